@@ -1,0 +1,92 @@
+"""The readable model, stepped one token at a time over the block pool."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from dragoman_model.attention import padding_mask
+from dragoman_model.compiled import Ints
+from dragoman_model.decoding import search
+from dragoman_model.decoding.interface import BLOCK_SIZE, Capacity, SpecialTokens
+from dragoman_model.decoding.pooled import PooledBackend
+from dragoman_model.transformer import Transformer
+
+
+class PyTorchBackend(PooledBackend):
+    def __init__(self, model: Transformer, special: SpecialTokens, capacity: Capacity) -> None:
+        config, weight = model.config, model.output.weight
+        super().__init__(config, special, capacity)
+        self.model = model
+        self.device = weight.device
+        # (layers, cells, key or value, heads, head_dim)
+        self.cache = weight.new_empty(config.decoder_layers, capacity.blocks * BLOCK_SIZE, 2, config.heads, config.head_dim)
+        self._banned = self._tensor(special.banned)
+
+    @torch.inference_mode()
+    def _encode(self, slots: list[int], sources: list[Sequence[int]]) -> None:
+        # One at a time: nothing is padded, and a sentence is rows enough to fill a matrix product.
+        for slot, source in zip(slots, sources, strict=True):
+            memory = self.model.encoder(self._tensor([source]), torch.zeros(1, 1, 1, len(source), device=self.device))
+            cells = self._tensor(self.search.slots.source_cells[slot, None, : len(source)])
+            for index, layer in enumerate(self.model.decoder.layers):
+                self._write(index, cells, *layer.cross_attention.keys_and_values(memory))
+
+    @torch.inference_mode()
+    def _decode(self) -> int:
+        rows = self.search.rows
+        count = search.list_rows(self.search.slots.live, rows)
+        logits = self.model.project(self._read_newest_tokens(rows.slot[:count], rows.beam[:count])).float()
+        best = logits.index_fill_(1, self._banned, -torch.inf).log_softmax(dim=1).topk(search.CANDIDATES)
+        rows.tokens[:count] = best.indices.cpu().numpy()
+        rows.log_probabilities[:count] = best.values.cpu().numpy()
+        return search.advance(self.search, count)
+
+    def _read_newest_tokens(self, row_slot: Ints, row_beam: Ints) -> Tensor:
+        """Run the decoder on the newest token of each row: two of (rows) -> (rows, d_model)."""
+        slots, decoder = self.search.slots, self.model.decoder
+        position = slots.position[row_slot]
+        newest = slots.ancestry[row_slot, row_beam, position]
+        new_cells, positions = self._tensor(newest[:, None]), self._tensor(position[:, None])
+        history, mask = self._padded(slots.ancestry[row_slot, row_beam, : position.max() + 1], position + 1)
+        mask = decoder.with_position_bias(mask, positions, torch.arange(history.shape[1], device=self.device))
+
+        # For cross-attention a sentence's beams are the queries of one batch entry, so its source is read once.
+        sentences, row_sentence = np.unique(row_slot, return_inverse=True)
+        lengths = slots.source_length[sentences]
+        source, source_mask = self._padded(slots.source_cells[sentences, : lengths.max()], lengths)
+        place = self._tensor(row_sentence), self._tensor(row_beam)
+
+        x = decoder.embed(self._tensor(slots.cell_token[newest][:, None]), positions)  # (rows, 1, d_model)
+        by_sentence = x.new_zeros(len(sentences), int(row_beam.max()) + 1, self.config.d_model)
+        for index, layer in enumerate(decoder.layers):
+            branch = layer.self_residual.branch(x)
+            self._write(index, new_cells, *layer.self_attention.keys_and_values(branch))
+            update, _ = layer.self_attention(branch, *self._read(index, history), mask)
+            by_sentence[place] = layer.self_residual.join(x, update)[:, 0]
+            informed, _ = layer.attend_to_source(by_sentence, *self._read(index, source), source_mask)
+            x = layer.transform(informed[place][:, None])
+        result: Tensor = decoder.final_norm(x[:, 0])
+        return result
+
+    def _write(self, layer: int, cells: Tensor, key: Tensor, value: Tensor) -> None:
+        """`cells` is (batch, length); `key` and `value` are (batch, heads, length, head_dim)."""
+        self.cache[layer, cells] = torch.stack([key.transpose(1, 2), value.transpose(1, 2)], dim=2)
+
+    def _read(self, layer: int, cells: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, length) -> keys and values, each (batch, heads, length, head_dim)."""
+        key, value = self.cache[layer, cells].permute(2, 0, 3, 1, 4)
+        return key, value
+
+    def _padded(self, cells: Ints, lengths: Ints) -> tuple[Tensor, Tensor]:
+        """Cells (batch, longest), of which `lengths` (batch) count -> the cells, and their mask (batch, 1, 1, longest).
+
+        Padding repeats the first cell: one that was never written may hold NaN, which no mask can hide.
+        """
+        counts = np.arange(cells.shape[1]) < lengths[:, None]
+        return self._tensor(np.where(counts, cells, cells[:, :1])), padding_mask(self._tensor(counts).bool())
+
+    def _tensor(self, integers: ArrayLike) -> Tensor:
+        return torch.from_numpy(np.asarray(integers, dtype=np.int64)).to(self.device)

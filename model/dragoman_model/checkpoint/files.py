@@ -1,0 +1,124 @@
+"""Reading a checkpoint's files, with errors that name the file and the way out."""
+
+import json
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from safetensors.torch import load_file
+from sentencepiece import SentencePieceProcessor
+from torch import Tensor
+
+T = TypeVar("T")
+
+WEIGHT_FILES = (  # in order of preference
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+RESTORE = "Copy it again from the model's source, or for a hub model, run `dragoman pull --force` with its name."
+
+
+class CheckpointError(Exception):
+    """A checkpoint is missing, partial, damaged or of a kind that is not supported."""
+
+
+def require(path: Path) -> Path:
+    if not path.is_file():
+        raise CheckpointError(f"{path} is missing. {RESTORE}")
+    return path
+
+
+def damaged(path: Path, cause: object) -> CheckpointError:
+    first_line = str(cause).strip().partition("\n")[0]
+    return CheckpointError(f"{path} cannot be read: {first_line.rstrip('.')}. {RESTORE}")
+
+
+class JsonFile:
+    """A JSON object whose values are checked as they are asked for."""
+
+    def __init__(self, path: Path, *, optional: bool = False) -> None:
+        self.path = path
+        self.values: dict[str, Any] = {}
+        if optional and not path.exists():
+            return
+        try:
+            self.values = json.loads(require(path).read_bytes())  # from bytes, so that a BOM or UTF-16 is understood
+        except (OSError, ValueError, RecursionError) as error:
+            raise damaged(path, error) from error
+        if not isinstance(self.values, dict):
+            raise damaged(path, "it does not hold a JSON object")
+
+    def get(self, key: str, kind: type[T], default: T | None = None) -> T:
+        """The value of `key`. Without a default, it is required."""
+        value = self.values.get(key)
+        if value is None:
+            value = default
+        if value is None:
+            raise self.error(f'"{key}" is missing. Add it.')
+        if type(value) is not kind and not (kind is float and type(value) is int):
+            raise self.error(f'"{key}" is {value!r:.60}, but must be of type {kind.__name__}. Correct it.')
+        return value  # type: ignore[return-value]
+
+    def size(self, key: str, default: int | None = None) -> int:
+        value = self.get(key, int, default)
+        if value < 1:
+            raise self.error(f'"{key}" is {value}, but must be 1 or more. Correct it.')
+        return value
+
+    def choice(self, key: str, choices: dict[str, T], default: str | None = None) -> T:
+        value = self.get(key, str, default)
+        if value not in choices:
+            raise self.error(f'"{key}" is {value!r:.60}, which is not supported. Use a model with: {", ".join(choices)}.')
+        return choices[value]
+
+    def error(self, problem: str) -> CheckpointError:
+        return CheckpointError(f"{self.path}: {problem}")
+
+
+def read_sentencepiece(path: Path) -> SentencePieceProcessor:
+    try:
+        pieces = SentencePieceProcessor()
+        pieces.LoadFromSerializedProto(require(path).read_bytes())
+    except (OSError, RuntimeError, ValueError) as error:
+        raise damaged(path, "it is not a whole SentencePiece model") from error
+    return pieces
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """The one file that holds the weights, or the shards that its index lists."""
+    path = next((folder / name for name in WEIGHT_FILES if (folder / name).is_file()), None)
+    if path is None:
+        raise CheckpointError(f"{folder / WEIGHT_FILES[0]} is missing, and so is pytorch_model.bin. {RESTORE}")
+    return [require(folder / name) for name in shard_names(path)] if path.suffix == ".json" else [path]
+
+
+def shard_names(index_path: Path) -> list[str]:
+    names = JsonFile(index_path).get("weight_map", dict).values()
+    if not names or any(not isinstance(name, str) or Path(name).name != name for name in names):
+        raise damaged(index_path, "its shards must be files in the same folder")
+    return sorted(set(names))
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """Map a file of weights into memory: its pages are read only when they are used."""
+    try:
+        with path.open("rb") as file:
+            if file.read(23) == b"version https://git-lfs":
+                raise CheckpointError(f"{path} is a Git LFS pointer, not the weights. Run `git lfs pull` in its folder.")
+        if path.suffix == ".safetensors":
+            return load_file(path)
+        # weights_only builds tensors and nothing else. Files from before torch 1.6 are not zips and cannot be mapped.
+        tensors = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+    except CheckpointError:
+        raise
+    except pickle.UnpicklingError as error:
+        raise damaged(path, "it is damaged, or holds objects other than tensors, which could run code") from error
+    except Exception as error:  # both readers raise many kinds on a damaged file
+        raise damaged(path, str(error) or "it ends too early") from error
+    if not isinstance(tensors, dict) or not all(isinstance(tensor, Tensor) for tensor in tensors.values()):
+        raise damaged(path, "it is not a dictionary of tensors")
+    return tensors

@@ -1,0 +1,106 @@
+"""A model's name -> the folder that holds it, downloaded from the Hugging Face hub if need be."""
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import HFValidationError, RemoteEntryNotFoundError, RevisionNotFoundError
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+
+from dragoman_model.checkpoint.files import WEIGHT_FILES, CheckpointError, JsonFile, require, shard_names, weight_files
+from dragoman_model.checkpoint.loader import read_family
+
+logger = logging.getLogger(__name__)
+
+SMALL_FILES = ("README.md", "generation_config.json", "tokenizer_config.json")
+
+
+@dataclass(frozen=True)
+class Location:
+    name: str  # the hub's name without its revision, or the folder's own name
+    folder: Path
+    revision: str | None = None  # the hub's commit
+
+
+def locate(model: str, *, refresh: bool = False, force: bool = False) -> Location:
+    """Find a folder, or a hub model `NAME[@REVISION]`. One that is already downloaded needs no network.
+
+    `refresh` asks the hub for the newest commit of the revision, and `force` downloads every file again.
+    """
+    path = Path(model).expanduser()
+    if model and path.is_dir():
+        return Location(path.absolute().name if path.name != ".." else path.resolve().name, path)
+    if path.is_file():
+        raise CheckpointError(f"{model} is a file. Name the folder that holds it and its config.json.")
+    name, _, revision = model.partition("@")
+    try:
+        validate_repo_id(name)
+    except HFValidationError:
+        raise CheckpointError(
+            f"{model!r} is neither a folder nor a hub name such as google-t5/t5-small. Check its spelling."
+        ) from None
+    folder = None if refresh or force else _cached(name, revision or None)
+    folder = folder or _download(name, revision or None, force=force)
+    return Location(name, folder, folder.name)
+
+
+def _cached(name: str, revision: str | None) -> Path | None:
+    """The downloaded folder, if it is whole."""
+    config = try_to_load_from_cache(name, "config.json", revision=revision)
+    if not isinstance(config, str):
+        return None
+    folder = Path(config).parent
+    family = read_family(JsonFile(Path(config)))
+    try:
+        weight_files(folder)
+        for file in family.tokenizer_files(folder):
+            require(folder / file)
+    except CheckpointError:
+        return None
+    return folder
+
+
+def _download(name: str, revision: str | None, *, force: bool) -> Path:
+    logger.info("Fetching %s from the hub.", name)
+    fetch = partial(_fetch, name, force=force)
+    config = fetch("config.json", revision)
+    family = read_family(JsonFile(config))  # refuses an unsupported model before its weights are fetched
+    folder, commit = config.parent, config.parent.name
+    try:
+        offered = HfApi().list_repo_files(name, revision=commit)
+    except Exception as error:
+        raise _hub_error(name, "the list of files", error) from error
+    weights = next((file for file in WEIGHT_FILES if file in offered), None)
+    if weights is None:
+        raise CheckpointError(f"{name} has neither model.safetensors nor pytorch_model.bin. Choose another model.")
+    for file in SMALL_FILES:
+        if file in offered:
+            fetch(file, commit)
+    # The weights come last, so that a folder which has them has all the rest.
+    for file in (*family.tokenizer_files(folder), weights):
+        fetch(file, commit)
+    if weights.endswith(".json"):
+        for file in shard_names(folder / weights):
+            fetch(file, commit)
+    return folder
+
+
+def _fetch(name: str, file: str, revision: str | None, *, force: bool) -> Path:
+    try:
+        return Path(hf_hub_download(name, file, revision=revision, force_download=force))
+    except Exception as error:  # the hub's client lets through the errors of its HTTP library and of the disk
+        raise _hub_error(name, file, error) from error
+
+
+def _hub_error(name: str, file: str, error: Exception) -> CheckpointError:
+    if isinstance(error, RemoteEntryNotFoundError):
+        return CheckpointError(f"{name} has no {file}. Choose a Marian or T5 model that has it.")
+    if isinstance(error, RevisionNotFoundError):
+        return CheckpointError(f"{name} has no such revision. Check what follows the @, or leave it out.")
+    cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
+    return CheckpointError(
+        f"{name} is not a folder, and {file} could not be downloaded from the hub ({cause}). Check the name and the "
+        "network, set HF_TOKEN for a private model, or give a folder that holds the model."
+    )

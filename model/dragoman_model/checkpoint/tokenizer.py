@@ -1,0 +1,65 @@
+"""Text <-> token ids. Text is only ever text: no spelling of it yields a special token or a language tag."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sentencepiece import SentencePieceProcessor
+
+from dragoman_model.decoding.interface import SpecialTokens
+
+WORD_START = "▁"
+UNKNOWN_MARK = "⁇"
+
+
+@dataclass(frozen=True)
+class Direction:
+    """A language pair as the checkpoint spells it, and the tokens that ask for it: T5's prefix, or Marian's tag."""
+
+    source: str
+    target: str
+    prefix: tuple[int, ...] = ()
+
+
+class Vocabulary:
+    """One side of a tokenizer. SentencePiece cuts text into pieces, and a table gives each piece its id."""
+
+    def __init__(self, cutter: SentencePieceProcessor, ids: Mapping[str, int], unknown_id: int) -> None:
+        self.unknown_id = unknown_id
+        self.ids = ids
+        self.pieces = {token: piece for piece, token in ids.items()}
+        self._cutter = cutter
+
+    def encode(self, text: str) -> list[int]:
+        return [self.ids.get(piece, self.unknown_id) for piece in self._cutter.encode(text, out_type=str)]
+
+    def offsets(self, text: str) -> list[tuple[int, int]]:
+        """For each token of `encode(text)`, where it starts and ends in `text`, in code points."""
+        return list(self._cutter.encode_as_offset_mapping(text)["offsets"])
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        # The table may hold pieces that the cutter has never seen, so the pieces are joined here.
+        pieces = (UNKNOWN_MARK if token == self.unknown_id else self.pieces[token] for token in tokens)
+        return "".join(pieces).replace(WORD_START, " ").strip()
+
+    def spell(self, tokens: Sequence[int]) -> list[str]:
+        return [self.pieces.get(token, f"<{token}>") for token in tokens]
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    source: Vocabulary
+    target: Vocabulary
+    source_end: int
+    special: SpecialTokens
+    directions: tuple[Direction, ...]
+
+    def encode_source(self, text: str, direction: Direction) -> list[int]:
+        """All that the encoder reads."""
+        return [*direction.prefix, *self.source.encode(text), self.source_end]
+
+    def encode_target(self, text: str) -> list[int]:
+        """The tokens that the decoder would write for this text."""
+        return [*self.target.encode(text), self.special.end]
+
+    def decode_target(self, tokens: Sequence[int]) -> str:
+        return self.target.decode([token for token in tokens if token != self.special.end])

@@ -1,0 +1,68 @@
+"""How Python functions become machine code, and where that code is kept between starts.
+
+A kernel allocates nothing and checks no bounds. It is compiled without fast-math, so every sum has one fixed order.
+"""
+
+import hashlib
+import logging
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core.registry import cpu_target
+from numpy.typing import NDArray
+
+logger = logging.getLogger(__name__)
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int32]
+Function = TypeVar("Function", bound=Callable[..., object])
+
+# Without Numba's runtime, arrays have no reference counts, for which threads that share weights would contend.
+OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that only other kernels call. Calling it from Python would crash."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **OPTIONS))
+
+
+def entry_point(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk with all that it calls."""
+    folder = cache_folder()
+    # Numba reads this setting as it decorates. It is put back for the sake of the process's other Numba code.
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return cast(Function, numba.njit(function, cache=folder is not None, **OPTIONS))
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+def cpu_features() -> set[str]:
+    """What the compiler may use: this CPU's features, or those in `NUMBA_CPU_FEATURES`."""
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    return {feature[1:] for feature in features.split(",") if feature.startswith("+")}
+
+
+@cache
+def cache_folder() -> Path | None:
+    """A folder for this CPU and these sources, since Numba itself misses an edit to a callee in another file."""
+    package = Path(__file__).parent
+    digest = hashlib.sha256(repr((numba.__version__, cpu_target.target_context.codegen().magic_tuple())).encode())
+    for source in sorted([Path(__file__), *package.glob("decoding/*.py"), *package.glob("backends/cpu/*.py")]):
+        digest.update(source.read_bytes())
+    caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    try:
+        root = Path(os.environ.get("DRAGOMAN_KERNEL_CACHE") or f"{caches}/dragoman/kernels").expanduser()
+        folder = root / digest.hexdigest()[:16]
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError) as error:
+        logger.warning("Kernels will be compiled at every start (%s). Set DRAGOMAN_KERNEL_CACHE to keep them.", error)
+        return None
+    return folder

@@ -1,0 +1,55 @@
+"""The seam between scheduling and arithmetic. Plain Python, so that the batcher can read it without tensors."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+MAX_BEAM = 8
+BLOCK_SIZE = 16  # cells to a block; a cell holds one token's keys and values, for all layers
+
+
+@dataclass(frozen=True)
+class SpecialTokens:
+    start: int
+    end: int
+    banned: tuple[int, ...] = ()  # never written; masked before the softmax
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    source: Sequence[int]  # all that the encoder reads
+    beam_size: int
+    cap: int  # the most tokens to write, the end token included
+
+    @property
+    def blocks(self) -> int:
+        """What it reserves when admitted: its source, and every beam at its cap. So nothing is ever evicted."""
+        return -(-(len(self.source) + self.beam_size * self.cap) // BLOCK_SIZE)
+
+
+@dataclass(frozen=True, slots=True)
+class Hypothesis:
+    tokens: list[int]  # without the start token; the last is the end token unless `capped`
+    log_probability: float  # of all its tokens together
+    capped: bool
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """What a backend holds at once. A sentence takes `beam_size` rows and `blocks` blocks."""
+
+    rows: int
+    blocks: int
+
+
+class Backend(Protocol):
+    """Decodes a changing batch of sentences, each known by a ticket of the caller's choice. For one thread."""
+
+    def admit(self, sentences: Mapping[int, Sentence]) -> None:
+        """Run the encoder, and keep the keys and values for cross-attention. The sentences must fit the capacity."""
+
+    def step(self) -> dict[int, list[Hypothesis]]:
+        """Write one more token for every live sentence. Those that ended are released, and returned best first."""
+
+    def release(self, ticket: int) -> None:
+        """Free a sentence's rows and blocks before it has ended. A ticket that is not held is ignored."""

@@ -1,0 +1,214 @@
+"""The rules of beam search, over fixed arrays. They know nothing of the model. Greedy search is a beam of one.
+
+The rules are those of transformers' `generate` with its default length penalty and stopping: a finished hypothesis
+scores its mean log-probability, and a sentence ends when it has `width` of them and no live beam scores better.
+
+A sentence holds a slot. In a step, each of its live beams is a row. Each token that a stack reads gets a cell of the
+cache, and no cell is ever copied: `ancestry` lists the cells behind each beam, and reordering beams rewrites that.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman_model.compiled import Floats, Ints, entry_point, kernel
+from dragoman_model.decoding.interface import BLOCK_SIZE, MAX_BEAM, Capacity
+
+CANDIDATES = MAX_BEAM + 1  # one beam can supply all the survivors of a step, and an end token besides
+
+
+class Slots(NamedTuple):
+    """The sentences. Every array is (slots) unless it says otherwise."""
+
+    width: Ints
+    cap: Ints
+    source_length: Ints
+    position: Ints  # of the token that the decoder reads next
+    live: Ints  # beams that go on; 0 in a slot that is free or has ended
+    blocks: Ints  # (slots, blocks): their cells hold the source, and then `width` cells for each position
+    source_cells: Ints  # (slots, max_length)
+    ancestry: Ints  # (slots, MAX_BEAM, max_length): the cell of each position of each beam
+    score: Floats  # (slots, MAX_BEAM): the summed log-probability of each beam
+    cell_token: Ints  # (cells): the token that the decoder read into each cell
+
+
+class Finished(NamedTuple):
+    """The best hypotheses that have ended, in no order."""
+
+    number: Ints  # (slots)
+    tokens: Ints  # (slots, MAX_BEAM, max_length)
+    length: Ints  # (slots, MAX_BEAM)
+    score: Floats  # (slots, MAX_BEAM): summed log-probability
+
+
+class Rows(NamedTuple):
+    """One step's rows, with a sentence's beams side by side. The backend fills in each row's best next tokens."""
+
+    slot: Ints  # (rows)
+    beam: Ints  # (rows)
+    tokens: Ints  # (rows, CANDIDATES), best first; the first `width + 1` are read
+    log_probabilities: Floats  # (rows, CANDIDATES)
+
+
+class Search(NamedTuple):
+    slots: Slots
+    finished: Finished
+    rows: Rows
+    ended: Ints  # (slots): the slots that the last step ended
+    start_token: int
+    end_token: int
+    # Scratch, for the beams that survive a step.
+    taken: Ints  # (MAX_BEAM): how many candidates of each old beam were used
+    next_score: Floats  # (MAX_BEAM)
+    next_ancestry: Ints  # (MAX_BEAM, max_length)
+
+
+def new_search(capacity: Capacity, max_length: int, start_token: int, end_token: int) -> Search:
+    def ints(*shape: int) -> Ints:
+        return np.zeros(shape, np.int32)
+
+    def floats(*shape: int) -> Floats:
+        return np.zeros(shape, np.float32)
+
+    count = capacity.rows  # of slots too, since every sentence may be greedy
+    slots = Slots(
+        width=ints(count),
+        cap=ints(count),
+        source_length=ints(count),
+        position=ints(count),
+        live=ints(count),
+        blocks=ints(count, (1 + MAX_BEAM) * max_length // BLOCK_SIZE + 1),
+        source_cells=ints(count, max_length),
+        ancestry=ints(count, MAX_BEAM, max_length),
+        score=floats(count, MAX_BEAM),
+        cell_token=ints(capacity.blocks * BLOCK_SIZE),
+    )
+    return Search(
+        slots,
+        Finished(ints(count), ints(count, MAX_BEAM, max_length), ints(count, MAX_BEAM), floats(count, MAX_BEAM)),
+        Rows(ints(count), ints(count), ints(count, CANDIDATES), floats(count, CANDIDATES)),
+        ended=ints(count),
+        start_token=start_token,
+        end_token=end_token,
+        taken=ints(MAX_BEAM),
+        next_score=floats(MAX_BEAM),
+        next_ancestry=ints(MAX_BEAM, max_length),
+    )
+
+
+@entry_point
+def begin(search: Search, slot: int, source_length: int, width: int, cap: int) -> None:
+    """Start a sentence whose blocks are in place. Its beams would all be alike, so the first step has only one."""
+    slots = search.slots
+    slots.width[slot], slots.cap[slot], slots.source_length[slot] = width, cap, source_length
+    for index in range(source_length):
+        slots.source_cells[slot, index] = _cell(slots.blocks[slot], index)
+    first = _cell(slots.blocks[slot], source_length)
+    slots.cell_token[first] = search.start_token
+    slots.ancestry[slot, 0, 0] = first
+    slots.score[slot, 0] = 0
+    slots.position[slot] = 0
+    slots.live[slot] = 1
+    search.finished.number[slot] = 0
+
+
+@entry_point
+def list_rows(live: Ints, rows: Rows) -> int:
+    """Give each live beam a row, and return how many there are."""
+    count = 0
+    for slot in range(len(live)):
+        for beam in range(live[slot]):
+            rows.slot[count], rows.beam[count] = slot, beam
+            count += 1
+    return count
+
+
+@entry_point
+def advance(search: Search, row_count: int) -> int:
+    """Extend every sentence from its rows' candidates. Lists in `ended` those that are over, and returns how many."""
+    slots, finished = search.slots, search.finished
+    row = ended = 0
+    while row < row_count:
+        slot = search.rows.slot[row]
+        survivors = _choose_survivors(search, slot, row)
+        row += slots.live[slot]
+        length = slots.position[slot] + 1
+        if survivors and finished.number[slot] == slots.width[slot]:
+            worst = _worst_finished(finished, slot)
+            if search.next_score[0] / length <= finished.score[slot, worst] / finished.length[slot, worst]:
+                survivors = 0
+        for beam in range(survivors):
+            slots.score[slot, beam] = search.next_score[beam]
+            for position in range(length + 1):
+                slots.ancestry[slot, beam, position] = search.next_ancestry[beam, position]
+        slots.position[slot], slots.live[slot] = length, survivors
+        if not survivors:
+            search.ended[ended] = slot
+            ended += 1
+    return ended
+
+
+@kernel
+def _choose_survivors(search: Search, slot: int, first_row: int) -> int:
+    """Go through one sentence's candidates from the best down, until `width` of them go on."""
+    slots, rows, taken = search.slots, search.rows, search.taken
+    width, live, length = slots.width[slot], slots.live[slot], slots.position[slot] + 1
+    for beam in range(live):
+        taken[beam] = 0
+    survivors = 0
+    for rank in range(width + live):  # each beam has one end token at most
+        parent, score = -1, np.float32(0)
+        for beam in range(live):
+            if taken[beam] <= width:
+                offer = slots.score[slot, beam] + rows.log_probabilities[first_row + beam, taken[beam]]
+                if parent < 0 or offer > score:
+                    parent, score = beam, offer
+        token = rows.tokens[first_row + parent, taken[parent]]
+        taken[parent] += 1
+        history = slots.ancestry[slot, parent]
+        if token == search.end_token or length == slots.cap[slot]:
+            if rank < width:
+                _finish(search.finished, slots, slot, history, token, score)
+            continue
+        cell = _cell(slots.blocks[slot], slots.source_length[slot] + length * width + survivors)
+        slots.cell_token[cell] = token
+        for position in range(length):
+            search.next_ancestry[survivors, position] = history[position]
+        search.next_ancestry[survivors, length] = cell
+        search.next_score[survivors] = score
+        survivors += 1
+        if survivors == width:
+            break
+    return survivors
+
+
+@kernel
+def _finish(finished: Finished, slots: Slots, slot: int, history: Ints, token: int, score: np.float32) -> None:
+    """Keep a hypothesis that ends with `token`, if it is among the best `width`."""
+    length = slots.position[slot] + 1
+    if finished.number[slot] < slots.width[slot]:
+        place = finished.number[slot]
+        finished.number[slot] += 1
+    else:
+        place = _worst_finished(finished, slot)
+        if score / length <= finished.score[slot, place] / finished.length[slot, place]:
+            return
+    for position in range(1, length):
+        finished.tokens[slot, place, position - 1] = slots.cell_token[history[position]]
+    finished.tokens[slot, place, length - 1] = token
+    finished.length[slot, place], finished.score[slot, place] = length, score
+
+
+@kernel
+def _worst_finished(finished: Finished, slot: int) -> int:
+    score, length = finished.score[slot], finished.length[slot]
+    worst = 0
+    for place in range(1, finished.number[slot]):
+        if score[place] / length[place] < score[worst] / length[worst]:
+            worst = place
+    return worst
+
+
+@kernel
+def _cell(blocks: Ints, index: int) -> int:
+    return int(blocks[index // BLOCK_SIZE]) * BLOCK_SIZE + index % BLOCK_SIZE
