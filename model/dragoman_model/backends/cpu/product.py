@@ -1,0 +1,78 @@
+"""The int8 matrix product: packing weights for it, running its tiles, and choosing the tile for this CPU."""
+
+import logging
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dragoman_model.backends.cpu.arrays import CACHE_LINE, Quantized, aligned_zeros
+from dragoman_model.backends.cpu.tiles import FOOTER, GROUP, PANEL, RUNNABLE, Product, tile
+from dragoman_model.compiled import Floats, entry_point
+
+logger = logging.getLogger(__name__)
+
+Packed = NDArray[np.int8]  # in the layout that `tiles` describes
+STRIP = 4  # panels: the widest tile. Every matrix is padded to whole strips.
+TILE_SHAPES = tuple((product.rows, product.panels) for product in RUNNABLE)
+
+
+def padded(columns: int) -> int:
+    return -(-columns // (STRIP * PANEL)) * STRIP * PANEL
+
+
+def quantize_weights(weights: Floats, limit: int) -> tuple[NDArray[np.int8], Floats]:
+    """(columns, depth) -> integers from -limit to limit, and one scale for each column."""
+    scale = np.maximum(weights.max(axis=1), -weights.min(axis=1)) / np.float32(limit)
+    scaled = weights / np.where(scale > 0, scale, 1)[:, None]
+    return np.rint(scaled, out=scaled).astype(np.int8), scale
+
+
+def pack(weights: NDArray[np.int8], scale: Floats, bias: Floats, padding_bias: float = 0.0) -> Packed:
+    """`weights` is (columns, depth), and `scale` and `bias` are (columns)."""
+    columns, depth = weights.shape
+    extra, groups = padded(columns) - columns, depth // GROUP
+    words = np.pad(weights, ((0, extra), (0, 0))).view(np.int32)  # a word is a group of weights
+    footer = (
+        np.pad(weights.sum(axis=1, dtype=np.int32), (0, extra)),
+        np.pad(scale, (0, extra)).view(np.int32),
+        np.pad(bias, (0, extra), constant_values=padding_bias).view(np.int32),
+    )
+    packed = aligned_zeros((padded(columns) // PANEL, groups + FOOTER, CACHE_LINE), np.int8)
+    packed.view(np.int32)[:] = np.column_stack([words, *footer]).reshape(-1, PANEL, groups + FOOTER).transpose(0, 2, 1)
+    return packed
+
+
+@entry_point
+def multiply(product: int, x: Quantized, rows: int, matrix: Packed, out: Floats) -> None:
+    """out[:rows, :columns] = x[:rows] @ matrix + bias, with the tile of `RUNNABLE[product]`."""
+    height, width = TILE_SHAPES[product]
+    # A strip of weights stays in the nearest cache while every row passes it, and each pass fetches part of the next.
+    for panel in range(0, len(matrix), width):
+        ahead = panel + width
+        for row in range(0, rows, height):
+            tile(product, x, (row, min(height, rows - row)), matrix, panel, out, ahead)
+            ahead = min(ahead + 1, panel + 2 * width - 1)
+
+
+@cache
+def choose_product() -> Product:
+    """The fastest product that agrees with the portable one here. A CPU may claim a feature that does not work."""
+    *fast, portable = RUNNABLE
+    for product in fast:
+        if np.array_equal(_probe(product, product.weight_limit), _probe(portable, product.weight_limit)):
+            return product
+        logger.warning("The %s matrix product gives wrong results on this CPU, so it is not used.", product.name)
+    return portable
+
+
+def _probe(product: Product, limit: int) -> Floats:
+    rows, columns, depth = 11, 2 * STRIP * PANEL, 64
+    random = np.random.default_rng(0)
+    values = random.integers(0, 256, (rows, depth), np.uint8)
+    weights = random.integers(-limit, limit + 1, (columns, depth), np.int8)
+    values[0], weights[0], weights[1] = 255, limit, -limit
+    x = Quantized(values, np.ones(rows, np.float32), random.integers(0, 256, rows, np.int32))
+    out = np.zeros((rows, columns), np.float32)
+    multiply(RUNNABLE.index(product), x, rows, pack(weights, np.ones(columns, np.float32), out[0]), out)
+    return out

@@ -1,0 +1,166 @@
+"""The readable model's weights, quantised and laid out for the kernels.
+
+Each kind of matrix is stacked over the layers in one array, so that every model has the same types and one compiled
+step serves them all.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dragoman_model.backends.cpu.arrays import BFloats, aligned_zeros
+from dragoman_model.backends.cpu.attention import HIDDEN
+from dragoman_model.backends.cpu.product import Packed, pack, quantize_weights
+from dragoman_model.backends.cpu.rowwise import ACTIVATIONS
+from dragoman_model.backends.cpu.simd import LANES
+from dragoman_model.backends.cpu.tiles import RUNNABLE, Product
+from dragoman_model.compiled import Floats
+from dragoman_model.config import TransformerConfig
+from dragoman_model.decoding.interface import SpecialTokens
+from dragoman_model.transformer import Decoder, Encoder, Residual, Transformer
+
+
+class Switches(NamedTuple):
+    """The part of the config that kernels need."""
+
+    product: int  # an index into RUNNABLE
+    embedding_scale: float
+    norm_first: bool
+    norm_centred: bool
+    norm_eps: float
+    activation: int  # an index into ACTIVATIONS
+    gated: bool
+
+
+class StackWeights(NamedTuple):
+    switches: Switches
+    d_ff: int
+    embedding: BFloats  # (vocabulary, d_model)
+    positions: Floats  # (max_length, d_model); zero in a model with a relative bias
+    position_bias: Floats  # (heads, offsets): for key - query + max_length - 1; zero in a model with positions
+    norms: Floats  # (sub-layers + 1, gain or bias, d_model): number n comes between sub-layers n - 1 and n
+    # Each of these is (layers, ...packed).
+    query_key_value: Packed
+    attention_output: Packed
+    expand: Packed  # followed by the gate, if there is one
+    contract: Packed
+
+
+class CrossWeights(NamedTuple):
+    """Each is (layers, ...packed)."""
+
+    query: Packed
+    key_value: Packed
+    output: Packed
+
+
+class PackedModel(NamedTuple):
+    encoder: StackWeights
+    decoder: StackWeights
+    cross: CrossWeights
+    projection: Packed
+
+
+def unsupported_shape(config: TransformerConfig) -> str | None:
+    """Why the kernels cannot run this model, if they cannot."""
+    for name in ("d_model", "head_dim", "encoder_d_ff", "decoder_d_ff"):
+        if getattr(config, name) % LANES:
+            return f"its {name} is {getattr(config, name)}, not a multiple of {LANES}"
+    return None
+
+
+@torch.inference_mode()
+def pack_model(model: Transformer, special: SpecialTokens, product: Product) -> PackedModel:
+    packer = _Packer(model.config, product)
+    attentions = [layer.cross_attention for layer in model.decoder.layers]
+    cross = CrossWeights(
+        query=packer.stacked(([attention.query] for attention in attentions), model.config.attention_scale),
+        key_value=packer.stacked([attention.key, attention.value] for attention in attentions),
+        output=packer.stacked([attention.output] for attention in attentions),
+    )
+    weights, scale = quantize_weights(_floats(model.output.weight), product.weight_limit)
+    bias = _bias(model.output)
+    bias[list(special.banned)] = HIDDEN
+    projection = pack(weights, scale * np.float32(model.config.output_scale), bias, padding_bias=HIDDEN)
+    return PackedModel(packer.stack(model.encoder), packer.stack(model.decoder), cross, projection)
+
+
+class _Packer:
+    def __init__(self, config: TransformerConfig, product: Product) -> None:
+        self.config, self.product = config, product
+        self.embeddings: dict[int, BFloats] = {}  # by address, so that a shared table is converted once
+
+    def stack(self, stack: Encoder | Decoder) -> StackWeights:
+        config = self.config
+        attentions = [layer.self_attention for layer in stack.layers]
+        networks = [layer.feed_forward for layer in stack.layers]
+        positions = np.zeros((config.max_length, config.d_model), np.float32)
+        position_bias = np.zeros((config.heads, 2 * config.max_length + LANES), np.float32)
+        if stack.positions is not None:
+            positions[:] = _floats(stack.positions.table)
+        if stack.relative_bias is not None:
+            offsets = torch.arange(position_bias.shape[1]) - (config.max_length - 1)
+            position_bias[:] = _floats(stack.relative_bias(offsets[None])[:, 0])
+        return StackWeights(
+            switches=self._switches(),
+            d_ff=networks[0].expand.out_features,
+            embedding=self._embedding(stack.embedding.weight),
+            positions=positions,
+            position_bias=position_bias,
+            norms=self._norms(stack),
+            query_key_value=self.stacked(([a.query, a.key, a.value] for a in attentions), config.attention_scale),
+            attention_output=self.stacked([attention.output] for attention in attentions),
+            expand=self.stacked([network.expand, *([network.gate] if network.gate else [])] for network in networks),
+            contract=self.stacked([network.contract] for network in networks),
+        )
+
+    def stacked(self, layers: Iterable[Sequence[nn.Linear]], first_scale: float = 1.0) -> Packed:
+        """One matrix for each layer, with its linear maps side by side. The first map's result is scaled."""
+        matrices = []
+        for linears in layers:
+            weights = np.concatenate([_floats(linear.weight) for linear in linears])
+            bias = np.concatenate([_bias(linear) for linear in linears])
+            for array in (weights, bias):
+                array[: linears[0].out_features] *= first_scale
+            matrices.append(pack(*quantize_weights(weights, self.product.weight_limit), bias))
+        return np.stack(matrices, out=aligned_zeros((len(matrices), *matrices[0].shape), np.int8))
+
+    def _switches(self) -> Switches:
+        return Switches(
+            product=RUNNABLE.index(self.product),
+            embedding_scale=self.config.embedding_scale,
+            norm_first=self.config.norm_first,
+            norm_centred=self.config.norm == "layer",
+            norm_eps=float(self.config.norm_eps),
+            activation=ACTIVATIONS.index(self.config.activation),
+            gated=self.config.gated,
+        )
+
+    def _embedding(self, table: Tensor) -> BFloats:
+        if table.data_ptr() not in self.embeddings:
+            self.embeddings[table.data_ptr()] = table.detach().bfloat16().contiguous().view(torch.uint16).numpy()
+        return self.embeddings[table.data_ptr()]
+
+    def _norms(self, stack: Encoder | Decoder) -> Floats:
+        """A norm before each sub-layer and one after the last, or one after each: the same list, shifted by one."""
+        norms: list[nn.Module] = []
+        for layer in stack.layers:
+            residuals = (getattr(layer, f"{kind}_residual", None) for kind in ("self", "cross", "feed_forward"))
+            norms += [residual.norm for residual in residuals if isinstance(residual, Residual)]
+        norms.insert(len(norms) if self.config.norm_first else 0, stack.final_norm)
+        table: Floats = aligned_zeros((len(norms), 2, self.config.d_model), np.float32)
+        for row, norm in zip(table, norms, strict=True):
+            for index, parameter in enumerate(norm.parameters()):
+                row[index] = _floats(parameter)
+        return table
+
+
+def _floats(tensor: Tensor) -> Floats:
+    return np.ascontiguousarray(tensor.detach().float().numpy())
+
+
+def _bias(linear: nn.Linear) -> Floats:
+    return np.zeros(linear.out_features, np.float32) if linear.bias is None else _floats(linear.bias).copy()
