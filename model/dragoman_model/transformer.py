@@ -62,12 +62,14 @@ class Residual(nn.Module):
 
     def branch(self, x: Tensor) -> Tensor:
         """What the sub-layer reads: (..., d_model) -> the same."""
-        return self.norm(x) if self.norm_first else x
+        branch: Tensor = self.norm(x) if self.norm_first else x
+        return branch
 
     def join(self, x: Tensor, update: Tensor) -> Tensor:
         """Add what the sub-layer wrote: two of (..., d_model) -> the same."""
         x = x + self.dropout(update)
-        return x if self.norm_first else self.norm(x)
+        joined: Tensor = x if self.norm_first else self.norm(x)
+        return joined
 
 
 class Layer(nn.Module):
@@ -129,8 +131,8 @@ class Stack(nn.Module):
         x: Tensor = self.embedding(tokens) * self.embedding_scale
         if self.positions is not None:
             x = x + self.positions(positions)
-        x = self.dropout(x)
-        return x
+        embedded: Tensor = self.dropout(x)
+        return embedded
 
     def with_position_bias(self, mask: Tensor, query_positions: Tensor, key_positions: Tensor) -> Tensor:
         """Add the relative bias, if there is one, to a mask. The positions are (..., queries) and (keys)."""
@@ -157,8 +159,8 @@ class Encoder(Stack):
             x = layer.transform(x)
             if observe:
                 observe("encoder", index, weights)
-        x = self.final_norm(x)
-        return x
+        memory: Tensor = self.final_norm(x)
+        return memory
 
 
 class Decoder(Stack):
@@ -187,8 +189,8 @@ class Decoder(Stack):
             if observe:
                 observe("decoder", index, self_weights)
                 observe("cross", index, cross_weights)
-        x = self.final_norm(x)
-        return x
+        states: Tensor = self.final_norm(x)
+        return states
 
 
 class Transformer(nn.Module):

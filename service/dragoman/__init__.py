@@ -1,0 +1,35 @@
+"""Dragoman: a translation server that you can look inside. Only the names in `__all__` are public."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dragoman.client import AsyncClient, Client
+    from dragoman.errors import DragomanError
+    from dragoman.schemas import Attention, Delta, Translation, TranslationReply
+    from dragoman.translator import Translator
+
+__version__ = "0.1.0"
+__all__ = [
+    "AsyncClient",
+    "Attention",
+    "Client",
+    "Delta",
+    "DragomanError",
+    "Translation",
+    "TranslationReply",
+    "Translator",
+]
+
+# Imported on first use: the clients need no PyTorch, and the batcher needs no web library.
+_MODULES = {"AsyncClient": "client", "Client": "client", "DragomanError": "errors", "Translator": "translator"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'dragoman' has no attribute {name!r}")
+    return getattr(import_module(f"dragoman.{_MODULES.get(name, 'schemas')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

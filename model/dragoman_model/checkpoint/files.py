@@ -72,7 +72,9 @@ class JsonFile:
     def choice(self, key: str, choices: dict[str, T], default: str | None = None) -> T:
         value = self.get(key, str, default)
         if value not in choices:
-            raise self.error(f'"{key}" is {value!r:.60}, which is not supported. Use a model with: {", ".join(choices)}.')
+            raise self.error(
+                f'"{key}" is {value!r:.60}, which is not supported. Use a model with: {", ".join(choices)}.'
+            )
         return choices[value]
 
     def error(self, problem: str) -> CheckpointError:
@@ -108,7 +110,9 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
     try:
         with path.open("rb") as file:
             if file.read(23) == b"version https://git-lfs":
-                raise CheckpointError(f"{path} is a Git LFS pointer, not the weights. Run `git lfs pull` in its folder.")
+                raise CheckpointError(
+                    f"{path} is a Git LFS pointer, not the weights. Run `git lfs pull` in its folder."
+                )
         if path.suffix == ".safetensors":
             return load_file(path)
         # weights_only builds tensors and nothing else. Files from before torch 1.6 are not zips and cannot be mapped.

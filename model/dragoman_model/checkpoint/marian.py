@@ -109,6 +109,7 @@ def _read_vocabulary(cutter_path: Path, table_path: Path, size: int) -> Vocabula
 
 def _directions(settings: JsonFile, source: Vocabulary) -> tuple[Direction, ...]:
     """A model with several target languages is told which to write by a leading tag, such as `>>fra<<`."""
+    tagged: dict[str, tuple[int, ...]]
     tagged = {tag[1]: (token,) for piece, token in source.ids.items() if (tag := LANGUAGE_TAG.fullmatch(piece))}
     targets = tagged or {settings.get("target_lang", str, ""): ()}
     sources = settings.get("source_lang", str, "").split("+")

@@ -65,7 +65,9 @@ def stored_names(config: TransformerConfig) -> StoredNames:
     for stack, layers, attentions in stacks:
         names[f"{stack}.final_norm"] = (f"{stack}.final_layer_norm",)
         # Only the first block has the table; the others reuse it.
-        names[f"{stack}.relative_bias.table"] = (f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight",)
+        names[f"{stack}.relative_bias.table"] = (
+            f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight",
+        )
         for index in range(layers):
             ours, block = f"{stack}.layers.{index}", f"{stack}.block.{index}.layer"
             for place, (kind, attention) in enumerate(attentions):

@@ -23,7 +23,7 @@ class PooledBackend(ABC):
 
     @abstractmethod
     def _encode(self, slots: list[int], sources: list[Sequence[int]]) -> None:
-        """Run the encoder, and write each decoder layer's cross-attention keys and values to the slots' source cells."""
+        """Run the encoder, and write the keys and values for cross-attention to the slots' source cells."""
 
     @abstractmethod
     def _decode(self) -> int:

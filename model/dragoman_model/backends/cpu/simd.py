@@ -59,7 +59,7 @@ def write(code: Builder, pointer: Value, index: Value, value: Value) -> None:
 
 
 def instruction(result: Any) -> Callable[[Callable[..., Value]], Callable[..., Any]]:
-    """Make a function that emits LLVM code callable from kernels. Arrays reach it as pointers, and floats as vectors."""
+    """Let kernels call a function that emits LLVM code. Arrays reach it as pointers, and floats as vectors."""
 
     def define(emit: Callable[..., Value]) -> Any:
         def generate(context: Any, code: Builder, signature: Any, values: Any) -> Value:
@@ -90,14 +90,21 @@ def _define_operator(symbol: Any, name: str) -> None:
         return vector if fits else None
 
     def generate(context: Any, code: Builder, signature: Any, values: Any) -> Value:
-        return getattr(code, name)(*(_operand(context, code, *pair) for pair in zip(signature.args, values, strict=True)))
+        return getattr(code, name)(
+            *(_operand(context, code, *pair) for pair in zip(signature.args, values, strict=True))
+        )
 
     type_callable(symbol)(lambda context: result)
     for operands in ((VectorType, VectorType), (VectorType, types.Float), (types.Float, VectorType)):
         lower_builtin(symbol, *operands)(generate)
 
 
-for _symbol, _name in {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}.items():
+for _symbol, _name in {
+    operator.add: "fadd",
+    operator.sub: "fsub",
+    operator.mul: "fmul",
+    operator.truediv: "fdiv",
+}.items():
     _define_operator(_symbol, _name)
 
 

@@ -81,7 +81,9 @@ def decode(model: PackedModel, cache: BFloats, search: Search, ancestry: Ints, t
 
         _feed_forward(decoder, layer, rows, work)
         _add_and_norm(decoder, 3 * layer + 3, rows, work)
-    find_candidates(product, work.quantized, rows, model.projection, search.rows, slots.width, work.out, work.normalizer)
+    find_candidates(
+        product, work.quantized, rows, model.projection, search.rows, slots.width, work.out, work.normalizer
+    )
     return advance(search, rows)
 
 

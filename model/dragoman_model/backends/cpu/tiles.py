@@ -55,7 +55,9 @@ def _portable_dot(code: Builder, sums: Value, activations: Value, weights: Value
     activations, weights, eight = code.bitcast(activations, halves), code.bitcast(weights, halves), halves([8] * count)
     for activation, weight in ((code.shl(activations, eight), code.shl(weights, eight)), (activations, weights)):
         products = code.mul(code.sext(code.lshr(activation, eight), wide), code.sext(code.ashr(weight, eight), wide))
-        sums = code.add(sums, code.add(pick(code, products, range(0, count, 2)), pick(code, products, range(1, count, 2))))
+        sums = code.add(
+            sums, code.add(pick(code, products, range(0, count, 2)), pick(code, products, range(1, count, 2)))
+        )
     return sums
 
 
@@ -71,7 +73,15 @@ class Product:
 
 
 PRODUCTS = (  # the fastest first
-    Product("avx512-vnni", frozenset({"avx512vnni", "avx512bw"}), rows=6, panels=4, lanes=16, weight_limit=127, dot=_vnni_dot),
+    Product(
+        "avx512-vnni",
+        frozenset({"avx512vnni", "avx512bw"}),
+        rows=6,
+        panels=4,
+        lanes=16,
+        weight_limit=127,
+        dot=_vnni_dot,
+    ),
     Product("avx2", frozenset({"avx2"}), rows=4, panels=1, lanes=8, weight_limit=63, dot=_avx2_dot),
     Product("portable", frozenset(), rows=2, panels=1, lanes=4, weight_limit=127, dot=_portable_dot),
 )
@@ -91,14 +101,18 @@ def tile(_: Any, product: Any, x: Any, rows: Any, matrix: Any, panel: Any, out: 
 
         chosen, x_parts, row_range, matrix_value, first_panel, out_value, panel_ahead = values
         first_row, row_count = cgutils.unpack_tuple(code, row_range)
-        parts = zip(x, cgutils.unpack_tuple(code, x_parts), strict=True)
-        operands = _Operands(code, *(array(*part) for part in parts), array(matrix, matrix_value), array(out, out_value))
+        bytes_, scale, zero = map(array, x, cgutils.unpack_tuple(code, x_parts))
+        operands = _Operands(code, bytes_, scale, zero, array(matrix, matrix_value), array(out, out_value))
         # A tile's shape must be constant for its sums to stay in registers, so there is a copy for each height.
         for index, candidate in enumerate(RUNNABLE):
             for height in range(1, candidate.rows + 1):
-                wanted = code.and_(code.icmp_signed("==", chosen, I64(index)), code.icmp_signed("==", row_count, I64(height)))
+                wanted = code.and_(
+                    code.icmp_signed("==", chosen, I64(index)), code.icmp_signed("==", row_count, I64(height))
+                )
                 with code.if_then(wanted):
-                    operands.emit_tile(candidate, [code.add(first_row, I64(row)) for row in range(height)], first_panel, panel_ahead)
+                    operands.emit_tile(
+                        candidate, [code.add(first_row, I64(row)) for row in range(height)], first_panel, panel_ahead
+                    )
         return context.get_dummy_value()
 
     return types.void(types.int64, x, types.UniTuple(types.int64, 2), matrix, types.int64, out, types.int64), generate

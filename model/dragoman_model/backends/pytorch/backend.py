@@ -22,7 +22,9 @@ class PyTorchBackend(PooledBackend):
         self.model = model
         self.device = weight.device
         # (layers, cells, key or value, heads, head_dim)
-        self.cache = weight.new_empty(config.decoder_layers, capacity.blocks * BLOCK_SIZE, 2, config.heads, config.head_dim)
+        self.cache = weight.new_empty(
+            config.decoder_layers, capacity.blocks * BLOCK_SIZE, 2, config.heads, config.head_dim
+        )
         self._banned = self._tensor(special.banned)
 
     @torch.inference_mode()

@@ -1,0 +1,53 @@
+"""A real `dragoman serve` process on a free loopback port. The tests use it too."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+START_SECONDS = 600  # a first start downloads and compiles
+
+
+class ServerProcess:
+    def __init__(self, *arguments: str, env: Mapping[str, str] | None = None) -> None:
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = Path(self._folder.name, "log")
+        # The caller's own settings must not leak in, but compiled kernels are worth sharing.
+        inherited = {name: value for name, value in os.environ.items() if not re.match("DRAGOMAN_(?!KERNEL)", name)}
+        command = [sys.executable, "-m", "dragoman", "serve", "--port", "0", "--cache-size", "0", *arguments]
+        self.started = time.monotonic()
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env={**inherited, **(env or {})})
+
+    @property
+    def log(self) -> str:
+        return self._log.read_text(errors="replace")
+
+    @property
+    def url(self) -> str:
+        """Known as soon as the port is open."""
+        return self._wait_for(r"Listening on (http://\S+),")[1]
+
+    def wait_until_ready(self) -> Self:
+        self._wait_for("Ready after")
+        return self
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.process.kill()
+        self.process.wait()
+        self._folder.cleanup()
+
+    def _wait_for(self, pattern: str) -> re.Match[str]:
+        while not (found := re.search(pattern, self.log)):
+            if self.process.poll() is not None or time.monotonic() - self.started > START_SECONDS:
+                raise RuntimeError(f"The server did not start:\n{self.log}")
+            time.sleep(0.02)
+        return found

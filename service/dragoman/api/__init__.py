@@ -1,0 +1,1 @@
+"""The HTTP front door: wire formats, and nothing of translation."""

@@ -1,0 +1,91 @@
+"""Dragoman's own routes."""
+
+import hmac
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from dragoman import schemas
+from dragoman.api import openapi
+from dragoman.api.reading import BodyReader, query_fields
+from dragoman.api.replies import EventStream, attention_reply, json_reply, while_connected
+from dragoman.errors import DragomanError
+from dragoman.pipeline import Pipeline
+from dragoman.settings import ServerSettings
+
+
+def native_routes(pipeline: Pipeline, settings: ServerSettings) -> APIRouter:
+    router = APIRouter(dependencies=[_key_check(settings.api_key)] if settings.api_key else [])
+    bodies = BodyReader(settings)
+
+    @router.post("/translate", **openapi.TRANSLATE)
+    async def translate(request: Request) -> Response:
+        """Translate a text or a list of texts. Sentences from all callers are batched together, token by token."""
+        async with pipeline.time_limit() as deadline, bodies.fields(request) as fields:
+            parsed = schemas.TranslationRequest.parse(fields)
+            run = await pipeline.start(parsed, deadline)
+        if parsed.stream:
+            return EventStream(run)
+        try:
+            return json_reply(await while_connected(request.receive, run.finish()))
+        finally:
+            run.close()
+
+    @router.get("/attention", **openapi.GET_ATTENTION)
+    async def attention(request: Request) -> Response:
+        """What the model attended to as it translated one sentence, or as it reads a translation that you supply."""
+        parsed = schemas.AttentionRequest.parse(query_fields(request), strict=False)
+        return attention_reply(await while_connected(request.receive, pipeline.attention(parsed)))
+
+    @router.post("/attention", **openapi.POST_ATTENTION)
+    async def attention_from_json(request: Request) -> Response:
+        """The same as `GET /attention`, with the fields as JSON."""
+        async with pipeline.time_limit(), bodies.fields(request) as fields:
+            parsed = schemas.AttentionRequest.parse(fields)
+            return attention_reply(await while_connected(request.receive, pipeline.attention(parsed)))
+
+    @router.get("/languages", responses=openapi.errors(503))
+    async def languages() -> schemas.LanguagesReply:
+        """The served languages, and what each can be translated to."""
+        return schemas.LanguagesReply(languages=pipeline.catalog.languages)
+
+    @router.get("/models", responses=openapi.errors(503))
+    async def models() -> schemas.ModelsReply:
+        """The served models, and how each one runs."""
+        return schemas.ModelsReply(models=[model.describe() for model in pipeline.catalog.models.values()])
+
+    return router
+
+
+def probe_routes(pipeline: Pipeline) -> APIRouter:
+    router = APIRouter(responses=openapi.errors(503))
+
+    @router.head("/health", include_in_schema=False)
+    @router.get("/health")
+    async def health() -> schemas.Status:
+        """200 while loading, idle, overloaded or draining. It fails only when a restart is the cure."""
+        if not pipeline.healthy:
+            raise DragomanError("unhealthy", "A worker is dead or stuck. Restart the server; its log has the cause.")
+        return schemas.Status(status="ok")
+
+    @router.head("/ready", include_in_schema=False)
+    @router.get("/ready")
+    async def ready() -> schemas.Status:
+        """200 when the models are warm and the server is not shutting down."""
+        pipeline.check_ready()
+        await health()
+        return schemas.Status(status="ready")
+
+    return router
+
+
+def _key_check(keys: list[str]) -> Any:
+    bearer = HTTPBearer(auto_error=False)
+
+    async def check(credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> None:
+        given = credentials.credentials.encode("latin-1") if credentials else b""  # the header's own bytes
+        if not sum(hmac.compare_digest(given, key.encode()) for key in keys):
+            raise DragomanError("unauthorized", "The key is missing or wrong. Send 'Authorization: Bearer KEY'.")
+
+    return Depends(check)

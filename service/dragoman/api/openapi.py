@@ -1,0 +1,78 @@
+"""What /docs shows for the routes that read their own bodies and queries, and so tell FastAPI nothing."""
+
+from typing import Any
+
+from dragoman import schemas
+from dragoman.errors import STATUSES
+
+HOUSE = {"text": "The house is wonderful.", "source": "en", "target": "de"}
+TRANSLATED_HOUSE = {
+    "text": "Das Haus ist wunderbar.",
+    "source": "en",
+    "target": "de",
+    "model": "google-t5/t5-small",
+    "confidence": 0.78,
+    "warnings": [],
+}
+TRANSLATION_EXAMPLES = {
+    "One sentence": HOUSE,
+    "Several texts": {"text": ["Good morning.", "The ferry was late. We waited inside."], "target": "fr"},
+    "Alternatives": HOUSE | {"alternatives": 3},
+    "A stream": {"text": "The ferry was late. We waited inside.", "target": "de", "stream": True},
+}
+ATTENTION_EXAMPLES = {
+    "One head": HOUSE | {"kind": "cross", "layer": 3, "head": 0},
+    "Your own translation": HOUSE | {"translation": "Das Haus ist schön.", "kind": "cross", "layer": 3},
+}
+STREAM_EXAMPLE = 'event: delta\ndata: {"index":0,"text":"Das Haus ist wunderbar."}\n\nevent: done\ndata: {...}\n\n'
+
+
+def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    def codes(status: int) -> str:
+        return ", ".join(f"`{code}`" for code in STATUSES if STATUSES[code] == status)
+
+    return {status: {"model": schemas.ErrorReply, "description": codes(status)} for status in statuses}
+
+
+def _body(request: type[schemas.Request], examples: dict[str, Any]) -> dict[str, Any]:
+    named = {name: {"summary": name, "value": value} for name, value in examples.items()}
+    content = {"application/json": {"schema": request.model_json_schema(), "examples": named}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def _query(request: type[schemas.Request], example: dict[str, Any]) -> dict[str, Any]:
+    schema = request.model_json_schema()
+    parameters = [
+        {
+            "name": name,
+            "in": "query",
+            "required": name in schema["required"],
+            "description": field.get("description", ""),
+            "schema": field.get("anyOf", [field])[0],  # a query has no null
+            **({"example": example[name]} if name in example else {}),
+        }
+        for name, field in schema["properties"].items()
+    ]
+    return {"parameters": sorted(parameters, key=lambda parameter: parameter["name"] != "text")}
+
+
+_REFUSALS = errors(400, 401, 413, 422, 500, 503, 504)
+_TRANSLATED = {
+    "description": "The translations; or with `stream`, a `delta` event for each sentence and then `done` or `error`.",
+    "content": {
+        "application/json": {"example": {"translations": [TRANSLATED_HOUSE]}},
+        "text/event-stream": {"schema": {"type": "string"}, "example": STREAM_EXAMPLE},
+    },
+}
+
+TRANSLATE: dict[str, Any] = {
+    "response_model": schemas.TranslationReply,
+    "responses": {200: _TRANSLATED, **_REFUSALS},
+    "openapi_extra": _body(schemas.TranslationRequest, TRANSLATION_EXAMPLES),
+}
+GET_ATTENTION: dict[str, Any] = {
+    "response_model": schemas.Attention,
+    "responses": _REFUSALS,
+    "openapi_extra": _query(schemas.AttentionRequest, ATTENTION_EXAMPLES["One head"]),
+}
+POST_ATTENTION: dict[str, Any] = GET_ATTENTION | {"openapi_extra": _body(schemas.AttentionRequest, ATTENTION_EXAMPLES)}

@@ -1,0 +1,91 @@
+"""From the bytes of a request to its fields, in bounded time and memory."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+from urllib.parse import parse_qsl
+
+from starlette.requests import Request
+
+from dragoman.errors import DragomanError, quoted
+from dragoman.settings import ServerSettings
+
+SMALL_BODY = 64_000  # bytes that any request may hold, so that large ones cannot crowd out the rest
+LARGE_BODIES = 4  # of the greatest size, read and prepared at once
+
+
+class BodyReader:
+    def __init__(self, settings: ServerSettings) -> None:
+        self._limit = int(settings.max_body)
+        self._most_values = settings.max_characters + 2 * settings.max_texts + 100
+        self._held = 0
+
+    @asynccontextmanager
+    async def fields(self, request: Request) -> AsyncIterator[dict[str, Any]]:
+        """The JSON object in the body, whatever its content type. Its bytes count as held until the block ends."""
+        declared = request.headers.get("content-length", "0")
+        self._check_size(int(declared) if declared.isdecimal() else 0)
+        if request.headers.get("content-encoding", "identity").lower() != "identity":
+            raise DragomanError("malformed_request", "The body is compressed. Send it without a Content-Encoding.")
+        body, charged = bytearray(), 0
+        try:
+            async for chunk in request.stream():
+                body += chunk
+                self._check_size(len(body))
+                if len(body) > SMALL_BODY:
+                    self._held, charged = self._held + len(body) - charged, len(body)
+                    if self._held > LARGE_BODIES * self._limit:
+                        raise DragomanError("overloaded", "Too many large requests are arriving. Try again shortly.")
+            yield self._parse(body)
+        finally:
+            self._held -= charged
+
+    def _check_size(self, size: int) -> None:
+        if size > self._limit:
+            raise DragomanError(
+                "body_too_large", f"The body is past the limit of {self._limit:,} bytes. Send it in parts."
+            )
+
+    def _parse(self, body: bytearray) -> dict[str, Any]:
+        # Parsing holds the GIL, and millions of tiny values take seconds. No request within the limits has so many.
+        if sum(map(body.count, (b",", b"[", b"{"))) > self._most_values:
+            raise DragomanError(
+                "body_too_large", "The body holds more texts or characters than the limits allow. Send it in parts."
+            )
+        try:
+            fields = json.loads(body, object_pairs_hook=_without_repeats)
+        except UnicodeDecodeError as error:
+            raise DragomanError("malformed_request", f"The body is not UTF-8, at byte {error.start}.") from None
+        except RecursionError:
+            raise DragomanError("malformed_request", "The body's JSON is nested too deeply.") from None
+        except ValueError as error:
+            cause = error if isinstance(error, json.JSONDecodeError) else "a number has too many digits"
+            example = '{"text": "Hello.", "target": "de"}'
+            raise DragomanError(
+                "malformed_request", f"The body is not valid JSON ({cause}). Send one like {example}."
+            ) from None
+        if not isinstance(fields, dict):
+            raise DragomanError("malformed_request", "The body must be a JSON object, with fields such as 'text'.")
+        return fields
+
+
+def query_fields(request: Request) -> dict[str, Any]:
+    """Starlette's own parser would put U+FFFD in place of bad bytes, and keep only the last of two values."""
+    try:
+        pairs = parse_qsl(request.scope["query_string"].decode(), keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        message = "The query is not percent-encoded UTF-8: it has a stray byte or a lone surrogate."
+        raise DragomanError("malformed_request", message) from None
+    return _without_repeats(pairs)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in fields:
+            raise DragomanError(
+                "malformed_request", f"The field {quoted(name)} is given twice. Give it once.", name[:60]
+            )
+        fields[name] = value
+    return fields

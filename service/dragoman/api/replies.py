@@ -1,0 +1,110 @@
+"""Writing replies: JSON, errors, event streams and attention maps. Work for a caller who has left is cancelled."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator, Coroutine, Mapping
+from typing import Any, TypeVar
+
+import orjson
+from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from dragoman.errors import DragomanError
+from dragoman.explanation import Explanation
+from dragoman.run import Run
+
+T = TypeVar("T")
+JSON = "application/json"
+KEEP_ALIVE_SECONDS = 15.0
+CHUNK_BYTES = 64_000
+
+
+def json_reply(reply: BaseModel) -> Response:
+    return Response(_dump(reply), media_type=JSON)
+
+
+def error_reply(error: DragomanError, headers: Mapping[str, str] | None = None) -> Response:
+    extra = {"Retry-After": str(math.ceil(error.retry_after))} if error.retry_after else {}
+    if error.status == 401:
+        extra["WWW-Authenticate"] = "Bearer"
+    return Response(orjson.dumps(error.to_json()), error.status or 500, {**extra, **(headers or {})}, JSON)
+
+
+def attention_reply(explanation: Explanation) -> Response:
+    """Written a head at a time: millions of numbers at once would hold the GIL, and so every worker and caller."""
+
+    async def chunks() -> AsyncIterator[bytes]:
+        pending = bytearray(_dump(explanation.summary)[:-1])
+        for name, layers in explanation.maps.items():
+            pending += f',"{name}":['.encode()
+            for layer, heads in enumerate(layers):
+                pending += b",[" if layer else b"["
+                for head, weights in enumerate(heads):
+                    pending += (b"," if head else b"") + orjson.dumps(weights, option=orjson.OPT_SERIALIZE_NUMPY)
+                    if len(pending) > CHUNK_BYTES:
+                        yield bytes(pending)
+                        pending.clear()
+                        await asyncio.sleep(0)
+                pending += b"]"
+            pending += b"]"
+        yield bytes(pending + b"}")
+
+    return StreamingResponse(chunks(), media_type=JSON)
+
+
+async def while_connected(receive: Receive, work: Coroutine[Any, Any, T]) -> T:
+    """Await `work`, but cancel it if the caller hangs up. The request's body must have been read, or be of no use."""
+
+    async def hang_up() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+
+    task, watch = asyncio.create_task(work), asyncio.create_task(hang_up())
+    try:
+        await asyncio.wait((task, watch), return_when=asyncio.FIRST_COMPLETED)
+        if not task.done():
+            raise ClientDisconnect
+        return task.result()
+    finally:
+        task.cancel()
+        watch.cancel()
+
+
+class EventStream(StreamingResponse):
+    """A run as server-sent events: `delta` for each sentence, then `done` or `error`."""
+
+    def __init__(self, run: Run) -> None:
+        # The second header stops nginx from holding the events back.
+        headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+        super().__init__(_events(run), headers=headers, media_type="text/event-stream")
+        self._run = run
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await while_connected(receive, self.stream_response(send))
+        except ClientDisconnect:
+            pass
+        finally:
+            self._run.close()
+
+
+async def _events(run: Run) -> AsyncIterator[bytes]:
+    try:
+        async for delta in run.deltas(patience=KEEP_ALIVE_SECONDS):
+            yield _event("delta", _dump(delta)) if delta else b": still working\n\n"
+        yield _event("done", _dump(run.reply()))
+    except DragomanError as error:
+        yield _event("error", orjson.dumps(error.to_json()))
+
+
+def _event(name: str, data: bytes) -> bytes:
+    # JSON allows these raw, but many line readers would break the event at them.
+    for separator in "\x85\u2028\u2029":
+        data = data.replace(separator.encode(), rb"\u%04x" % ord(separator))
+    return b"event: %s\ndata: %s\n\n" % (name.encode(), data)
+
+
+def _dump(reply: BaseModel) -> bytes:
+    return reply.model_dump_json(exclude_unset=True).encode()

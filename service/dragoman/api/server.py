@@ -1,0 +1,80 @@
+"""The process: the port opens first, the models load behind it, and a signal drains before it stops."""
+
+import logging
+import signal
+import socket
+import threading
+import time
+
+import uvicorn
+
+from dragoman.api.app import create_app
+from dragoman.errors import DragomanError
+from dragoman.pipeline import Pipeline
+from dragoman.settings import ServerSettings
+
+logger = logging.getLogger(__name__)
+
+KEEP_ALIVE_SECONDS = 75  # past the idle time of the usual load balancers, which must be the ones to close
+LAST_REPLIES_SECONDS = 5
+
+
+class Server(uvicorn.Server):
+    def __init__(self, pipeline: Pipeline, settings: ServerSettings) -> None:
+        config = uvicorn.Config(
+            create_app(pipeline, settings),
+            log_config=None,
+            access_log=False,  # the query of GET /attention is the user's text
+            ws="none",
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=LAST_REPLIES_SECONDS,
+        )
+        super().__init__(config)
+        self._pipeline, self._drain_timeout = pipeline, settings.drain_timeout
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Before uvicorn closes the port, so that the probes still answer.
+        await self._pipeline.drain(self._drain_timeout, hurry=lambda: self.force_exit)
+        await super().shutdown(sockets)
+
+
+def serve(settings: ServerSettings) -> None:
+    """Run until a signal. Raises if the port cannot be opened or a model cannot be loaded."""
+    listener = _listen(settings.host, settings.port)
+    host = f"[{settings.host}]" if listener.family == socket.AF_INET6 else settings.host
+    url = f"http://{host}:{listener.getsockname()[1]}"
+    pipeline = Pipeline(settings)
+    server = Server(pipeline, settings)
+    failures: list[Exception] = []
+
+    def load() -> None:
+        started = time.monotonic()
+        try:
+            pipeline.load()
+            logger.info("Ready after %.1f s. Try it at %s/docs", time.monotonic() - started, url)
+        except Exception as error:
+            failures.append(error)
+            server.should_exit = True
+
+    # uvicorn raises the signal again once it has stopped, which would turn a clean stop into a failure.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)
+    logger.info("Listening on %s, and loading the models. A first start also downloads and compiles.", url)
+    threading.Thread(target=load, name="loader", daemon=True).start()
+    with listener:
+        server.run([listener])
+    if failures:
+        raise failures[0]
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise DragomanError(
+            "cannot_listen", f"Cannot listen on {host}:{port}: {cause}. Try another --port or --host."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener

@@ -1,0 +1,94 @@
+"""The methods that `Client` and `Translator` share, and the options that they and `AsyncClient` take."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterable
+from typing import Any, Self, TypedDict, Unpack, overload
+
+from dragoman.schemas import (
+    Attention,
+    AttentionKind,
+    Delta,
+    Language,
+    Model,
+    Translation,
+    TranslationReply,
+)
+
+Fields = dict[str, Any]
+
+
+class Options(TypedDict, total=False):
+    source: str
+    model: str | None
+    beam_size: int
+
+
+class TranslationOptions(Options, total=False):
+    alternatives: int
+    split_sentences: bool
+
+
+class AttentionOptions(Options, total=False):
+    translation: str | None
+    kind: AttentionKind | None
+    layer: int | None
+    head: int | None
+
+
+def translation_fields(text: str | Iterable[str], target: str, options: TranslationOptions, *, stream: bool) -> Fields:
+    is_collection = isinstance(text, Iterable) and not isinstance(text, str | bytes | dict)
+    return {"text": list(text) if is_collection else text, "target": target, **options, "stream": stream}
+
+
+def shaped_like(text: str | Iterable[str], reply: TranslationReply) -> Translation | list[Translation]:
+    return reply.translations[0] if isinstance(text, str) else reply.translations
+
+
+class Calls(ABC):
+    """The options are the fields of the HTTP API. Every failure is a `DragomanError`."""
+
+    @overload
+    def translate(self, text: str, target: str, **options: Unpack[TranslationOptions]) -> Translation: ...  # type: ignore[overload-overlap]
+    @overload
+    def translate(
+        self, text: Iterable[str], target: str, **options: Unpack[TranslationOptions]
+    ) -> list[Translation]: ...
+    def translate(
+        self, text: str | Iterable[str], target: str, **options: Unpack[TranslationOptions]
+    ) -> Translation | list[Translation]:
+        """One translation for a string, or a list of them for several."""
+        return shaped_like(text, self._translate(translation_fields(text, target, options, stream=False)))
+
+    def stream(
+        self, text: str | Iterable[str], target: str, **options: Unpack[TranslationOptions]
+    ) -> Generator[Delta | TranslationReply, None, None]:
+        """A `Delta` as each sentence is final, then the whole reply. Closing the generator cancels the rest."""
+        return self._stream(translation_fields(text, target, options, stream=True))
+
+    def attention(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> Attention:
+        """The attention maps behind one sentence's translation."""
+        return self._attention({"text": text, "target": target, **options})
+
+    @abstractmethod
+    def languages(self) -> list[Language]: ...
+
+    @abstractmethod
+    def models(self) -> list[Model]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def _translate(self, fields: Fields) -> TranslationReply: ...
+
+    @abstractmethod
+    def _stream(self, fields: Fields) -> Generator[Delta | TranslationReply, None, None]: ...
+
+    @abstractmethod
+    def _attention(self, fields: Fields) -> Attention: ...

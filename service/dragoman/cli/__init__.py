@@ -1,0 +1,51 @@
+"""The `dragoman` command. It exits 0, 1 on failure, or 2 on wrong usage."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from dragoman import __version__
+from dragoman.cli.pull import pull
+from dragoman.cli.serve import serve
+from dragoman.cli.translate import translate
+from dragoman.errors import DragomanError
+
+WRONG_USAGE = {"invalid_setting", "invalid_field"}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (serve, translate, pull):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"dragoman {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def dragoman(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """A translation server that you can look inside."""
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    try:
+        app(prog_name="dragoman")
+    except DragomanError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        _exit(2 if error.code in WRONG_USAGE else 1)
+    except SystemExit as stop:
+        _exit(stop.code if isinstance(stop.code, int) else int(stop.code is not None))
+
+
+def _exit(status: int) -> None:
+    """Skip the interpreter's teardown: a thread that is still loading a model would abort the process during it."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)

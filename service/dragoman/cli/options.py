@@ -1,0 +1,36 @@
+"""Options that several commands share. None means "not given", so that a variable or the default applies."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from dragoman.settings import Precision, ServerSettings
+
+
+def setting(name: str, description: str, metavar: str | None = None, panel: str | None = None) -> Any:
+    """The flag for a setting, with its variable and its default in the help."""
+    default = ServerSettings.model_fields[name].default
+    return typer.Option(
+        f"--{name.replace('_', '-')}",
+        help=f"{description} [dim]DRAGOMAN_{name.upper()}[/dim]",
+        metavar=metavar,
+        show_default=False if default in (None, []) else str(default),
+        rich_help_panel=panel,
+    )
+
+
+Models = Annotated[
+    list[str] | None, setting("model", "A hub name or a folder, in place of the defaults. Repeatable.", "NAME[@REV]")
+]
+Pairs = Annotated[
+    list[str] | None, setting("pair", "Add the OPUS-MT model for a pair, such as de:en. Repeatable.", "FROM:TO")
+]
+Checkpoints = Annotated[
+    Path | None, setting("checkpoints", "A folder of your own models; ./checkpoints if not given.", "DIR")
+]
+Device = Annotated[str | None, setting("device", "auto, cpu, cuda or cuda:N.", "DEVICE")]
+PrecisionOption = Annotated[Precision | None, setting("precision", "auto is int8 on a CPU.")]
+Threads = Annotated[int | None, setting("threads", "Cores to use; all, up to 16, if not given.", "N")]
+Memory = Annotated[str | None, setting("memory", "The budget for weights and caches, such as 2GB.", "SIZE")]
+Timeout = Annotated[float | None, setting("timeout", "The longest that a request may take.", "SECONDS")]

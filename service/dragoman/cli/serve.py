@@ -1,0 +1,45 @@
+"""`dragoman serve`."""
+
+import logging
+from typing import Annotated, Any
+
+import typer
+
+from dragoman.cli.options import Checkpoints, Device, Memory, Models, Pairs, PrecisionOption, Threads, Timeout, setting
+from dragoman.settings import ServerSettings
+
+
+def _limit(name: str, description: str, metavar: str = "N") -> Any:
+    return setting(name, description, metavar, panel="Limits")
+
+
+def serve(
+    context: typer.Context,
+    model: Models = None,
+    pair: Pairs = None,
+    checkpoints: Checkpoints = None,
+    host: Annotated[str | None, setting("host", "The address to listen on.", "HOST")] = None,
+    port: Annotated[int | None, setting("port", "0 picks a free one.", "PORT")] = None,
+    device: Device = None,
+    precision: PrecisionOption = None,
+    threads: Threads = None,
+    memory: Memory = None,
+    cache_size: Annotated[int | None, setting("cache_size", "0 turns off all reuse of translations.", "N")] = None,
+    api_key: Annotated[list[str] | None, setting("api_key", "Require one of these keys. Repeatable.", "KEY")] = None,
+    timeout: Timeout = None,
+    drain_timeout: Annotated[float | None, setting("drain_timeout", "Time to finish at shutdown.", "SECONDS")] = None,
+    max_body: Annotated[str | None, _limit("max_body", "Bytes in a request's body.", "SIZE")] = None,
+    max_characters: Annotated[int | None, _limit("max_characters", "Characters in a request.")] = None,
+    max_texts: Annotated[int | None, _limit("max_texts", "Texts in a request.")] = None,
+    max_attention_numbers: Annotated[int | None, _limit("max_attention_numbers", "Weights in a reply.")] = None,
+    max_queued_requests: Annotated[int | None, _limit("max_queued_requests", "Waiting, for each model.")] = None,
+    max_queued_tokens: Annotated[int | None, _limit("max_queued_tokens", "Waiting, for each model.")] = None,
+) -> None:
+    """Run the HTTP server. Flags win over variables, and a variable's list is comma-separated."""
+    settings = ServerSettings.read(**{name: value for name, value in context.params.items() if value != ()})
+    for package in ("dragoman", "dragoman_model"):
+        logging.getLogger(package).setLevel(logging.INFO)
+
+    from dragoman.api.server import serve as run_server  # imports PyTorch, which --help should not wait for
+
+    run_server(settings)

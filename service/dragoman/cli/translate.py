@@ -1,0 +1,134 @@
+"""`dragoman translate`."""
+
+import re
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from dragoman.calls import Calls, TranslationOptions
+from dragoman.cli.files import output_to, read_text
+from dragoman.cli.options import Checkpoints, Device, Memory, Pairs, PrecisionOption, Threads, Timeout
+from dragoman.client import Client
+from dragoman.schemas import Delta, Translation, TranslationRequest
+from dragoman.settings import Settings
+
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+# Lines go in batches that are well inside a server's default limits, so a file may have any number of them.
+BATCH_LINES, BATCH_CHARACTERS = 1000, 100_000
+LONG_INPUT = 2000  # characters; less is done before a progress bar could be read
+
+
+def translate(
+    to: Annotated[str, typer.Option("--to", "--target", metavar="LANG", help="The language to translate to.")],
+    text: Annotated[
+        str | None, typer.Argument(metavar="[TEXT]", help="Standard input, without this or --file.")
+    ] = None,
+    file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="A plain text file.")] = None,
+    source: Annotated[str, typer.Option("--from", "--source", metavar="LANG", help="The text's language.")] = "auto",
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model to load, or with --url, to ask for.")
+    ] = None,
+    beam_size: Annotated[int, typer.Option(metavar="N", help="1 to 8; 1 is greedy.")] = 4,
+    alternatives: Annotated[int, typer.Option(metavar="N", help="Add lines with up to N other translations.")] = 0,
+    split_sentences: Annotated[bool, typer.Option(help="Without it, each line is one sentence.")] = True,
+    url: Annotated[str | None, typer.Option(envvar="DRAGOMAN_URL", help="Use this server, and load no model.")] = None,
+    api_key: Annotated[str | None, typer.Option(envvar="DRAGOMAN_API_KEY", metavar="KEY", help="For --url.")] = None,
+    timeout: Timeout = None,
+    pair: Pairs = None,
+    checkpoints: Checkpoints = None,
+    device: Device = None,
+    precision: PrecisionOption = None,
+    threads: Threads = None,
+    memory: Memory = None,
+) -> None:
+    """Translate a text, a file or standard input, in this process or on a server. Lines stay lines."""
+    if text is not None and file is not None:
+        raise typer.BadParameter("give TEXT or --file, not both.")
+    local = {
+        "pair": pair or None,
+        "checkpoints": checkpoints,
+        "device": device,
+        "precision": precision,
+        "threads": threads,
+        "memory": memory,
+    }
+    if url and (given := [name for name, value in local.items() if value is not None]):
+        raise typer.BadParameter(f"--{given[0]} is the server's choice, so it cannot go with --url.")
+    options = TranslationOptions(
+        source=source,
+        model=model if url else None,
+        beam_size=beam_size,
+        alternatives=alternatives,
+        split_sentences=split_sentences,
+    )
+    TranslationRequest.parse({"text": text or "", "target": to, **options})  # before a model is loaded for nothing
+    lines = LINE.findall(read_text(file) if text is None else text.removesuffix("\n") + "\n")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the unfinished output is removed
+    with output_to(output) as write, _connect(url, api_key, timeout, model, local) as translator:
+        _translate_lines(translator, lines, to, options, write)
+
+
+def _connect(
+    url: str | None, keys: str | None, timeout: float | None, model: str | None, local: dict[str, Any]
+) -> Calls:
+    if url:
+        # The variable may hold a server's whole list of keys, and any of them will do.
+        return Client(url, api_key=keys and keys.split(",")[0].strip(), timeout=Settings.read(timeout=timeout).timeout)
+
+    from dragoman.translator import Translator  # imports PyTorch
+
+    return Translator(model, timeout=timeout, max_characters=sys.maxsize, **local)
+
+
+def _translate_lines(
+    translator: Calls, lines: list[str], target: str, options: TranslationOptions, write: Callable[[str], object]
+) -> None:
+    console, total = (
+        Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True),
+        sum(map(len, lines)),
+    )
+    hidden = total < LONG_INPUT or not console.is_terminal
+    lines_done = characters_done = 0
+    with Progress(console=console, transient=True, redirect_stdout=False, disable=hidden) as progress:
+        task = progress.add_task("Translating", total=total)
+        for batch in _batches(lines):
+            size, written = sum(map(len, batch)), 0
+            translations: list[Translation] = []
+            for event in translator.stream(batch, target, **options):
+                if isinstance(event, Delta):
+                    written += len(event.text)  # a translation is about as long as its source
+                    progress.update(task, completed=characters_done + min(written, size))
+                else:
+                    translations = event.translations
+            progress.stop()  # the bar and the results may share a terminal
+            for number, translation in enumerate(translations, start=lines_done + 1):
+                write(_with_alternatives(translation))
+                for warning in translation.warnings:
+                    console.print(f"Warning, line {number}: {warning.message} ({warning.code})")
+            progress.start()
+            lines_done, characters_done = lines_done + len(batch), characters_done + size
+
+
+def _batches(lines: list[str]) -> Iterator[list[str]]:
+    """At least one, so that empty input still has its pair checked."""
+    batch: list[str] = []
+    size = 0
+    for line in lines:
+        if batch and (len(batch) == BATCH_LINES or size + len(line) > BATCH_CHARACTERS):
+            yield batch
+            batch, size = [], 0
+        batch.append(line)
+        size += len(line)
+    yield batch
+
+
+def _with_alternatives(translation: Translation) -> str:
+    texts = [translation.text, *(alternative.text for alternative in translation.alternatives)]
+    return ("" if translation.text.endswith(("\n", "\r")) else "\n").join(texts)

@@ -1,0 +1,212 @@
+"""`Client` and `AsyncClient`: a Dragoman server over HTTP. They need neither PyTorch nor the web framework."""
+
+import json
+from collections.abc import AsyncGenerator, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self, TypeVar, Unpack, overload
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from dragoman.calls import AttentionOptions, Calls, Fields, TranslationOptions, shaped_like, translation_fields
+from dragoman.errors import DragomanError
+from dragoman.schemas import (
+    Attention,
+    Delta,
+    ErrorReply,
+    Language,
+    LanguagesReply,
+    Model,
+    ModelsReply,
+    Translation,
+    TranslationReply,
+)
+
+R = TypeVar("R", bound=BaseModel)
+DEFAULT_URL = "http://127.0.0.1:8000"
+DEFAULT_TIMEOUT = 610.0  # a little past the server's own, whose error says more
+
+
+class Client(Calls):
+    """`timeout` is the longest silence to wait through, in seconds."""
+
+    def __init__(self, url: str = DEFAULT_URL, *, api_key: str | None = None, timeout: float = DEFAULT_TIMEOUT) -> None:
+        self._url = url
+        with _transport_errors(url):
+            self._http = httpx.Client(**_connection(url, api_key, timeout))
+
+    def languages(self) -> list[Language]:
+        return self._call(LanguagesReply, "/languages").languages
+
+    def models(self) -> list[Model]:
+        return self._call(ModelsReply, "/models").models
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _translate(self, fields: Fields) -> TranslationReply:
+        return self._call(TranslationReply, "/translate", fields)
+
+    def _attention(self, fields: Fields) -> Attention:
+        return self._call(Attention, "/attention", fields)
+
+    def _stream(self, fields: Fields) -> Generator[Delta | TranslationReply, None, None]:
+        events = _EventReader()
+        with _transport_errors(self._url), self._http.stream(**_request("/translate", fields)) as response:
+            if not response.is_success:
+                response.read()
+                raise _refusal(response)
+            for chunk in response.iter_bytes():
+                yield from events.feed(chunk)
+        events.check_complete()
+
+    def _call(self, reply: type[R], path: str, fields: Fields | None = None) -> R:
+        with _transport_errors(self._url):
+            return _parse_response(reply, self._http.request(**_request(path, fields)))
+
+
+class AsyncClient:
+    """`Client` for asyncio, with the same methods."""
+
+    def __init__(self, url: str = DEFAULT_URL, *, api_key: str | None = None, timeout: float = DEFAULT_TIMEOUT) -> None:
+        self._url = url
+        with _transport_errors(url):
+            self._http = httpx.AsyncClient(**_connection(url, api_key, timeout))
+
+    @overload
+    async def translate(self, text: str, target: str, **options: Unpack[TranslationOptions]) -> Translation: ...  # type: ignore[overload-overlap]
+    @overload
+    async def translate(
+        self, text: Iterable[str], target: str, **options: Unpack[TranslationOptions]
+    ) -> list[Translation]: ...
+    async def translate(
+        self, text: str | Iterable[str], target: str, **options: Unpack[TranslationOptions]
+    ) -> Translation | list[Translation]:
+        fields = translation_fields(text, target, options, stream=False)
+        return shaped_like(text, await self._call(TranslationReply, "/translate", fields))
+
+    async def stream(
+        self, text: str | Iterable[str], target: str, **options: Unpack[TranslationOptions]
+    ) -> AsyncGenerator[Delta | TranslationReply, None]:
+        events, fields = _EventReader(), translation_fields(text, target, options, stream=True)
+        with _transport_errors(self._url):
+            async with self._http.stream(**_request("/translate", fields)) as response:
+                if not response.is_success:
+                    await response.aread()
+                    raise _refusal(response)
+                async for chunk in response.aiter_bytes():
+                    for event in events.feed(chunk):
+                        yield event
+        events.check_complete()
+
+    async def attention(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> Attention:
+        return await self._call(Attention, "/attention", {"text": text, "target": target, **options})
+
+    async def languages(self) -> list[Language]:
+        return (await self._call(LanguagesReply, "/languages")).languages
+
+    async def models(self) -> list[Model]:
+        return (await self._call(ModelsReply, "/models")).models
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def _call(self, reply: type[R], path: str, fields: Fields | None = None) -> R:
+        with _transport_errors(self._url):
+            return _parse_response(reply, await self._http.request(**_request(path, fields)))
+
+
+class _EventReader:
+    """Reads server-sent events from bytes. httpx's own line reader would also break at a U+2028 in the text."""
+
+    def __init__(self) -> None:
+        self._unread = bytearray()
+        self._event = b""
+        self._complete = False
+
+    def feed(self, chunk: bytes) -> Iterator[Delta | TranslationReply]:
+        self._unread += chunk
+        if b"\n" not in chunk:
+            return
+        *lines, self._unread = self._unread.split(b"\n")
+        for line in lines:
+            name, _, value = bytes(line).partition(b":")
+            if name == b"event":
+                self._event = value.strip()
+            elif name == b"data" and self._event == b"delta":
+                yield _parse(Delta, value)
+            elif name == b"data" and self._event == b"done":
+                self._complete = True
+                yield _parse(TranslationReply, value)
+            elif name == b"data" and self._event == b"error":
+                error = _parse(ErrorReply, value).error
+                raise DragomanError(error.code, error.message, error.field)
+
+    def check_complete(self) -> None:
+        if not self._complete:
+            raise DragomanError("connection_failed", "The stream ended before the translation did. Send it again.")
+
+
+def _connection(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
+    headers = {"Authorization": f"Bearer {api_key}".encode()} if api_key else {}
+    # Idle connections are dropped here well before the server drops them, so none is reused just as it closes.
+    limits = httpx.Limits(max_connections=None, keepalive_expiry=5)
+    return {
+        "base_url": url,
+        "headers": headers,
+        "timeout": httpx.Timeout(timeout, connect=min(timeout, 10)),
+        "limits": limits,
+    }
+
+
+def _request(path: str, fields: Fields | None) -> dict[str, Any]:
+    if fields is None:
+        return {"method": "GET", "url": path}
+    try:
+        content = json.dumps(fields)  # as ASCII, so that even a lone surrogate reaches the server and is named
+    except TypeError as error:
+        raise DragomanError("invalid_field", f"The request cannot be sent: {error}.") from None
+    return {"method": "POST", "url": path, "content": content, "headers": {"Content-Type": "application/json"}}
+
+
+@contextmanager
+def _transport_errors(url: str) -> Iterator[None]:
+    try:
+        yield
+    except httpx.ReadTimeout as error:
+        raise DragomanError("timeout", f"{url} did not answer in time. Send less, or raise the timeout.") from error
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = str(error).rstrip(".") or type(error).__name__
+        raise DragomanError(
+            "connection_failed", f"Cannot reach {url} ({cause}). Is the server running there?"
+        ) from error
+
+
+def _parse_response(reply: type[R], response: httpx.Response) -> R:
+    if not response.is_success:
+        raise _refusal(response)
+    return _parse(reply, response.content)
+
+
+def _parse(reply: type[R], content: bytes) -> R:
+    try:
+        return reply.model_validate_json(content)
+    except ValidationError as error:
+        raise DragomanError("unexpected_reply", "The reply is not Dragoman's. Check the URL.") from error
+
+
+def _refusal(response: httpx.Response) -> DragomanError:
+    wait = response.headers.get("Retry-After", "")
+    details: dict[str, Any] = {"status": response.status_code, "retry_after": int(wait) if wait.isdecimal() else None}
+    try:
+        error = ErrorReply.model_validate_json(response.content).error
+    except ValidationError:
+        message = f"{response.url} answered {response.status_code} {response.reason_phrase}. Check the URL."
+        return DragomanError("unexpected_reply", message, **details)
+    return DragomanError(error.code, error.message, error.field, **details)

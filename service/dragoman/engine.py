@@ -1,0 +1,167 @@
+"""The worker threads. Each gives every model a turn: release, admit, step. No lock is held during any of those."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+
+from dragoman.batcher import Batcher, Job, QueueLimits
+from dragoman.errors import DragomanError
+from dragoman_model.decoding.interface import Backend, Capacity
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+MAX_CHORES = 64
+STUCK_SECONDS = 120.0
+
+
+@dataclass(frozen=True)
+class ModelBackends:
+    capacity: Capacity
+    backends: Sequence[Backend]  # one for each worker
+
+
+class Engine:
+    def __init__(self, models: Mapping[str, ModelBackends], limits: QueueLimits, threads_per_worker: int = 1) -> None:
+        self._models = models
+        self._batchers = {name: Batcher(model.capacity, len(model.backends), limits) for name, model in models.items()}
+        self._chores: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self._changed = threading.Condition()
+        self._stopped: DragomanError | None = None
+        workers = len(next(iter(models.values())).backends)
+        self._busy_since: list[float | None] = [None] * workers
+        self._threads = [
+            threading.Thread(target=self._work, args=(worker, threads_per_worker), name=f"worker-{worker}", daemon=True)
+            for worker in range(workers)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    @property
+    def healthy(self) -> bool:
+        """False if a worker has died, or has been in one round for minutes."""
+        stuck = any(since is not None and time.monotonic() - since > STUCK_SECONDS for since in self._busy_since)
+        return not stuck and (self._stopped is None or self._stopped.code == "draining")
+
+    def submit(self, model: str, job: Job) -> None:
+        with self._changed:
+            self._refuse_if_stopped()
+            self._batchers[model].submit(job)
+            self._changed.notify_all()
+
+    def cancel(self, model: str, job: Job) -> None:
+        with self._changed:
+            self._batchers[model].cancel(job)
+
+    def run(self, chore: Callable[[], T]) -> Future[T]:
+        """Queue other work for the model's cores, such as attention maps. It runs between two steps."""
+        future: Future[T] = Future()
+        with self._changed:
+            self._refuse_if_stopped()
+            self._chores = deque(entry for entry in self._chores if not entry[1].cancelled())
+            if len(self._chores) >= MAX_CHORES:
+                raise DragomanError("overloaded", "Too many attention requests are waiting. Try again shortly.")
+            self._chores.append((chore, future))
+            self._changed.notify_all()
+        return future
+
+    def close(self) -> None:
+        """Fail whatever is unfinished, and wait for the workers to end their rounds."""
+        self._stop(DragomanError("draining", "The server is shutting down. Send the request again."))
+        for thread in self._threads:
+            thread.join(STUCK_SECONDS)
+
+    def _refuse_if_stopped(self) -> None:
+        if self._stopped:
+            raise DragomanError(self._stopped.code, self._stopped.message)
+
+    def _stop(self, reason: DragomanError) -> None:
+        with self._changed:
+            self._stopped = self._stopped or reason
+            for batcher in self._batchers.values():
+                _fail(batcher, batcher.jobs(), reason)
+            while self._chores:
+                _, future = self._chores.popleft()
+                if future.set_running_or_notify_cancel():
+                    future.set_exception(reason)
+            self._changed.notify_all()
+
+    def _work(self, worker: int, threads: int) -> None:
+        try:
+            torch.set_num_threads(threads)
+            self._take_turns(worker)
+        except BaseException:
+            logger.exception("A worker died.")
+            self._stop(DragomanError("engine_fault", "A worker died. Restart the server; its log has the cause."))
+
+    def _take_turns(self, worker: int) -> None:
+        does_chores = worker == len(self._threads) - 1  # only one does, so the others never pause
+        chores_resume = 0.0
+        while True:
+            with self._changed:
+                self._busy_since[worker] = None
+                while not (self._stopped or self._models_with_work(worker) or (does_chores and self._chores)):
+                    self._changed.wait()
+                if self._stopped:
+                    return
+                self._busy_since[worker] = now = time.monotonic()
+                models = self._models_with_work(worker)
+                chore_is_due = does_chores and self._chores and (not models or now >= chores_resume)
+                chore = self._chores.popleft() if chore_is_due else None
+            if chore:
+                _run_chore(*chore)
+                chores_resume = 2 * time.monotonic() - now  # decoding gets as much time as the chore took
+            for model in models:
+                self._run_round(model, worker)
+
+    def _models_with_work(self, worker: int) -> list[str]:
+        return [name for name, batcher in self._batchers.items() if batcher.has_work(batcher.lanes[worker])]
+
+    def _run_round(self, model: str, worker: int) -> None:
+        batcher, backend = self._batchers[model], self._models[model].backends[worker]
+        lane = batcher.lanes[worker]
+        with self._changed:
+            plan = batcher.plan(lane)
+        for ticket in plan.release:
+            backend.release(ticket)
+        try:
+            backend.admit(plan.admit)
+            results = backend.step()
+        except Exception as error:
+            failure = _explain(error)
+            with self._changed:
+                _fail(batcher, batcher.jobs(lane), failure)
+            return
+        if results:
+            with self._changed:
+                owners = batcher.finish(lane, results)
+            for ticket, (job, index) in owners.items():
+                job.on_result(index, results[ticket])
+
+
+def _fail(batcher: Batcher, jobs: Iterable[Job], error: DragomanError) -> None:
+    for job in jobs:
+        batcher.cancel(job)
+        job.on_failure(error)
+
+
+def _run_chore(chore: Callable[[], T], future: Future[T]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(chore())
+        except Exception as error:
+            future.set_exception(_explain(error))
+
+
+def _explain(error: Exception) -> DragomanError:
+    logger.error("The model failed.", exc_info=error)
+    if isinstance(error, MemoryError | torch.OutOfMemoryError):
+        return DragomanError("out_of_memory", "The server ran out of memory. Try again shortly, or send less at once.")
+    return DragomanError("engine_fault", "The model failed on this request. The server's log has the cause.")

@@ -1,0 +1,142 @@
+"""The one way from a request to its reply. Every front door calls this, and nothing here blocks its event loop."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from typing import TypeVar
+
+from dragoman.catalog import Catalog, Route
+from dragoman.draft import Draft
+from dragoman.engine import Engine
+from dragoman.errors import DragomanError
+from dragoman.explanation import Explanation, Inquiry
+from dragoman.run import Run
+from dragoman.schemas import AttentionRequest, TranslationReply, TranslationRequest
+from dragoman.settings import Settings
+from dragoman.startup import start_engine
+
+T = TypeVar("T")
+INLINE_CHARACTERS = 2000  # text this short is tokenised faster than a thread is woken
+
+
+class Pipeline:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._loaded: tuple[Catalog, Engine] | None = None
+        self._draining = False
+        self._in_flight = 0
+
+    def load(self) -> None:
+        """Blocks until the models are downloaded, loaded and warm."""
+        self._loaded = start_engine(self.settings)
+
+    @property
+    def healthy(self) -> bool:
+        return self._loaded is None or self._loaded[1].healthy
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._parts()[0]
+
+    def check_ready(self) -> None:
+        self._parts()
+        if self._draining:
+            raise DragomanError("draining", "The server is shutting down. Send the request again.")
+
+    async def start(self, request: TranslationRequest, deadline: float = math.inf) -> Run:
+        """Queue a translation, or refuse it. The caller must close the run."""
+        route = self._admit(request, request.texts)
+        async with self.time_limit() as own_deadline:
+            with self._counted():
+                return await self._start(request, route, min(deadline, own_deadline))
+
+    async def translate(self, request: TranslationRequest) -> TranslationReply:
+        return await (await self.start(request)).finish()
+
+    async def attention(self, request: AttentionRequest) -> Explanation:
+        texts = [request.text, request.translation or ""]
+        route = self._admit(request, ["".join(texts)])
+        async with self.time_limit() as deadline:
+            with self._counted():
+                inquiry = await _prepare(lambda: Inquiry(request, route, self.settings.max_attention_numbers), texts)
+                if request.translation is None:
+                    whole = TranslationRequest(
+                        text=request.text, target=route.target, beam_size=request.beam_size, split_sentences=False
+                    )
+                    run = await self._start(whole, route, deadline)
+                    await run.finish()
+                    inquiry.adopt(run.drafts[0])
+                return await asyncio.wrap_future(self._parts()[1].run(inquiry.explain))
+
+    async def drain(self, seconds: float, hurry: Callable[[], bool]) -> None:
+        """Refuse new requests, give those accepted this long to finish unless told to hurry, and fail the rest."""
+        self._draining = True
+        deadline = time.monotonic() + seconds
+        while self._in_flight and time.monotonic() < deadline and not hurry():  # noqa: ASYNC110 - `hurry` has no event
+            await asyncio.sleep(0.02)
+        await asyncio.to_thread(self.close)
+
+    def close(self) -> None:
+        """Fail every request in flight. Blocks until the workers have ended."""
+        if self._loaded:
+            self._loaded[1].close()
+
+    @asynccontextmanager
+    async def time_limit(self) -> AsyncIterator[float]:
+        """Ends what it encloses after `--timeout`. Yields that moment on the loop's clock."""
+        deadline = asyncio.get_running_loop().time() + self.settings.timeout
+        try:
+            async with asyncio.timeout_at(deadline):
+                yield deadline
+        except TimeoutError:
+            raise self._timeout_error() from None
+
+    def _parts(self) -> tuple[Catalog, Engine]:
+        if self._loaded is None:
+            raise DragomanError("starting", "The models are still loading. Wait until /ready answers 200.")
+        return self._loaded
+
+    def _admit(self, request: TranslationRequest | AttentionRequest, texts: Sequence[str]) -> Route:
+        limits = self.settings
+        if len(texts) > limits.max_texts:
+            message = f"There are {len(texts):,} texts, and the limit is {limits.max_texts:,}. Send them in parts."
+            raise DragomanError("too_many_texts", message, "text")
+        if (characters := sum(map(len, texts))) > limits.max_characters:
+            message = (
+                f"The text has {characters:,} characters, and the limit is {limits.max_characters:,}. Send it in parts."
+            )
+            raise DragomanError("text_too_long", message, "text")
+        self.check_ready()
+        return self.catalog.route(request)
+
+    async def _start(self, request: TranslationRequest, route: Route, deadline: float) -> Run:
+        engine, loop = self._parts()[1], asyncio.get_running_loop()
+        run = await _prepare(
+            lambda: Run([Draft(text, route, request) for text in request.texts], route.model.name, engine, loop),
+            request.texts,
+        )
+        run.submit(deadline, self._timeout_error(), on_close=self._leave)
+        self._in_flight += 1
+        return run
+
+    @contextmanager
+    def _counted(self) -> Iterator[None]:
+        self._in_flight += 1
+        try:
+            yield
+        finally:
+            self._leave()
+
+    def _leave(self) -> None:
+        self._in_flight -= 1
+
+    def _timeout_error(self) -> DragomanError:
+        message = f"The request took more than {self.settings.timeout:g} s. Send less at once, or raise --timeout."
+        return DragomanError("timeout", message)
+
+
+async def _prepare(work: Callable[[], T], texts: Sequence[str]) -> T:
+    is_short = sum(len(text) + 20 for text in texts) <= INLINE_CHARACTERS  # even an empty text costs something
+    return work() if is_short else await asyncio.to_thread(work)

@@ -1,0 +1,200 @@
+"""The requests and replies of the public API, shared by the server, the clients and `Translator`."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from dragoman.errors import DragomanError, quoted
+from dragoman_model.decoding.interface import MAX_BEAM
+
+AttentionKind = Literal["encoder", "decoder", "cross"]
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def _whole_characters(value: object, where: str = "") -> object:
+    if isinstance(value, str) and (found := SURROGATE.search(value)):
+        raise ValueError(
+            f"{where}has a lone surrogate, U+{ord(found[0]):04X}, at offset {found.start()}. "
+            "Send whole Unicode characters"
+        )
+    return value
+
+
+def _one_or_more_texts(value: object) -> object:
+    """Stops at the first fault, where pydantic would report on every item and on both sides of the union."""
+    if isinstance(value, str):
+        return _whole_characters(value)
+    if not isinstance(value, list):
+        raise ValueError("must be a string or a list of strings")
+    for index, item in enumerate(value):
+        if not isinstance(item, str):
+            raise ValueError(f"item {index} must be a string")
+        _whole_characters(item, f"item {index} ")
+    return value
+
+
+Text = Annotated[str, BeforeValidator(lambda value: _whole_characters(value))]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    target: Text = Field(description="The language to translate to, as a BCP 47 code.")
+    source: Text = Field("auto", description="The text's language. `auto` is the served source that reaches `target`.")
+    model: Text | None = Field(None, description="One of the served models. By default, the first for the pair.")
+    beam_size: int = Field(4, ge=1, le=MAX_BEAM, description="1 is greedy search.")
+
+    @classmethod
+    def parse(cls, fields: Mapping[str, Any], *, strict: bool = True) -> Self:
+        """Validate, or raise for the first field at fault. Only a query string needs `strict` off."""
+        for name in fields:
+            if name not in cls.model_fields:
+                near = difflib.get_close_matches(name[:60], cls.model_fields, n=1)
+                hint = f"Did you mean {near[0]!r}?" if near else f"The fields are: {', '.join(cls.model_fields)}."
+                raise DragomanError("unknown_field", f"There is no field {quoted(name)}. {hint}", name[:60])
+        try:
+            return cls.model_validate(fields, strict=strict)
+        except ValidationError as error:
+            first = error.errors(include_input=False)[0]
+            name = str(first["loc"][0])
+            if first["type"] == "missing":
+                raise DragomanError("missing_field", f"The field {name!r} is required.", name) from None
+            problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            raise DragomanError("invalid_field", f"The field {name!r} {problem}.", name) from None
+
+
+class TranslationRequest(Request):
+    text: Annotated[str | list[str], BeforeValidator(_one_or_more_texts)] = Field(
+        description="A string, or a list of strings. The reply has one translation for each, in order."
+    )
+    alternatives: int = Field(
+        0, ge=0, lt=MAX_BEAM, description="At most this many other translations of a single sentence. Widens the beam."
+    )
+    split_sentences: bool = Field(True, description="False when each text is one sentence already.")
+    format: Literal["text"] = "text"
+    stream: bool = Field(False, description="Reply with server-sent events, one as each sentence is final.")
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.text] if isinstance(self.text, str) else self.text
+
+
+class AttentionRequest(Request):
+    text: Text = Field(description="One segment. It is never split.")
+    translation: Text | None = Field(None, description="Explain this translation in place of the model's own.")
+    kind: AttentionKind | None = Field(None, description="Keep only this kind of attention.")
+    layer: int | None = Field(None, ge=0, description="Keep only this layer, counted from 0.")
+    head: int | None = Field(None, ge=0, description="Keep only this head, counted from 0.")
+    format: Literal["json"] = "json"
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(extra="allow")  # a newer server may send more
+
+
+class TranslationWarning(Reply):
+    code: str
+    message: str
+    source: tuple[int, int] | None = Field(None, description="Code points of the text as sent; the end is exclusive.")
+
+
+class Alternative(Reply):
+    text: str
+    confidence: float
+
+
+class Translation(Reply):
+    text: str
+    source: str
+    target: str
+    model: str | None = Field(description="Null when there was nothing to translate.")
+    confidence: float | None = Field(description="The geometric mean of the tokens' probabilities. Not calibrated.")
+    warnings: list[TranslationWarning]
+    alternatives: list[Alternative] = Field(default_factory=list, description="Sent only when asked for.")
+
+
+class TranslationReply(Reply):
+    translations: list[Translation]
+
+
+class Delta(Reply):
+    """The next part of the translation of text number `index`."""
+
+    index: int
+    text: str
+
+
+AttentionWeights = Annotated[list[list[list[list[float]]]] | None, Field(description="[layer][head][query][key]")]
+
+
+class Attention(Reply):
+    translation: str
+    model: str
+    source: str
+    target: str
+    warnings: list[TranslationWarning]
+    encoder_tokens: list[str]
+    decoder_tokens: list[str]
+    output_tokens: list[str] = Field(description="The token that follows each decoder position.")
+    layers: list[int]
+    heads: list[int]
+    encoder_attention: AttentionWeights = None
+    decoder_attention: AttentionWeights = None
+    cross_attention: AttentionWeights = None
+
+
+class Language(Reply):
+    code: str
+    name: str
+    targets: list[str] = Field(description="The languages that this one can be translated to.")
+
+
+class LanguagesReply(Reply):
+    languages: list[Language]
+
+
+class Pair(Reply):
+    source: str
+    target: str
+
+
+class Architecture(Reply):
+    family: str
+    encoder_layers: int
+    decoder_layers: int
+    heads: int
+    d_model: int
+    positions: str
+    max_length: int
+
+
+class Model(Reply):
+    name: str
+    pairs: list[Pair]
+    architecture: Architecture
+    revision: str | None
+    device: str
+    precision: str
+    backend: str
+    licence: str | None
+
+
+class ModelsReply(Reply):
+    models: list[Model]
+
+
+class Status(Reply):
+    status: str
+
+
+class ErrorDetail(Reply):
+    code: str = Field(description="Stable across releases.")
+    message: str = Field(description="The cause and the way out. Its wording may change.")
+    field: str | None = None
+
+
+class ErrorReply(Reply):
+    error: ErrorDetail

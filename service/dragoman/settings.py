@@ -1,0 +1,103 @@
+"""Settings, from arguments or flags first and then from `DRAGOMAN_*` variables."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ByteSize, Field, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from dragoman.errors import DragomanError
+from dragoman.text.languages import canonical_language
+
+Precision = Literal["auto", "int8", "fp32", "bf16", "fp16"]
+
+
+def _as_list(value: Any) -> Any:
+    """A variable's list is comma-separated, and one name or folder may stand for a list of it."""
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",")]
+    items = [value] if isinstance(value, Path) else value
+    return (
+        [str(item) if isinstance(item, Path) else item for item in items] if isinstance(items, list | tuple) else items
+    )
+
+
+Names = Annotated[list[str], NoDecode, BeforeValidator(_as_list)]
+Count = Annotated[int, Field(gt=0)]
+
+
+class Settings(BaseSettings):
+    """What the models and the engine need, in a server or in process."""
+
+    model_config = SettingsConfigDict(env_prefix="DRAGOMAN_", env_ignore_empty=True, frozen=True)
+
+    model: Names = []
+    pair: Names = []
+    checkpoints: Path | None = None
+    device: str = "auto"
+    precision: Precision = "auto"
+    threads: Count | None = None
+    memory: ByteSize | None = None
+    cache_size: int = Field(0, ge=0)  # an upper bound: no translation is reused
+    timeout: float = Field(600, gt=0, allow_inf_nan=False)
+    max_characters: Count = 1_000_000
+    max_texts: Count = 10_000
+    max_attention_numbers: Count = 4_000_000
+    max_queued_requests: Count = 1024
+    max_queued_tokens: Count = 1_000_000
+
+    @classmethod
+    def read(cls, **given: Any) -> Self:
+        """A value of None counts as not given."""
+        given = {name: value for name, value in given.items() if value is not None}
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = first["msg"].removeprefix("Value error, ")
+            if not first["loc"]:
+                raise DragomanError("invalid_setting", problem) from None
+            name = str(first["loc"][0])
+            origin = f"--{name.replace('_', '-')}" if name in given else f"DRAGOMAN_{name.upper()}"
+            raise DragomanError("invalid_setting", f"{origin}: {problem}.", name) from None
+
+    @field_validator("device")
+    @classmethod
+    def _check_device(cls, device: str) -> str:
+        if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,3})?", device):
+            raise ValueError(f"{device!r} is not one of auto, cpu, cuda and cuda:N")
+        return device
+
+    @field_validator("pair")
+    @classmethod
+    def _canonical_pairs(cls, pairs: list[str]) -> list[str]:
+        canonical = []
+        for pair in pairs:
+            codes = [canonical_language(code) for code in pair.split(":")]
+            if len(codes) != 2 or None in codes:
+                raise ValueError(f"{pair!r} is not two language codes, such as de:en")
+            canonical.append(f"{codes[0]}:{codes[1]}")
+        return canonical
+
+
+class ServerSettings(Settings):
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    api_key: Names = Field(default=[], repr=False)
+    drain_timeout: float = Field(30, ge=0, allow_inf_nan=False)
+    max_body: ByteSize = Field(default=ByteSize(20_000_000), gt=0)
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_kubernetes_link(cls, port: object) -> object:
+        """Kubernetes sets DRAGOMAN_PORT=tcp://... in every pod that can see a service named dragoman."""
+        return cls.model_fields["port"].default if isinstance(port, str) and port.startswith("tcp://") else port
+
+    @model_validator(mode="after")
+    def _refuse_empty_key(self) -> Self:
+        """An empty key is a secret that failed to arrive, and must not leave the server open."""
+        if not all(key.strip() for key in self.api_key) or (not self.api_key and "DRAGOMAN_API_KEY" in os.environ):
+            raise ValueError("--api-key or DRAGOMAN_API_KEY is empty. Give a key, or unset it to serve without one.")
+        return self
