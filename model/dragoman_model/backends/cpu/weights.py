@@ -81,11 +81,27 @@ def pack_model(model: Transformer, special: SpecialTokens, product: Product) -> 
         key_value=packer.stacked([attention.key, attention.value] for attention in attentions),
         output=packer.stacked([attention.output] for attention in attentions),
     )
-    weights, scale = quantize_weights(_floats(model.output.weight), product.weight_limit)
+    encoder, decoder = packer.stack(model.encoder), packer.stack(model.decoder)
+    projection, spread = _pack_projection(model, special, product)
+    decoder.norms[-1] *= spread  # only the projection reads the last norm
+    return PackedModel(encoder, decoder, cross, projection)
+
+
+def _pack_projection(model: Transformer, special: SpecialTokens, product: Product) -> tuple[Packed, Floats]:
+    """The packed projection, and what its input must be multiplied by: (d_model).
+
+    A few of T5's output dimensions are huge, and have nearly the same weight for every token. They would use up the
+    range of 8 bits and decide nothing. So the mean over tokens is taken out, which a softmax cannot see, and each
+    dimension's spread moves from the weights to the input. Neither changes the exact result.
+    """
+    weights = _floats(model.output.weight)
+    weights = weights - weights.mean(axis=0)
+    spread = np.maximum(np.sqrt(np.einsum("td,td->d", weights, weights) / len(weights)), np.float32(1e-12))
+    weights /= spread
+    integers, scale = quantize_weights(weights, product.weight_limit)
     bias = _bias(model.output)
     bias[list(special.banned)] = HIDDEN
-    projection = pack(weights, scale * np.float32(model.config.output_scale), bias, padding_bias=HIDDEN)
-    return PackedModel(packer.stack(model.encoder), packer.stack(model.decoder), cross, projection)
+    return pack(integers, scale * np.float32(model.config.output_scale), bias, padding_bias=HIDDEN), spread
 
 
 class _Packer:
