@@ -1,7 +1,6 @@
 """From settings to a warm engine: load the models, share out threads and memory, and try each model once."""
 
 import logging
-import math
 import os
 
 from dragoman.batcher import QueueLimits
@@ -12,7 +11,6 @@ from dragoman.errors import DragomanError
 from dragoman.settings import Settings
 from dragoman_model.backends.runtime import UnsupportedRuntimeError, choose_device
 from dragoman_model.checkpoint import CheckpointError
-from dragoman_model.checkpoint.files import RESTORE
 from dragoman_model.decoding.interface import Backend, Sentence
 
 logger = logging.getLogger(__name__)
@@ -55,13 +53,9 @@ def _usable_cores() -> int:
 
 
 def _warm_up(model: ServedModel, backend: Backend) -> None:
-    """Compile or load the kernels, and catch weights that compute nothing but NaN."""
+    """Run one sentence, so that the kernels are compiled or loaded before the first request."""
     checkpoint, limit = model.checkpoint, model.checkpoint.config.max_length
     source = checkpoint.tokenizer.encode_source("Hello.", next(iter(model.directions.values())))
     backend.admit({0: Sentence(source[:limit], beam_size=2, cap=min(3, limit))})
-    while not (results := backend.step()):
+    while not backend.step():
         pass
-    if not math.isfinite(results[0][0].log_probability):
-        raise DragomanError(
-            "bad_checkpoint", f"The weights in {checkpoint.folder} give results that are not numbers. {RESTORE}"
-        )

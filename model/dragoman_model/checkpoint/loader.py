@@ -58,6 +58,7 @@ def load_checkpoint(folder: Path) -> Checkpoint:
     stated = family.read_config(config_file)
     tokenizer = family.read_tokenizer(config_file, stated)
     weights, config = _read_weights(folder, family, stated)
+    _refuse_non_numbers(folder, weights)
     # An unscaled T5 is meant to have a head of its own, whatever transformers 5 wrote in its config.
     meant_tied = stated.tie_output and (stated.scale_output or family is not T5)
     if config.share_embeddings != stated.share_embeddings or (meant_tied and not config.tie_output):
@@ -122,6 +123,15 @@ def _refuse_unused_layers(stored: dict[str, Tensor], family: Family, config: Tra
             raise CheckpointError(
                 f"{where} holds {aliases[0]}, past the layers of config.json. Use the files of one model."
             )
+
+
+def _refuse_non_numbers(folder: Path, weights: dict[str, Tensor]) -> None:
+    """Rounding to int8 would turn a NaN into an ordinary number, and the model would write nonsense in silence."""
+    for name, tensor in weights.items():
+        low, high = tensor.aminmax()
+        # An output bias of minus infinity is one way to ban a token.
+        if not (high.isfinite() and (low.isfinite() or name == "output.bias")):
+            raise CheckpointError(f"{weight_files(folder)[0]}: {name} holds values that are not numbers. {RESTORE}")
 
 
 def _same(first: Tensor, second: Tensor) -> bool:

@@ -6,7 +6,7 @@ from langcodes import Language
 from langcodes.registry_parser import parse_registry
 
 LONGEST_CODE = 35  # RFC 5646, section 4.4.1
-NOT_LANGUAGES = {None, "und", "mul", "mis", "zxx"}
+NOT_LANGUAGES = {"und", "mul", "mis", "zxx"}
 
 
 def canonical_language(code: str) -> str | None:
@@ -34,7 +34,7 @@ def language_name(code: str) -> str:
 def _canonical(code: str) -> str | None:
     try:
         parsed = _parse(code)
-        if parsed.language in NOT_LANGUAGES or not Language.make(parsed.language).is_valid():
+        if parsed.language in NOT_LANGUAGES or ("language", parsed.language) not in _names():
             return None
         script, usual_script = parsed.maximize().script, Language.make(parsed.language).maximize().script
     except ValueError:
@@ -52,7 +52,8 @@ def _parse(code: str) -> Language:
 
 
 @cache
-def _names() -> dict[tuple[str, str], str]:
+def _names() -> dict[tuple[str, str | None], str]:
+    """IANA's registry of subtags."""
     entries = (entry for entry in parse_registry() if "Subtag" in entry)
     names = {(entry["Type"], entry["Subtag"]): entry["Description"][0].partition(" (")[0] for entry in entries}
     return names | {("script", "Hans"): "Simplified", ("script", "Hant"): "Traditional"}

@@ -1,0 +1,53 @@
+import functools
+
+import hypothesis
+import pytest
+import torch
+
+from benchmarks.server import ServerProcess
+from dragoman.catalog import DEFAULT_MODEL
+from dragoman_model.checkpoint import locate
+from tests.support import tiny
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+HUB_MODELS = {"t5-small": DEFAULT_MODEL, "flan-t5-small": "google/flan-t5-small"}
+
+
+def _save_marian_bin(folder, dtype=torch.float32, **options):
+    tiny.resave_as_bin(folder, tiny.save_marian(folder, **options), dtype)
+
+
+TINY_MODELS = {
+    "marian": tiny.save_marian,
+    "marian-bin": functools.partial(_save_marian_bin, dtype=torch.float16, activation_function="relu"),
+    "marian-separate": functools.partial(tiny.save_marian, separate=True, activation_function="gelu"),
+    "marian-separate-bin": functools.partial(_save_marian_bin, separate=True),
+    "marian-sharded": functools.partial(tiny.save_marian, shard_size="100KB", tie_word_embeddings=False),
+    "marian-endless": functools.partial(tiny.save_marian, end_bias=-100.0),
+    "t5-v1.0": tiny.save_t5,
+    "t5-v1.1": functools.partial(tiny.save_t5, feed_forward_proj="gated-gelu", tie_word_embeddings=False),
+}
+
+
+@pytest.fixture(scope="session")
+def folder_of(tmp_path_factory):
+    """A model's folder by name, made or downloaded on first use. Copy it before changing it."""
+
+    @functools.cache
+    def find(name):
+        if name in HUB_MODELS:
+            return locate(HUB_MODELS[name]).folder
+        folder = tmp_path_factory.mktemp("models") / name
+        TINY_MODELS[name](folder)
+        return folder
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """`dragoman serve` as a new user starts it: a process of its own, with the real default model."""
+    with ServerProcess("--checkpoints", str(tmp_path_factory.mktemp("empty")), "--device", "cpu") as process:
+        yield process.wait_until_ready()

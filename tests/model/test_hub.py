@@ -1,0 +1,117 @@
+"""Downloads, against a stand-in for the hub on loopback."""
+
+import hashlib
+import json
+import re
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import huggingface_hub
+import pytest
+
+from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
+from tests.support.tiny import edit_json
+
+COMMIT = "a" * 40
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        listing = re.match(r"/api/models/acme/([\w.-]+)/tree/", self.path)
+        download = re.match(r"/acme/([\w.-]+)/resolve/(\w+)/(.+)", self.path)
+        folder = self.server.root / (listing or download)[1]
+        status, headers, body = 200, {"X-Repo-Commit": COMMIT}, b""
+        if not folder.is_dir():
+            status, headers = 404, {"X-Error-Code": "RepoNotFound"}
+        elif listing:
+            body = json.dumps(
+                [{"type": "file", "path": file.name, "size": 1, "oid": "0"} for file in folder.iterdir()]
+            ).encode()
+        elif download[2] not in ("main", COMMIT):
+            status, headers = 404, {"X-Error-Code": "RevisionNotFound"}
+        elif (folder / download[3]).exists():
+            body = (folder / download[3]).read_bytes()
+            headers["ETag"] = f'"{hashlib.sha256(body).hexdigest()}"'
+        else:
+            status, headers = 404, {"X-Error-Code": "EntryNotFound"}
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": len(body)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body if self.command == "GET" else b"")
+
+    do_HEAD = do_GET
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch, folder_of):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.root, server.requests = tmp_path / "hub", []
+        for name in ("marian-separate-bin", "marian-sharded"):
+            shutil.copytree(folder_of(name), server.root / name)
+        url, constants = f"http://127.0.0.1:{server.server_port}", huggingface_hub.constants
+        monkeypatch.setattr(constants, "ENDPOINT", url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize("name", ["acme/marian-separate-bin", f"acme/marian-sharded@{COMMIT}"])
+def test_a_downloaded_model_needs_no_network(hub, name):
+    location = locate(name)
+    assert (location.name, location.revision) == (name.partition("@")[0], COMMIT)
+    assert load_checkpoint(location.folder).family.name == "marian"
+    hub.requests.clear()
+    assert locate(name) == location
+    assert hub.requests == []
+
+
+def test_only_needed_files_are_fetched(hub):
+    for file in ("pytorch_model.bin", "tf_model.h5", "modeling_custom.py"):
+        (hub.root / "marian-sharded" / file).write_text("unwanted")
+    assert not any(file.read_bytes() == b"unwanted" for file in locate("acme/marian-sharded").folder.iterdir())
+
+
+def test_an_interrupted_download_is_completed(hub):
+    shard = sorted(locate("acme/marian-sharded").folder.glob("model-*"))[-1]
+    shard.unlink()
+    locate("acme/marian-sharded")
+    assert shard.exists()
+
+
+def test_force_mends_a_damaged_file(hub):
+    folder = locate("acme/marian-separate-bin").folder
+    (folder / "pytorch_model.bin").write_bytes(b"damaged")
+    assert load_checkpoint(locate("acme/marian-separate-bin", force=True).folder).family.name == "marian"
+
+
+def test_an_unsupported_model_is_refused_before_its_weights_are_fetched(hub):
+    edit_json(hub.root / "marian-sharded/config.json", model_type="llama")
+    with pytest.raises(CheckpointError, match="llama"):
+        locate("acme/marian-sharded")
+    assert not any("safetensors" in path for path in hub.requests)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("acme/nothing", "acme/nothing is not a folder.*Check the name"),
+        ("acme/marian-sharded@v2", "no such revision"),
+        ("acme/marian-separate-bin", "has no target.spm"),
+        ("./no/such/folder", "neither a folder nor a hub name"),
+        ("", "neither a folder nor a hub name"),
+        (__file__, "is a file"),
+    ],
+)
+def test_what_cannot_be_found_is_named(hub, name, message):
+    (hub.root / "marian-separate-bin/target.spm").unlink()
+    with pytest.raises(CheckpointError, match=message):
+        locate(name)

@@ -1,0 +1,145 @@
+"""transformers is the oracle: token ids, logits, attention maps, and greedy and beam output."""
+
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+import torch
+import transformers
+
+from dragoman_model.backends.pytorch.backend import PyTorchBackend
+from dragoman_model.checkpoint import load_checkpoint
+from dragoman_model.checkpoint.files import JsonFile
+from dragoman_model.checkpoint.marian import MARIAN
+from dragoman_model.decoding.interface import Capacity, Sentence
+from dragoman_model.maps import attention_maps
+from tests.support import SENTENCES, shared_path
+from tests.support.decoding import decode_all, mean_score
+from tests.support.tiny import GERMAN
+
+REAL = ["t5-small", "flan-t5-small"]
+MARIANS = ["marian", "marian-bin", "marian-separate", "marian-separate-bin", "marian-sharded"]
+AWKWARD = ["Café  déjà vu — naïve ﬁsh, 12 m².", "I like 🎂 and 王小明.", "a\tb\nc", "3.5%, $4 & (five)"]
+
+
+@pytest.fixture(scope="module", params=[*REAL, *MARIANS, "t5-v1.0", "t5-v1.1"])
+def pair(request, folder_of):
+    folder = folder_of(request.param)
+    checkpoint = load_checkpoint(folder)
+    tokenizer = checkpoint.tokenizer
+    oracle = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+        folder, attn_implementation="eager", dtype=torch.float32
+    )
+    sources = [tokenizer.encode_source(text, tokenizer.directions[0]) for text in SENTENCES]
+    return SimpleNamespace(model=checkpoint.build_model(), oracle=oracle, tokenizer=tokenizer, sources=sources)
+
+
+@torch.inference_mode()
+def test_logits_of_a_padded_batch(pair):
+    pad, start = torch.nn.utils.rnn.pad_sequence, pair.tokenizer.special.start
+    # The long ones reach past T5's greatest relative distance.
+    length = min(150, pair.model.config.max_length)
+    sources = [pair.sources[0], (pair.sources[2] * 20)[:length]]
+    targets = [[start, *pair.tokenizer.encode_target(text)][:length] for text in (GERMAN[0], GERMAN[1] * 10)]
+    source, target = (pad(list(map(torch.tensor, batch)), batch_first=True) for batch in (sources, targets))
+    is_token = torch.arange(length) < torch.tensor([[len(tokens)] for tokens in sources])
+    expected = pair.oracle(input_ids=source, attention_mask=is_token.long(), decoder_input_ids=target).logits
+    torch.testing.assert_close(pair.model(source, target, is_token), expected, atol=1e-3, rtol=1e-4)
+
+
+@torch.inference_mode()
+def test_attention_maps(pair):
+    source, target = pair.sources[2], [pair.tokenizer.special.start, *pair.tokenizer.encode_target(GERMAN[1])]
+    expected = pair.oracle(torch.tensor([source]), decoder_input_ids=torch.tensor([target]), output_attentions=True)
+    kinds, heads = ("encoder", "decoder", "cross"), range(pair.model.config.heads)
+    maps = attention_maps(pair.model, source, target, kinds=kinds, layers=range(100), heads=heads)
+    for kind in kinds:
+        torch.testing.assert_close(
+            torch.tensor(maps[kind]), torch.cat(expected[f"{kind}_attentions"]), atol=1e-4, rtol=0
+        )
+
+
+@pytest.mark.parametrize("width", [1, 4])
+def test_search(pair, width):
+    special, cap = pair.tokenizer.special, 24
+    backend = PyTorchBackend(pair.model, special, Capacity(rows=32, blocks=128))
+    results = decode_all(backend, [Sentence(source, width, cap) for source in pair.sources])
+    for source, hypotheses in zip(pair.sources, results, strict=True):
+        expected = pair.oracle.generate(
+            torch.tensor([source]),
+            attention_mask=torch.ones(1, len(source)),
+            num_beams=width,
+            num_return_sequences=width,
+            max_new_tokens=cap,
+            suppress_tokens=list(special.banned),
+            renormalize_logits=True,
+            forced_eos_token_id=None,
+            return_dict_in_generate=True,
+            output_scores=True,
+        )
+        for hypothesis, sequence in zip(hypotheses, expected.sequences[:, 1:].tolist(), strict=True):
+            assert hypothesis.tokens == (
+                sequence[: sequence.index(special.end) + 1] if special.end in sequence else sequence
+            )
+        if width > 1:
+            assert list(map(mean_score, hypotheses)) == pytest.approx(expected.sequences_scores.tolist(), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_t5_token_ids(folder_of, name):
+    ours, theirs = (
+        load_checkpoint(folder_of(name)).tokenizer,
+        transformers.AutoTokenizer.from_pretrained(folder_of(name)),
+    )
+    for text in SENTENCES + AWKWARD:
+        assert ours.encode_source(text, ours.directions[0]) == theirs(f"translate English to German: {text}").input_ids
+    for text in GERMAN:
+        assert ours.decode_target(theirs(text).input_ids) == text
+
+
+def assert_same_as_marian_tokenizer(ours, folder, sources, targets):
+    theirs = transformers.MarianTokenizer.from_pretrained(folder)
+    for text in sources:
+        assert ours.source.encode(text) == theirs(text).input_ids[:-1]
+    for text in targets:
+        tokens = theirs(text_target=text).input_ids[:-1]  # it takes the end token from the source's table
+        assert ours.target.encode(text) == tokens
+        if ours.target.unknown_id not in tokens:
+            assert ours.decode_target(tokens) == theirs.decode(tokens)
+    assert ours.encode_source(sources[0], ours.directions[0]) == theirs(sources[0]).input_ids
+
+
+@pytest.mark.parametrize("name", ["marian", "marian-separate"])
+def test_marian_token_ids(folder_of, name):
+    ours = load_checkpoint(folder_of(name)).tokenizer
+    assert_same_as_marian_tokenizer(ours, folder_of(name), SENTENCES + AWKWARD, GERMAN)
+
+
+@pytest.mark.parametrize(
+    ("name", "source_file", "end", "pad"),
+    [
+        ("opus-mt-zh-en", "newstest2017.en-zh.zh", 0, 65000),
+        ("opus-mt-tc-big-fr-en", "newstest2014.en-fr.fr", 43311, 53016),
+    ],
+)
+def test_real_opus_mt_tokenizers(name, source_file, end, pad):
+    folder = shared_path(f"data/marian/{name}")
+    sources, targets = (
+        shared_path(f"data/wmt/{file}").read_text().split("\n")[:300] for file in (source_file, source_file[:-2] + "en")
+    )
+    config_file = JsonFile(folder / "config.json")
+    ours = MARIAN.read_tokenizer(config_file, MARIAN.read_config(config_file))
+    assert (ours.special.end, ours.special.start, ours.special.banned) == (end, pad, (pad,))
+    assert_same_as_marian_tokenizer(ours, folder, sources + AWKWARD, targets)
+
+
+def test_t5_saved_by_transformers_5_keeps_its_own_head(folder_of, tmp_path):
+    """That version writes tie_word_embeddings as true, whatever the model."""
+    folder = shutil.copytree(
+        folder_of("flan-t5-small"), tmp_path / "flan", symlinks=False, ignore=lambda *_: ["model.safetensors"]
+    )
+    (folder / "model.safetensors").symlink_to(folder_of("flan-t5-small") / "model.safetensors")
+    transformers.AutoConfig.from_pretrained(folder).save_pretrained(folder)
+    assert json.loads((folder / "config.json").read_text())["tie_word_embeddings"] is True
+    assert load_checkpoint(folder).config == load_checkpoint(folder_of("flan-t5-small")).config

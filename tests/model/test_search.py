@@ -1,0 +1,86 @@
+"""The compiled search against the plain one, on a made-up model whose every answer depends on the whole prefix."""
+
+import random
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman_model.config import TransformerConfig
+from dragoman_model.decoding import search
+from dragoman_model.decoding.interface import Capacity, Sentence, SpecialTokens
+from dragoman_model.decoding.pooled import PooledBackend
+from tests.support.decoding import beam_search, decode_all
+
+VOCABULARY, START, END = 20, 0, 1
+CAPACITY = Capacity(rows=12, blocks=24)
+
+
+def next_token(source, prefix):
+    generator = random.Random(repr((source, prefix)))
+    logits = torch.tensor([generator.gauss(0, 2) for _ in range(VOCABULARY)])
+    logits[END] += 1.5
+    return logits.log_softmax(0)
+
+
+class MadeUpBackend(PooledBackend):
+    """It knows a source and a prefix only from the cells that the tables lead it to."""
+
+    def __init__(self):
+        super().__init__(TransformerConfig(VOCABULARY, VOCABULARY, max_length=32), SpecialTokens(START, END), CAPACITY)
+        self.cells = np.zeros_like(self.search.slots.cell_token)
+
+    def _encode(self, slots, sources):
+        for slot, source in zip(slots, sources, strict=True):
+            self.cells[self.search.slots.source_cells[slot, : len(source)]] = source
+
+    def _decode(self):
+        slots, rows = self.search.slots, self.search.rows
+        count = search.list_rows(slots.live, rows)
+        for row, (slot, beam) in enumerate(zip(rows.slot[:count], rows.beam, strict=False)):
+            history = slots.ancestry[slot, beam, : slots.position[slot] + 1]
+            self.cells[history[-1]] = slots.cell_token[history[-1]]
+            source = self.cells[slots.source_cells[slot, : slots.source_length[slot]]].tolist()
+            best = next_token(source, self.cells[history].tolist()).topk(search.CANDIDATES)
+            rows.tokens[row], rows.log_probabilities[row] = best.indices.numpy(), best.values.numpy()
+        return search.advance(self.search, count)
+
+
+sentences = st.builds(
+    Sentence, st.lists(st.integers(0, VOCABULARY - 1), min_size=1, max_size=32), st.integers(1, 8), st.integers(1, 32)
+)
+
+
+@given(st.lists(sentences, min_size=1, max_size=6), st.integers(1, 3))
+def test_sentences_that_share_a_pool_end_as_each_would_alone(batch, per_step):
+    backend = MadeUpBackend()
+    for sentence, found in zip(batch, decode_all(backend, batch, per_step=per_step), strict=True):
+
+        def model(prefixes, source=sentence.source):
+            return torch.stack([next_token(source, [START, *prefix]) for prefix in prefixes])
+
+        assert found == beam_search(model, END, sentence.beam_size, sentence.cap)
+    assert backend.free == CAPACITY
+
+
+@pytest.mark.parametrize(
+    "batch",
+    [
+        [Sentence([], 1, 5)],
+        [Sentence([2] * 33, 1, 5)],
+        [Sentence([2], 1, 33)],
+        [Sentence([2], 1, 0)],
+        [Sentence([2], 9, 5)],
+        [Sentence([VOCABULARY], 1, 5)],
+        [Sentence([-1], 1, 5)],
+        [Sentence([2], 7, 2)] * 2,
+        [Sentence([2] * 32, 6, 32)] * 2,
+    ],
+)
+def test_what_would_overrun_an_array_is_refused_whole(batch):
+    backend = MadeUpBackend()
+    with pytest.raises(ValueError, match=r"must|vocabulary|do not fit"):
+        backend.admit(dict(enumerate(batch)))
+    assert backend.free == CAPACITY

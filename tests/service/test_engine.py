@@ -1,0 +1,132 @@
+import queue
+import threading
+
+import pytest
+
+from dragoman import engine as engine_module
+from dragoman.batcher import Job, QueueLimits
+from dragoman.engine import Engine, ModelBackends
+from dragoman.errors import DragomanError
+from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence
+from tests.support import wait_until
+
+
+class Echo:
+    """A backend that gives back each source after `cap` steps."""
+
+    def __init__(self):
+        self.held, self.steps, self.before_step = {}, 0, lambda: None
+
+    def admit(self, sentences):
+        self.held |= {ticket: (sentence, self.steps + sentence.cap) for ticket, sentence in sentences.items()}
+
+    def step(self):
+        self.before_step()
+        self.steps += 1
+        ended = [ticket for ticket, (_, end) in self.held.items() if end == self.steps]
+        return {ticket: [Hypothesis(list(self.held.pop(ticket)[0].source), 0.0, False)] for ticket in ended}
+
+    def release(self, ticket):
+        self.held.pop(ticket, None)
+
+
+@pytest.fixture
+def start():
+    engines = []
+
+    def start(**models):
+        backends = {name: ModelBackends(Capacity(16, 10**9), each) for name, each in models.items()}
+        engines.append(Engine(backends, QueueLimits(1000, 10**6), threads_per_worker=2))
+        return engines[-1]
+
+    yield start
+    for engine in engines:
+        engine.close()
+
+
+def submit(engine, model, sources, cap=3):
+    outcomes = queue.SimpleQueue()
+    job = Job(
+        [Sentence(source, 1, cap) for source in sources],
+        lambda index, found: outcomes.put((index, found[0].tokens)),
+        outcomes.put,
+    )
+    engine.submit(model, job)
+    return lambda: outcomes.get(timeout=60)
+
+
+def test_every_caller_gets_its_own_results_from_all_workers(start):
+    backends = [Echo(), Echo(), Echo()]
+    everyone = threading.Barrier(3, timeout=60)
+    for backend in backends:
+        backend.before_step = lambda backend=backend: (
+            backend.steps or everyone.wait()
+        )  # all three are in a step at once
+    engine = start(model=backends)
+    callers = [submit(engine, "model", [[caller, index] for index in range(50)], cap=1 + caller) for caller in range(8)]
+    for caller, outcome in enumerate(callers):
+        assert sorted(outcome() for _ in range(50)) == [(index, [caller, index]) for index in range(50)]
+
+
+def test_models_take_turns_and_an_idle_one_is_not_stepped(start):
+    busy, other, idle = Echo(), Echo(), Echo()
+    engine = start(busy=[busy], other=[other], idle=[idle])
+    submit(engine, "busy", [[1]], cap=10**9)
+    assert submit(engine, "other", [[2]])() == (0, [2])
+    assert (other.steps, idle.steps, len(busy.held)) == (3, 0, 1)
+
+
+@pytest.mark.parametrize(("fault", "status"), [(RuntimeError("boom"), 500), (MemoryError(), 503)])
+def test_a_fault_in_a_step_fails_only_that_step(start, fault, status):
+    def fail():
+        raise fault
+
+    faulty, sound = Echo(), Echo()
+    faulty.before_step = fail
+    engine = start(faulty=[faulty], sound=[sound])
+    bystander = submit(engine, "sound", [[1]], cap=500)
+    assert submit(engine, "faulty", [[2]] * 100)().status == status
+    faulty.before_step = lambda: None
+    assert (submit(engine, "faulty", [[3]])(), bystander()) == ((0, [3]), (0, [1]))
+    assert (faulty.held, engine.healthy) == ({}, True)
+
+
+def test_a_dead_worker_fails_health_and_everyone_who_waits(start):
+    def die():
+        raise SystemExit
+
+    backend = Echo()
+    backend.before_step = die
+    engine = start(model=[backend])
+    assert submit(engine, "model", [[1]])().code == "engine_fault"
+    assert not engine.healthy
+    with pytest.raises(DragomanError, match="worker died"):
+        submit(engine, "model", [[1]])
+
+
+def test_a_stuck_worker_fails_health(start, monkeypatch):
+    backend, free = Echo(), threading.Event()
+    backend.before_step = free.wait
+    engine = start(model=[backend])
+    with monkeypatch.context() as patch:
+        patch.setattr(engine_module, "STUCK_SECONDS", 0.0)
+        assert engine.healthy  # idle is not stuck
+        submit(engine, "model", [[1]])
+        wait_until(lambda: not engine.healthy)
+        free.set()
+        wait_until(lambda: engine.healthy)
+
+
+def test_chores_are_bounded_and_run_beside_endless_decoding(start):
+    engine, running, free = start(model=[Echo()]), threading.Event(), threading.Event()
+    submit(engine, "model", [[1]], cap=10**9)
+    engine.run(lambda: (running.set(), free.wait()))
+    assert running.wait(60)
+    futures = [engine.run(threading.current_thread) for _ in range(engine_module.MAX_CHORES)]
+    with pytest.raises(DragomanError, match="Too many"):
+        engine.run(list)
+    futures[0].cancel()
+    failing = engine.run(lambda: 1 / 0)
+    free.set()
+    assert failing.exception(60).code == "engine_fault"
+    assert {future.result().name for future in futures[1:]} == {"worker-0"}

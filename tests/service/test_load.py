@@ -1,0 +1,202 @@
+"""Callers who share, wait and leave. The server runs in this process, where steps are let through one by one."""
+
+import json
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from dragoman import Client, DragomanError
+from dragoman.api import replies
+from dragoman.api.server import Server
+from dragoman.pipeline import Pipeline
+from dragoman.settings import ServerSettings
+from tests.support import wait_until
+
+DOCUMENT = ["The house is wonderful."] * 1000
+
+
+class Rig:
+    """One worker, and a model that always writes up to its cap."""
+
+    def __init__(self, stack, model, load, **options):
+        settings = ServerSettings.read(model=model, device="cpu", threads=1, drain_timeout=60, **options)
+        self.stack, self.pipeline = stack, Pipeline(settings)
+        self.server, listener = Server(self.pipeline, settings), socket.create_server(("127.0.0.1", 0))
+        self.address, self.steps, self.allowed = listener.getsockname(), 0, 0
+        self.pool = stack.enter_context(ThreadPoolExecutor(4))
+        url = f"http://127.0.0.1:{self.address[1]}"
+        self.http = stack.enter_context(httpx.Client(base_url=url, timeout=60))
+        self.client = stack.enter_context(Client(url, api_key="key"))
+        self.thread = threading.Thread(target=self.server.run, args=([listener],))
+        self.thread.start()
+        stack.callback(self.stop)
+        if load:
+            self.load()
+
+    def load(self):
+        self.pipeline.load()
+        engine = self.pipeline._loaded[1]
+        (self.batcher,), (model,) = engine._batchers.values(), engine._models.values()
+        self.backend, self.capacity, step = model.backends[0], model.capacity, model.backends[0].step
+
+        def gated_step():
+            wait_until(lambda: self.steps < self.allowed)
+            results = step()
+            self.steps += 1
+            return results
+
+        self.backend.step = gated_step
+
+    def allow(self, steps):
+        self.allowed += steps
+        wait_until(lambda: self.steps == self.allowed)
+
+    def run_freely(self):
+        self.allowed = float("inf")
+
+    def send(self, path, **fields):
+        body = json.dumps({"target": "de", **fields}).encode()
+        connection = self.stack.enter_context(socket.create_connection(self.address, timeout=60))
+        connection.sendall(
+            b"POST %s HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n%s" % (path.encode(), len(body), body)
+        )
+        return connection
+
+    def wait_for_jobs(self, count):
+        def jobs():
+            with self.pipeline._loaded[1]._changed:
+                return len(self.batcher.jobs())
+
+        wait_until(lambda: jobs() == count)
+
+    def stop(self):
+        self.run_freely()
+        self.server._drain_timeout, self.server.should_exit = 0, True
+        self.thread.join()
+
+
+@pytest.fixture
+def start(folder_of):
+    with ExitStack() as stack:
+        yield lambda load=True, **options: Rig(stack, folder_of("marian-endless"), load, **options)
+
+
+def test_the_port_is_open_before_the_models_load(start):
+    rig = start(load=False)
+    refused = rig.http.post("/translate", json={"text": "a", "target": "de"})
+    assert (refused.status_code, refused.json()["error"]["code"], refused.headers["retry-after"]) == (
+        503,
+        "starting",
+        "1",
+    )
+    assert [rig.http.get(path).status_code for path in ("/health", "/ready", "/docs")] == [200, 503, 200]
+    rig.load()
+    assert rig.http.get("/ready").status_code == 200
+
+
+def test_a_short_request_takes_only_its_own_steps_beside_1000_sentences(start):
+    rig = start()
+    rig.send("/translate", text=DOCUMENT)
+    rig.allow(5)
+    short = rig.pool.submit(rig.client.translate, "the", "de")
+    rig.wait_for_jobs(2)  # the loop has answered all this while the worker is held in a step
+    own_steps = max(rig.batcher.jobs(), key=lambda job: -len(job.sentences)).sentences[0].cap
+    rig.allow(1 + own_steps)
+    assert short.result(60).text
+    assert rig.batcher.waiting_sentences > 950
+
+
+@pytest.mark.parametrize(
+    ("path", "fields"),
+    [
+        ("/translate", {"text": DOCUMENT}),
+        ("/translate", {"text": DOCUMENT, "stream": True}),
+        ("/attention", {"text": "house"}),
+    ],
+    ids=["plain", "stream", "attention"],
+)
+def test_a_caller_who_hangs_up_frees_its_rows(start, path, fields):
+    rig = start()
+    connection = rig.send(path, **fields)
+    rig.allow(2)
+    assert rig.backend.free != rig.capacity
+    connection.close()
+    rig.wait_for_jobs(0)
+    rig.allowed += 1
+    wait_until(lambda: rig.backend.free == rig.capacity)
+    wait_until(lambda: rig.pipeline._in_flight == 0)
+
+
+@pytest.mark.parametrize("method", ["translate", "stream", "attention"])
+def test_a_timeout_is_a_504_and_frees_the_queue(start, method):
+    rig = start(timeout=0.2)
+    with pytest.raises(DragomanError) as refusal:
+        list(getattr(rig.client, method)("house", "de"))
+    assert (refusal.value.code, refusal.value.status) == ("timeout", 504)
+    rig.wait_for_jobs(0)
+
+
+def test_a_full_queue_is_a_503_and_the_server_stays_healthy(start):
+    rig = start(max_queued_tokens=1000)
+    rig.send("/translate", text=DOCUMENT)
+    rig.wait_for_jobs(1)
+    with pytest.raises(DragomanError) as refusal:
+        rig.client.translate(DOCUMENT, "de")
+    assert (refusal.value.code, refusal.value.status, refusal.value.retry_after) == ("overloaded", 503, 1)
+    assert rig.http.get("/health").status_code == 200
+
+
+def test_large_bodies_are_bounded_together_and_small_ones_still_pass(start):
+    rig = start(max_body="100kB")
+    large = json.dumps({"text": " " * 90_000, "target": "de"})
+    stalled = [rig.stack.enter_context(socket.create_connection(rig.address)) for _ in range(4)]
+    for connection in stalled:
+        connection.sendall(b"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Length: 100000\r\n\r\n" + b" " * 99_000)
+    assert rig.client.translate("", "de").text == ""  # and by its reply, the four have been read
+    wait_until(lambda: rig.http.post("/translate", content=large).status_code == 503)
+    assert rig.client.translate("", "de").text == ""
+    stalled[0].close()
+    wait_until(lambda: rig.http.post("/translate", content=large).status_code == 200)
+
+
+def test_a_stream_sends_comments_while_it_waits(start, monkeypatch):
+    monkeypatch.setattr(replies, "KEEP_ALIVE_SECONDS", 0.01)
+    rig = start()
+    with rig.http.stream("POST", "/translate", json={"text": "house", "target": "de", "stream": True}) as response:
+        lines = response.iter_lines()
+        assert next(lines).startswith(":")
+        rig.run_freely()
+        assert [line for line in lines if line.startswith("event")] == ["event: delta", "event: done"]
+
+
+def test_draining_finishes_what_was_accepted_and_refuses_the_rest(start):
+    rig = start()
+    accepted = rig.pool.submit(rig.client.translate, "house", "de")
+    rig.wait_for_jobs(1)
+    rig.server.should_exit = True
+    wait_until(lambda: rig.http.get("/ready").status_code == 503)
+    assert rig.http.get("/health").status_code == 200
+    with pytest.raises(DragomanError, match="shutting down"):
+        rig.client.translate("house", "de")
+    rig.run_freely()
+    assert accepted.result(60).model == "marian-endless"
+
+
+def test_a_key_guards_all_but_the_probes_and_the_docs(start):
+    rig = start(api_key=["other", "key"])
+    for headers in (
+        {},
+        {"Authorization": "Bearer ke"},
+        {"Authorization": "Bearer kéy".encode()},
+        {"Authorization": "key"},
+    ):
+        refused = [rig.http.post("/translate", headers=headers), rig.http.get("/models", headers=headers)]
+        assert {(response.status_code, response.json()["error"]["code"]) for response in refused} == {
+            (401, "unauthorized")
+        }
+    assert {rig.http.get(path).status_code for path in ("/health", "/ready", "/docs", "/openapi.json")} == {200}
+    assert rig.client.models()[0].name == "marian-endless"

@@ -1,0 +1,192 @@
+"""`Translator`, and through it the catalog and the pipeline, on small models."""
+
+import asyncio
+import subprocess
+import sys
+import threading
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dragoman
+from dragoman import DragomanError, Translator, catalog
+from dragoman.draft import Draft
+from dragoman.schemas import TranslationRequest
+from dragoman.settings import Settings
+from dragoman_model.decoding.interface import Hypothesis
+from tests.support import SENTENCES, tiny
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    root = tmp_path_factory.mktemp("catalog")
+    tiny.save_marian(root / "first")
+    tiny.save_marian(root / "second", activation_function="relu")
+    tiny.save_marian(root / "french", languages=("fra", "deu"))
+    tiny.save_marian(root / "chinese", languages=("eng", "zho"), tags=[">>cmn<<", ">>cmn_Hans<<", ">>cmn_Hant<<"])
+    return root
+
+
+@pytest.fixture(scope="module")
+def translator(models):
+    with Translator(["first", "second", "french", "chinese"], checkpoints=models, device="cpu") as translator:
+        yield translator
+
+
+def codes(result):
+    return [warning.code for warning in result.warnings]
+
+
+def draft_of(translator, text, **fields):
+    request = TranslationRequest(text=text, **{"source": "en", "target": "de"} | fields)
+    return Draft(text, translator._pipeline.catalog.route(request), request)
+
+
+def test_the_first_model_for_a_pair_wins_unless_another_is_named(translator):
+    first, second = (translator.translate("house", "de", source="en", model=name) for name in (None, "second"))
+    assert (first.model, second.model) == ("first", "second")
+    assert first.confidence != second.confidence
+
+
+def test_auto_is_the_source_that_reaches_the_target_and_warns_if_several_do(translator):
+    certain, guessed = translator.translate("house", "de", model="french"), translator.translate("house", "de")
+    assert (certain.source, "source_guessed" in codes(certain)) == ("fr", False)
+    assert (guessed.source, "source_guessed" in codes(guessed)) == ("en", True)
+
+
+@pytest.mark.parametrize(
+    ("target", "canonical", "tag"), [("zh-CN", "zh", ">>cmn_Hans<<"), ("zh_TW", "zh-Hant", ">>cmn_Hant<<")]
+)
+def test_a_multilingual_model_is_given_the_targets_tag(translator, target, canonical, tag):
+    shown = translator.attention("house", target, kind="encoder")
+    assert (shown.target, shown.encoder_tokens[0]) == (canonical, tag)
+
+
+def test_stacks_of_different_depths(translator):
+    shown = translator.attention("house", "de")
+    assert (shown.layers, len(shown.encoder_attention), len(shown.cross_attention)) == ([0, 1, 2], 3, 2)
+    assert translator.attention("house", "de", kind="encoder", layer=2).encoder_attention == shown.encoder_attention[2:]
+    with pytest.raises(DragomanError, match="from 0 to 1"):
+        translator.attention("house", "de", layer=2)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.text(st.characters(codec="utf-8"), max_size=300), max_size=3), st.booleans())
+def test_any_text_streams_to_its_own_reply(translator, texts, split):
+    *deltas, reply = translator.stream(texts, "de", split_sentences=split, beam_size=2)
+    assert reply.translations == translator.translate(texts, "de", split_sentences=split, beam_size=2)
+    for index, (text, result) in enumerate(zip(texts, reply.translations, strict=True)):
+        assert "".join(delta.text for delta in deltas if delta.index == index) == result.text
+        assert all(0 <= warning.source[0] < warning.source[1] <= len(text) for warning in result.warnings)
+
+
+@pytest.mark.parametrize(
+    "text", ["the house " * 500, "the house, " * 500, "a" * 5000, "ﷺ house" * 200, "house\n" * 300]
+)
+def test_long_input_is_cut_and_never_truncated(translator, text):
+    segments = draft_of(translator, text, split_sentences=False).segments
+    assert max(len(segment.source) for segment in segments) <= 96
+    assert "".join("".join(text[slice(*segment.span)].split()) for segment in segments) == "".join(text.split())
+
+
+def test_results_that_arrive_out_of_order_are_put_in_order(translator):
+    draft = draft_of(translator, " One. Two.\tThree.\n")
+    encode = draft.route.model.checkpoint.tokenizer.encode_target
+    written = [encode("Haus"), encode(""), encode("Tee")[:-1]]
+    results = [[Hypothesis(tokens, -0.5 * len(tokens), capped=number == 2)] for number, tokens in enumerate(written)]
+    assert [draft.take(number, results[number]) for number in (2, 0, 1)] == [[], [" Haus"], [" ", "\tTee\n"]]
+    translation = draft.translation()
+    assert translation.confidence == 0.6065  # e ** -0.5
+    faults = [(warning.code, warning.source) for warning in translation.warnings if warning.code != "unreadable_source"]
+    assert faults == [("empty_translation", (6, 10)), ("cap_reached", (11, 17))]
+
+
+def test_an_overflow_is_an_error_and_not_a_translation(translator):
+    with pytest.raises(DragomanError, match="overflowed"):
+        draft_of(translator, "One.").take(0, [Hypothesis([0], float("nan"), capped=True)])
+
+
+def test_output_that_hits_its_cap_warns(folder_of):
+    with Translator(folder_of("marian-endless")) as endless:
+        assert "cap_reached" in codes(endless.translate("The house.", "de"))
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
+def test_float_precisions_agree_with_int8(translator, models, precision):
+    expected = translator.translate(SENTENCES[0], "de", source="en")
+    with Translator(models / "first", precision=precision, device="cpu", memory="50MB") as floats:
+        assert (floats.models()[0].backend, floats.models()[0].precision) == ("pytorch", precision)
+        assert floats.translate(SENTENCES[0], "de").confidence == pytest.approx(expected.confidence, rel=0.1)
+
+
+def test_a_shape_that_int8_cannot_run_falls_back_only_under_auto(tmp_path):
+    tiny.save_marian(tmp_path / "odd", d_model=24)
+    with Translator(tmp_path / "odd", device="cpu") as odd:
+        assert (odd.models()[0].precision, odd.translate("house", "de").model) == ("fp32", "odd")
+    with pytest.raises(DragomanError, match="d_model is 24"):
+        Translator(tmp_path / "odd", precision="int8")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("t5-v1.0", {"precision": "fp16"}, "overflow"),
+        ("marian", {"device": "cuda:99"}, "cannot use cuda:99"),
+        ("marian", {"device": "cuda", "precision": "int8"}, "only on the CPU"),
+        ("marian", {"memory": "1kB"}, "Raise it"),
+        ("marian", {"thread": 1}, "thread"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(folder_of, name, options, message):
+    with pytest.raises(DragomanError, match=message):
+        Translator(folder_of(name), **options)
+
+
+def test_a_model_with_no_languages_says_where_to_name_them(tmp_path):
+    tiny.save_marian(tmp_path / "nameless", languages=(None, None))
+    with pytest.raises(DragomanError, match=r"source_lang.*tokenizer_config\.json"):
+        Translator(tmp_path / "nameless")
+
+
+def test_defaults_are_t5_and_the_checkpoints_folder_and_model_replaces_them(models):
+    own = [str(models / name) for name in ("chinese", "first", "french", "second")]
+    assert catalog.wanted_models(Settings.read(checkpoints=models)) == [catalog.DEFAULT_MODEL, *own]
+    replaced = Settings.read(checkpoints=models, model=["a/b"], pair=["de:en"])
+    assert catalog.wanted_models(replaced) == ["a/b", "Helsinki-NLP/opus-mt-de-en"]
+
+
+def test_a_model_added_for_a_pair_wins_it(models, monkeypatch):
+    find = catalog.locate
+    monkeypatch.setattr(catalog, "opus_mt_name", lambda pair: "second")
+    monkeypatch.setattr(catalog, "locate", lambda name: find(str(models / name)))
+    with Translator("first", pair="en:de") as paired:
+        assert paired.translate("house", "de").model == "second"
+
+
+def test_it_works_inside_a_running_loop_and_leaves_no_thread(models):
+    async def notebook_cell():
+        with Translator(models / "first") as own:
+            assert own.translate("house", "de").model == "first"
+        return own
+
+    before = set(threading.enumerate())
+    closed = asyncio.run(notebook_cell())
+    assert set(threading.enumerate()) <= before
+    with pytest.raises(DragomanError, match="closed"):
+        closed.translate("house", "de")
+
+
+def test_a_program_that_never_closes_it_still_exits_cleanly(models):
+    code = f"import dragoman; t = dragoman.Translator({str(models / 'first')!r}); "
+    code += "s = t.stream(['a b'] * 999, 'de'); next(s)"
+    finished = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120)
+    assert (finished.returncode, finished.stderr) == (0, b"")
+
+
+def test_public_names_exist_and_the_clients_import_without_torch():
+    assert all(getattr(dragoman, name).__name__ == name for name in dragoman.__all__)
+    code = (
+        "import sys; sys.modules.update(torch=None, numpy=None, fastapi=None); from dragoman import Client, AsyncClient"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

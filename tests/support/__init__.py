@@ -1,0 +1,34 @@
+"""What several test modules need."""
+
+import time
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parents[3] / "shared"
+
+SENTENCES = [
+    "The house is wonderful.",
+    "Thank you.",
+    "The ferry was late, so we waited inside and drank a cup of tea.",
+    "My sister has never seen the sea.",
+    "If it rains tomorrow, the children will play in the old barn behind the school.",
+    "Prices rose by 3.5 percent in March.",
+    "Where did you put the keys?",
+    "The committee, which met for the first time on Monday, could not agree on a chairman.",
+]
+
+
+def shared_path(relative):
+    path = SHARED / relative
+    if not path.exists():
+        pytest.skip(f"needs ../shared/{relative}")
+    return path
+
+
+def wait_until(condition, seconds=60):
+    """The limit only ends a test that would hang; it is no goal for speed."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.005)
