@@ -106,7 +106,9 @@ def assert_same_as_marian_tokenizer(ours, folder, sources, targets):
         tokens = theirs(text_target=text).input_ids[:-1]  # it takes the end token from the source's table
         assert ours.target.encode(text) == tokens
         if ours.target.unknown_id not in tokens:
-            assert ours.decode_target(tokens) == theirs.decode(tokens)
+            # Not its `decode`, which also reads a separate vocabulary's ids as the source's special tokens.
+            pieces = [theirs.decoder[token] for token in tokens]
+            assert ours.decode_target(tokens) == theirs.convert_tokens_to_string(pieces)
     assert ours.encode_source(sources[0], ours.directions[0]) == theirs(sources[0]).input_ids
 
 
