@@ -28,5 +28,7 @@ def attention_maps(
             kept[kind].append(weights[0, list(heads)])
 
     device = model.output.weight.device
-    model(torch.tensor([source], device=device), torch.tensor([decoder_input], device=device), observe=keep)
+    no_padding = torch.zeros(1, 1, 1, len(source), device=device)
+    memory = model.encoder(torch.tensor([source], device=device), no_padding, keep)
+    model.decoder(torch.tensor([decoder_input], device=device), memory, no_padding, keep)
     return {kind: torch.stack(maps).float().cpu().numpy() for kind, maps in kept.items()}

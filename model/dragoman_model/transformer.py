@@ -221,11 +221,10 @@ class Transformer(nn.Module):
         source: Tensor,  # (batch, source)
         target: Tensor,  # (batch, target), beginning with the start token
         is_source_token: Tensor | None = None,  # (batch, source), false at padding
-        observe: Observer | None = None,
     ) -> Tensor:
         """The logits of the token that follows each target position: (batch, target, target_vocab_size)."""
         if is_source_token is None:
             is_source_token = torch.ones_like(source, dtype=torch.bool)
         source_mask = padding_mask(is_source_token)
-        memory = self.encoder(source, source_mask, observe)
-        return self.project(self.decoder(target, memory, source_mask, observe))
+        memory = self.encoder(source, source_mask)
+        return self.project(self.decoder(target, memory, source_mask))

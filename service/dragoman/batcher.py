@@ -14,7 +14,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from dragoman.errors import DragomanError
+from dragoman.errors import DragomanError, queue_full
 from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence
 
 ROUND_TOKENS = 512
@@ -77,7 +77,7 @@ class Batcher:
         too_many = len(self._newcomers) + len(self._regulars) >= self.limits.requests
         too_long = job.waiting_tokens > ROUND_TOKENS and self.waiting_tokens + job.waiting_tokens > self.limits.tokens
         if self.waiting_sentences and (too_many or too_long):
-            raise DragomanError("overloaded", "The queue is full. Try again shortly.")
+            raise queue_full()
         if job.sentences:
             self._newcomers[job] = None
             self.waiting_sentences += len(job.sentences)

@@ -11,7 +11,7 @@ import torch
 from dragoman import schemas
 from dragoman.errors import DragomanError, quoted
 from dragoman.settings import Settings
-from dragoman.text.languages import canonical_language, language_name, specificity
+from dragoman.text.languages import canonical_language, language_name, short_code, specificity
 from dragoman_model.backends.runtime import Runtime, prepare
 from dragoman_model.checkpoint import Checkpoint, CheckpointError, Direction, load_checkpoint, locate
 from dragoman_model.checkpoint.hub import Location
@@ -101,7 +101,8 @@ class Catalog:
 
 
 def opus_mt_name(pair: str) -> str:
-    return f"Helsinki-NLP/opus-mt-{pair.replace(':', '-')}"
+    """OPUS-MT's names have no script or region, and keep some codes that are not canonical, such as tl."""
+    return "Helsinki-NLP/opus-mt-" + "-".join(map(short_code, pair.split(":")))
 
 
 def wanted_models(settings: Settings) -> list[str]:
@@ -124,7 +125,10 @@ def load_catalog(settings: Settings, device: torch.device) -> Catalog:
         if not other.folder.samefile(location.folder):
             raise CheckpointError(f"{other.folder} and {location.folder} are both named {other.name}. Serve only one.")
     models = [_load_model(location, device, settings.precision) for location in locations.values()]
-    preferred = {(pair.partition(":")[0], pair.partition(":")[2]): opus_mt_name(pair) for pair in settings.pair}
+    preferred = {}
+    for pair in settings.pair:
+        source, target = pair.split(":")
+        preferred[_language(source, "pair"), _language(target, "pair")] = opus_mt_name(pair)
     return Catalog(models, preferred)
 
 
@@ -146,8 +150,7 @@ def _load_model(location: Location, device: torch.device, precision: str) -> Ser
     checkpoint = load_checkpoint(location.folder)
     directions = language_pairs(checkpoint)
     runtime = prepare(checkpoint, device, precision)
-    # Packing has read every weight. A new mapping lets those pages leave this process's memory.
-    return ServedModel(location.name, location.revision, checkpoint.remapped(), runtime, directions)
+    return ServedModel(location.name, location.revision, checkpoint, runtime, directions)
 
 
 def _models_in(folder: Path) -> Iterator[str]:

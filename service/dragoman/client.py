@@ -28,9 +28,11 @@ DEFAULT_TIMEOUT = 610.0  # a little past the server's own, whose error says more
 
 
 class Client(Calls):
-    """`timeout` is the longest silence to wait through, in seconds."""
+    """`timeout` is the longest silence to wait through, in seconds, or None for no limit."""
 
-    def __init__(self, url: str = DEFAULT_URL, *, api_key: str | None = None, timeout: float = DEFAULT_TIMEOUT) -> None:
+    def __init__(
+        self, url: str = DEFAULT_URL, *, api_key: str | None = None, timeout: float | None = DEFAULT_TIMEOUT
+    ) -> None:
         self._url = url
         with _transport_errors(url):
             self._http = httpx.Client(**_connection(url, api_key, timeout))
@@ -52,7 +54,7 @@ class Client(Calls):
 
     def _stream(self, fields: Fields) -> Generator[Delta | TranslationReply, None, None]:
         events = _EventReader()
-        with _transport_errors(self._url), self._http.stream(**_request("/translate", fields)) as response:
+        with _transport_errors(self._url), self._http.stream(**_request(self._http, "/translate", fields)) as response:
             if not response.is_success:
                 response.read()
                 raise _refusal(response)
@@ -62,13 +64,15 @@ class Client(Calls):
 
     def _call(self, reply: type[R], path: str, fields: Fields | None = None) -> R:
         with _transport_errors(self._url):
-            return _parse_response(reply, self._http.request(**_request(path, fields)))
+            return _parse_response(reply, self._http.request(**_request(self._http, path, fields)))
 
 
 class AsyncClient:
     """`Client` for asyncio, with the same methods."""
 
-    def __init__(self, url: str = DEFAULT_URL, *, api_key: str | None = None, timeout: float = DEFAULT_TIMEOUT) -> None:
+    def __init__(
+        self, url: str = DEFAULT_URL, *, api_key: str | None = None, timeout: float | None = DEFAULT_TIMEOUT
+    ) -> None:
         self._url = url
         with _transport_errors(url):
             self._http = httpx.AsyncClient(**_connection(url, api_key, timeout))
@@ -90,7 +94,7 @@ class AsyncClient:
     ) -> AsyncGenerator[Delta | TranslationReply, None]:
         events, fields = _EventReader(), translation_fields(text, target, options, stream=True)
         with _transport_errors(self._url):
-            async with self._http.stream(**_request("/translate", fields)) as response:
+            async with self._http.stream(**_request(self._http, "/translate", fields)) as response:
                 if not response.is_success:
                     await response.aread()
                     raise _refusal(response)
@@ -119,7 +123,7 @@ class AsyncClient:
 
     async def _call(self, reply: type[R], path: str, fields: Fields | None = None) -> R:
         with _transport_errors(self._url):
-            return _parse_response(reply, await self._http.request(**_request(path, fields)))
+            return _parse_response(reply, await self._http.request(**_request(self._http, path, fields)))
 
 
 class _EventReader:
@@ -153,19 +157,21 @@ class _EventReader:
             raise DragomanError("connection_failed", "The stream ended before the translation did. Send it again.")
 
 
-def _connection(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
+def _connection(url: str, api_key: str | None, timeout: float | None) -> dict[str, Any]:
     headers = {"Authorization": f"Bearer {api_key}".encode()} if api_key else {}
     # Idle connections are dropped here well before the server drops them, so none is reused just as it closes.
     limits = httpx.Limits(max_connections=None, keepalive_expiry=5)
     return {
         "base_url": url,
         "headers": headers,
-        "timeout": httpx.Timeout(timeout, connect=min(timeout, 10)),
+        "timeout": httpx.Timeout(timeout, connect=min(timeout or 10, 10)),
         "limits": limits,
     }
 
 
-def _request(path: str, fields: Fields | None) -> dict[str, Any]:
+def _request(http: httpx.Client | httpx.AsyncClient, path: str, fields: Fields | None) -> dict[str, Any]:
+    if http.is_closed:
+        raise DragomanError("closed", "This client is closed. Make a new one.")
     if fields is None:
         return {"method": "GET", "url": path}
     try:

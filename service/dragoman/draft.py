@@ -11,7 +11,8 @@ from dragoman.text.sentences import Span, cut_span, needs_space, sentence_spans,
 from dragoman_model.checkpoint.tokenizer import UNKNOWN_MARK
 from dragoman_model.decoding.interface import Hypothesis, Sentence
 
-PIECE_TOKENS = 96  # of a sentence that must be cut: models trained on sentences lose parts of much longer input
+# Models are trained on sentences, and silently leave out parts of input that is much longer, well before their limit.
+LONG_SENTENCE_TOKENS, PIECE_TOKENS = 128, 64
 
 WARNINGS = {
     "cap_reached": "The translation reached its length cap, so its end may be missing. Try shorter sentences.",
@@ -43,6 +44,7 @@ class Draft:
         self.route = route
         self._tokenizer = route.model.checkpoint.tokenizer
         self._max_length = route.model.checkpoint.config.max_length
+        self._longest = min(self._max_length, LONG_SENTENCE_TOKENS) if request.split_sentences else self._max_length
         self._alternatives = request.alternatives
         spans = sentence_spans(text, route.source) if request.split_sentences else translatable(text, 0, len(text))
         self.segments = [segment for span in spans for segment in self._fitted(span)]
@@ -82,10 +84,10 @@ class Draft:
         return result
 
     def _fitted(self, span: Span) -> Iterator[Segment]:
-        """A sentence as one segment, or if the model cannot read so much, as several."""
+        """A sentence as one segment, or if it is too long, as several."""
         start, end = span
         source = self._tokenizer.encode_source(self.text[start:end], self.route.direction)
-        if len(source) <= self._max_length:
+        if len(source) <= self._longest:
             yield Segment(span, source)
             return
         token_starts = [start + offset for offset, _ in self._tokenizer.source.offsets(self.text[start:end])]

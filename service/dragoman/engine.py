@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import torch
 
 from dragoman.batcher import Batcher, Job, QueueLimits
-from dragoman.errors import DragomanError
+from dragoman.errors import DragomanError, draining
 from dragoman_model.decoding.interface import Backend, Capacity
 
 logger = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ class Engine:
 
     def close(self) -> None:
         """Fail whatever is unfinished, and wait for the workers to end their rounds."""
-        self._stop(DragomanError("draining", "The server is shutting down. Send the request again."))
+        self._stop(draining())
         for thread in self._threads:
             thread.join(STUCK_SECONDS)
 

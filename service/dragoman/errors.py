@@ -55,6 +55,14 @@ class DragomanError(Exception):
         return {"error": {"code": self.code, "message": self.message} | ({"field": self.field} if self.field else {})}
 
 
+def queue_full() -> DragomanError:
+    return DragomanError("overloaded", "The queue is full. Try again shortly.")
+
+
+def draining() -> DragomanError:
+    return DragomanError("draining", "The server is shutting down. Send the request again.")
+
+
 def quoted(text: str) -> str:
     """A caller's words for use in a message: short, and with control characters escaped."""
     return repr(text if len(text) <= 60 else text[:60] + "…")

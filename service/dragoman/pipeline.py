@@ -5,26 +5,24 @@ import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
-from typing import TypeVar
 
 from dragoman.catalog import Catalog, Route
 from dragoman.draft import Draft
 from dragoman.engine import Engine
-from dragoman.errors import DragomanError
+from dragoman.errors import DragomanError, draining
 from dragoman.explanation import Explanation, Inquiry
+from dragoman.preparer import Preparer
 from dragoman.run import Run
 from dragoman.schemas import AttentionRequest, TranslationReply, TranslationRequest
 from dragoman.settings import Settings
 from dragoman.startup import start_engine
-
-T = TypeVar("T")
-INLINE_CHARACTERS = 2000  # text this short is tokenised faster than a thread is woken
 
 
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._loaded: tuple[Catalog, Engine] | None = None
+        self._preparer = Preparer(settings.max_queued_requests)
         self._draining = False
         self._in_flight = 0
 
@@ -43,7 +41,7 @@ class Pipeline:
     def check_ready(self) -> None:
         self._parts()
         if self._draining:
-            raise DragomanError("draining", "The server is shutting down. Send the request again.")
+            raise draining()
 
     async def start(self, request: TranslationRequest, deadline: float = math.inf) -> Run:
         """Queue a translation, or refuse it. The caller must close the run."""
@@ -60,7 +58,9 @@ class Pipeline:
         route = self._admit(request, ["".join(texts)])
         async with self.time_limit() as deadline:
             with self._counted():
-                inquiry = await _prepare(lambda: Inquiry(request, route, self.settings.max_attention_numbers), texts)
+                inquiry = await self._preparer.run(
+                    lambda: Inquiry(request, route, self.settings.max_attention_numbers), texts
+                )
                 if request.translation is None:
                     whole = TranslationRequest(
                         text=request.text, target=route.target, beam_size=request.beam_size, split_sentences=False
@@ -82,6 +82,7 @@ class Pipeline:
         """Fail every request in flight. Blocks until the workers have ended."""
         if self._loaded:
             self._loaded[1].close()
+        self._preparer.close()
 
     @asynccontextmanager
     async def time_limit(self) -> AsyncIterator[float]:
@@ -113,7 +114,7 @@ class Pipeline:
 
     async def _start(self, request: TranslationRequest, route: Route, deadline: float) -> Run:
         engine, loop = self._parts()[1], asyncio.get_running_loop()
-        run = await _prepare(
+        run = await self._preparer.run(
             lambda: Run([Draft(text, route, request) for text in request.texts], route.model.name, engine, loop),
             request.texts,
         )
@@ -135,8 +136,3 @@ class Pipeline:
     def _timeout_error(self) -> DragomanError:
         message = f"The request took more than {self.settings.timeout:g} s. Send less at once, or raise --timeout."
         return DragomanError("timeout", message)
-
-
-async def _prepare(work: Callable[[], T], texts: Sequence[str]) -> T:
-    is_short = sum(len(text) + 20 for text in texts) <= INLINE_CHARACTERS  # even an empty text costs something
-    return work() if is_short else await asyncio.to_thread(work)

@@ -60,6 +60,9 @@ class Settings(BaseSettings):
             if not first["loc"]:
                 raise DragomanError("invalid_setting", problem) from None
             name = str(first["loc"][0])
+            if name not in cls.model_fields:
+                message = f"There is no setting {name!r}. The settings are: {', '.join(cls.model_fields)}."
+                raise DragomanError("invalid_setting", message, name) from None
             origin = f"--{name.replace('_', '-')}" if name in given else f"DRAGOMAN_{name.upper()}"
             raise DragomanError("invalid_setting", f"{origin}: {problem}.", name) from None
 
@@ -72,14 +75,11 @@ class Settings(BaseSettings):
 
     @field_validator("pair")
     @classmethod
-    def _canonical_pairs(cls, pairs: list[str]) -> list[str]:
-        canonical = []
+    def _check_pairs(cls, pairs: list[str]) -> list[str]:
         for pair in pairs:
-            codes = [canonical_language(code) for code in pair.split(":")]
-            if len(codes) != 2 or None in codes:
+            if pair.count(":") != 1 or not all(map(canonical_language, pair.split(":"))):
                 raise ValueError(f"{pair!r} is not two language codes, such as de:en")
-            canonical.append(f"{codes[0]}:{codes[1]}")
-        return canonical
+        return pairs
 
 
 class ServerSettings(Settings):

@@ -6,6 +6,7 @@ import os
 from dragoman.batcher import QueueLimits
 from dragoman.budget import Footprint, divide_memory
 from dragoman.catalog import Catalog, ServedModel, load_catalog
+from dragoman.draft import length_cap
 from dragoman.engine import Engine, ModelBackends
 from dragoman.errors import DragomanError
 from dragoman.settings import Settings
@@ -53,9 +54,11 @@ def _usable_cores() -> int:
 
 
 def _warm_up(model: ServedModel, backend: Backend) -> None:
-    """Run one sentence, so that the kernels are compiled or loaded before the first request."""
+    """Compile or load the kernels, on a sentence that any sound model finishes."""
     checkpoint, limit = model.checkpoint, model.checkpoint.config.max_length
-    source = checkpoint.tokenizer.encode_source("Hello.", next(iter(model.directions.values())))
-    backend.admit({0: Sentence(source[:limit], beam_size=2, cap=min(3, limit))})
-    while not backend.step():
+    source = checkpoint.tokenizer.encode_source("Hello.", next(iter(model.directions.values())))[:limit]
+    backend.admit({0: Sentence(source, beam_size=2, cap=length_cap(len(source), limit))})
+    while not (results := backend.step()):
         pass
+    if results[0][0].capped:
+        logger.warning("%s does not finish translating 'Hello.'. Its weights may be untrained or wrong.", model.name)

@@ -104,7 +104,8 @@ def test_weights_that_are_not_numbers(copy_of, value):
 
 
 def assert_same_weights(first, second):
-    torch.testing.assert_close(load_checkpoint(first).weights, load_checkpoint(second).weights, rtol=0, atol=0)
+    weights = [load_checkpoint(folder).build_model().state_dict() for folder in (first, second)]
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize(
@@ -118,13 +119,21 @@ def test_any_one_alias_of_a_tied_table_is_enough(copy_of, folder_of, alias):
     assert_same_weights(folder, folder_of("marian"))
 
 
-def test_aliases_that_differ_are_left_untied_with_a_warning(copy_of, caplog):
+def test_a_wrong_copy_of_a_tied_head_is_ignored_with_a_warning(copy_of, folder_of, caplog):
     folder = copy_of("marian-bin")
+    load_checkpoint(folder)
+    assert not caplog.text
     tensors = torch.load(folder / "pytorch_model.bin")
     torch.save(tensors | {"lm_head.weight": -tensors["lm_head.weight"]}, folder / "pytorch_model.bin")
-    model = load_checkpoint(folder).build_model()
-    assert torch.equal(model.output.weight, -model.decoder.embedding.weight)
-    assert "differ" in caplog.text
+    assert_same_weights(folder, folder_of("marian-bin"))
+    assert "lm_head.weight is ignored" in caplog.text
+
+
+def test_weights_that_changed_after_loading_are_not_mixed_in(copy_of):
+    checkpoint = load_checkpoint(copy_of("marian"))
+    os.utime(checkpoint.folder / "model.safetensors", (0, 0))
+    with pytest.raises(CheckpointError, match="have changed"):
+        checkpoint.build_model()
 
 
 def test_bin_shards_in_the_format_before_zip(copy_of, folder_of):

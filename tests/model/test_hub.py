@@ -19,18 +19,17 @@ COMMIT = "a" * 40
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
-        listing = re.match(r"/api/models/acme/([\w.-]+)/tree/", self.path)
-        download = re.match(r"/acme/([\w.-]+)/resolve/(\w+)/(.+)", self.path)
-        folder = self.server.root / (listing or download)[1]
-        status, headers, body = 200, {"X-Repo-Commit": COMMIT}, b""
+        info = re.fullmatch(r"/api/models/acme/([\w.-]+)(?:/revision/(\w+))?", self.path)
+        download = re.fullmatch(r"/acme/([\w.-]+)/resolve/(\w+)/(.+)", self.path)
+        folder, revision = self.server.root / (info or download)[1], (info or download)[2]
+        status, headers, body = 200, {"X-Repo-Commit": self.server.commit}, b""
         if not folder.is_dir():
             status, headers = 404, {"X-Error-Code": "RepoNotFound"}
-        elif listing:
-            body = json.dumps(
-                [{"type": "file", "path": file.name, "size": 1, "oid": "0"} for file in folder.iterdir()]
-            ).encode()
-        elif download[2] not in ("main", COMMIT):
+        elif revision not in (None, "main", self.server.commit):
             status, headers = 404, {"X-Error-Code": "RevisionNotFound"}
+        elif info:
+            files = [{"rfilename": file.name} for file in folder.iterdir()]
+            body = json.dumps({"id": info[1], "sha": self.server.commit, "siblings": files}).encode()
         elif (folder / download[3]).exists():
             body = (folder / download[3]).read_bytes()
             headers["ETag"] = f'"{hashlib.sha256(body).hexdigest()}"'
@@ -51,7 +50,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path, monkeypatch, folder_of):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.root, server.requests = tmp_path / "hub", []
+        server.root, server.requests, server.commit = tmp_path / "hub", [], COMMIT
         for name in ("marian-separate-bin", "marian-sharded"):
             shutil.copytree(folder_of(name), server.root / name)
         url, constants = f"http://127.0.0.1:{server.server_port}", huggingface_hub.constants
@@ -85,6 +84,18 @@ def test_an_interrupted_download_is_completed(hub):
     shard.unlink()
     locate("acme/marian-sharded")
     assert shard.exists()
+
+
+def test_an_update_takes_effect_only_once_it_is_whole(hub):
+    name, needed = "acme/marian-separate-bin", hub.root / "marian-separate-bin/target.spm"
+    locate(name)
+    hub.commit, aside = "b" * 40, needed.rename(hub.root / "aside")
+    with pytest.raises(CheckpointError):
+        locate(name, refresh=True)
+    assert locate(name).revision == COMMIT
+    aside.rename(needed)
+    locate(name, refresh=True)
+    assert locate(name).revision == hub.commit
 
 
 def test_force_mends_a_damaged_file(hub):

@@ -85,6 +85,17 @@ def test_the_end_of_an_overlong_sentence_survives(client):
     assert "Hund" in client.translate(text, "de", split_sentences=False).text[-40:]
 
 
+@pytest.mark.parametrize(
+    ("before", "joint", "after"), [("", ", ", "."), ('"', ". ", '."')], ids=["clauses", "quotation"]
+)
+def test_nothing_is_dropped_from_long_input_within_the_models_length(client, before, joint, after):
+    nouns = {"dog": "Hund", "cat": "Katze", "horse": "Pferd", "teacher": "Lehrer", "king": "König", "doctor": "Arzt"}
+    deeds = ["walked to the old bridge", "slept in the garden", "waited for a long time", "came home in the evening"]
+    text = before + joint.join(f"The {noun} {deed}" for deed in deeds for noun in nouns) + after
+    translation = client.translate(text, "de").text
+    assert [noun for noun in nouns.values() if translation.count(noun) < len(deeds)] == []
+
+
 def test_alternatives(client):
     result = client.translate(" The house is wonderful.\n", "de", alternatives=7, beam_size=1)
     texts = [result.text, *(alternative.text for alternative in result.alternatives)]
@@ -243,7 +254,7 @@ def test_requests_at_the_limits_are_accepted(client):
 def test_unknown_routes_and_methods_have_the_same_shape(http):
     assert_error(http.get("/nothing"), 404, "not_found")
     assert_error(response := http.get("/translate"), 405, "method_not_allowed")
-    assert response.headers["allow"] == "POST"
+    assert (response.headers["allow"], http.put("/attention").headers["allow"]) == ("POST", "GET, POST")
 
 
 def test_languages_models_and_probes(http, client):
@@ -302,6 +313,13 @@ def test_the_async_client_agrees_with_the_plain_one(server, client):
 
     expected = list(client.stream("Yes. No.", "de")), client.translate("Yes.", "de"), client.attention("Yes.", "de")
     assert asyncio.run(use()) == (*expected, client.languages(), client.models())
+
+
+def test_a_closed_client_says_so(server):
+    with Client(server.url, timeout=None) as closed:
+        assert closed.models()
+    with pytest.raises(DragomanError, match="closed"):
+        closed.models()
 
 
 def test_a_client_with_the_wrong_url_says_so():

@@ -33,6 +33,14 @@ def test_standard_input_keeps_its_lines_and_warnings_go_to_standard_error(server
     assert re.fullmatch(r"Warning, line 3: .*\(unwritable_character\)\n", errors)
 
 
+def test_a_dash_is_a_standard_stream(server):
+    assert dragoman("translate", "--file", "-", "-o", "-", "--to", "de", "--url", server.url, stdin=b"Yes.") == (
+        0,
+        "Ja.",
+        "",
+    )
+
+
 def test_alternatives_are_lines(server):
     _, output, _ = dragoman(
         "translate", "The house is wonderful.", "--to", "de", "--alternatives", 2, "--url", server.url
@@ -75,6 +83,7 @@ def test_long_input_shows_progress_on_a_terminal(server):
         (["a", "--to", "ja"], 1, "en to de"),
         (["--to", "de", "--file", "nothing.txt"], 1, "nothing.txt"),
         (["a", "--to", "de", "-o", "no/such/folder"], 1, "Cannot write"),
+        (["a", "--to", "de", "-o", "/dev/full"], 1, "Cannot write"),
     ],
 )
 def test_exit_statuses(server, arguments, status, phrase):

@@ -18,7 +18,7 @@ def test_flags_win_over_variables_and_lists_are_comma_separated(monkeypatch):
         "PORT": "9000",
         "TIMEOUT": "5",
         "MEMORY": "2GB",
-        "PAIR": "DEU:en",
+        "PAIR": "de:en",
         "THREADS": "",
     }.items():
         monkeypatch.setenv(f"DRAGOMAN_{name}", value)

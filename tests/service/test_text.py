@@ -27,6 +27,12 @@ def assert_nothing_lost(text, spans):
         ("en", "  It is 🎂 time.  Dr. Lind paid 3.5 euros.\t", ["It is 🎂 time.", "Dr. Lind paid 3.5 euros."]),
         ("en", "one\r\ntwo\rthree\u2028four\n\n***\n17\n", ["one", "two", "three", "four"]),
         ("zh-Hant", "你好。我愛中國！", ["你好。", "我愛中國！"]),
+        ("en", "Plan B\u00a0. Then go.", ["Plan B\u00a0.", "Then go."]),
+        ("fr", "M. Dupont a vu M. Martin. Il part.", ["M. Dupont a vu M. Martin.", "Il part."]),
+        ("en", f'"Is it {"very " * 40}late?" he asked. No.', [f'"Is it {"very " * 40}late?" he asked.', "No."]),
+        ("en", "It is late.\u200e We go.\ufeff", ["It is late.", "We go."]),
+        ("en", "Use System.Console.WriteLine now. Go.", ["Use System.Console.WriteLine now.", "Go."]),
+        ("en", '"Go. Now." he said. We went.', ['"Go. Now." he said.', "We went."]),
         ("tlh", "Qapla'. Next one.", ["Qapla'.", "Next one."]),
     ],
 )
@@ -34,9 +40,28 @@ def test_sentences(language, text, expected):
     assert [text[start:end] for start, end in sentence_spans(text, language)] == expected
 
 
-@given(messy_text, st.sampled_from(["en", "de", "zh", "fr", "ru", "ja"]))
-def test_splitting_loses_nothing(text, language):
-    assert_nothing_lost(text, list(sentence_spans(text, language)))
+@pytest.mark.parametrize(("opener", "closer"), ['""', "“”", "()", "''", ("", "")])
+@pytest.mark.parametrize(("count", "following"), [(10, ["We left."]), (1000, [])])
+def test_long_quotations_and_long_lines_are_split_throughout(opener, closer, count, following):
+    sentences = [f"Dr. Lind didn't pay {number} euros." for number in range(count)]
+    sentences[0], sentences[-1] = opener + sentences[0], sentences[-1] + closer
+    text = " ".join(sentences + following)
+    assert [text[start:end] for start, end in sentence_spans(text, "en")] == sentences + following
+
+
+def test_a_long_line_of_chinese():
+    assert list(sentence_spans("你好。" * 5000, "zh")) == [(start, start + 3) for start in range(0, 15_000, 3)]
+
+
+def test_a_fault_in_the_splitter_leaves_the_line_whole(monkeypatch):
+    monkeypatch.setattr("dragoman.text.sentences.AS_SPACES", {})  # sentencex panics on this no-break space
+    text = "Plan B\u00a0. Then go."
+    assert_nothing_lost(text, list(sentence_spans(text, "en")))
+
+
+@given(messy_text, st.sampled_from([1, 30, 300]), st.sampled_from(["en", "de", "zh", "fr", "ru", "ja"]))
+def test_splitting_loses_nothing(text, copies, language):
+    assert_nothing_lost(text * copies, list(sentence_spans(text * copies, language)))
 
 
 @given(messy_text, st.integers(1, 20))

@@ -107,8 +107,9 @@ def test_an_overflow_is_an_error_and_not_a_translation(translator):
         draft_of(translator, "One.").take(0, [Hypothesis([0], float("nan"), capped=True)])
 
 
-def test_output_that_hits_its_cap_warns(folder_of):
+def test_output_that_hits_its_cap_warns(folder_of, caplog):
     with Translator(folder_of("marian-endless")) as endless:
+        assert "does not finish" in caplog.text
         assert "cap_reached" in codes(endless.translate("The house.", "de"))
 
 
@@ -143,8 +144,9 @@ def test_settings_that_cannot_work_are_refused(folder_of, name, options, message
         Translator(folder_of(name), **options)
 
 
-def test_a_model_with_no_languages_says_where_to_name_them(tmp_path):
-    tiny.save_marian(tmp_path / "nameless", languages=(None, None))
+@pytest.mark.parametrize("source", [None, "mul", "roa"])
+def test_a_model_with_no_languages_says_where_to_name_them(tmp_path, source):
+    tiny.save_marian(tmp_path / "nameless", languages=(source, "en"))
     with pytest.raises(DragomanError, match=r"source_lang.*tokenizer_config\.json"):
         Translator(tmp_path / "nameless")
 
@@ -154,6 +156,13 @@ def test_defaults_are_t5_and_the_checkpoints_folder_and_model_replaces_them(mode
     assert catalog.wanted_models(Settings.read(checkpoints=models)) == [catalog.DEFAULT_MODEL, *own]
     replaced = Settings.read(checkpoints=models, model=["a/b"], pair=["de:en"])
     assert catalog.wanted_models(replaced) == ["a/b", "Helsinki-NLP/opus-mt-de-en"]
+
+
+@pytest.mark.parametrize(
+    ("pair", "name"), [("DEU:en-GB", "de-en"), ("en:tl", "en-tl"), ("en:swc", "en-swc"), ("en:zh_TW", "en-zh")]
+)
+def test_the_name_of_a_pairs_model(pair, name):
+    assert catalog.opus_mt_name(pair) == f"Helsinki-NLP/opus-mt-{name}"
 
 
 def test_a_model_added_for_a_pair_wins_it(models, monkeypatch):
@@ -178,7 +187,8 @@ def test_it_works_inside_a_running_loop_and_leaves_no_thread(models):
 
 
 def test_a_program_that_never_closes_it_still_exits_cleanly(models):
-    code = f"import dragoman; t = dragoman.Translator({str(models / 'first')!r}); "
+    code = "import dragoman, logging; logging.disable(logging.WARNING); "
+    code += f"t = dragoman.Translator({str(models / 'first')!r}); "
     code += "s = t.stream(['a b'] * 999, 'de'); next(s)"
     finished = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120)
     assert (finished.returncode, finished.stderr) == (0, b"")

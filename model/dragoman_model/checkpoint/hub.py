@@ -64,14 +64,15 @@ def _cached(name: str, revision: str | None) -> Path | None:
 
 def _download(name: str, revision: str | None, *, force: bool) -> Path:
     logger.info("Fetching %s from the hub.", name)
-    fetch = partial(_fetch, name, force=force)
-    config = fetch("config.json", revision)
-    family = read_family(JsonFile(config))  # refuses an unsupported model before its weights are fetched
-    folder, commit = config.parent, config.parent.name
     try:
-        offered = HfApi().list_repo_files(name, revision=commit)
+        info = HfApi().model_info(name, revision=revision)
     except Exception as error:
-        raise _hub_error(name, "the list of files", error) from error
+        raise _hub_error(name, "its list of files", error) from error
+    commit, offered = info.sha, {sibling.rfilename for sibling in info.siblings or []}
+    fetch = partial(_fetch, name, force=force)
+    config = fetch("config.json", commit)
+    family = read_family(JsonFile(config))  # refuses an unsupported model before its weights are fetched
+    folder = config.parent
     weights = next((file for file in WEIGHT_FILES if file in offered), None)
     if weights is None:
         raise CheckpointError(f"{name} has neither model.safetensors nor pytorch_model.bin. Choose another model.")
@@ -84,6 +85,8 @@ def _download(name: str, revision: str | None, *, force: bool) -> Path:
     if weights.endswith(".json"):
         for file in shard_names(folder / weights):
             fetch(file, commit)
+    # Only now does a branch's name come to mean this commit, so a cut download leaves the older one in use.
+    _fetch(name, "config.json", revision, force=False)
     return folder
 
 

@@ -51,12 +51,14 @@ def read_config(file: JsonFile) -> TransformerConfig:
 
 def stored_names(config: TransformerConfig) -> StoredNames:
     encoder, decoder, head = "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight", "lm_head.weight"
-    shared = ("model.shared.weight", encoder, decoder) if config.share_embeddings else ()
+    # A tied head comes last. Some conversions stored a wrong one beside the right embeddings.
     tied = (head,) if config.tie_output else ()
+    source = (encoder, "model.shared.weight", *((decoder, *tied) if config.share_embeddings else ()))
+    target = (decoder, "model.shared.weight", *((encoder,) if config.share_embeddings else ()), *tied)
     names = {
-        "encoder.embedding.weight": (encoder, *shared, *(tied if shared else ())),
-        "decoder.embedding.weight": (decoder, *shared, *tied),
-        "output.weight": (head, *((decoder, *shared) if tied else ())),
+        "encoder.embedding.weight": source,
+        "decoder.embedding.weight": target,
+        "output.weight": target if tied else (head,),
         "output.bias": ("final_logits_bias",),
     }
     for stack, layers in (("encoder", config.encoder_layers), ("decoder", config.decoder_layers)):
@@ -122,5 +124,8 @@ MARIAN = Family(
     read_config=read_config,
     read_tokenizer=read_tokenizer,
     stored_names=stored_names,
-    languages_hint='Set "source_lang" and "target_lang" in its tokenizer_config.json, such as "en" and "de".',
+    languages_hint=(
+        'Set "source_lang" and "target_lang" in its tokenizer_config.json to codes such as "en" and "de". '
+        'In place of a group of sources, list its languages: "fr+it".'
+    ),
 )

@@ -40,9 +40,9 @@ def create_app(pipeline: Pipeline, settings: ServerSettings) -> FastAPI:
         path = quoted(request.scope["path"])
         if error.status_code == 405:
             refusal = DragomanError("method_not_allowed", f"{path} does not take {request.method}. See /docs.")
-        else:
-            refusal = DragomanError("not_found", f"There is nothing at {path}. See /docs for the routes.")
-        return error_reply(refusal, error.headers)
+            methods = app.openapi()["paths"].get(request.scope["path"])  # the router knows only its first match's
+            return error_reply(refusal, {"Allow": ", ".join(methods).upper()} if methods else error.headers)
+        return error_reply(DragomanError("not_found", f"There is nothing at {path}. See /docs for the routes."))
 
     @app.exception_handler(ClientDisconnect)
     async def forget(request: Request, error: ClientDisconnect) -> Response:

@@ -24,7 +24,7 @@ def native_routes(pipeline: Pipeline, settings: ServerSettings) -> APIRouter:
         """Translate a text or a list of texts. Sentences from all callers are batched together, token by token."""
         async with pipeline.time_limit() as deadline, bodies.fields(request) as fields:
             parsed = schemas.TranslationRequest.parse(fields)
-            run = await pipeline.start(parsed, deadline)
+            run = await while_connected(request.receive, pipeline.start(parsed, deadline))
         if parsed.stream:
             return EventStream(run)
         try:

@@ -26,6 +26,7 @@ class Server(uvicorn.Server):
             log_config=None,
             access_log=False,  # the query of GET /attention is the user's text
             ws="none",
+            lifespan="off",
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=LAST_REPLIES_SECONDS,
         )

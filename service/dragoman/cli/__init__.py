@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -15,7 +16,8 @@ from dragoman.errors import DragomanError
 
 WRONG_USAGE = {"invalid_setting", "invalid_field"}
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Plain help, because the boxed kind cuts off long option names in a terminal of 80 columns.
+app = typer.Typer(rich_markup_mode=None, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (serve, translate, pull):
     app.command()(command)
 
@@ -46,6 +48,7 @@ def main() -> None:
 
 def _exit(status: int) -> None:
     """Skip the interpreter's teardown: a thread that is still loading a model would abort the process during it."""
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):  # it is full or closed
+            stream.flush()
     os._exit(status)

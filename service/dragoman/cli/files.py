@@ -3,13 +3,15 @@
 import codecs
 import os
 import shutil
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from dragoman.errors import DragomanError
 
+STANDARD_STREAM = Path("-")
+DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"))
 MARKED_ENCODINGS = (  # UTF-32 first: its little-endian mark begins like UTF-16's
     ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
     ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
@@ -18,9 +20,11 @@ MARKED_ENCODINGS = (  # UTF-32 first: its little-endian mark begins like UTF-16'
 
 def read_text(path: Path | None) -> str:
     """A file, or standard input, with its line ends as they are. UTF-8, unless a byte order mark says otherwise."""
-    name = path or "Standard input"
+    path = None if path == STANDARD_STREAM else path
+    name = path or "standard input"
     try:
-        data = path.read_bytes() if path else sys.stdin.buffer.read()
+        with path.open("rb") if path else open(0, "rb", closefd=False) as file:
+            data = file.read()
     except OSError as error:
         raise DragomanError("bad_file", f"Cannot read {name}: {error.strerror}.") from None
     encoding = next((encoding for marks, encoding in MARKED_ENCODINGS if data.startswith(marks)), "utf-8")
@@ -39,21 +43,35 @@ def read_text(path: Path | None) -> str:
 @contextmanager
 def output_to(path: Path | None) -> Iterator[Callable[[str], object]]:
     """Yields a function that writes UTF-8. A file appears only if the block succeeds; a bad path fails at once."""
-    if path is None:
-        yield lambda text: (sys.stdout.buffer.write(text.encode()), sys.stdout.buffer.flush())
+    path = None if path == STANDARD_STREAM else path
+    try:
+        with _opened(path) as file:
+
+            def write(text: str) -> None:
+                file.write(text.encode())
+                file.flush()
+
+            yield write
+    except BrokenPipeError:
+        raise  # the reader has had enough, which needs no message
+    except OSError as error:
+        raise DragomanError("bad_file", f"Cannot write {path or 'standard output'}: {error.strerror}.") from None
+
+
+@contextmanager
+def _opened(path: Path | None) -> Iterator[BinaryIO]:
+    # A pipe or a device cannot be replaced, and nor should the file that /dev/stdout leads to.
+    if path is None or path.parent in DESCRIPTOR_FOLDERS or (path.exists() and not path.is_file()):
+        with path.open("ab") if path else open(1, "wb", closefd=False) as file:
+            yield file
         return
-    in_place = path.exists() and not path.is_file()  # a pipe or a device cannot be replaced
-    final = path if in_place else path.resolve()
-    draft = final if in_place else final.with_name(f".dragoman-{os.getpid()}.part")
+    final = path.resolve()
+    draft = final.with_name(f".dragoman-{os.getpid()}.part")
     try:
         with draft.open("wb") as file:
-            yield lambda text: file.write(text.encode())
-        if not in_place:
-            if final.exists():
-                shutil.copymode(final, draft)
-            draft.replace(final)
-    except OSError as error:
-        raise DragomanError("bad_file", f"Cannot write {path}: {error.strerror}.") from None
+            yield file
+        if final.exists():
+            shutil.copymode(final, draft)
+        draft.replace(final)
     finally:
-        if not in_place and draft.exists():
-            draft.unlink()
+        draft.unlink(missing_ok=True)

@@ -8,15 +8,14 @@ import typer
 from dragoman.settings import Precision, ServerSettings
 
 
-def setting(name: str, description: str, metavar: str | None = None, panel: str | None = None) -> Any:
+def setting(name: str, description: str, metavar: str | None = None) -> Any:
     """The flag for a setting, with its variable and its default in the help."""
     default = ServerSettings.model_fields[name].default
     return typer.Option(
         f"--{name.replace('_', '-')}",
-        help=f"{description} [dim]DRAGOMAN_{name.upper()}[/dim]",
+        help=f"{description} (DRAGOMAN_{name.upper()})",
         metavar=metavar,
         show_default=False if default in (None, []) else str(default),
-        rich_help_panel=panel,
     )
 
 

@@ -10,7 +10,7 @@ from dragoman.settings import Settings
 
 
 def pull(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME[@REV]]...", help="The same as --model.")] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="The same as --model.")] = None,
     model: Models = None,
     pair: Pairs = None,
     checkpoints: Checkpoints = None,

@@ -1,16 +1,12 @@
 """`dragoman serve`."""
 
 import logging
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from dragoman.cli.options import Checkpoints, Device, Memory, Models, Pairs, PrecisionOption, Threads, Timeout, setting
 from dragoman.settings import ServerSettings
-
-
-def _limit(name: str, description: str, metavar: str = "N") -> Any:
-    return setting(name, description, metavar, panel="Limits")
 
 
 def serve(
@@ -24,16 +20,24 @@ def serve(
     precision: PrecisionOption = None,
     threads: Threads = None,
     memory: Memory = None,
-    cache_size: Annotated[int | None, setting("cache_size", "0 turns off all reuse of translations.", "N")] = None,
+    cache_size: Annotated[
+        int | None, setting("cache_size", "The most translations to reuse. None are, at any value.", "N")
+    ] = None,
     api_key: Annotated[list[str] | None, setting("api_key", "Require one of these keys. Repeatable.", "KEY")] = None,
     timeout: Timeout = None,
     drain_timeout: Annotated[float | None, setting("drain_timeout", "Time to finish at shutdown.", "SECONDS")] = None,
-    max_body: Annotated[str | None, _limit("max_body", "Bytes in a request's body.", "SIZE")] = None,
-    max_characters: Annotated[int | None, _limit("max_characters", "Characters in a request.")] = None,
-    max_texts: Annotated[int | None, _limit("max_texts", "Texts in a request.")] = None,
-    max_attention_numbers: Annotated[int | None, _limit("max_attention_numbers", "Weights in a reply.")] = None,
-    max_queued_requests: Annotated[int | None, _limit("max_queued_requests", "Waiting, for each model.")] = None,
-    max_queued_tokens: Annotated[int | None, _limit("max_queued_tokens", "Waiting, for each model.")] = None,
+    max_body: Annotated[str | None, setting("max_body", "Most bytes in a request's body.", "SIZE")] = None,
+    max_characters: Annotated[int | None, setting("max_characters", "Most characters in a request.", "N")] = None,
+    max_texts: Annotated[int | None, setting("max_texts", "Most texts in a request.", "N")] = None,
+    max_attention_numbers: Annotated[
+        int | None, setting("max_attention_numbers", "Most weights in an attention reply.", "N")
+    ] = None,
+    max_queued_requests: Annotated[
+        int | None, setting("max_queued_requests", "Most requests waiting for a model.", "N")
+    ] = None,
+    max_queued_tokens: Annotated[
+        int | None, setting("max_queued_tokens", "Most source tokens waiting for a model.", "N")
+    ] = None,
 ) -> None:
     """Run the HTTP server. Flags win over variables, and a variable's list is comma-separated."""
     settings = ServerSettings.read(**{name: value for name, value in context.params.items() if value != ()})

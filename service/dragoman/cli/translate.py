@@ -26,9 +26,7 @@ LONG_INPUT = 2000  # characters; less is done before a progress bar could be rea
 
 def translate(
     to: Annotated[str, typer.Option("--to", "--target", metavar="LANG", help="The language to translate to.")],
-    text: Annotated[
-        str | None, typer.Argument(metavar="[TEXT]", help="Standard input, without this or --file.")
-    ] = None,
+    text: Annotated[str | None, typer.Argument(metavar="TEXT", help="Standard input, without this or --file.")] = None,
     file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="A plain text file.")] = None,
     source: Annotated[str, typer.Option("--from", "--source", metavar="LANG", help="The text's language.")] = "auto",
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here.")] = None,
@@ -37,7 +35,7 @@ def translate(
     ] = None,
     beam_size: Annotated[int, typer.Option(metavar="N", help="1 to 8; 1 is greedy.")] = 4,
     alternatives: Annotated[int, typer.Option(metavar="N", help="Add lines with up to N other translations.")] = 0,
-    split_sentences: Annotated[bool, typer.Option(help="Without it, each line is one sentence.")] = True,
+    split_sentences: Annotated[bool, typer.Option(help="Turn it off if each line is one sentence.")] = True,
     url: Annotated[str | None, typer.Option(envvar="DRAGOMAN_URL", help="Use this server, and load no model.")] = None,
     api_key: Annotated[str | None, typer.Option(envvar="DRAGOMAN_API_KEY", metavar="KEY", help="For --url.")] = None,
     timeout: Timeout = None,
@@ -70,7 +68,9 @@ def translate(
     )
     TranslationRequest.parse({"text": text or "", "target": to, **options})  # before a model is loaded for nothing
     lines = LINE.findall(read_text(file) if text is None else text.removesuffix("\n") + "\n")
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the unfinished output is removed
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, lambda *_: sys.exit(1))  # so that the unfinished output is removed
     with output_to(output) as write, _connect(url, api_key, timeout, model, local) as translator:
         _translate_lines(translator, lines, to, options, write)
 
@@ -90,10 +90,8 @@ def _connect(
 def _translate_lines(
     translator: Calls, lines: list[str], target: str, options: TranslationOptions, write: Callable[[str], object]
 ) -> None:
-    console, total = (
-        Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True),
-        sum(map(len, lines)),
-    )
+    console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+    total = sum(map(len, lines))
     hidden = total < LONG_INPUT or not console.is_terminal
     lines_done = characters_done = 0
     with Progress(console=console, transient=True, redirect_stdout=False, disable=hidden) as progress:

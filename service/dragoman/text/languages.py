@@ -6,7 +6,7 @@ from langcodes import Language
 from langcodes.registry_parser import parse_registry
 
 LONGEST_CODE = 35  # RFC 5646, section 4.4.1
-NOT_LANGUAGES = {"und", "mul", "mis", "zxx"}
+NOT_LANGUAGES = ("collection", "special", "private-use")  # scopes in the registry, such as those of roa and mul
 
 
 def canonical_language(code: str) -> str | None:
@@ -15,6 +15,13 @@ def canonical_language(code: str) -> str | None:
     None if `code` names no language.
     """
     return _canonical(code) if len(code) <= LONGEST_CODE and code.isascii() else None
+
+
+def short_code(code: str) -> str:
+    """The language as it was spelled, without script or region, and in two letters if it has them: deu-AT -> de."""
+    spelled = code.lower().replace("_", "-").partition("-")[0]
+    language = Language.get(spelled)
+    return str(language.language) if spelled in (language.to_alpha3(), language.to_alpha3("B")) else spelled
 
 
 def specificity(code: str) -> tuple[bool, bool]:
@@ -34,7 +41,7 @@ def language_name(code: str) -> str:
 def _canonical(code: str) -> str | None:
     try:
         parsed = _parse(code)
-        if parsed.language in NOT_LANGUAGES or ("language", parsed.language) not in _names():
+        if ("language", parsed.language) not in _names():
             return None
         script, usual_script = parsed.maximize().script, Language.make(parsed.language).maximize().script
     except ValueError:
@@ -54,6 +61,6 @@ def _parse(code: str) -> Language:
 @cache
 def _names() -> dict[tuple[str, str | None], str]:
     """IANA's registry of subtags."""
-    entries = (entry for entry in parse_registry() if "Subtag" in entry)
+    entries = (entry for entry in parse_registry() if "Subtag" in entry and entry.get("Scope") not in NOT_LANGUAGES)
     names = {(entry["Type"], entry["Subtag"]): entry["Description"][0].partition(" (")[0] for entry in entries}
     return names | {("script", "Hans"): "Simplified", ("script", "Hant"): "Traditional"}

@@ -3,12 +3,20 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import sentencex
 
 Span = tuple[int, int]
 
 LINE = re.compile(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+# White space, and the invisible marks that come with pasted text.
+BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\u202a\u202b\u202c\u2060\ufeff"
+AS_SPACES = dict.fromkeys(map(ord, BLANKS), " ")
+ENCLOSURE = re.compile(r"""["“”„«»()\[\]{}「」『』《》（）]|(?<!\w)['‘’]|['‘’](?!\w)""")
+CLOSERS = re.compile(r"""["'”’“«»)\]}]+(?= |$)|[”’」』》）]+| »(?= |$)""")
+LONG_QUOTATION = 160  # characters
+WINDOW, MARGIN = 2000, 100  # characters
 # Where a sentence that is too long may be cut, from the best kind of place to the worst.
 CUTS = (
     re.compile(r"""[.!?…]["'”’»)\]]*\s|[。！？]"""),
@@ -21,19 +29,15 @@ CUTS = (
 def sentence_spans(text: str, language: str) -> Iterator[Span]:
     """The sentences, without the white space around them. A line break always ends one."""
     for line in LINE.finditer(text):
-        start = line.start()
-        for sentence in sentencex.get_sentence_boundaries(language.partition("-")[0], line[0])[:-1]:
-            end = line.start() + sentence["end_index"]
-            yield from translatable(text, start, end)
-            start = end
-        yield from translatable(text, start, line.end())
+        for start, end in _split(line[0].translate(AS_SPACES), language.partition("-")[0]):
+            yield from translatable(text, line.start() + start, line.start() + end)
 
 
 def translatable(text: str, start: int, end: int) -> Iterator[Span]:
     """The span without the white space around it; or nothing if it has no letter, and so nothing to translate."""
     part = text[start:end]
     if any(map(str.isalpha, part)):
-        yield end - len(part.lstrip()), start + len(part.rstrip())
+        yield end - len(part.lstrip(BLANKS)), start + len(part.rstrip(BLANKS))
 
 
 def cut_span(text: str, span: Span, token_starts: Sequence[int], limit: int) -> Iterator[Span]:
@@ -55,6 +59,65 @@ def needs_space(source_before: str, translation_before: str, translation_after: 
     """Chinese and Japanese put no space between sentences, but their translations into other scripts need one."""
     edges = translation_before[-1:] + translation_after[:1]
     return _is_wide(source_before[-1]) and len(edges) == 2 and not any(map(_is_wide, edges))
+
+
+def _split(line: str, language: str) -> Iterator[Span]:
+    """sentencex keeps quotations whole, but a model that is given many sentences drops some.
+
+    So the sentences are found with quotes and brackets blanked out, and put together again where a quotation is short.
+    """
+    bare = ENCLOSURE.sub(" ", line)
+    ends = [_after_closers(line, _before_spaces(bare, start)) for start in _sentence_starts(bare, language)]
+    ends = [end for end in ends if not _goes_on(line, end)]
+    outside_quotes = (
+        {_before_spaces(line, start) for start in _sentence_starts(line, language)} if bare != line else set(ends)
+    )
+    edges = [0]
+    for end in [*ends, len(line)]:
+        edges.append(end)
+        if end in outside_quotes or end == len(line):
+            yield from pairwise(edges) if end - edges[0] > LONG_QUOTATION else [(edges[0], end)]
+            edges = [end]
+
+
+def _sentence_starts(line: str, language: str) -> Iterator[int]:
+    """Of all but the first. A window at a time, since sentencex holds the GIL and is quadratic on some text."""
+    start = 0
+    while start < len(line):
+        window, is_last = line[start : start + WINDOW], start + WINDOW >= len(line)
+        try:
+            ends = [sentence["end_index"] for sentence in sentencex.get_sentence_boundaries(language, window)[:-1]]
+        except BaseException as error:
+            if type(error).__name__ != "PanicException":  # how a fault in its Rust arrives; the class has no module
+                raise
+            ends = []
+        # A stop with no space after it is part of a name, as in System.Console, unless the script has no spaces.
+        ends = [
+            end
+            for end in ends
+            if " " in window[end - 1 : end + 1] or not window[end - 1].isascii() or _is_wide(window[end])
+        ]
+        ends = [end for end in ends if is_last or end <= WINDOW - MARGIN]  # what follows a stop is evidence too
+        yield from (start + end for end in ends)
+        start += WINDOW if is_last else max(ends, default=WINDOW - 2 * MARGIN)
+
+
+def _goes_on(line: str, end: int) -> bool:
+    """Whether a stop is only that of an initial (M. Dupont), or of a quotation inside a sentence ("Why?" he asked)."""
+    before, after = line[max(0, end - 3) : end].rjust(3), line[end : end + 3].lstrip()
+    is_initial = before[2] == "." and before[1].isupper() and not before[0].isalnum()
+    return is_initial or (after[:1].islower() and CLOSERS.match(line, end - 1) is not None)
+
+
+def _after_closers(line: str, index: int) -> int:
+    closers = CLOSERS.match(line, index)
+    return closers.end() if closers else index
+
+
+def _before_spaces(text: str, index: int) -> int:
+    while index and text[index - 1] == " ":
+        index -= 1
+    return index
 
 
 def _last_cut(text: str, earliest: int, latest: int) -> int:

@@ -1,0 +1,100 @@
+"""Stored tensors -> the weights of a `Transformer`, checked against its config."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from dragoman_model.checkpoint.family import Family
+from dragoman_model.checkpoint.files import RESTORE, CheckpointError, read_tensors, weight_files
+from dragoman_model.config import TransformerConfig
+from dragoman_model.transformer import Transformer
+
+logger = logging.getLogger(__name__)
+
+TABLES = ("encoder.embedding.weight", "decoder.embedding.weight", "output.weight")
+
+
+class _NoInitialisation(TorchFunctionMode):
+    """Drawing normal numbers, even for a tensor with no storage, imports PyTorch's compiler: seconds of every start."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return None if func is torch.nn.init.normal_ else func(*args, **(kwargs or {}))
+
+
+def skeleton(config: TransformerConfig) -> Transformer:
+    """A model whose learned weights have shapes and no storage."""
+    with torch.device("meta"), _NoInitialisation():
+        return Transformer(config)
+
+
+class StoredWeights:
+    """A folder's weights, memory-mapped and in the type that they were stored in."""
+
+    def __init__(self, folder: Path, family: Family, config: TransformerConfig) -> None:
+        files = weight_files(folder)
+        self._where = str(files[0]) if len(files) == 1 else f"{files[0]} (with the other shards)"
+        self._family, self._config, self._names = family, config, family.stored_names(config)
+        self._stored = {name: tensor for file in files for name, tensor in read_tensors(file).items()}
+        self.by_name = {name: self._find(name, blank) for name, blank in skeleton(config).state_dict().items()}
+
+    def check(self) -> TransformerConfig:
+        """Look for faults that would load without complaint. Returns the config with only the ties that hold."""
+        self._refuse_unused_layers()
+        self._refuse_non_numbers()
+        source, target, output = tables = [self.by_name[name] for name in TABLES]
+        for alias in self._stored.keys() & self._names["output.weight"]:
+            if not any(_same(self._stored[alias], table) for table in tables):
+                logger.warning(
+                    "%s: %s is ignored. It differs from the table that config.json ties it to.", self._where, alias
+                )
+        return replace(
+            self._config,
+            share_embeddings=self._config.share_embeddings and _same(source, target),
+            tie_output=self._config.tie_output and _same(target, output),
+        )
+
+    def _find(self, name: str, blank: Tensor) -> Tensor:
+        module, _, leaf = name.rpartition(".")
+        aliases = self._names.get(name) or [f"{alias}.{leaf}" for alias in self._names[module]]
+        alias = next((alias for alias in aliases if alias in self._stored), None)
+        if alias is None:
+            if name == "output.bias":
+                return torch.zeros(blank.shape)
+            if not blank.is_meta:  # a table that is computed, not learned
+                return blank
+            raise CheckpointError(
+                f"{self._where} lacks the tensor {aliases[0]}, which config.json calls for. {RESTORE}"
+            )
+        tensor = self._stored[alias].flatten() if name == "output.bias" else self._stored[alias]
+        if tensor.shape != blank.shape or not tensor.is_floating_point():
+            raise CheckpointError(
+                f"{self._where}: {alias} is {tensor.dtype} of shape {tuple(tensor.shape)}, but config.json calls for "
+                f"floats of shape {tuple(blank.shape)}. Use the unquantised files of one model."
+            )
+        return tensor
+
+    def _refuse_unused_layers(self) -> None:
+        config = self._config
+        deeper = replace(config, encoder_layers=config.encoder_layers + 1, decoder_layers=config.decoder_layers + 1)
+        for name, aliases in self._family.stored_names(deeper).items():
+            if name not in self._names and f"{aliases[0]}.weight" in self._stored:
+                raise CheckpointError(
+                    f"{self._where} holds {aliases[0]}, past the layers of config.json. Use the files of one model."
+                )
+
+    def _refuse_non_numbers(self) -> None:
+        """Rounding to int8 would turn a NaN into an ordinary number, and the model would write nonsense."""
+        for name, tensor in self.by_name.items():
+            low, high = tensor.aminmax()
+            # An output bias of minus infinity is one way to ban a token.
+            if not (high.isfinite() and (low.isfinite() or name == "output.bias")):
+                raise CheckpointError(f"{self._where}: {name} holds values that are not numbers. {RESTORE}")
+
+
+def _same(first: Tensor, second: Tensor) -> bool:
+    return first.data_ptr() == second.data_ptr() or torch.equal(first, second)
