@@ -69,6 +69,7 @@ def test_a_git_lfs_pointer_is_recognised(copy_of):
         ({"activation_function": "mish"}, "activation_function"),
         ({"d_model": None}, '"d_model" is missing'),
         ({"d_model": "64"}, "must be of type int"),
+        ({"dropout": float("inf")}, "from 0 up to 1"),
         ({"encoder_layers": 0}, "1 or more"),
         ({"decoder_attention_heads": 2}, "must be equal"),
         ({"decoder_ffn_dim": 64}, "fc1.weight is torch.float32 of shape (80, 64)"),

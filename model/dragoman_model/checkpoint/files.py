@@ -69,6 +69,12 @@ class JsonFile:
             raise self.error(f'"{key}" is {value}, but must be 1 or more. Correct it.')
         return value
 
+    def fraction(self, key: str, default: float) -> float:
+        value = self.get(key, float, default)
+        if not 0 <= value < 1:
+            raise self.error(f'"{key}" is {value}, but must be from 0 up to 1. Correct it.')
+        return value
+
     def choice(self, key: str, choices: dict[str, T], default: str | None = None) -> T:
         value = self.get(key, str, default)
         if value not in choices:

@@ -38,7 +38,7 @@ def read_config(file: JsonFile) -> TransformerConfig:
         decoder_layers=file.size("decoder_layers"),
         encoder_d_ff=file.size("encoder_ffn_dim"),
         decoder_d_ff=file.size("decoder_ffn_dim"),
-        dropout=file.get("dropout", float, 0.1),
+        dropout=file.fraction("dropout", 0.1),
         max_length=file.size("max_position_embeddings", 1024),
         positions="sinusoidal_halves",
         activation=file.choice("activation_function", ACTIVATIONS, "gelu"),
