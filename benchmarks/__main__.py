@@ -1,11 +1,9 @@
 """Measure speed, quality and behaviour under load, and say which goals hold."""
 
-import os
 import platform
 import re
 import statistics
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -21,6 +19,7 @@ from benchmarks.server import ServerProcess
 from dragoman import Client
 from dragoman.catalog import DEFAULT_MODEL, language_pairs
 from dragoman.cli.files import read_text
+from dragoman.startup import usable_cores
 from dragoman_model.checkpoint import load_checkpoint, locate
 
 TUNING_LINES = 512
@@ -38,9 +37,9 @@ def benchmark(
     """Dragoman over HTTP beside CTranslate2 in process, both in int8. Exits 1 if a goal is missed."""
     lines, references = (part[::every] for part in _test_set(source, reference, pair))
     languages = pair.partition(":")[0], pair.partition(":")[2]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = usable_cores()
     checkpoint = load_checkpoint(locate(model).folder)
-    peer = Peer(checkpoint, language_pairs(checkpoint)[languages], cores, Path(tempfile.mkdtemp()))
+    peer = Peer(checkpoint, language_pairs(checkpoint)[languages], cores)
     serve = partial(ServerProcess, "--model", model, "--device", "cpu", "--precision", "int8", "--threads", str(cores))
     with serve() as first_start:  # compiles, if need be
         first_start.wait_until_ready()

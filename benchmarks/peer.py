@@ -1,10 +1,9 @@
 """CTranslate2 in int8, called in process, in whichever of its set-ups is fastest on this machine."""
 
-import shutil
+import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import ctranslate2
 from transformers.utils import logging as transformers_logging
@@ -28,19 +27,18 @@ class Setup:
 class Peer:
     """It has the same tokenizer and the same length caps as Dragoman, and sorts its batches by length."""
 
-    def __init__(self, checkpoint: Checkpoint, direction: Direction, cores: int, folder: Path) -> None:
-        self._checkpoint, self._direction, self._cores = checkpoint, direction, cores
+    def __init__(self, checkpoint: Checkpoint, direction: Direction, cores: int) -> None:
+        self._checkpoint, self._direction = checkpoint, direction
         transformers_logging.disable_progress_bar()
-        ctranslate2.converters.TransformersConverter(str(checkpoint.folder)).convert(
-            str(folder), quantization="int8", force=True
-        )
-        self._translators = {
-            (workers, threads): ctranslate2.Translator(
-                str(folder), compute_type="int8", inter_threads=workers, intra_threads=threads
-            )
-            for workers, threads in {(cores, 1), (1, cores)}
-        }
-        shutil.rmtree(folder)
+        with tempfile.TemporaryDirectory() as folder:
+            converter = ctranslate2.converters.TransformersConverter(str(checkpoint.folder))
+            converter.convert(folder, quantization="int8", force=True)
+            self._translators = {
+                (workers, threads): ctranslate2.Translator(
+                    folder, compute_type="int8", inter_threads=workers, intra_threads=threads
+                )
+                for workers, threads in {(cores, 1), (1, cores)}
+            }
 
     def best_setup(self, lines: Sequence[str], beam_size: int) -> Setup:
         def seconds(setup: Setup) -> float:

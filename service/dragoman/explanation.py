@@ -51,8 +51,10 @@ class Inquiry:
         """Explain the model's own translation, in the very tokens that it wrote."""
         translation = draft.translation()
         self._translation, self._warnings = translation.text, translation.warnings
-        unchanged = self._tokenizer.encode_target(translation.text.strip()) if not draft.hypotheses else []
-        self._output = self._within_length(unchanged or draft.hypotheses[0].tokens, "text")
+        if draft.hypotheses:
+            self._output = draft.hypotheses[0].tokens
+        else:  # there was nothing to translate, so the text came back as it is
+            self._output = self._within_length(self._tokenizer.encode_target(translation.text.strip()), "text")
         self._check_size()
 
     def explain(self) -> Explanation:

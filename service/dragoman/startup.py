@@ -27,7 +27,7 @@ def start_engine(settings: Settings) -> tuple[Catalog, Engine]:
     except UnsupportedRuntimeError as error:
         raise DragomanError("invalid_setting", str(error)) from error
     models = list(catalog.models.values())
-    threads = settings.threads or min(_usable_cores(), MOST_THREADS)
+    threads = settings.threads or min(usable_cores(), MOST_THREADS)
     # An int8 worker steps its own sentences on one core. PyTorch spreads a single worker's step over them all.
     workers = threads if any(model.runtime.precision == "int8" for model in models) else 1
     footprints = [
@@ -49,7 +49,7 @@ def start_engine(settings: Settings) -> tuple[Catalog, Engine]:
     return catalog, Engine(backends, limits, threads // workers)
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -27,7 +27,7 @@ class Checkpoint:
     config: TransformerConfig
     tokenizer: Tokenizer
     licence: str | None
-    written: list[int]  # when each file of weights last was
+    written: list[int]  # the modification time of each file of weights
 
     def build_model(self, dtype: torch.dtype = torch.float32, device: torch.device | None = None) -> Transformer:
         """The readable model. Weights that need no cast or move stay memory-mapped."""

@@ -1,4 +1,4 @@
-"""What happens to one row between two matrix products. Each kernel ends by quantising the row for the next."""
+"""What happens to one row between two matrix products: residuals, norms, activations and quantising."""
 
 from typing import get_args
 
