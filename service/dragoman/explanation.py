@@ -10,6 +10,7 @@ from dragoman.catalog import Route
 from dragoman.draft import Draft, warning
 from dragoman.errors import DragomanError
 from dragoman.schemas import Attention, AttentionKind, AttentionRequest, TranslationWarning
+from dragoman.text.sentences import BLANKS
 from dragoman_model.maps import attention_maps
 
 DECIMALS = 5
@@ -38,12 +39,16 @@ class Inquiry:
         self._layers = list(range(max(depths))) if request.layer is None else _only(request.layer, min(depths), "layer")
         heads = self._config.heads
         self._heads = list(range(heads)) if request.head is None else _only(request.head, heads, "head")
-        if not request.text.strip():
+        if not request.text.strip(BLANKS):
             raise DragomanError("invalid_field", "The field 'text' is empty, so there is no attention to show.", "text")
         self._text = request.text
-        self._source = self._within_length(self._tokenizer.encode_source(request.text.strip(), route.direction), "text")
+        self._source = self._within_length(
+            self._tokenizer.encode_source(request.text.strip(BLANKS), route.direction), "text"
+        )
         self._translation = request.translation or ""
-        self._output = self._within_length(self._tokenizer.encode_target(self._translation.strip()), "translation")
+        self._output = self._within_length(
+            self._tokenizer.encode_target(self._translation.strip(BLANKS)), "translation"
+        )
         self._warnings = self._warnings_for_supplied()
         self._check_size()  # with the shortest translation, if there is none yet: no work is spent on a sure refusal
 
@@ -54,7 +59,7 @@ class Inquiry:
         if draft.hypotheses:
             self._output = draft.hypotheses[0].tokens
         else:  # there was nothing to translate, so the text came back as it is
-            self._output = self._within_length(self._tokenizer.encode_target(translation.text.strip()), "text")
+            self._output = self._within_length(self._tokenizer.encode_target(translation.text.strip(BLANKS)), "text")
         self._check_size()
 
     def explain(self) -> Explanation:

@@ -152,6 +152,11 @@ def test_attention(http, client):
     assert not {"encoder_attention", "decoder_attention"} & narrow.keys()
 
 
+def test_attention_reads_the_same_tokens_as_the_translation_did(client):
+    plain, marked = (client.attention(text, "de", kind="cross") for text in ("Yes.", "\u202aYes.\u202c"))
+    assert (marked.encoder_tokens, marked.cross_attention) == (plain.encoder_tokens, plain.cross_attention)
+
+
 def test_attention_for_a_supplied_translation(client):
     own = client.attention(HOUSE["text"], "de", kind="cross")
     supplied = client.attention(HOUSE["text"], "de", kind="cross", translation="Das Haus ist schön.")
