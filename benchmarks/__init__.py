@@ -1,1 +1,1 @@
-"""Dragoman over HTTP beside CTranslate2 in process. Run it with `make bench`."""
+"""`make bench` measures the server on a CPU, and `make bench-cuda` the engine on a GPU."""

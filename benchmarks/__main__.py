@@ -5,23 +5,25 @@ import re
 import statistics
 import sys
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import sacrebleu
+import torch
 import typer
 
 from benchmarks import load
-from benchmarks.peer import Peer
+from benchmarks.peers import CTranslate2, Setup
+from benchmarks.report import Goal, bleu, print_goals, print_row, read_test_set, timed
 from benchmarks.server import ServerProcess
 from dragoman import Client
 from dragoman.catalog import DEFAULT_MODEL, language_pairs
-from dragoman.cli.files import read_text
 from dragoman.startup import usable_cores
 from dragoman_model.checkpoint import load_checkpoint, locate
+from dragoman_model.decoding.interface import Sentence, length_cap
 
+BATCH_SIZES = (16, 32, 64, 128)
 TUNING_LINES = 512
 CROWD_LINES = 128
 
@@ -39,14 +41,24 @@ def benchmark(
     languages = pair.partition(":")[0], pair.partition(":")[2]
     cores = usable_cores()
     checkpoint = load_checkpoint(locate(model).folder)
-    peer = Peer(checkpoint, language_pairs(checkpoint)[languages], cores)
+    tokenizer, direction = checkpoint.tokenizer, language_pairs(checkpoint)[languages]
+    setups = [Setup(size, *shape) for shape in {(cores, 1), (1, cores)} for size in BATCH_SIZES]
+    peer = CTranslate2(checkpoint.folder, torch.device("cpu"), "int8", setups)
+
+    def sentences(beam_size: int) -> list[Sentence]:
+        sources = [tokenizer.encode_source(line, direction) for line in lines]
+        return [Sentence(each, beam_size, length_cap(len(each), checkpoint.config.max_length)) for each in sources]
+
+    def ctranslate2(beam_size: int, setup: Setup) -> list[str]:
+        return [tokenizer.decode_target(tokens) for tokens in peer.translate(sentences(beam_size), setup)]
+
     serve = partial(ServerProcess, "--model", model, "--device", "cpu", "--precision", "int8", "--threads", str(cores))
     with serve() as first_start:  # compiles, if need be
         first_start.wait_until_ready()
 
     with serve() as server, Client(server.wait_until_ready().url) as client:
         start_seconds = time.monotonic() - server.started
-        print(f"{_cpu_name()}, {cores} cores, {client.models()[0].backend}; {model}, {len(lines)} lines\n")
+        print(f"{_cpu_name()}, {cores} cores, {client.models()[0].backend}; {model}, {len(lines)} lines")
 
         def dragoman(beam_size: int) -> list[str]:
             results = client.translate(
@@ -59,19 +71,27 @@ def benchmark(
         crowd = lines[:CROWD_LINES]
         same = load.same_in_a_crowd(client, crowd, *languages)
 
-        print("| Bulk | Dragoman, sentences/s | CTranslate2 | Ratio | BLEU | CTranslate2's | Its best set-up |")
-        print("| --- " * 7 + "|")
+        print_row(
+            "Bulk",
+            "Dragoman, sentences/s",
+            "CTranslate2",
+            "Ratio",
+            "BLEU",
+            "CTranslate2's",
+            "Its best set-up",
+            header=True,
+        )
         ratios = {}
         for name, beam_size in (("Greedy", 1), ("Beam 4", 4)):
-            setup = peer.best_setup(lines[:: max(1, len(lines) * beam_size // (2 * TUNING_LINES))], beam_size)
-            timed = [
-                (_timed(partial(dragoman, beam_size)), _timed(partial(peer.translate, lines, beam_size, setup)))
+            setup = peer.best_setup(sentences(beam_size)[:: max(1, len(lines) * beam_size // (2 * TUNING_LINES))])
+            turns = [
+                (timed(partial(dragoman, beam_size)), timed(partial(ctranslate2, beam_size, setup)))
                 for _ in range(runs)
             ]
-            ratios[beam_size] = statistics.median(theirs[0] / ours[0] for ours, theirs in timed)
-            rates = [f"{len(lines) / statistics.median(run[system][0] for run in timed):.1f}" for system in (0, 1)]
-            scores = [_bleu(texts, references, languages[1]) for _, texts in timed[0]]
-            print("|", " | ".join([name, *rates, f"{ratios[beam_size]:.2f}", *scores, str(setup)]), "|", flush=True)
+            ratios[beam_size] = statistics.median(theirs[0] / ours[0] for ours, theirs in turns)
+            rates = [f"{len(lines) / statistics.median(run[system][0] for run in turns):.1f}" for system in (0, 1)]
+            scores = [f"{bleu(texts, references, languages[1]):.2f}" if references else "-" for _, texts in turns[0]]
+            print_row(name, *rates, f"{ratios[beam_size]:.2f}", *scores, setup)
 
     slowest = max(shared.waits)
     waits = f"{slowest:.2f} s (median {statistics.median(shared.waits):.2f} s, of {len(shared.waits)})"
@@ -87,10 +107,7 @@ def benchmark(
         ("The same alone and among 32 callers", f"{same} of {len(crowd)}", "all", same == len(crowd)),
         ("A second start, until ready", f"{start_seconds:.1f} s", "under 10 s", start_seconds < 10),
     ]
-    print("\n| What | Measured | Goal | Met |\n" + "| --- " * 4 + "|")
-    for *cells, met in goals:
-        print("|", " | ".join(map(str, cells)), "|", "yes" if met else "NO", "|")
-    sys.exit(not all(goal[-1] for goal in goals))
+    sys.exit(not print_goals([Goal(*goal) for goal in goals]))
 
 
 def _test_set(source: Path | None, reference: Path | None, pair: str) -> tuple[list[str], list[str]]:
@@ -100,20 +117,7 @@ def _test_set(source: Path | None, reference: Path | None, pair: str) -> tuple[l
             reference = Path(sacrebleu.get_reference_files("wmt14/full", pair.replace(":", "-"))[0])
         except Exception as error:
             sys.exit(f"WMT14 could not be downloaded ({error}). Give files: make bench ARGS='--source F --reference F'")
-    lines, references = (read_text(path).removesuffix("\n").split("\n") if path else [] for path in (source, reference))
-    if references and len(references) != len(lines):
-        sys.exit(f"{source} has {len(lines)} lines, but {reference} has {len(references)}.")
-    return lines, references
-
-
-def _timed(work: Callable[[], list[str]]) -> tuple[float, list[str]]:
-    started = time.perf_counter()
-    texts = work()
-    return time.perf_counter() - started, texts
-
-
-def _bleu(texts: list[str], references: list[str], language: str) -> str:
-    return f"{sacrebleu.BLEU(trg_lang=language).corpus_score(texts, [references]).score:.2f}" if references else "-"
+    return read_test_set(source, reference)
 
 
 def _cpu_name() -> str:

@@ -9,6 +9,7 @@ from dragoman.catalog import DEFAULT_MODEL
 from dragoman_model.checkpoint import locate
 from tests.support import tiny
 
+pytest.register_assert_rewrite("tests.support.conformance")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

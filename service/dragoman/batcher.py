@@ -61,9 +61,10 @@ class Round:
 class Batcher:
     """The queue and the lanes of one model."""
 
-    def __init__(self, capacity: Capacity, workers: int, limits: QueueLimits) -> None:
+    def __init__(self, capacity: Capacity, workers: int, limits: QueueLimits, round_tokens: int = ROUND_TOKENS) -> None:
         self.capacity = capacity
         self.limits = limits
+        self.round_tokens = round_tokens
         self.lanes = [Lane(capacity.rows, capacity.blocks) for _ in range(workers)]
         self.waiting_sentences = 0
         self.waiting_tokens = 0
@@ -104,7 +105,7 @@ class Batcher:
             job = next(iter(self._newcomers or self._regulars))
             sentence = job.sentences[job.admitted]
             tokens += len(sentence.source)
-            if not self._fits(lane, job, sentence) or (admit and tokens > ROUND_TOKENS):
+            if not self._fits(lane, job, sentence) or (admit and tokens > self.round_tokens):
                 break
             admit[self._seat(lane, job, sentence)] = sentence
         return Round(release, admit)

@@ -2,13 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
+from dragoman.batcher import ROUND_TOKENS
 from dragoman.errors import DragomanError
-from dragoman_model.decoding.interface import MAX_BEAM, Capacity, Sentence
+from dragoman_model.backends.runtime import Runtime
+from dragoman_model.decoding.interface import ENCODER_TOKENS_PER_ROW, Capacity, most_blocks
 
-# More rows make a step longer, and so every answer later, while the matrix products gain little past this.
-ROWS = 72
+# More rows make a step longer, and so every answer later, while the matrix products gain little past these.
+CPU_ROWS, GPU_ROWS = 72, 1024
+FEWEST_GPU_ROWS = 16
 BLOCKS_PER_ROW = 8  # an ordinary sentence's source and cap
+# Of a card's free memory. The rest is for graphs, cuBLAS, and the fp32 models that attention requests bring in.
+GPU_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -16,30 +22,71 @@ class Footprint:
     weight_bytes: int
     block_bytes: int
     max_length: int
+    row_bytes: int = 0
+
+    @classmethod
+    def of(cls, runtime: Runtime, max_length: int) -> Self:
+        return cls(runtime.weight_bytes, runtime.block_bytes, max_length, runtime.row_bytes)
 
     @property
     def fewest_blocks(self) -> int:
         """Enough for the largest sentence, so that an empty lane can take any."""
-        return Sentence(range(self.max_length), MAX_BEAM, self.max_length).blocks
-
-    @property
-    def most_blocks(self) -> int:
-        """Enough for the largest sentence in every row: more could never be used."""
-        return ROWS * Sentence(range(self.max_length), 1, self.max_length).blocks
+        return most_blocks(self.max_length)
 
 
 def divide_memory(models: Sequence[Footprint], workers: int, memory: int | None) -> list[Capacity]:
-    """Each model's capacity for one worker. Without a budget, it is what ordinary sentences need to fill the rows."""
+    """Each model's capacity for one CPU worker. With no budget, it is what ordinary sentences need to fill the rows."""
     if memory is None:
-        return [Capacity(ROWS, max(ROWS * BLOCKS_PER_ROW, 2 * model.fewest_blocks)) for model in models]
-    weights = sum(model.weight_bytes for model in models)
-    caches = workers * sum(model.fewest_blocks * model.block_bytes for model in models)
-    if memory < weights + caches:
+        return [Capacity(CPU_ROWS, max(CPU_ROWS * BLOCKS_PER_ROW, 2 * model.fewest_blocks)) for model in models]
+    if memory < (least := _least_memory(models, workers, CPU_ROWS)):
         raise DragomanError(
             "invalid_setting",
-            f"--memory is {memory / 1e6:.0f} MB, but the weights and the smallest caches for {workers} worker(s) take "
-            f"{-(-(weights + caches) // 10**6)} MB. Raise it, or use fewer models or --threads.",
+            f"--memory is {_megabytes(memory)}, but the weights and the smallest caches for {workers} worker(s) take "
+            f"{_megabytes(least)}. Raise it, or use fewer models or --threads.",
         )
+    return _divide(models, workers, CPU_ROWS, memory)
+
+
+def divide_gpu_memory(models: Sequence[Footprint], memory: int | None, free: int) -> list[Capacity]:
+    """Each model's capacity on a card with `free` bytes. A small budget gets fewer rows, as it could not fill more."""
+    if memory is not None and memory > free:
+        message = f"--memory is {_megabytes(memory)}, but the GPU has only {_megabytes(free)} free. Lower it."
+        raise DragomanError("invalid_setting", message)
+    budget = int(GPU_SHARE * free) if memory is None else memory
+    rows = GPU_ROWS
+    while rows > FEWEST_GPU_ROWS and _least_memory(models, 1, rows, rows * BLOCKS_PER_ROW // 2) > budget:
+        rows //= 2
+    if budget < (least := _least_memory(models, 1, rows)):
+        given = f"{GPU_SHARE:.0%} of the GPU's free memory" if memory is None else "--memory"
+        raise DragomanError(
+            "invalid_setting",
+            f"{given} is {_megabytes(budget)}, but the weights and the smallest caches take {_megabytes(least)}. "
+            "Set a larger --memory, free the GPU, or use fewer models.",
+        )
+    return _divide(models, 1, rows, budget)
+
+
+def round_tokens(capacity: Capacity) -> int:
+    """The most source tokens to admit between two steps."""
+    return max(ROUND_TOKENS, ENCODER_TOKENS_PER_ROW * capacity.rows)
+
+
+def _least_memory(models: Sequence[Footprint], workers: int, rows: int, blocks: int = 0) -> int:
+    return sum(
+        model.weight_bytes + workers * (rows * model.row_bytes + max(blocks, model.fewest_blocks) * model.block_bytes)
+        for model in models
+    )
+
+
+def _divide(models: Sequence[Footprint], workers: int, rows: int, memory: int) -> list[Capacity]:
+    """All the smallest caches grow by one factor, up to the longest sentence in every row: more could not be used."""
+    caches = workers * sum(model.fewest_blocks * model.block_bytes for model in models)
+    for_caches = memory - _least_memory(models, workers, rows) + caches
     return [
-        Capacity(ROWS, min(model.fewest_blocks * (memory - weights) // caches, model.most_blocks)) for model in models
+        Capacity(rows, min(model.fewest_blocks * for_caches // caches, rows * most_blocks(model.max_length, 1)))
+        for model in models
     ]
+
+
+def _megabytes(size: int) -> str:
+    return f"{-(-size // 10**6):,} MB"

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from dragoman import schemas
 from dragoman.errors import DragomanError, quoted
 from dragoman.settings import Settings
 from dragoman.text.languages import canonical_language, language_name, short_code, specificity
-from dragoman_model.backends.runtime import Runtime, prepare
+from dragoman_model.backends.runtime import Blueprint, Runtime, prepare
 from dragoman_model.checkpoint import Checkpoint, CheckpointError, Direction, load_checkpoint, locate
 from dragoman_model.checkpoint.hub import Location
 from dragoman_model.transformer import Transformer
@@ -36,7 +36,7 @@ class ServedModel:
     @cached_property
     def readable(self) -> Transformer:
         """The model that yields attention maps. It costs no memory until they are asked for."""
-        return self.checkpoint.build_model(device=torch.device(self.runtime.device))
+        return self.checkpoint.build_model(self.runtime.device)
 
     def describe(self) -> schemas.Model:
         shape = {name: getattr(self.checkpoint.config, name, None) for name in schemas.Architecture.model_fields}
@@ -45,9 +45,10 @@ class ServedModel:
             pairs=[schemas.Pair(source=source, target=target) for source, target in self.directions],
             architecture=schemas.Architecture.model_validate(shape | {"family": self.checkpoint.family.name}),
             revision=self.revision,
-            device=self.runtime.device,
+            device=str(self.runtime.device),
             precision=self.runtime.precision,
-            backend=self.runtime.backend,
+            backend=self.runtime.ladder.rung.name,
+            fallbacks=[schemas.Fallback(**asdict(fallback)) for fallback in self.runtime.ladder.fallbacks],
             licence=self.checkpoint.licence,
         )
 
@@ -124,7 +125,7 @@ def load_catalog(settings: Settings, device: torch.device) -> Catalog:
         other = locations.setdefault(location.name, location)
         if not other.folder.samefile(location.folder):
             raise CheckpointError(f"{other.folder} and {location.folder} are both named {other.name}. Serve only one.")
-    models = [_load_model(location, device, settings.precision) for location in locations.values()]
+    models = [_load_model(location, device, settings) for location in locations.values()]
     preferred = {}
     for pair in settings.pair:
         source, target = pair.split(":")
@@ -146,10 +147,10 @@ def language_pairs(checkpoint: Checkpoint) -> dict[LanguagePair, Direction]:
     return found
 
 
-def _load_model(location: Location, device: torch.device, precision: str) -> ServedModel:
+def _load_model(location: Location, device: torch.device, settings: Settings) -> ServedModel:
     checkpoint = load_checkpoint(location.folder)
     directions = language_pairs(checkpoint)
-    runtime = prepare(checkpoint, device, precision)
+    runtime = prepare(Blueprint.of(checkpoint, location.name), device, settings.precision, settings.gpu_backend)
     return ServedModel(location.name, location.revision, checkpoint, runtime, directions)
 
 

@@ -9,7 +9,7 @@ from dragoman.errors import DragomanError
 from dragoman.schemas import Alternative, Translation, TranslationRequest, TranslationWarning
 from dragoman.text.sentences import Span, cut_span, needs_space, sentence_spans, translatable
 from dragoman_model.checkpoint.tokenizer import UNKNOWN_MARK
-from dragoman_model.decoding.interface import Hypothesis, Sentence
+from dragoman_model.decoding.interface import Hypothesis, Sentence, length_cap
 
 # Models are trained on sentences, and silently leave out parts of input that is much longer, well before their limit.
 LONG_SENTENCE_TOKENS, PIECE_TOKENS = 128, 64
@@ -27,11 +27,6 @@ WARNINGS = {
 class Segment:
     span: Span
     source: list[int]
-
-
-def length_cap(source_length: int, max_length: int) -> int:
-    """Room for any real translation, and an early end for one that repeats itself."""
-    return min(2 * source_length + 24, max_length)
 
 
 def warning(code: str, span: Span) -> TranslationWarning:

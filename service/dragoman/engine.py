@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 
 import torch
 
-from dragoman.batcher import Batcher, Job, QueueLimits
+from dragoman.batcher import ROUND_TOKENS, Batcher, Job, QueueLimits
 from dragoman.errors import DragomanError, draining
+from dragoman_model.backends.device import is_lost, is_out_of_memory
 from dragoman_model.decoding.interface import Backend, Capacity
 
 logger = logging.getLogger(__name__)
@@ -20,18 +21,29 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 MAX_CHORES = 64
 STUCK_SECONDS = 120.0
+CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
 class ModelBackends:
     capacity: Capacity
     backends: Sequence[Backend]  # one for each worker
+    round_tokens: int = ROUND_TOKENS
 
 
 class Engine:
-    def __init__(self, models: Mapping[str, ModelBackends], limits: QueueLimits, threads_per_worker: int = 1) -> None:
-        self._models = models
-        self._batchers = {name: Batcher(model.capacity, len(model.backends), limits) for name, model in models.items()}
+    def __init__(
+        self,
+        models: Mapping[str, ModelBackends],
+        limits: QueueLimits,
+        threads_per_worker: int = 1,
+        device: torch.device = CPU,
+    ) -> None:
+        self._models, self._device = models, device
+        self._batchers = {
+            name: Batcher(model.capacity, len(model.backends), limits, model.round_tokens)
+            for name, model in models.items()
+        }
         self._chores: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._changed = threading.Condition()
         self._stopped: DragomanError | None = None
@@ -46,7 +58,7 @@ class Engine:
 
     @property
     def healthy(self) -> bool:
-        """False if a worker has died, or has been in one round for minutes."""
+        """False if the GPU is lost, or a worker has died or has been in one round for minutes."""
         stuck = any(since is not None and time.monotonic() - since > STUCK_SECONDS for since in self._busy_since)
         return not stuck and (self._stopped is None or self._stopped.code == "draining")
 
@@ -116,7 +128,7 @@ class Engine:
                 chore_is_due = does_chores and self._chores and (not models or now >= chores_resume)
                 chore = self._chores.popleft() if chore_is_due else None
             if chore:
-                _run_chore(*chore)
+                self._run_chore(*chore)
                 chores_resume = 2 * time.monotonic() - now  # decoding gets as much time as the chore took
             for model in models:
                 self._run_round(model, worker)
@@ -135,7 +147,7 @@ class Engine:
             backend.admit(plan.admit)
             results = backend.step()
         except Exception as error:
-            failure = _explain(error)
+            failure = self._explain(error)
             with self._changed:
                 _fail(batcher, batcher.jobs(lane), failure)
             return
@@ -145,23 +157,28 @@ class Engine:
             for ticket, (job, index) in owners.items():
                 job.on_result(index, results[ticket])
 
+    def _run_chore(self, chore: Callable[[], T], future: Future[T]) -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(chore())
+            except Exception as error:
+                future.set_exception(self._explain(error))
+
+    def _explain(self, error: Exception) -> DragomanError:
+        """What to tell the callers. If only a restart can cure the error, the engine stops too."""
+        logger.error("The model failed.", exc_info=error)
+        if is_lost(self._device):
+            logger.critical("%s is lost to this process, so /health now fails.", self._device)
+            lost = DragomanError("engine_fault", "The GPU is lost. Restart the server; its log has the cause.")
+            self._stop(lost)
+            return lost
+        if is_out_of_memory(error):
+            message = "The server ran out of memory. Try again shortly, or send less at once."
+            return DragomanError("out_of_memory", message)
+        return DragomanError("engine_fault", "The model failed on this request. The server's log has the cause.")
+
 
 def _fail(batcher: Batcher, jobs: Iterable[Job], error: DragomanError) -> None:
     for job in jobs:
         batcher.cancel(job)
         job.on_failure(error)
-
-
-def _run_chore(chore: Callable[[], T], future: Future[T]) -> None:
-    if future.set_running_or_notify_cancel():
-        try:
-            future.set_result(chore())
-        except Exception as error:
-            future.set_exception(_explain(error))
-
-
-def _explain(error: Exception) -> DragomanError:
-    logger.error("The model failed.", exc_info=error)
-    if isinstance(error, MemoryError | torch.OutOfMemoryError):
-        return DragomanError("out_of_memory", "The server ran out of memory. Try again shortly, or send less at once.")
-    return DragomanError("engine_fault", "The model failed on this request. The server's log has the cause.")

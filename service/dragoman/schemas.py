@@ -171,6 +171,11 @@ class Architecture(Reply):
     max_length: int
 
 
+class Fallback(Reply):
+    backend: str
+    cause: str
+
+
 class Model(Reply):
     name: str
     pairs: list[Pair]
@@ -179,6 +184,7 @@ class Model(Reply):
     device: str
     precision: str
     backend: str
+    fallbacks: list[Fallback] = Field(description="The faster backends that failed at start, in order.")
     licence: str | None
 
 

@@ -12,6 +12,7 @@ from dragoman.errors import DragomanError
 from dragoman.text.languages import canonical_language
 
 Precision = Literal["auto", "int8", "fp32", "bf16", "fp16"]
+GpuBackend = Literal["triton-graphs", "triton", "pytorch"]
 
 
 def _as_list(value: Any) -> Any:
@@ -38,6 +39,7 @@ class Settings(BaseSettings):
     checkpoints: Path | None = None
     device: str = "auto"
     precision: Precision = "auto"
+    gpu_backend: GpuBackend = "triton-graphs"
     threads: Count | None = None
     memory: ByteSize | None = None
     cache_size: int = Field(0, ge=0)  # an upper bound: no translation is reused

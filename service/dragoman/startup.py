@@ -3,16 +3,18 @@
 import logging
 import os
 
+import torch
+
 from dragoman.batcher import QueueLimits
-from dragoman.budget import Footprint, divide_memory
+from dragoman.budget import Footprint, divide_gpu_memory, divide_memory, round_tokens
 from dragoman.catalog import Catalog, ServedModel, load_catalog
-from dragoman.draft import length_cap
 from dragoman.engine import Engine, ModelBackends
 from dragoman.errors import DragomanError
 from dragoman.settings import Settings
-from dragoman_model.backends.runtime import UnsupportedRuntimeError, choose_device
+from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, free_memory
 from dragoman_model.checkpoint import CheckpointError
-from dragoman_model.decoding.interface import Backend, Sentence
+from dragoman_model.decoding.drive import decode_all
+from dragoman_model.decoding.interface import Backend, Capacity, Sentence, length_cap
 
 logger = logging.getLogger(__name__)
 
@@ -21,44 +23,51 @@ MOST_THREADS = 16  # by default: each worker has a cache of its own, and all sha
 
 def start_engine(settings: Settings) -> tuple[Catalog, Engine]:
     try:
-        catalog = load_catalog(settings, choose_device(settings.device, settings.precision))
+        device = choose_device(settings.device, settings.precision)
+        catalog = load_catalog(settings, device)
+        models = list(catalog.models.values())
+        threads = settings.threads or min(usable_cores(), MOST_THREADS)
+        # An int8 worker steps its own sentences on one core. PyTorch or a GPU spreads a single worker's step itself.
+        workers = threads if any(model.runtime.precision == "int8" for model in models) else 1
+        capacities = _capacities(models, device, workers, settings.memory)
+        backends = {
+            model.name: _start_model(model, capacity, workers)
+            for model, capacity in zip(models, capacities, strict=True)
+        }
     except CheckpointError as error:
         raise DragomanError("bad_checkpoint", str(error)) from error
     except UnsupportedRuntimeError as error:
         raise DragomanError("invalid_setting", str(error)) from error
-    models = list(catalog.models.values())
-    threads = settings.threads or min(usable_cores(), MOST_THREADS)
-    # An int8 worker steps its own sentences on one core. PyTorch spreads a single worker's step over them all.
-    workers = threads if any(model.runtime.precision == "int8" for model in models) else 1
-    footprints = [
-        Footprint(model.runtime.weight_bytes, model.runtime.block_bytes, model.checkpoint.config.max_length)
-        for model in models
-    ]
-    backends = {}
-    for model, capacity in zip(models, divide_memory(footprints, workers, settings.memory), strict=True):
-        backends[model.name] = ModelBackends(capacity, [model.runtime.new_backend(capacity) for _ in range(workers)])
-        _warm_up(model, backends[model.name].backends[0])
-        logger.info(
-            "Loaded %s: %s on %s (%s).",
-            model.name,
-            model.runtime.precision,
-            model.runtime.device,
-            model.runtime.backend,
-        )
     limits = QueueLimits(settings.max_queued_requests, settings.max_queued_tokens)
-    return catalog, Engine(backends, limits, threads // workers)
+    return catalog, Engine(backends, limits, threads // workers, device)
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _capacities(models: list[ServedModel], device: torch.device, workers: int, memory: int | None) -> list[Capacity]:
+    footprints = [Footprint.of(model.runtime, model.checkpoint.config.max_length) for model in models]
+    if device.type == "cuda":
+        return divide_gpu_memory(footprints, memory, free_memory(device))
+    return divide_memory(footprints, workers, memory)
+
+
+def _start_model(model: ServedModel, capacity: Capacity, workers: int) -> ModelBackends:
+    runtime = model.runtime
+    backends = [runtime.ladder.new_backend(capacity) for _ in range(workers)]
+    _warm_up(model, backends[0])
+    logger.info(
+        "Loaded %s: %s on %s (%s), with %d rows and %d MB of cache.",
+        *(model.name, runtime.precision, runtime.device, runtime.ladder.rung.name),
+        *(workers * capacity.rows, workers * capacity.blocks * runtime.block_bytes // 10**6),
+    )
+    return ModelBackends(capacity, backends, round_tokens(capacity))
+
+
 def _warm_up(model: ServedModel, backend: Backend) -> None:
     """Compile or load the kernels, on a sentence that any sound model finishes."""
     checkpoint, limit = model.checkpoint, model.checkpoint.config.max_length
     source = checkpoint.tokenizer.encode_source("Hello.", next(iter(model.directions.values())))[:limit]
-    backend.admit({0: Sentence(source, beam_size=2, cap=length_cap(len(source), limit))})
-    while not (results := backend.step()):
-        pass
-    if results[0][0].capped:
+    if decode_all(backend, [Sentence(source, beam_size=2, cap=length_cap(len(source), limit))])[0][0].capped:
         logger.warning("%s does not finish translating 'Hello.'. Its weights may be untrained or wrong.", model.name)

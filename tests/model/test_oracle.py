@@ -12,10 +12,11 @@ from dragoman_model.backends.pytorch.backend import PyTorchBackend
 from dragoman_model.checkpoint import load_checkpoint
 from dragoman_model.checkpoint.files import JsonFile
 from dragoman_model.checkpoint.marian import MARIAN
+from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import Capacity, Sentence
 from dragoman_model.maps import attention_maps
 from tests.support import SENTENCES, shared_path
-from tests.support.decoding import decode_all, mean_score
+from tests.support.decoding import mean_score
 from tests.support.tiny import GERMAN
 
 REAL = ["t5-small", "flan-t5-small"]

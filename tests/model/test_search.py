@@ -1,28 +1,18 @@
 """The compiled search against the plain one, on a made-up model whose every answer depends on the whole prefix."""
 
-import random
-
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding import search
+from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import Capacity, Sentence, SpecialTokens
 from dragoman_model.decoding.pooled import PooledBackend
-from tests.support.decoding import beam_search, decode_all
+from tests.support.decoding import END, START, VOCABULARY, made_up_next_token, made_up_search
 
-VOCABULARY, START, END = 20, 0, 1
 CAPACITY = Capacity(rows=12, blocks=24)
-
-
-def next_token(source, prefix):
-    generator = random.Random(repr((source, prefix)))
-    logits = torch.tensor([generator.gauss(0, 2) for _ in range(VOCABULARY)])
-    logits[END] += 1.5
-    return logits.log_softmax(0)
 
 
 class MadeUpBackend(PooledBackend):
@@ -43,7 +33,7 @@ class MadeUpBackend(PooledBackend):
             history = slots.ancestry[slot, beam, : slots.position[slot] + 1]
             self.cells[history[-1]] = slots.cell_token[history[-1]]
             source = self.cells[slots.source_cells[slot, : slots.source_length[slot]]].tolist()
-            best = next_token(source, self.cells[history].tolist()).topk(search.CANDIDATES)
+            best = made_up_next_token(source, self.cells[history].tolist()).topk(search.CANDIDATES)
             rows.tokens[row], rows.log_probabilities[row] = best.indices.numpy(), best.values.numpy()
         return search.advance(self.search, count)
 
@@ -57,11 +47,7 @@ sentences = st.builds(
 def test_sentences_that_share_a_pool_end_as_each_would_alone(batch, per_step):
     backend = MadeUpBackend()
     for sentence, found in zip(batch, decode_all(backend, batch, per_step=per_step), strict=True):
-
-        def model(prefixes, source=sentence.source):
-            return torch.stack([next_token(source, [START, *prefix]) for prefix in prefixes])
-
-        assert found == beam_search(model, END, sentence.beam_size, sentence.cap)
+        assert found == made_up_search(sentence)
     assert backend.free == CAPACITY
 
 

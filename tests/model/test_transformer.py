@@ -7,7 +7,7 @@ import torch
 from dragoman_model.config import TransformerConfig
 from dragoman_model.positions import sinusoidal_table
 from dragoman_model.transformer import Transformer
-from tests.support.tiny import randomize
+from tests.support.weights import randomize
 
 SMALL = TransformerConfig(
     50, 50, d_model=32, heads=2, head_dim=16, encoder_layers=2, decoder_layers=2, encoder_d_ff=48, decoder_d_ff=48

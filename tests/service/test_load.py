@@ -5,15 +5,18 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 
 import httpx
 import pytest
+import torch
 
-from dragoman import Client, DragomanError
+from dragoman import Client, DragomanError, catalog
 from dragoman.api import replies
 from dragoman.api.server import Server
 from dragoman.pipeline import Pipeline
 from dragoman.settings import ServerSettings
+from dragoman_model.backends.ladder import Ladder, Rung
 from tests.support import wait_until
 
 DOCUMENT = ["The house is wonderful."] * 1000
@@ -200,3 +203,50 @@ def test_a_key_guards_all_but_the_probes_and_the_docs(start):
         }
     assert {rig.http.get(path).status_code for path in ("/health", "/ready", "/docs", "/openapi.json")} == {200}
     assert rig.client.models()[0].name == "marian-endless"
+
+
+def fail_next_step(rig, error):
+    def step():
+        rig.backend.step = sound_step
+        raise error
+
+    sound_step, rig.backend.step = rig.backend.step, step
+
+
+def test_running_out_of_memory_fails_that_round_and_the_server_goes_on(start):
+    rig = start()
+    rig.run_freely()
+    fail_next_step(rig, torch.OutOfMemoryError("CUDA out of memory."))
+    reply = rig.http.post("/translate", json={"text": "Yes.", "target": "de"})
+    assert (reply.status_code, reply.json()["error"]["code"]) == (503, "out_of_memory")
+    assert "Retry-After" in reply.headers
+    assert rig.client.translate("Yes.", "de").text
+    assert (rig.http.get("/health").status_code, rig.backend.free) == (200, rig.capacity)
+
+
+@pytest.mark.parametrize("is_sticky", [False, True])
+def test_health_fails_only_after_an_error_that_poisons_the_card(start, monkeypatch, is_sticky):
+    def synchronize(device):
+        if is_sticky:
+            raise error
+
+    rig, error = start(), RuntimeError("CUDA error: an illegal memory access was encountered")
+    rig.run_freely()
+    monkeypatch.setattr(rig.pipeline._loaded[1], "_device", torch.device("cuda", 0))
+    monkeypatch.setattr(torch.cuda, "synchronize", synchronize)
+    fail_next_step(rig, error)
+    statuses = [rig.http.post("/translate", json={"text": "Yes.", "target": "de"}).status_code for _ in range(2)]
+    statuses += [rig.http.get(probe).status_code for probe in ("/health", "/ready")]
+    assert statuses == ([500, 500, 503, 503] if is_sticky else [500, 200, 200, 200])
+
+
+def test_a_step_down_is_shown_in_models(start, monkeypatch):
+    def prepare(model, device, precision, gpu_backend):
+        runtime = real_prepare(model, device, "fp32")
+        return replace(runtime, ladder=Ladder(model.name, [Rung(gpu_backend, lambda _: 1 / 0), runtime.ladder.rung]))
+
+    real_prepare = catalog.prepare
+    monkeypatch.setattr(catalog, "prepare", prepare)
+    [model] = start(gpu_backend="triton").http.get("/models").json()["models"]
+    assert model["backend"] == "pytorch"
+    assert model["fallbacks"] == [{"backend": "triton", "cause": "ZeroDivisionError: division by zero"}]

@@ -2,10 +2,11 @@ import inspect
 
 import pytest
 
-from dragoman.budget import Footprint, divide_memory
+from dragoman.budget import GPU_ROWS, Footprint, divide_gpu_memory, divide_memory
 from dragoman.cli.serve import serve
 from dragoman.errors import DragomanError
 from dragoman.settings import ServerSettings
+from dragoman_model.decoding.interface import most_blocks
 
 
 def test_every_setting_is_a_flag():
@@ -39,6 +40,7 @@ def test_the_port_that_kubernetes_injects_is_ignored(monkeypatch):
         ("API_KEY", "a,"),
         ("PORT", "http"),
         ("DEVICE", "gpu"),
+        ("GPU_BACKEND", "graphs"),
         ("MEMORY", "lots"),
         ("PAIR", "de-en"),
         ("THREADS", "0"),
@@ -58,9 +60,44 @@ MODELS = [Footprint(100 * 10**6, 200_000, 512), Footprint(20 * 10**6, 50_000, 12
 def test_weights_and_caches_stay_within_the_budget(memory):
     shares = list(zip(MODELS, divide_memory(MODELS, 2, memory), strict=True))
     assert sum(model.weight_bytes + 2 * share.blocks * model.block_bytes for model, share in shares) <= memory
-    assert all(model.fewest_blocks <= share.blocks <= model.most_blocks for model, share in shares)
+    assert all(
+        model.fewest_blocks <= share.blocks <= share.rows * most_blocks(model.max_length, 1) for model, share in shares
+    )
 
 
 def test_too_small_a_budget_says_what_is_needed():
     with pytest.raises(DragomanError, match="243 MB"):
         divide_memory(MODELS, 2, 242 * 10**6)
+
+
+GPU_MODELS = [Footprint(120 * 10**6, 200_000, 512, 500_000), Footprint(150 * 10**6, 200_000, 512, 700_000)]
+
+
+def gpu_bytes(capacities):
+    return sum(
+        model.weight_bytes + share.rows * model.row_bytes + share.blocks * model.block_bytes
+        for model, share in zip(GPU_MODELS, capacities, strict=True)
+    )
+
+
+@pytest.mark.parametrize("memory", [405 * 10**6, 10**9, 8 * 10**9])
+def test_a_gpu_budget_is_used_and_kept(memory):
+    capacities = divide_gpu_memory(GPU_MODELS, memory, free=80 * 10**9)
+    assert 0.99 * memory < gpu_bytes(capacities) <= memory
+    assert all(share.blocks >= max(most_blocks(512), 4 * share.rows) for share in capacities)
+
+
+def test_without_a_budget_the_pool_follows_the_free_memory():
+    small, middle, large = (divide_gpu_memory(GPU_MODELS, None, gigabytes * 10**9) for gigabytes in (2, 16, 80))
+    assert small[0].rows < middle[0].rows == large[0].rows == GPU_ROWS
+    assert 11.9e9 < gpu_bytes(middle) <= 12e9
+    assert large[0].blocks == GPU_ROWS * most_blocks(512, 1)  # and no more, since more could never be used
+
+
+@pytest.mark.parametrize(
+    ("memory", "free", "message"),
+    [(2 * 10**9, 10**9, "only 1,000 MB free"), (10**8, 10**9, "--memory is 100 MB.*405 MB"), (None, 4 * 10**8, "75%")],
+)
+def test_a_gpu_that_is_too_full_says_so(memory, free, message):
+    with pytest.raises(DragomanError, match=message):
+        divide_gpu_memory(GPU_MODELS, memory, free)

@@ -1,9 +1,8 @@
-"""What several test modules need."""
+"""What several test modules need. The checks in `tests/cuda` use it too, on hosts that have no pytest."""
 
 import time
 from pathlib import Path
-
-import pytest
+from unittest import SkipTest
 
 SHARED = Path(__file__).parents[3] / "shared"
 
@@ -22,7 +21,7 @@ SENTENCES = [
 def shared_path(relative):
     path = SHARED / relative
     if not path.exists():
-        pytest.skip(f"needs ../shared/{relative}")
+        raise SkipTest(f"needs ../shared/{relative}")
     return path
 
 

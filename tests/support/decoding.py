@@ -1,17 +1,28 @@
-"""Decoding the slow and obvious way, with no cache, and driving a backend to the end."""
+"""Decoding the slow and obvious way, with no cache, and a made-up model to try searches on."""
+
+import random
 
 import torch
 
+from dragoman_model.backends.probe import log_probabilities
 from dragoman_model.decoding.interface import Hypothesis
 
+VOCABULARY, START, END = 20, 0, 1  # of the made-up model
 
-@torch.inference_mode()
-def log_probabilities(model, special, source, outputs):
-    """The readable model's view of outputs of one length, and of the next token: (outputs, length + 1, vocab)."""
-    targets = torch.tensor([[special.start, *tokens] for tokens in outputs])
-    logits = model(torch.tensor([source] * len(outputs)), targets)
-    logits[..., list(special.banned)] = -torch.inf
-    return logits.log_softmax(dim=-1)
+
+def made_up_next_token(source, prefix):
+    """Log-probabilities that depend on the whole source and the whole prefix."""
+    generator = random.Random(repr((source, prefix)))
+    logits = torch.tensor([generator.gauss(0, 2) for _ in range(VOCABULARY)])
+    logits[END] += 1.5
+    return logits.log_softmax(0)
+
+
+def made_up_search(sentence):
+    def next_token(prefixes):
+        return torch.stack([made_up_next_token(sentence.source, [START, *prefix]) for prefix in prefixes])
+
+    return beam_search(next_token, END, sentence.beam_size, sentence.cap)
 
 
 def beam_search(next_token, end, width, cap):
@@ -44,19 +55,3 @@ def uncached_search(model, special, sentence):
 
 def mean_score(hypothesis):
     return hypothesis.log_probability / len(hypothesis.tokens)
-
-
-def decode_all(backend, sentences, *, per_step=100):
-    """Admit up to `per_step` sentences whenever they fit, and step until all have ended."""
-    waiting, results = list(enumerate(sentences)), {}
-    while len(results) < len(sentences):
-        joining, rows, blocks = {}, backend.free.rows, backend.free.blocks
-        while (
-            waiting and len(joining) < per_step and waiting[0][1].beam_size <= rows and waiting[0][1].blocks <= blocks
-        ):
-            ticket, sentence = waiting.pop(0)
-            joining[ticket] = sentence
-            rows, blocks = rows - sentence.beam_size, blocks - sentence.blocks
-        backend.admit(joining)
-        results |= backend.step()
-    return [results[ticket] for ticket in range(len(sentences))]

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 import torch
@@ -11,68 +12,109 @@ import torch
 from dragoman_model.backends.cpu.backend import Int8Backend
 from dragoman_model.backends.cpu.product import choose_product
 from dragoman_model.backends.cpu.weights import pack_model, unsupported_shape
+from dragoman_model.backends.device import UnsupportedRuntimeError, has_bf16
+from dragoman_model.backends.ladder import Ladder, Rung
+from dragoman_model.backends.probe import probe
 from dragoman_model.backends.pytorch.backend import PyTorchBackend
+from dragoman_model.backends.pytorch.precision import with_matrices_in
 from dragoman_model.checkpoint import Checkpoint
-from dragoman_model.decoding.interface import BLOCK_SIZE, Backend, Capacity
+from dragoman_model.checkpoint.weights import skeleton
+from dragoman_model.config import TransformerConfig
+from dragoman_model.decoding.interface import BLOCK_SIZE, ENCODER_TOKENS_PER_ROW, Backend, Capacity, SpecialTokens
+from dragoman_model.transformer import Transformer
 
 logger = logging.getLogger(__name__)
 
 FLOAT_TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+GPU_BACKENDS = ("triton-graphs", "triton", "pytorch")  # the ladder, from the top
 
 
-class UnsupportedRuntimeError(Exception):
-    """This machine or this model cannot run on the device or in the precision that was asked for."""
+@dataclass(frozen=True)
+class Blueprint:
+    """What a runtime needs to know of a model."""
+
+    name: str
+    config: TransformerConfig
+    special: SpecialTokens
+    build: Callable[[], Transformer]  # a new readable model each time, in fp32 on the host
+    overflows_fp16: bool
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint, name: str) -> Self:
+        is_t5 = checkpoint.family.name == "t5"
+        return cls(name, checkpoint.config, checkpoint.tokenizer.special, checkpoint.build_model, is_t5)
 
 
 @dataclass(frozen=True)
 class Runtime:
-    """One model's weights on one device. Each worker makes a backend of its own over them."""
+    """One model on one device. Each worker has the ladder make it a backend."""
 
-    backend: str
-    device: str
+    ladder: Ladder
+    device: torch.device
     precision: str
     weight_bytes: int
     block_bytes: int
-    new_backend: Callable[[Capacity], Backend]
+    row_bytes: int = 0  # of a GPU's memory, for a row's tables and its share of a step's scratch
 
 
-def choose_device(name: str, precision: str) -> torch.device:
-    """`name` is auto, cpu, cuda or cuda:N."""
-    if name == "auto":
-        name = "cuda" if precision != "int8" and torch.cuda.is_available() else "cpu"
-    if name == "cpu":
-        return torch.device(name)
-    if precision == "int8":
-        raise UnsupportedRuntimeError("int8 runs only on the CPU. Use --device cpu, or another --precision.")
-    index, cards = int(name.partition(":")[2] or 0), torch.cuda.device_count()
-    if index >= cards:
-        cause = f"it sees {cards} GPUs" if torch.version.cuda else "it was built without CUDA"
-        raise UnsupportedRuntimeError(f"PyTorch cannot use {name}: {cause}. Check its install, or use --device cpu.")
-    return torch.device("cuda", index)
-
-
-def prepare(checkpoint: Checkpoint, device: torch.device, precision: str) -> Runtime:
+def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend: str = GPU_BACKENDS[0]) -> Runtime:
     """`precision` is auto, int8, fp32, bf16 or fp16. On the CPU, auto is int8 if the kernels can run the model."""
-    config, special = checkpoint.config, checkpoint.tokenizer.special
+    config = model.config
     numbers_in_block = BLOCK_SIZE * config.decoder_layers * 2 * config.attention_width
     if device.type == "cpu" and precision in ("auto", "int8"):
         obstacle = unsupported_shape(config)
         if obstacle is None:
             product = choose_product()
-            packed = pack_model(checkpoint.build_model(), special, product)
-            new_int8 = partial(Int8Backend, packed, config, special)
-            return Runtime(f"numba-{product.name}", "cpu", "int8", _bytes(packed), 2 * numbers_in_block, new_int8)
+            packed = pack_model(model.build(), model.special, product)
+            rung = Rung(f"numba-{product.name}", partial(Int8Backend, packed, config, model.special))
+            return Runtime(Ladder(model.name, [rung]), device, "int8", _bytes(packed), 2 * numbers_in_block)
         if precision == "int8":
-            raise UnsupportedRuntimeError(f"{checkpoint.folder} cannot run in int8: {obstacle}. Use --precision fp32.")
-        logger.warning("%s runs in fp32, not int8: %s.", checkpoint.folder, obstacle)
-    if precision == "fp16" and checkpoint.family.name == "t5":
-        raise UnsupportedRuntimeError("T5's activations overflow fp16. Use --precision bf16 or fp32.")
-    precision = "fp32" if precision == "auto" else precision
+            raise UnsupportedRuntimeError(f"{model.name} cannot run in int8: {obstacle}. Use --precision fp32.")
+        logger.warning("%s runs in fp32, not int8: %s.", model.name, obstacle)
+        precision = "fp32"
+    precision = _float_precision(model, device, precision)
     dtype = FLOAT_TYPES[precision]
-    model = checkpoint.build_model(dtype, device)
-    weight_bytes = sum(parameter.nbytes for parameter in model.parameters())
-    new_pytorch = partial(PyTorchBackend, model, special)
-    return Runtime("pytorch", str(device), precision, weight_bytes, dtype.itemsize * numbers_in_block, new_pytorch)
+    sizes = dtype.itemsize * sum(map(torch.numel, skeleton(config).parameters())), dtype.itemsize * numbers_in_block
+    if device.type == "cpu":
+        shared = with_matrices_in(model.build(), dtype, device)
+        rung = Rung("pytorch", partial(PyTorchBackend, shared, model.special))
+        return Runtime(Ladder(model.name, [rung]), device, precision, *sizes)
+    return Runtime(gpu_ladder(model, dtype, device, gpu_backend), device, precision, *sizes, _row_bytes(config))
+
+
+def gpu_ladder(model: Blueprint, dtype: torch.dtype, device: torch.device, top: str) -> Ladder:
+    """Nothing is put on the card until a backend is asked for."""
+
+    def triton(capacity: Capacity, use_graphs: bool) -> Backend:
+        # Imported here, so that a missing or broken Triton is one more reason to step down.
+        from dragoman_model.backends.cuda.backend import CudaBackend
+        from dragoman_model.backends.cuda.weights import place_weights
+
+        return CudaBackend(place_weights(model.build(), model.special, dtype, device), capacity, use_graphs=use_graphs)
+
+    def pytorch(capacity: Capacity) -> Backend:
+        return PyTorchBackend(with_matrices_in(model.build(), dtype, device), model.special, capacity)
+
+    makers = partial(triton, use_graphs=True), partial(triton, use_graphs=False), pytorch
+    rungs = list(map(Rung, GPU_BACKENDS, makers))[GPU_BACKENDS.index(top) :]
+    return Ladder(model.name, rungs, lambda backend: probe(backend, model.build(), model.special, dtype))
+
+
+def _float_precision(model: Blueprint, device: torch.device, precision: str) -> str:
+    lacks_bf16 = device.type == "cuda" and not has_bf16(device)
+    if precision == "auto":
+        return ("fp32" if model.overflows_fp16 else "fp16") if lacks_bf16 else "bf16"
+    if precision == "bf16" and lacks_bf16:
+        raise UnsupportedRuntimeError(f"{device} has no bf16. Use --precision auto.")
+    if precision == "fp16" and model.overflows_fp16:
+        raise UnsupportedRuntimeError("T5's activations overflow fp16. Use --precision auto, bf16 or fp32.")
+    return precision
+
+
+def _row_bytes(config: TransformerConfig) -> int:
+    """A generous estimate: the logits twice over, the ancestry, and the encoder's widest results."""
+    widest = 2 * (config.decoder_layers * config.attention_width + 2 * config.encoder_d_ff)
+    return 4 * (2 * config.target_vocab_size + 9 * config.max_length + ENCODER_TOKENS_PER_ROW * widest)
 
 
 def _bytes(nested: tuple[object, ...]) -> int:

@@ -29,13 +29,13 @@ class Checkpoint:
     licence: str | None
     written: list[int]  # the modification time of each file of weights
 
-    def build_model(self, dtype: torch.dtype = torch.float32, device: torch.device | None = None) -> Transformer:
-        """The readable model. Weights that need no cast or move stay memory-mapped."""
+    def build_model(self, device: torch.device | None = None) -> Transformer:
+        """The readable model, in fp32. Weights that need no cast or move stay memory-mapped."""
         if _written(self.folder) != self.written:
             raise CheckpointError(f"The weights in {self.folder} have changed since they were loaded. Start again.")
         weights = StoredWeights(self.folder, self.family, self.config).by_name
         distinct = {id(tensor): tensor for tensor in weights.values()}
-        converted = {key: tensor.to(device, dtype) for key, tensor in distinct.items()}
+        converted = {key: tensor.to(device, torch.float32) for key, tensor in distinct.items()}
         model = skeleton(self.config)
         model.load_state_dict({name: converted[id(tensor)] for name, tensor in weights.items()}, assign=True)
         model.tie_weights()

@@ -6,6 +6,7 @@ from typing import Protocol
 
 MAX_BEAM = 8
 BLOCK_SIZE = 16  # cells to a block; a cell holds one token's keys and values, for all layers
+ENCODER_TOKENS_PER_ROW = 4  # to admit at once: a full batch makes room for about one a step, and an empty one must fill
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,16 @@ class Sentence:
         return -(-(len(self.source) + self.beam_size * self.cap) // BLOCK_SIZE)
 
 
+def length_cap(source_length: int, max_length: int) -> int:
+    """Room for any real translation, and an early end for one that repeats itself."""
+    return min(2 * source_length + 24, max_length)
+
+
+def most_blocks(max_length: int, beam_size: int = MAX_BEAM) -> int:
+    """What the largest sentence of a model reserves."""
+    return Sentence(range(max_length), beam_size, max_length).blocks
+
+
 @dataclass(frozen=True, slots=True)
 class Hypothesis:
     tokens: list[int]  # without the start token; the last is the end token unless `capped`
@@ -45,11 +56,18 @@ class Capacity:
 class Backend(Protocol):
     """Decodes a changing batch of sentences, each known by a ticket of the caller's choice. For one thread."""
 
+    @property
+    def free(self) -> Capacity:
+        """What is left of the capacity."""
+
     def admit(self, sentences: Mapping[int, Sentence]) -> None:
         """Run the encoder, and keep the keys and values for cross-attention. The sentences must fit the capacity."""
 
     def step(self) -> dict[int, list[Hypothesis]]:
-        """Write one more token for every live sentence. Those that ended are released, and returned best first."""
+        """Write one more token for every live sentence. Those that ended are released, and returned best first.
+
+        A backend may return a sentence one call after the step in which it ended.
+        """
 
     def release(self, ticket: int) -> None:
         """Free a sentence's rows and blocks before it has ended. A ticket that is not held is ignored."""

@@ -1,19 +1,68 @@
-"""Hands out the blocks of a cache that is allocated once and never moves."""
+"""Hands out the slots, rows and blocks of a backend, whose cache is allocated once and never moves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from dragoman_model.config import TransformerConfig
+from dragoman_model.decoding.interface import MAX_BEAM, Capacity, Sentence
 
 
-class BlockPool:
-    def __init__(self, blocks: int) -> None:
-        # A stack: the blocks used last are used next, so a quiet server touches little of its cache.
-        self._free = list(reversed(range(blocks)))
+@dataclass(frozen=True, slots=True)
+class Seat:
+    ticket: int
+    sentence: Sentence
+    slot: int  # its place in the tables of the search
+    blocks: list[int]  # their cells hold the source, and then `beam_size` cells for each position
+
+
+class Pool:
+    def __init__(self, config: TransformerConfig, capacity: Capacity) -> None:
+        self._config = config
+        self._free_rows = capacity.rows
+        # Stacks: what was used last is used next, so a quiet server touches little of its cache.
+        self._free_slots = list(reversed(range(capacity.rows)))  # as many as rows, since every sentence may be greedy
+        self._free_blocks = list(reversed(range(capacity.blocks)))
+        self._by_ticket: dict[int, Seat] = {}
+        self.by_slot: dict[int, Seat] = {}
 
     @property
-    def free(self) -> int:
-        return len(self._free)
+    def free(self) -> Capacity:
+        return Capacity(self._free_rows, len(self._free_blocks))
 
-    def take(self, count: int) -> list[int]:
-        if count > self.free:
-            raise ValueError(f"{count} blocks were asked for, but only {self.free} are free")
-        return [self._free.pop() for _ in range(count)]
+    def seat(self, sentences: Mapping[int, Sentence]) -> list[Seat]:
+        """Seat all the sentences, or none."""
+        self._check(sentences)
+        seats = []
+        for ticket, sentence in sentences.items():
+            blocks = [self._free_blocks.pop() for _ in range(sentence.blocks)]
+            seat = Seat(ticket, sentence, self._free_slots.pop(), blocks)
+            self._free_rows -= sentence.beam_size
+            self._by_ticket[ticket] = self.by_slot[seat.slot] = seat
+            seats.append(seat)
+        return seats
 
-    def give_back(self, blocks: list[int]) -> None:
-        self._free.extend(reversed(blocks))
+    def vacate(self, ticket: int) -> Seat | None:
+        """Returns the seat that the ticket had, if any."""
+        if seat := self._by_ticket.pop(ticket, None):
+            del self.by_slot[seat.slot]
+            self._free_rows += seat.sentence.beam_size
+            self._free_slots.append(seat.slot)
+            self._free_blocks.extend(reversed(seat.blocks))
+        return seat
+
+    def _check(self, sentences: Mapping[int, Sentence]) -> None:
+        """Kernels check no bounds, so whatever would index past an array is stopped here."""
+        limit = self._config.max_length
+        for ticket, sentence in sentences.items():
+            if ticket in self._by_ticket:
+                raise ValueError(f"ticket {ticket} is already in use")
+            if not (0 < len(sentence.source) <= limit and 0 < sentence.cap <= limit):
+                raise ValueError(f"a source and a cap must each have 1 to {limit} tokens")
+            if not 0 < sentence.beam_size <= MAX_BEAM:
+                raise ValueError(f"a beam must be 1 to {MAX_BEAM} wide")
+            if min(sentence.source) < 0 or max(sentence.source) >= self._config.source_vocab_size:
+                raise ValueError("a source token is outside the vocabulary")
+        rows = sum(sentence.beam_size for sentence in sentences.values())
+        blocks = sum(sentence.blocks for sentence in sentences.values())
+        if rows > self._free_rows or blocks > len(self._free_blocks):
+            raise ValueError(f"{rows} rows and {blocks} blocks do not fit in {self.free}")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dragoman_model.compiled import Floats, Ints, entry_point, kernel
-from dragoman_model.decoding.interface import BLOCK_SIZE, MAX_BEAM, Capacity
+from dragoman_model.decoding.interface import BLOCK_SIZE, MAX_BEAM, Capacity, most_blocks
 
 CANDIDATES = MAX_BEAM + 1  # one beam can supply all the survivors of a step, and an end token besides
 
@@ -77,7 +77,7 @@ def new_search(capacity: Capacity, max_length: int, start_token: int, end_token:
         source_length=ints(count),
         position=ints(count),
         live=ints(count),
-        blocks=ints(count, (1 + MAX_BEAM) * max_length // BLOCK_SIZE + 1),
+        blocks=ints(count, most_blocks(max_length)),
         source_cells=ints(count, max_length),
         ancestry=ints(count, MAX_BEAM, max_length),
         score=floats(count, MAX_BEAM),

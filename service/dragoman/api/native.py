@@ -66,7 +66,9 @@ def probe_routes(pipeline: Pipeline) -> APIRouter:
     async def health() -> schemas.Status:
         """200 while loading, idle, overloaded or draining. It fails only when a restart is the cure."""
         if not pipeline.healthy:
-            raise DragomanError("unhealthy", "A worker is dead or stuck. Restart the server; its log has the cause.")
+            raise DragomanError(
+                "unhealthy", "A worker is dead or stuck, or the GPU is lost. Restart; the log has the cause."
+            )
         return schemas.Status(status="ok")
 
     @router.head("/ready", include_in_schema=False)

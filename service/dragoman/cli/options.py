@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dragoman.settings import Precision, ServerSettings
+from dragoman.settings import GpuBackend, Precision, ServerSettings
 
 
 def setting(name: str, description: str, metavar: str | None = None) -> Any:
@@ -29,7 +29,10 @@ Checkpoints = Annotated[
     Path | None, setting("checkpoints", "A folder of your own models; ./checkpoints if not given.", "DIR")
 ]
 Device = Annotated[str | None, setting("device", "auto, cpu, cuda or cuda:N.", "DEVICE")]
-PrecisionOption = Annotated[Precision | None, setting("precision", "auto is int8 on a CPU.")]
+PrecisionOption = Annotated[
+    Precision | None, setting("precision", "auto is int8 on a CPU and bf16 on a GPU that has it.")
+]
+GpuBackendOption = Annotated[GpuBackend | None, setting("gpu_backend", "The first to try on a GPU, fastest first.")]
 Threads = Annotated[int | None, setting("threads", "Cores to use; all, up to 16, if not given.", "N")]
 Memory = Annotated[str | None, setting("memory", "The budget for weights and caches, such as 2GB.", "SIZE")]
 Timeout = Annotated[float | None, setting("timeout", "The longest that a request may take.", "SECONDS")]

@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Checkpoints, Device, Memory, Models, Pairs, PrecisionOption, Threads, Timeout, setting
+from dragoman.cli.options import (
+    Checkpoints,
+    Device,
+    GpuBackendOption,
+    Memory,
+    Models,
+    Pairs,
+    PrecisionOption,
+    Threads,
+    Timeout,
+    setting,
+)
 from dragoman.settings import ServerSettings
 
 
@@ -18,6 +29,7 @@ def serve(
     port: Annotated[int | None, setting("port", "0 picks a free one.", "PORT")] = None,
     device: Device = None,
     precision: PrecisionOption = None,
+    gpu_backend: GpuBackendOption = None,
     threads: Threads = None,
     memory: Memory = None,
     cache_size: Annotated[

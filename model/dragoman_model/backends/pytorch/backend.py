@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from dragoman_model.attention import padding_mask
+from dragoman_model.backends.pytorch.precision import exact_logits
 from dragoman_model.compiled import Ints
 from dragoman_model.decoding import search
 from dragoman_model.decoding.interface import BLOCK_SIZE, Capacity, SpecialTokens
@@ -40,7 +41,7 @@ class PyTorchBackend(PooledBackend):
     def _decode(self) -> int:
         rows = self.search.rows
         count = search.list_rows(self.search.slots.live, rows)
-        logits = self.model.project(self._read_newest_tokens(rows.slot[:count], rows.beam[:count])).float()
+        logits = exact_logits(self.model, self._read_newest_tokens(rows.slot[:count], rows.beam[:count]))
         best = logits.index_fill_(1, self._banned, -torch.inf).log_softmax(dim=1).topk(search.CANDIDATES)
         rows.tokens[:count] = best.indices.cpu().numpy()
         rows.log_probabilities[:count] = best.values.cpu().numpy()
@@ -75,11 +76,11 @@ class PyTorchBackend(PooledBackend):
 
     def _write(self, layer: int, cells: Tensor, key: Tensor, value: Tensor) -> None:
         """`cells` is (batch, length); `key` and `value` are (batch, heads, length, head_dim)."""
-        self.cache[layer, cells] = torch.stack([key.transpose(1, 2), value.transpose(1, 2)], dim=2)
+        self.cache[layer, cells] = torch.stack([key.transpose(1, 2), value.transpose(1, 2)], dim=2).to(self.cache.dtype)
 
     def _read(self, layer: int, cells: Tensor) -> tuple[Tensor, Tensor]:
         """(batch, length) -> keys and values, each (batch, heads, length, head_dim)."""
-        key, value = self.cache[layer, cells].permute(2, 0, 3, 1, 4)
+        key, value = self.cache[layer, cells].float().permute(2, 0, 3, 1, 4)
         return key, value
 
     def _padded(self, cells: Ints, lengths: Ints) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,197 @@
+"""Parity, step time and throughput on a GPU, beside the peers that are installed. It needs no web stack or network."""
+
+import argparse
+import random
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import torch
+
+from benchmarks import peers
+from benchmarks.report import Goal, bleu, print_goals, print_row, read_test_set, timed
+from benchmarks.served import Served
+from benchmarks.shapes import SHAPES, random_model
+from dragoman.errors import DragomanError
+from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, first_line
+from dragoman_model.backends.probe import TOLERANCES, largest_gap
+from dragoman_model.backends.runtime import FLOAT_TYPES, GPU_BACKENDS, Blueprint
+from dragoman_model.checkpoint import CheckpointError, load_checkpoint
+from dragoman_model.decoding.interface import Sentence, length_cap
+
+PARTS = ("parity", "steps", "bulk")
+FORCED_LENGTHS = (10, 20, 30, 40, 50)
+PEER_BATCHES = (64, 256, 1024)
+SCORED_SENTENCES = 16  # the readable model scores these on the CPU
+RUNS = 3
+
+
+@dataclass(frozen=True)
+class Workload:
+    model: Blueprint
+    sentences: list[Sentence]  # greedy
+    forced: bool
+    bleu: Callable[[list[list[int]]], float] | None = None
+
+    def with_beam(self, beam_size: int) -> list[Sentence]:
+        return [replace(sentence, beam_size=beam_size) for sentence in self.sentences]
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser("make bench-cuda ARGS=", description=__doc__)
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--shape", choices=SHAPES, default="base", help="random weights (default: base)")
+    which.add_argument("--model", type=Path, metavar="FOLDER", help="real weights, in their first direction")
+    parser.add_argument("--source", type=Path, help="a sentence a line; without it, random tokens and forced lengths")
+    parser.add_argument("--reference", type=Path, help="its translation, for BLEU; needs sacrebleu")
+    parser.add_argument("--sentences", type=int, default=10_000, help="at most this many, evenly spaced in a file")
+    parser.add_argument("--device", default="cuda", help="cuda, cuda:N or cpu")
+    parser.add_argument("--precision", choices=["auto", *FLOAT_TYPES], default="auto")
+    parser.add_argument("--gpu-backend", choices=GPU_BACKENDS, default=GPU_BACKENDS[0])
+    parser.add_argument("--only", choices=PARTS, action="append", help="repeatable")
+    options = parser.parse_args(arguments)
+    if (options.source and not options.model) or (options.reference and not options.source):
+        parser.error("--source needs --model, and --reference needs --source")
+    if options.reference and not find_spec("sacrebleu"):
+        parser.error("--reference needs sacrebleu")
+    if options.sentences < 1:
+        parser.error("--sentences must be at least 1")
+    return options
+
+
+def load_workload(options: argparse.Namespace) -> Workload:
+    if options.model is None:
+        return forced_lengths(random_model(options.shape, SHAPES[options.shape]), options.sentences)
+    checkpoint = load_checkpoint(options.model)
+    model, tokenizer = Blueprint.of(checkpoint, str(options.model)), checkpoint.tokenizer
+    if options.source is None:
+        return forced_lengths(model, options.sentences)
+    lines, references = read_test_set(options.source, options.reference)
+    every, limit, direction = -(-len(lines) // options.sentences), model.config.max_length, tokenizer.directions[0]
+    sources = [tokenizer.encode_source(line, direction)[:limit] for line in lines[::every]]
+
+    def score(outputs: list[list[int]]) -> float:
+        return bleu(list(map(tokenizer.decode_target, outputs)), references[::every], direction.target)
+
+    sentences = [Sentence(source, 1, length_cap(len(source), limit)) for source in sources]
+    return Workload(model, sentences, forced=False, bleu=score if references else None)
+
+
+def endless(model: Blueprint) -> Blueprint:
+    return replace(model, special=replace(model.special, banned=(*model.special.banned, model.special.end)))
+
+
+def forced_lengths(model: Blueprint, count: int) -> Workload:
+    generator, tokens = random.Random(0), range(3, model.config.source_vocab_size - 1)
+    lengths = [min(length, model.config.max_length) for length in generator.choices(FORCED_LENGTHS, k=count)]
+    return Workload(endless(model), [Sentence(generator.choices(tokens, k=n), 1, n) for n in lengths], forced=True)
+
+
+def parity(workload: Workload, served: Served, start: Callable[..., Served]) -> Iterator[Goal]:
+    model, precision = workload.model, served.runtime.precision
+    exact = start(model, precision="fp32")
+    print_row("Parity", "Largest gap from the readable model", "Same as fp32", "BLEU", "In fp32", header=True)
+    for beam_size in (1, 4):
+        sentences = workload.with_beam(beam_size)
+        results = served.translate(sentences)
+        gap = largest_gap(model.build(), model.special, sentences[:SCORED_SENTENCES], results[:SCORED_SENTENCES])
+        ours, theirs = ([found[0].tokens for found in each] for each in (results, exact.translate(sentences)))
+        scores = [workload.bleu(ours), workload.bleu(theirs)] if workload.bleu else []
+        same = f"{sum(map(list.__eq__, ours, theirs))} of {len(ours)}"
+        print_row(f"Beam {beam_size}", f"{gap:.4f}", same, *([f"{score:.2f}" for score in scores] or "--"))
+        if limit := TOLERANCES.get(FLOAT_TYPES.get(precision, torch.int8)):
+            yield Goal(f"Gap in log-probability a token, beam {beam_size}", f"{gap:.4f}", f"{limit}", gap <= limit)
+        if scores:
+            loss = scores[0] - scores[1]
+            yield Goal(f"BLEU against fp32, beam {beam_size}", f"{loss:+.2f}", "within 0.2", abs(loss) <= 0.2)
+
+
+def steps(served: Served) -> Iterator[Goal]:
+    print_row("Rows", "Greedy, ms a step", "Beam 4", header=True)
+    for rows in (1, 4, 16, 64, 256, 1024):
+        times = [served.step_seconds(rows // width, width) if rows >= width else None for width in (1, 4)]
+        print_row(rows, *(f"{seconds * 1e3:.3f}" if seconds else "-" for seconds in times))
+        if rows == 1 and times[0]:
+            yield Goal("One step of one sentence", f"{times[0] * 1e3:.3f} ms", "under 0.5 ms", times[0] < 0.5e-3)
+
+
+def bulk(workload: Workload, served: Served, rivals: dict[str, peers.Peer]) -> Iterator[Goal]:
+    print_row("Bulk", "System", "Target tokens/s", "Sentences/s", "Dragoman's lead", "Set-up", header=True)
+    for beam_size in (1, 4):
+        sentences = workload.with_beam(beam_size)
+        runs = [timed(partial(served.translate, sentences)) for _ in range(RUNS)]
+        seconds = statistics.median(run[0] for run in runs)
+        rate = sum(len(found[0].tokens) for found in runs[0][1]) / seconds
+        print_row(f"Beam {beam_size}", "Dragoman", f"{rate:,.0f}", f"{len(sentences) / seconds:,.1f}", "", "")
+        if beam_size == 1:
+            yield Goal("Bulk greedy, target tokens/s", f"{rate:,.0f}", "100,000", rate >= 100_000)
+        for name, peer in rivals.items():
+            setup = peer.best_setup(sentences[::2])
+            theirs, outputs = timed(partial(peer.translate, sentences, setup))
+            rates = f"{sum(map(len, outputs)) / theirs:,.0f}", f"{len(sentences) / theirs:,.1f}"
+            print_row(f"Beam {beam_size}", name, *rates, f"{theirs / seconds:.2f}", setup)
+            if beam_size == 4:
+                goal = 10 if name == "transformers" else 1
+                yield Goal(f"Bulk beam 4, times {name}", f"{theirs / seconds:.2f}", f"{goal}", theirs > goal * seconds)
+
+
+def load_peers(options: argparse.Namespace, workload: Workload, served: Served) -> dict[str, peers.Peer]:
+    """Each is left out, with the reason, if it is not installed or cannot use this device."""
+    setups = {
+        "transformers": [peers.Setup(size) for size in PEER_BATCHES],
+        "CTranslate2": [peers.Setup(size, workers) for size in PEER_BATCHES for workers in (1, 2)],
+    }
+    found: dict[str, peers.Peer] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.model or Path(scratch)
+        if options.model is None and find_spec("transformers"):
+            peers.save_random_model(workload.model.config, folder)
+        for name, kind in (("transformers", peers.Transformers), ("CTranslate2", peers.CTranslate2)):
+            try:
+                peer = kind(
+                    folder, served.runtime.device, served.runtime.precision, setups[name], forced=workload.forced
+                )
+                peer.translate(workload.sentences[:1], peer.setups[0])
+                found[name] = peer
+            except (ImportError, RuntimeError, ValueError) as error:
+                print(f"\n{name} is left out: {first_line(error)}.")
+    return found
+
+
+def measure(options: argparse.Namespace) -> Iterator[Goal]:
+    device, parts = choose_device(options.device, options.precision), options.only or PARTS
+    workload = load_workload(options)
+    start = partial(Served, device=device, precision=options.precision, gpu_backend=options.gpu_backend)
+    seconds, served = timed(partial(start, workload.model))
+    ladder = served.runtime.ladder
+    print(
+        f"{torch.cuda.get_device_name(device) if device.type == 'cuda' else 'CPU'}, PyTorch {torch.__version__}; "
+        f"{workload.model.name} in {served.runtime.precision} with {ladder.rung.name}, ready in {seconds:.1f} s; "
+        f"{len(workload.sentences)} sentences{' of forced length' * workload.forced}"
+    )
+    if device.type == "cuda":
+        yield Goal("The backend", ladder.rung.name, options.gpu_backend, not ladder.fallbacks)
+    if "parity" in parts:
+        yield from parity(workload, served, start)
+    if "steps" in parts:
+        yield from steps(served if workload.forced else start(endless(workload.model)))
+    if "bulk" in parts:
+        yield from bulk(workload, served, load_peers(options, workload, served))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        goals = list(measure(parse(arguments)))
+    except (CheckpointError, DragomanError, UnsupportedRuntimeError) as error:
+        sys.exit(str(error))
+    print("\nThe goals for speed are set for the base shape on an H100.")
+    sys.exit(not print_goals(goals))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""One model behind the real batcher and engine, with no web stack."""
+
+import itertools
+import queue
+import statistics
+import time
+from collections.abc import Sequence
+
+import torch
+
+from dragoman.batcher import Job, QueueLimits
+from dragoman.budget import Footprint, divide_gpu_memory, divide_memory, round_tokens
+from dragoman.engine import Engine, ModelBackends
+from dragoman.errors import DragomanError
+from dragoman_model.backends.device import free_memory
+from dragoman_model.backends.runtime import Blueprint, prepare
+from dragoman_model.decoding.interface import Hypothesis, Sentence
+
+# So that peers and a second precision have room beside it. It holds every row of an ordinary batch.
+GPU_MEMORY = 6 * 10**9
+STEP_SOURCE, STEP_CAP = 30, 32
+
+
+class Served:
+    def __init__(self, model: Blueprint, device: torch.device, precision: str, gpu_backend: str) -> None:
+        self.runtime = prepare(model, device, precision, gpu_backend)
+        footprints = [Footprint.of(self.runtime, model.config.max_length)]
+        if device.type == "cuda":
+            free = free_memory(device)
+            [self.capacity] = divide_gpu_memory(footprints, min(GPU_MEMORY, free // 3), free)
+        else:
+            [self.capacity] = divide_memory(footprints, 1, None)
+        self.backend = self.runtime.ladder.new_backend(self.capacity)
+
+    def translate(self, sentences: Sequence[Sentence]) -> list[list[Hypothesis]]:
+        """As one request."""
+        outcomes: queue.SimpleQueue[tuple[int, list[Hypothesis]] | DragomanError] = queue.SimpleQueue()
+        model = ModelBackends(self.capacity, [self.backend], round_tokens(self.capacity))
+        engine = Engine({"model": model}, QueueLimits(1, 1), torch.get_num_threads(), self.runtime.device)
+        try:
+            engine.submit("model", Job(sentences, lambda index, found: outcomes.put((index, found)), outcomes.put))
+            results = {}
+            for _ in sentences:
+                if isinstance(outcome := outcomes.get(), DragomanError):
+                    raise outcome
+                results[outcome[0]] = outcome[1]
+        finally:
+            engine.close()
+        return [results[index] for index in range(len(sentences))]
+
+    def step_seconds(self, sentences: int, beam_size: int) -> float | None:
+        """The median time from one step to the next, the host's part included, or None if so many do not fit.
+
+        The model must not be able to write the end token, or the batch would shrink.
+        """
+        batch = dict.fromkeys(range(sentences), Sentence(range(2, 2 + STEP_SOURCE), beam_size, STEP_CAP))
+        if sentences * beam_size > self.capacity.rows or sentences * batch[0].blocks > self.capacity.blocks:
+            return None
+        self.backend.admit(batch)
+        times = []
+        while not self.backend.step():
+            times.append(time.perf_counter())
+        return statistics.median(later - earlier for earlier, later in itertools.pairwise(times[2:]))

@@ -1,0 +1,159 @@
+"""The host's side of the GPU backend. It queues work, and stays one step ahead of what it has heard back.
+
+A call of `step` queues step n and then waits for the report of step n - 1, so the card is busy while the host reads
+results and plans the next round. A sentence that ended in step n - 1 has no rows in step n: the card knows first.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from dragoman_model.backends.cuda import graphs, step
+from dragoman_model.backends.cuda.reports import ReportReader
+from dragoman_model.backends.cuda.tables import Sources, Tables, buckets
+from dragoman_model.backends.cuda.weights import Weights
+from dragoman_model.decoding.interface import BLOCK_SIZE, ENCODER_TOKENS_PER_ROW, Capacity, Hypothesis, Sentence
+from dragoman_model.decoding.pool import Pool, Seat
+
+
+@dataclass
+class Flight:
+    """A step whose report has not been read."""
+
+    report: Tensor  # on the host, once `arrived` says so
+    arrived: torch.cuda.Event
+    rows: int = 0
+    released: set[int] = field(default_factory=set)  # slots given up since it was queued, which may have new owners
+
+
+class CudaBackend:
+    """On tensors that are not on a card, it runs the same code with Triton's interpreter."""
+
+    def __init__(self, weights: Weights, capacity: Capacity, *, use_graphs: bool) -> None:
+        config, device = weights.config, weights.output.device
+        self._rows = capacity.rows
+        self._pool = Pool(config, capacity)
+        self.tables = tables = Tables(config, capacity, weights.output.dtype, device)
+        self._reader = ReportReader(len(tables.cache), weights.special.end)
+        self._changes: dict[int, list[int]] = {}  # slot -> its new column of `tables.seating`
+        self._row_buckets = buckets(capacity.rows)
+        self._token_buckets = buckets(max(config.max_length, ENCODER_TOKENS_PER_ROW * capacity.rows))
+        self._sources = [torch.from_numpy(self._pack([], size)).to(device) for size in self._token_buckets]
+        works = [partial(step.encode, weights, tables, Sources(*sources)) for sources in self._sources]
+        works += [partial(step.decode, weights, tables, tables.rows(size)) for size in self._row_buckets]
+        self._works = works  # a graph holds only addresses, so the tensors must be kept alive
+        with torch.cuda.device_of(tables.cache):
+            ready = graphs.capture(works[::-1])[::-1] if use_graphs else works
+            self._flights = [self._new_flight(), self._new_flight()]  # the one in the air, and the one to use next
+        self._encoders, self._decoders = ready[: len(self._sources)], ready[len(self._sources) :]
+
+    @property
+    def cache(self) -> Tensor:
+        return self.tables.cache
+
+    @property
+    def free(self) -> Capacity:
+        return self._pool.free
+
+    def admit(self, sentences: Mapping[int, Sentence]) -> None:
+        if not sentences:
+            return
+        seats = self._pool.seat(sentences)
+        for seat in seats:
+            sentence = seat.sentence
+            self._changes[seat.slot] = [sentence.beam_size, sentence.cap, len(sentence.source), 0, *seat.blocks]
+        with torch.cuda.device_of(self.cache):
+            for batch, tokens in _batches(seats, self._token_buckets[-1]):
+                bucket = bisect_left(self._token_buckets, tokens)
+                packed = self._pack(batch, self._token_buckets[bucket])
+                self._sources[bucket].copy_(self._staged(packed), non_blocking=True)
+                self._encoders[bucket]()
+
+    def step(self) -> dict[int, list[Hypothesis]]:
+        if not self._pool.by_slot:
+            return {}
+        previous, current = self._flights
+        bucket = bisect_left(self._row_buckets, self._rows - self._pool.free.rows)
+        with torch.cuda.device_of(self.cache):
+            self._send_changes()
+            self._decoders[bucket]()
+            current.report.copy_(self.tables.report, non_blocking=True)
+            current.arrived.record()
+        current.rows, current.released = self._row_buckets[bucket], set()
+        self._flights.reverse()
+        return self._collect(previous)
+
+    def release(self, ticket: int) -> None:
+        if seat := self._vacate(ticket):
+            self._changes[seat.slot] = [0]
+            self._flights[0].released.add(seat.slot)
+
+    def _collect(self, flight: Flight) -> dict[int, list[Hypothesis]]:
+        flight.arrived.synchronize()
+        ended = self._reader.read(flight.report.numpy()[:, : flight.rows], flight.released)
+        seats = [self._pool.by_slot[slot] for slot in ended]
+        results = {seat.ticket: self._reader.hypotheses(seat.slot, seat.sentence.beam_size) for seat in seats}
+        for ticket in results:
+            self._vacate(ticket)
+        return results
+
+    def _vacate(self, ticket: int) -> Seat | None:
+        if seat := self._pool.vacate(ticket):
+            self._reader.forget(seat.slot)
+        return seat
+
+    def _send_changes(self) -> None:
+        if self._changes:
+            columns = np.zeros((1 + max(map(len, self._changes.values())), len(self._changes)), np.int32)
+            for index, (slot, column) in enumerate(self._changes.items()):
+                columns[: 1 + len(column), index] = [slot, *column]
+            sent = self._staged(columns).to(self.cache.device, non_blocking=True)
+            self.tables.seating[: len(sent) - 1].index_copy_(1, sent[0].long(), sent[1:])
+            self._changes.clear()  # only now, so that none is lost if memory runs out
+
+    def _pack(self, seats: Sequence[Seat], size: int) -> NDArray[np.int64]:
+        """(the fields of `Sources`, size)."""
+        packed = np.zeros((len(Sources._fields), size), np.int64)
+        token, position, length, cell = packed
+        length[:], cell[:] = 1, self.tables.spare_cell
+        if seats:
+            lengths = np.array([len(seat.sentence.source) for seat in seats])
+            block_counts = np.array([len(seat.blocks) for seat in seats])
+            blocks = np.fromiter(chain.from_iterable(seat.blocks for seat in seats), np.int64)
+            real = slice(lengths.sum())
+            token[real] = np.fromiter(chain.from_iterable(seat.sentence.source for seat in seats), np.int64)
+            position[real] = np.arange(real.stop) - (lengths.cumsum() - lengths).repeat(lengths)
+            length[real] = lengths.repeat(lengths)
+            block, within = np.divmod(position[real], BLOCK_SIZE)
+            cell[real] = blocks[(block_counts.cumsum() - block_counts).repeat(lengths) + block] * BLOCK_SIZE + within
+        return packed
+
+    def _staged(self, array: NDArray[np.integer]) -> Tensor:
+        """A copy from pinned memory does not wait for the card, and PyTorch keeps that memory until it is done."""
+        tensor = torch.from_numpy(array)
+        return tensor.pin_memory() if self.cache.is_cuda else tensor
+
+    def _new_flight(self) -> Flight:
+        report = self.tables.report
+        on_host = torch.zeros(report.shape, dtype=report.dtype, pin_memory=report.is_cuda)
+        return Flight(on_host, (torch.cuda if report.is_cuda else torch.cpu).Event())
+
+
+def _batches(seats: Sequence[Seat], most_tokens: int) -> Iterator[tuple[list[Seat], int]]:
+    """Runs of sentences that the encoder can take at once, each with its number of tokens."""
+    batch: list[Seat] = []
+    tokens = 0
+    for seat in seats:
+        if tokens + len(seat.sentence.source) > most_tokens:
+            yield batch, tokens
+            batch, tokens = [], 0
+        batch.append(seat)
+        tokens += len(seat.sentence.source)
+    yield batch, tokens

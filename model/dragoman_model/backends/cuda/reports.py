@@ -1,0 +1,59 @@
+"""The host's side of the search: it reads each step's report, and spells out the hypotheses of sentences that end."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman_model.backends.cuda.tables import PADDING, Rows
+from dragoman_model.compiled import Ints
+from dragoman_model.decoding.interface import Hypothesis
+
+
+class Ending(NamedTuple):
+    cell: int
+    token: int
+    length: int
+    score: float
+
+
+class ReportReader:
+    """Cells form a tree, each pointing to the one before it. A hypothesis is the path from its last cell to the root.
+
+    Rows that merely continue are handled by NumPy, all at once. Python sees only what finishes.
+    """
+
+    def __init__(self, cells: int, end_token: int) -> None:
+        self._token, self._previous = np.zeros(cells, np.int32), np.zeros(cells, np.int32)
+        self._end_token = end_token
+        self._endings: dict[int, list[Ending]] = {}  # by slot
+
+    def read(self, report: Ints, ignored: set[int]) -> list[int]:
+        """`report` is (the fields of `Rows`, rows). Returns the slots that are over, but for those `ignored`."""
+        rows = dict(zip(Rows._fields, report, strict=True))
+        self._token[rows["cell"]], self._previous[rows["cell"]] = rows["token"], rows["previous_cell"]
+        finished = np.flatnonzero(rows["final_cell"] != PADDING)
+        scores = rows["final_score"].view(np.float32)
+        columns = rows["slot"], rows["final_cell"], rows["final_token"], rows["position"], scores
+        for slot, cell, token, position, score in zip(*(column[finished].tolist() for column in columns), strict=True):
+            if slot not in ignored:
+                self._endings.setdefault(slot, []).append(Ending(cell, token, position + 1, score))
+        return [slot for slot in rows["slot"][rows["ended"] != 0].tolist() if slot not in ignored]
+
+    def hypotheses(self, slot: int, width: int) -> list[Hypothesis]:
+        """The best of a sentence that is over, best first."""
+        best = sorted(self._endings.get(slot, []), key=lambda ending: -ending.score / ending.length)[:width]
+        if len(best) < width or not math.isfinite(best[-1].score):
+            raise FloatingPointError("the model's scores are not finite; in fp16, try bf16 or fp32")
+        return [Hypothesis(self._spell(ending), ending.score, ending.token != self._end_token) for ending in best]
+
+    def forget(self, slot: int) -> None:
+        self._endings.pop(slot, None)
+
+    def _spell(self, ending: Ending) -> list[int]:
+        token_of, previous = self._token.data, self._previous.data  # far quicker to index than an array
+        tokens, cell = [ending.token], ending.cell
+        for _ in range(ending.length - 1):
+            tokens.append(token_of[cell])
+            cell = previous[cell]
+        return tokens[::-1]

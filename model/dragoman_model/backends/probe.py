@@ -1,0 +1,84 @@
+"""Does a backend reproduce the readable model? It decodes made-up sentences, and the readable model scores the result.
+
+Comparing scores, not tokens, lets rounding break a near tie either way.
+"""
+
+import itertools
+import random
+from collections.abc import Sequence
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from dragoman_model.config import TransformerConfig
+from dragoman_model.decoding.drive import decode_all
+from dragoman_model.decoding.interface import Backend, Hypothesis, Sentence, SpecialTokens
+from dragoman_model.transformer import Transformer
+
+# Source length, beam size and cap. The first is long enough to need a second tile of keys in each attention.
+LONG, SHORT = (40, 1, 36), [(5, 1, 8), (12, 4, 6), (19, 2, 10), (9, 1, 4)]
+# How far a token's log-probability may be from the readable model's, on average. docs/gpu.md says how they were set.
+TOLERANCES = {torch.float32: 0.01, torch.float16: 0.05, torch.bfloat16: 0.25}
+
+
+class ProbeError(Exception):
+    """A backend's results are not the readable model's."""
+
+
+@torch.inference_mode()
+def log_probabilities(
+    model: Transformer, special: SpecialTokens, source: Sequence[int], outputs: Sequence[Sequence[int]]
+) -> Tensor:
+    """The readable model's view of outputs of one length, and of the next token: (outputs, length + 1, vocabulary)."""
+    targets = torch.tensor([[special.start, *tokens] for tokens in outputs])
+    logits: Tensor = model(torch.tensor([source] * len(outputs)), targets)
+    logits[..., list(special.banned)] = -torch.inf
+    return logits.log_softmax(dim=-1)
+
+
+def probe(backend: Backend, readable: Transformer, special: SpecialTokens, dtype: torch.dtype) -> float:
+    """Raises unless an empty backend agrees with the fp32 model on the host. Returns the largest gap found."""
+    sentences = _sentences(readable.config, backend.free.rows)
+    # They join a few at a time, so that the batch passes through many sizes on its way to full and back.
+    gap = largest_gap(readable, special, sentences, decode_all(backend, sentences, per_step=1 + len(sentences) // 6))
+    if not gap <= TOLERANCES[dtype]:
+        raise ProbeError(f"its log-probabilities are {gap:.3g} from the readable model's, past {TOLERANCES[dtype]}")
+    return gap
+
+
+def largest_gap(
+    readable: Transformer,
+    special: SpecialTokens,
+    sentences: Sequence[Sentence],
+    results: Sequence[Sequence[Hypothesis]],
+) -> float:
+    """The worst, over hypotheses, of two gaps a token: from the true score, and if greedy, from the best choices."""
+
+    @cache
+    def true_scores(source: tuple[int, ...], tokens: tuple[int, ...]) -> tuple[float, float]:
+        table = log_probabilities(readable, special, source, [tokens[:-1]])[0]
+        return table[range(len(tokens)), tokens].sum().item(), table.amax(dim=1).sum().item()
+
+    gaps = [0.0]
+    for sentence, hypotheses in zip(sentences, results, strict=True):
+        if len({tuple(hypothesis.tokens) for hypothesis in hypotheses}) != sentence.beam_size:
+            raise ProbeError(f"a beam of {sentence.beam_size} did not give as many distinct hypotheses")
+        for hypothesis in hypotheses:
+            chosen, best = true_scores(tuple(sentence.source), tuple(hypothesis.tokens))
+            gaps.append(abs(hypothesis.log_probability - chosen) / len(hypothesis.tokens))
+            if sentence.beam_size == 1:
+                gaps.append((best - chosen) / len(hypothesis.tokens))
+    return torch.tensor(gaps).max().item()  # unlike Python's, this maximum does not pass over NaN
+
+
+def _sentences(config: TransformerConfig, rows: int) -> list[Sentence]:
+    """Copies of a few, enough to fill the rows, so that the readable model has little to score."""
+    generator, limit = random.Random(0), config.max_length
+
+    def made_up(length: int, beam_size: int, cap: int) -> Sentence:
+        source = [generator.randrange(min(config.source_vocab_size, 2000)) for _ in range(min(length, limit))]
+        return Sentence(source, beam_size, min(cap, limit))
+
+    short = itertools.cycle([made_up(*shape) for shape in SHORT])
+    return [made_up(*LONG), *itertools.islice(short, max(len(SHORT), rows * 2 // 3))]

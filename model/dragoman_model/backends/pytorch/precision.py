@@ -1,0 +1,24 @@
+"""Mixed precision for the readable model, rounded in the same places as in the GPU's kernels."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from dragoman_model.transformer import Transformer
+
+
+def with_matrices_in(model: Transformer, dtype: torch.dtype, device: torch.device) -> Transformer:
+    """Change an fp32 model in place. Norms, positions, softmax and the residual stream stay in fp32."""
+    for module in model.modules():
+        if isinstance(module, nn.Linear | nn.Embedding) and module is not model.output:
+            module.to(dtype).register_forward_hook(lambda _module, _inputs, output: output.float())
+            if isinstance(module, nn.Linear):
+                module.register_forward_pre_hook(lambda _module, inputs: inputs[0].to(dtype))
+    model.output.weight.data = model.output.weight.data.to(dtype)
+    return model.to(device)
+
+
+def exact_logits(model: Transformer, x: Tensor) -> Tensor:
+    """`Transformer.project` with its sums left in fp32: bf16 would round a logit of 40 to a quarter."""
+    weight = model.output.weight
+    return functional.linear(x.to(weight.dtype).float() * model.config.output_scale, weight.float(), model.output.bias)

@@ -1,0 +1,133 @@
+"""What the service does about a GPU, with the card played by stand-ins. `make check-cuda` checks the backend itself."""
+
+import logging
+from functools import partial
+from typing import get_args
+
+import pytest
+import torch
+
+from benchmarks.shapes import SHAPES, random_model
+from dragoman.settings import GpuBackend
+from dragoman_model.backends import device as device_module
+from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, is_out_of_memory
+from dragoman_model.backends.ladder import Fallback, Ladder, Rung
+from dragoman_model.backends.probe import ProbeError, probe
+from dragoman_model.backends.pytorch.backend import PyTorchBackend
+from dragoman_model.backends.pytorch.precision import with_matrices_in
+from dragoman_model.backends.runtime import GPU_BACKENDS, Blueprint, prepare
+from dragoman_model.checkpoint import load_checkpoint
+from dragoman_model.decoding.interface import Capacity
+
+CPU, CARD = torch.device("cpu"), torch.device("cuda", 0)
+
+
+@pytest.fixture
+def cards(monkeypatch):
+    def install(count, *, capability=(9, 0), error=None):
+        def ones(size, device):
+            if error:
+                raise RuntimeError(error)
+            return torch.zeros(size)
+
+        monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda card: capability)
+        monkeypatch.setattr(torch, "ones", ones)
+        monkeypatch.setattr(device_module.shutil, "which", lambda name: None)
+
+    return install
+
+
+def test_a_card_is_the_default_and_can_be_picked(cards):
+    cards(2)
+    names = ("auto", "cuda", "cuda:1", "cpu")
+    assert [str(choose_device(name, "auto")) for name in names] == ["cuda:0", "cuda:0", "cuda:1", "cpu"]
+    assert choose_device("auto", "int8") == CPU
+    with pytest.raises(UnsupportedRuntimeError, match="cuda:2: it sees 2 GPU"):
+        choose_device("cuda:2", "auto")
+
+
+def test_an_unusable_card_is_never_passed_over_in_silence(cards, caplog):
+    cards(1, error="CUDA error: no kernel image is available\nFor debugging consider...")
+    with pytest.raises(UnsupportedRuntimeError, match=r"no kernel image is available\. Check"):
+        choose_device("cuda", "auto")
+    assert choose_device("auto", "auto") == CPU
+    assert "no kernel image" in caplog.text
+
+
+def test_a_machine_with_no_card_needs_no_warning(cards, caplog):
+    cards(0, error="Found no NVIDIA driver on your system.")
+    assert (choose_device("auto", "auto"), caplog.text) == (CPU, "")
+
+
+@pytest.mark.parametrize(
+    ("capability", "shape", "precision"),
+    [((8, 0), "base", "bf16"), ((9, 0), "t5-small", "bf16"), ((7, 5), "base", "fp16"), ((7, 5), "t5-small", "fp32")],
+)
+def test_the_precision_follows_the_card_and_the_family(cards, capability, shape, precision):
+    cards(1, capability=capability)
+    assert prepare(random_model(shape, SHAPES[shape]), CARD, "auto").precision == precision
+
+
+def test_a_precision_that_cannot_work_is_refused(cards):
+    cards(1, capability=(7, 5))
+    for precision, cause in (("bf16", "has no bf16"), ("fp16", "overflow")):
+        with pytest.raises(UnsupportedRuntimeError, match=cause):
+            prepare(random_model("t5", SHAPES["t5-small"]), CARD, precision)
+
+
+def test_every_rung_can_be_named_as_the_first(cards):
+    cards(1)
+    assert get_args(GpuBackend) == GPU_BACKENDS
+    for name in GPU_BACKENDS:
+        assert prepare(random_model("base", SHAPES["base"]), CARD, "auto", name).ladder.rung.name == name
+
+
+def test_the_ladder_steps_down_until_a_rung_passes(caplog):
+    def check(backend):
+        if backend == "wrong":
+            raise ProbeError("far off")
+
+    rungs = [Rung("first", lambda _: 1 / 0), Rung("second", lambda _: "wrong"), Rung("third", lambda _: "sound")]
+    ladder = Ladder("model", rungs, check)
+    assert (ladder.new_backend(None), ladder.rung.name) == ("sound", "third")
+    causes = ["ZeroDivisionError: division by zero", "ProbeError: far off"]
+    assert ladder.fallbacks == list(map(Fallback, ("first", "second"), causes))
+    assert [record.levelno for record in caplog.records] == [logging.WARNING] * 2
+    with pytest.raises(UnsupportedRuntimeError, match=r"first \(ZeroDivisionError.*second \(ProbeError: far off\)"):
+        Ladder("model", rungs[:2], check).new_backend(None)
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("t5-small", torch.bfloat16), ("marian", torch.float16)])
+def test_mixed_precision_passes_the_probe_and_a_missing_sub_layer_does_not(folder_of, name, dtype):
+    model = Blueprint.of(load_checkpoint(folder_of(name)), name)
+    rounded = with_matrices_in(model.build(), dtype, CPU)
+    assert {parameter.dtype for name, parameter in rounded.named_parameters() if "norm" in name} == {torch.float32}
+    backend = PyTorchBackend(rounded, model.special, Capacity(8, 40))
+    run = partial(probe, backend, model.build(), model.special, dtype)
+    assert (backend.cache.dtype, run() > 1e-5) == (dtype, True)
+    rounded.decoder.layers[-1].cross_attention.output.weight.data.zero_()
+    with pytest.raises(ProbeError, match="from the readable model's"):
+        run()
+
+
+def test_the_probe_gives_up_on_a_backend_that_never_ends(folder_of):
+    model = Blueprint.of(load_checkpoint(folder_of("marian")), "marian")
+    backend = PyTorchBackend(model.build(), model.special, Capacity(8, 40))
+    backend.step = dict
+    with pytest.raises(RuntimeError, match="no sentence ended"):
+        probe(backend, model.build(), model.special, torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("error", "expected"),
+    [
+        (torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB"), True),
+        (RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"), True),
+        (RuntimeError("Triton Error [CUDA]: out of memory"), True),
+        (RuntimeError("CUDA error: an illegal memory access was encountered"), False),
+    ],
+)
+def test_running_out_of_memory_is_known_whoever_says_it(error, expected):
+    assert is_out_of_memory(error) == expected

@@ -1,0 +1,128 @@
+"""One suite that holds every backend to the readable model. Plain functions, so that it also runs without pytest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+
+from dragoman_model.backends.probe import log_probabilities
+from dragoman_model.decoding.drive import decode_all
+from dragoman_model.decoding.interface import Capacity, Sentence, SpecialTokens
+from dragoman_model.transformer import Transformer
+from tests.support.decoding import mean_score, uncached_search
+
+CAPACITY = Capacity(rows=12, blocks=40)  # small, so that sentences wait for each other and blocks are reused
+WIDTHS = (1, 4, 2, 1, 8, 3, 1, 4)  # of a family's sentences
+FLOAT_TOLERANCES = {torch.float32: 1e-4, torch.float16: 0.01, torch.bfloat16: 0.06}
+
+
+@dataclass
+class Family:
+    model: Transformer
+    special: SpecialTokens
+    sentences: list[Sentence]
+    longest_cap: int
+
+    @cached_property
+    def expected(self):
+        return [uncached_search(self.model, self.special, sentence) for sentence in self.sentences]
+
+
+@dataclass
+class Subject:
+    family: Family
+    new: Callable  # a capacity -> a backend
+    precision: str
+    tolerance: float  # how far the mean log-probability of a hypothesis' tokens may be from the readable model's
+
+    @cached_property
+    def together(self):
+        return decode_all(self.new(CAPACITY), self.family.sentences, per_step=2)
+
+
+def readable_view(family, sentence, hypothesis):
+    """The readable model's log-probability of each token of a hypothesis, and of the best token in its place."""
+    table = log_probabilities(family.model, family.special, sentence.source, [hypothesis.tokens[:-1]])[0]
+    return table[range(len(table)), hypothesis.tokens], table.max(dim=1).values
+
+
+def assert_true_scores(family, sentences, results, tolerance):
+    for sentence, hypotheses in zip(sentences, results, strict=True):
+        for hypothesis in hypotheses:
+            gap = abs(mean_score(hypothesis) - readable_view(family, sentence, hypothesis)[0].mean().item())
+            assert gap <= tolerance, f"{hypothesis} is {gap} from the readable model"
+
+
+def assert_same(subject, found, expected):
+    """Of the first sentences of the family. In 16 bits the batch changes the rounding, and so may break a near tie."""
+    if subject.precision == "int8":
+        assert found == expected  # to the last bit
+    elif subject.precision == "fp32":
+        for ours, theirs in zip(found, expected, strict=True):
+            assert [each.tokens for each in ours] == [each.tokens for each in theirs], f"{ours} is not {theirs}"
+    else:
+        assert_true_scores(subject.family, subject.family.sentences[: len(expected)], found, subject.tolerance)
+
+
+def scores_are_the_readable_models(family, subject):
+    assert_true_scores(family, family.sentences, subject.together, subject.tolerance)
+
+
+def cached_search_finds_what_uncached_search_does(family, subject):
+    if subject.precision == "fp32":
+        assert_same(subject, subject.together, family.expected)
+    # Rounding may break a near tie the other way, after which two searches have nothing more to agree on.
+    pairs = zip(subject.together, family.expected, strict=True)
+    assert sum(ours[0].tokens == theirs[0].tokens for ours, theirs in pairs) > len(family.sentences) / 2
+    for sentence, hypotheses in zip(family.sentences, subject.together, strict=True):
+        if sentence.beam_size == 1:
+            chosen, best = readable_view(family, sentence, hypotheses[0])
+            assert (best - chosen).max() <= 4 * subject.tolerance
+
+
+def results_keep_the_rules(family, subject):
+    for sentence, hypotheses in zip(family.sentences, subject.together, strict=True):
+        assert len({tuple(hypothesis.tokens) for hypothesis in hypotheses}) == len(hypotheses) == sentence.beam_size
+        assert hypotheses == sorted(hypotheses, key=mean_score, reverse=True)
+        for hypothesis in hypotheses:
+            assert family.special.end not in hypothesis.tokens[:-1]
+            assert not set(hypothesis.tokens) & set(family.special.banned)
+            assert hypothesis.capped == (hypothesis.tokens[-1] != family.special.end)
+            assert (
+                len(hypothesis.tokens) == sentence.cap if hypothesis.capped else len(hypothesis.tokens) <= sentence.cap
+            )
+
+
+def a_result_does_not_depend_on_its_neighbours(family, subject):
+    backend = subject.new(Capacity(rows=32, blocks=100))
+    assert_same(subject, [decode_all(backend, [sentence])[0] for sentence in family.sentences], subject.together)
+    assert_same(subject, decode_all(backend, family.sentences[::-1])[::-1], subject.together)
+
+
+def a_released_sentence_leaves_nothing_behind(family, subject):
+    backend = subject.new(CAPACITY)
+    backend.cache[:] = 0x7FC0 if subject.precision == "int8" else torch.nan  # whatever reads an unwritten cell shows
+    backend.admit({100: family.sentences[4], 101: family.sentences[2]})
+    backend.step()
+    for ticket in (100, 101, 101):
+        backend.release(ticket)
+    assert (backend.free, backend.step()) == (CAPACITY, {})
+    assert_same(subject, decode_all(backend, family.sentences[:3]), subject.together[:3])
+    assert backend.free == CAPACITY
+
+
+def the_longest_source_and_output(family, subject):
+    sentence = Sentence((family.sentences[2].source * 100)[: family.model.config.max_length], 2, family.longest_cap)
+    results = decode_all(subject.new(Capacity(2, sentence.blocks)), [sentence])
+    assert_true_scores(family, [sentence], results, 2 * subject.tolerance)
+
+
+CHECKS = [
+    scores_are_the_readable_models,
+    cached_search_finds_what_uncached_search_does,
+    results_keep_the_rules,
+    a_result_does_not_depend_on_its_neighbours,
+    a_released_sentence_leaves_nothing_behind,
+    the_longest_source_and_output,
+]
