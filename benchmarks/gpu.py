@@ -131,6 +131,7 @@ def bulk(workload: Workload, served: Served, rivals: dict[str, peers.Peer]) -> I
         if beam_size == 1:
             yield Goal("Bulk greedy, target tokens/s", f"{rate:,.0f}", "100,000", rate >= 100_000)
         for name, peer in rivals.items():
+            torch.cuda.empty_cache()  # what PyTorch keeps in reserve is lost to CTranslate2
             setup = peer.best_setup(sentences[::2])
             theirs, outputs = timed(partial(peer.translate, sentences, setup))
             rates = f"{sum(map(len, outputs)) / theirs:,.0f}", f"{len(sentences) / theirs:,.1f}"

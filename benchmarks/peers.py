@@ -60,6 +60,7 @@ class Peer(ABC):
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
+                print(f"({type(self).__name__} ran out of memory with {setup}.)")
                 return float("inf")
             return time.perf_counter() - started
 

@@ -15,6 +15,7 @@ FEWEST_GPU_ROWS = 16
 BLOCKS_PER_ROW = 8  # an ordinary sentence's source and cap
 # Of a card's free memory. The rest is for graphs, cuBLAS, and the fp32 models that attention requests bring in.
 GPU_SHARE = 0.75
+GPU_HEADROOM = 10**9  # what even --memory must leave
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,11 @@ def divide_memory(models: Sequence[Footprint], workers: int, memory: int | None)
 
 def divide_gpu_memory(models: Sequence[Footprint], memory: int | None, free: int) -> list[Capacity]:
     """Each model's capacity on a card with `free` bytes. A small budget gets fewer rows, as it could not fill more."""
-    if memory is not None and memory > free:
-        message = f"--memory is {_megabytes(memory)}, but the GPU has only {_megabytes(free)} free. Lower it."
+    if memory is not None and memory > free - min(GPU_HEADROOM, (1 - GPU_SHARE) * free):
+        message = (
+            f"--memory is {_megabytes(memory)}, but the GPU has only {_megabytes(free)} free, "
+            f"and CUDA needs up to {_megabytes(GPU_HEADROOM)} of that. Lower it."
+        )
         raise DragomanError("invalid_setting", message)
     budget = int(GPU_SHARE * free) if memory is None else memory
     rows = GPU_ROWS

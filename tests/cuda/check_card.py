@@ -6,8 +6,9 @@ import unittest
 import torch
 
 from benchmarks.shapes import SHAPES, random_model
-from dragoman_model.backends.device import has_bf16, is_lost, is_out_of_memory
-from dragoman_model.backends.runtime import GPU_BACKENDS, prepare
+from dragoman_model.backends.device import free_memory, has_bf16, is_lost, is_out_of_memory
+from dragoman_model.backends.probe import probe
+from dragoman_model.backends.runtime import FLOAT_TYPES, GPU_BACKENDS, prepare
 from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import Capacity, Sentence
 from tests.cuda.models import CONFIGS, assert_conforms, blueprint
@@ -26,6 +27,16 @@ class OnTheCard(unittest.TestCase):
             ladder = prepare(random_model(shape, SHAPES[shape]), torch.device("cuda", index), "auto").ladder
             ladder.new_backend(Capacity(1024, 4096))
             assert not ladder.fallbacks, ladder.fallbacks
+
+    def test_cells_past_the_range_of_32_bits(self):
+        model = random_model("base", SHAPES["base"])
+        if free_memory(CARD) < 12 * 10**9:
+            self.skipTest("it needs 12 GB")
+        runtime = prepare(model, CARD, "auto")
+        backend = runtime.ladder.new_backend(Capacity(16, 24_000))
+        assert (runtime.ladder.fallbacks, backend.cache.numel() > 2**31) == ([], True)
+        backend._pool._free_blocks.reverse()
+        probe(backend, model.build(), model.special, FLOAT_TYPES[runtime.precision])
 
     def test_a_round_waits_for_nothing_but_the_last_report(self):
         for rung in GPU_BACKENDS[:2]:

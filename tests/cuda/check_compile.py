@@ -69,8 +69,8 @@ class Compile(unittest.TestCase):
                 for kernel in compile_for(card, launches(shape, dtype)):
                     assert f".target sm_{card}" in kernel.asm["ptx"]
                     assert kernel.metadata.shared <= SHARED_MEMORY[card] * 1024, f"{kernel.name} needs too much memory"
-                    if dtype == torch.bfloat16:
-                        assert not spilled_bytes(kernel), f"{kernel.name} runs out of registers"
+                    allowed = 0 if dtype == torch.bfloat16 else 512  # without tensor cores, attention spills a little
+                    assert spilled_bytes(kernel) <= allowed, f"{kernel.name} runs out of registers"
 
     def test_no_kernel_is_left_out(self):
         names = [module.name for module in pkgutil.iter_modules(kernels.__path__, f"{kernels.__name__}.")]

@@ -13,7 +13,7 @@ import triton
 from dragoman_model.backends.cuda import step
 from dragoman_model.backends.cuda.backend import CudaBackend
 from dragoman_model.backends.cuda.kernels.search import advance, list_rows
-from dragoman_model.backends.cuda.kernels.vocabulary import Candidates, best_tokens
+from dragoman_model.backends.cuda.kernels.vocabulary import LARGE_TILES, Candidates, best_tokens
 from dragoman_model.backends.cuda.tables import Tables, buckets
 from dragoman_model.backends.cuda.weights import place_weights
 from dragoman_model.decoding.drive import decode_all
@@ -46,7 +46,8 @@ class Vocabulary(unittest.TestCase):
     def test_tall_tiles_and_logits_too_large_for_16_bits(self):
         generator = torch.Generator().manual_seed(0)
         x, output = (torch.randn(rows, 136, generator=generator).half() for rows in (64, 700))
-        self.assert_best_nine(3 * x, output)
+        with mock.patch.dict(LARGE_TILES, {torch.float16: LARGE_TILES[torch.bfloat16]}):  # the interpreter has no bf16
+            self.assert_best_nine(3 * x, output)
 
     def test_equal_logits_come_out_once_each(self):
         generator = torch.Generator().manual_seed(0)
@@ -69,9 +70,8 @@ def made_up_decode(weights, tables, rows):
             index = torch.arange(int(tables.slots.source_length[slot]), device=DEVICE)
             source = cells[tables.slots.blocks[index // BLOCK_SIZE, slot] * BLOCK_SIZE + index % BLOCK_SIZE]
             prefix = cells[[*tables.beams.ancestry[slot, beam, :position].tolist(), cell]]
-            scores[row], tokens[row] = decoding.made_up_next_token(source.int().tolist(), prefix.int().tolist()).topk(
-                16
-            )
+            table = decoding.made_up_next_token(source.int().tolist(), prefix.int().tolist())
+            scores[row], tokens[row] = table.topk(16)
     advance(tables, rows, Candidates(tokens.to(DEVICE), scores.to(DEVICE)), decoding.END)
 
 

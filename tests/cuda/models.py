@@ -47,6 +47,10 @@ def blueprint(name):
                 if module_name.endswith("query"):  # T5 does not scale its attention, so its queries start small
                     module.weight *= config.head_dim**-0.5 / config.attention_scale
             model.output.weight /= config.output_scale**0.5
+            if config.output_bias:  # either way, so that some hypotheses end and others reach their cap
+                model.output.bias[special.end] += 4
+            else:
+                model.output.weight[special.end] *= -4
         return model
 
     return Blueprint(name, config, special, build, overflows_fp16=False)
@@ -62,6 +66,7 @@ def assert_conforms(case, name, precision, device, rung, checks=CHECKS):
     """The rung is built directly: through the ladder, a broken one would give way to a sound one and pass."""
     model, dtype = blueprint(name), FLOAT_TYPES[precision]
     family = family_of(model)
+    assert {found[0].capped for found in family.expected} == {True, False}
     new = gpu_ladder(model, dtype, torch.device(device), rung).rung.new_backend
     subject = Subject(family, new, precision, FLOAT_TOLERANCES[dtype])
     for check in checks:

@@ -112,6 +112,13 @@ def test_mixed_precision_passes_the_probe_and_a_missing_sub_layer_does_not(folde
         run()
 
 
+def test_the_lowest_rung_takes_a_large_batch_in_parts(folder_of, monkeypatch):
+    monkeypatch.setattr("dragoman_model.backends.pytorch.backend.ROWS_AT_ONCE", 3)  # so that beams are parted too
+    model = Blueprint.of(load_checkpoint(folder_of("marian")), "marian")
+    backend = PyTorchBackend(model.build(), model.special, Capacity(8, 40))
+    assert probe(backend, model.build(), model.special, torch.float32) < 1e-4
+
+
 def test_the_probe_gives_up_on_a_backend_that_never_ends(folder_of):
     model = Blueprint.of(load_checkpoint(folder_of("marian")), "marian")
     backend = PyTorchBackend(model.build(), model.special, Capacity(8, 40))

@@ -96,7 +96,12 @@ def test_without_a_budget_the_pool_follows_the_free_memory():
 
 @pytest.mark.parametrize(
     ("memory", "free", "message"),
-    [(2 * 10**9, 10**9, "only 1,000 MB free"), (10**8, 10**9, "--memory is 100 MB.*405 MB"), (None, 4 * 10**8, "75%")],
+    [
+        (2 * 10**9, 10**9, "only 1,000 MB free"),
+        (15_500 * 10**6, 16 * 10**9, "CUDA needs up to 1,000 MB"),
+        (10**8, 10**9, "--memory is 100 MB.*405 MB"),
+        (None, 4 * 10**8, "75%"),
+    ],
 )
 def test_a_gpu_that_is_too_full_says_so(memory, free, message):
     with pytest.raises(DragomanError, match=message):

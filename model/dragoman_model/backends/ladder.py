@@ -5,6 +5,8 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import torch
+
 from dragoman_model.backends.device import UnsupportedRuntimeError, first_line
 from dragoman_model.decoding.interface import Backend, Capacity
 
@@ -40,7 +42,9 @@ class Ladder:
                 return self._checked(self.rung.new_backend(capacity))
             except Exception as error:
                 self._step_down(error)
-            gc.collect()  # the failed rung's memory is needed for the next
+            # The next rung needs the failed one's memory, and in pieces of other sizes.
+            gc.collect()
+            torch.cuda.empty_cache()
 
     def _checked(self, backend: Backend) -> Backend:
         if self._check:

@@ -19,7 +19,7 @@ from dragoman_model.transformer import Transformer
 # Source length, beam size and cap. The first is long enough to need a second tile of keys in each attention.
 LONG, SHORT = (40, 1, 36), [(5, 1, 8), (12, 4, 6), (19, 2, 10), (9, 1, 4)]
 # How far a token's log-probability may be from the readable model's, on average. docs/gpu.md says how they were set.
-TOLERANCES = {torch.float32: 0.01, torch.float16: 0.05, torch.bfloat16: 0.25}
+TOLERANCES = {torch.float32: 0.005, torch.float16: 0.03, torch.bfloat16: 0.15}
 
 
 class ProbeError(Exception):

@@ -84,6 +84,8 @@ def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend:
 
 def gpu_ladder(model: Blueprint, dtype: torch.dtype, device: torch.device, top: str) -> Ladder:
     """Nothing is put on the card until a backend is asked for."""
+    matmul = torch.backends.cuda.matmul  # by default, cuBLAS may keep partial sums in 16 bits
+    matmul.allow_bf16_reduced_precision_reduction = matmul.allow_fp16_reduced_precision_reduction = False
 
     def triton(capacity: Capacity, use_graphs: bool) -> Backend:
         # Imported here, so that a missing or broken Triton is one more reason to step down.
@@ -95,7 +97,8 @@ def gpu_ladder(model: Blueprint, dtype: torch.dtype, device: torch.device, top: 
     def pytorch(capacity: Capacity) -> Backend:
         return PyTorchBackend(with_matrices_in(model.build(), dtype, device), model.special, capacity)
 
-    makers = partial(triton, use_graphs=True), partial(triton, use_graphs=False), pytorch
+    makers: list[Callable[[Capacity], Backend]]
+    makers = [partial(triton, use_graphs=True), partial(triton, use_graphs=False), pytorch]
     rungs = list(map(Rung, GPU_BACKENDS, makers))[GPU_BACKENDS.index(top) :]
     return Ladder(model.name, rungs, lambda backend: probe(backend, model.build(), model.special, dtype))
 

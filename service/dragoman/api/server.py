@@ -3,6 +3,7 @@
 import logging
 import signal
 import socket
+import sys
 import threading
 import time
 
@@ -17,6 +18,8 @@ logger = logging.getLogger(__name__)
 
 KEEP_ALIVE_SECONDS = 75  # past the idle time of the usual load balancers, which must be the ones to close
 LAST_REPLIES_SECONDS = 5
+# How long a worker may wait for the GIL while the event loop is busy. Python's 5 ms is longer than many a step.
+SWITCH_SECONDS = 0.0002
 
 
 class Server(uvicorn.Server):
@@ -42,6 +45,7 @@ class Server(uvicorn.Server):
 def serve(settings: ServerSettings) -> None:
     """Run until a signal. Raises if the port cannot be opened or a model cannot be loaded."""
     listener = _listen(settings.host, settings.port)
+    sys.setswitchinterval(SWITCH_SECONDS)
     host = f"[{settings.host}]" if listener.family == socket.AF_INET6 else settings.host
     url = f"http://{host}:{listener.getsockname()[1]}"
     pipeline = Pipeline(settings)

@@ -15,6 +15,8 @@ from dragoman_model.decoding.interface import BLOCK_SIZE, Capacity, SpecialToken
 from dragoman_model.decoding.pooled import PooledBackend
 from dragoman_model.transformer import Transformer
 
+ROWS_AT_ONCE = 128  # each row's keys and values are copied out, padded to the longest: up to 3 MB for one layer
+
 
 class PyTorchBackend(PooledBackend):
     def __init__(self, model: Transformer, special: SpecialTokens, capacity: Capacity) -> None:
@@ -41,7 +43,9 @@ class PyTorchBackend(PooledBackend):
     def _decode(self) -> int:
         rows = self.search.rows
         count = search.list_rows(self.search.slots.live, rows)
-        logits = exact_logits(self.model, self._read_newest_tokens(rows.slot[:count], rows.beam[:count]))
+        parts = [slice(start, min(start + ROWS_AT_ONCE, count)) for start in range(0, count, ROWS_AT_ONCE)]
+        newest = torch.cat([self._read_newest_tokens(rows.slot[part], rows.beam[part]) for part in parts])
+        logits = exact_logits(self.model, newest)
         best = logits.index_fill_(1, self._banned, -torch.inf).log_softmax(dim=1).topk(search.CANDIDATES)
         rows.tokens[:count] = best.indices.cpu().numpy()
         rows.log_probabilities[:count] = best.values.cpu().numpy()

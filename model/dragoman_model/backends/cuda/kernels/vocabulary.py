@@ -17,8 +17,10 @@ from dragoman_model.backends.cuda.weights import Weights
 
 TILE = tl.constexpr(128)  # tokens
 PICKING_ROWS = tl.constexpr(4)  # to a program: a warp each
-TALL_TILE = 64  # rows, where a bucket has as many
-DEPTH_BYTES = 128  # of a row, to a pass of the product: three passes in flight fit any card's shared memory
+# The rows and the inputs of one pass of the product. Triton uses tensor cores only on the cards that have bf16, and
+# without them a large tile overflows the registers.
+LARGE_TILES = {torch.bfloat16: (64, 64)}
+SMALL_TILE = (SMALLEST_BUCKET, 32)
 
 
 class Candidates(NamedTuple):
@@ -45,7 +47,8 @@ def best_tokens(weights: Weights, x: Tensor, slots: Slots, rows: Rows) -> Candid
         return x.new_empty(count, *shape, dtype=dtype)
 
     logits = Logits(empty(tiles, TILE.value), empty(tiles), empty(tiles))
-    height = TALL_TILE if count % TALL_TILE == 0 and x.itemsize == 2 else SMALLEST_BUCKET
+    height, depth = LARGE_TILES.get(x.dtype, SMALL_TILE)
+    height = SMALLEST_BUCKET if count % height else height
     _project[count // height, tiles](
         x,
         weights.output,
@@ -56,7 +59,7 @@ def best_tokens(weights: Weights, x: Tensor, slots: Slots, rows: Rows) -> Candid
         TILES=tiles,
         D_MODEL=d_model,
         HEIGHT=height,
-        DEPTH=DEPTH_BYTES // x.itemsize,
+        DEPTH=depth,
         **FUSED,
     )
     candidates = Candidates(empty(CANDIDATES.value, dtype=torch.int32), empty(CANDIDATES.value))
