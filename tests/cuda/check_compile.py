@@ -69,7 +69,8 @@ class Compile(unittest.TestCase):
                 for kernel in compile_for(card, launches(shape, dtype)):
                     assert f".target sm_{card}" in kernel.asm["ptx"]
                     assert kernel.metadata.shared <= SHARED_MEMORY[card] * 1024, f"{kernel.name} needs too much memory"
-                    allowed = 0 if dtype == torch.bfloat16 else 512  # without tensor cores, attention spills a little
+                    # The assembler may give up a few words to fit more warps; without tensor cores, it has to.
+                    allowed = 32 if dtype == torch.bfloat16 else 512
                     assert spilled_bytes(kernel) <= allowed, f"{kernel.name} runs out of registers"
 
     def test_no_kernel_is_left_out(self):

@@ -48,7 +48,7 @@ def blueprint(name):
                     module.weight *= config.head_dim**-0.5 / config.attention_scale
             model.output.weight /= config.output_scale**0.5
             if config.output_bias:  # either way, so that some hypotheses end and others reach their cap
-                model.output.bias[special.end] += 4
+                model.output.bias[special.end] += 4.5
             else:
                 model.output.weight[special.end] *= -4
         return model
