@@ -1,130 +1,123 @@
-"""Measure speed, quality and behaviour under load, and say which goals hold."""
+"""`make bench`: speed, quality and behaviour under load on the CPU, and which goals hold."""
 
 import platform
 import re
-import statistics
 import sys
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import sacrebleu
-import torch
 import typer
 
-from benchmarks import load
-from benchmarks.peers import CTranslate2, Setup
-from benchmarks.report import Goal, bleu, print_goals, print_row, read_test_set, timed
+from benchmarks import conduct, curve, peers, speed
+from benchmarks.corpus import Corpus, load_test_set, save_random_marian
+from benchmarks.report import Goal, print_goals
 from benchmarks.server import ServerProcess
+from benchmarks.systems import InProcess, OverHttp
+from benchmarks.traffic import Traffic
 from dragoman import Client
+from dragoman.allowance import usable_cores
 from dragoman.catalog import DEFAULT_MODEL, language_pairs
-from dragoman.startup import usable_cores
-from dragoman_model.checkpoint import load_checkpoint, locate
-from dragoman_model.decoding.interface import Sentence, length_cap
+from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
 
-BATCH_SIZES = (16, 32, 64, 128)
-TUNING_LINES = 512
-CROWD_LINES = 128
+RANDOM_MARIAN = "random-opus-mt"
+
+
+class Part(StrEnum):
+    TABLE = "table"
+    CURVE = "curve"
+    CONDUCT = "conduct"
+    QUALITY = "quality"
 
 
 def benchmark(
     source: Annotated[Path | None, typer.Option(help="One sentence a line. WMT14 English-German if not given.")] = None,
     reference: Annotated[Path | None, typer.Option(help="Its translation, for BLEU.")] = None,
     pair: str = "en:de",
-    model: str = DEFAULT_MODEL,
-    every: Annotated[int, typer.Option(min=1, help="Use every Nth line; 1 is the whole set.")] = 3,
+    model: Annotated[str, typer.Option(help=f"A hub name, a folder, or {RANDOM_MARIAN}.")] = DEFAULT_MODEL,
+    every: Annotated[int, typer.Option(min=1, help="Time every Nth line. Quality takes them all.")] = 5,
     runs: Annotated[int, typer.Option(min=1, help="Timed runs of each system, in turns.")] = 3,
+    only: Annotated[list[Part] | None, typer.Option(help="Repeatable.")] = None,
+    transformers: Annotated[bool, typer.Option(help="Add transformers, in fp32, to the table.")] = True,
+    plot: Annotated[Path, typer.Option(help="Where the curve goes.", dir_okay=False)] = Path("latency.svg"),
 ) -> None:
     """Dragoman over HTTP beside CTranslate2 in process, both in int8. Exits 1 if a goal is missed."""
-    lines, references = (part[::every] for part in _test_set(source, reference, pair))
-    languages = pair.partition(":")[0], pair.partition(":")[2]
-    cores = usable_cores()
-    checkpoint = load_checkpoint(locate(model).folder)
-    tokenizer, direction = checkpoint.tokenizer, language_pairs(checkpoint)[languages]
-    setups = [Setup(size, *shape) for shape in {(cores, 1), (1, cores)} for size in BATCH_SIZES]
-    peer = CTranslate2(checkpoint.folder, torch.device("cpu"), "int8", setups)
-
-    def sentences(beam_size: int) -> list[Sentence]:
-        sources = [tokenizer.encode_source(line, direction) for line in lines]
-        return [Sentence(each, beam_size, length_cap(len(each), checkpoint.config.max_length)) for each in sources]
-
-    def ctranslate2(beam_size: int, setup: Setup) -> list[str]:
-        return [tokenizer.decode_target(tokens) for tokens in peer.translate(sentences(beam_size), setup)]
-
-    serve = partial(ServerProcess, "--model", model, "--device", "cpu", "--precision", "int8", "--threads", str(cores))
-    with serve() as first_start:  # compiles, if need be
-        first_start.wait_until_ready()
-
-    with serve() as server, Client(server.wait_until_ready().url) as client:
+    if reference and not source:
+        raise typer.BadParameter("--reference needs --source.")
+    parts, cores, goals = only or list(Part), usable_cores(), list[Goal]()
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        whole = _load_corpus(model, source, reference, pair, scratch)
+        corpus, folder = whole.every(every), whole.checkpoint.folder
+        serve = partial(ServerProcess, "--model", str(folder), "--device", "cpu", "--precision", "int8")
+        with serve() as first_start:  # compiles, if need be
+            first_start.wait_until_ready()
+        server = stack.enter_context(serve()).wait_until_ready()
         start_seconds = time.monotonic() - server.started
-        print(f"{_cpu_name()}, {cores} cores, {client.models()[0].backend}; {model}, {len(lines)} lines")
+        ours, client = OverHttp(server, corpus.languages), stack.enter_context(Client(server.url))
+        backend = client.models()[0].backend
+        print(title := f"{_cpu_name()}, {cores} cores, {backend}; {model}", flush=True)
 
-        def dragoman(beam_size: int) -> list[str]:
-            results = client.translate(
-                lines, languages[1], source=languages[0], beam_size=beam_size, split_sentences=False
+        if Part.CONDUCT in parts:  # first, so that the memory is that of its own load
+            goals += _conduct(corpus, ours, client, runs)
+            goals.append(
+                Goal("A second start, until ready", f"{start_seconds:.1f} s", "under 10 s", start_seconds < 10)
             )
-            return [result.text for result in results]
-
-        # First, so that the memory is that of this load and not of the runs below.
-        shared = load.beside_a_document(client, server.process.pid, lines, *languages)
-        crowd = lines[:CROWD_LINES]
-        same = load.same_in_a_crowd(client, crowd, *languages)
-
-        print_row(
-            "Bulk",
-            "Dragoman, sentences/s",
-            "CTranslate2",
-            "Ratio",
-            "BLEU",
-            "CTranslate2's",
-            "Its best set-up",
-            header=True,
-        )
-        ratios = {}
-        for name, beam_size in (("Greedy", 1), ("Beam 4", 4)):
-            setup = peer.best_setup(sentences(beam_size)[:: max(1, len(lines) * beam_size // (2 * TUNING_LINES))])
-            turns = [
-                (timed(partial(dragoman, beam_size)), timed(partial(ctranslate2, beam_size, setup)))
-                for _ in range(runs)
-            ]
-            ratios[beam_size] = statistics.median(theirs[0] / ours[0] for ours, theirs in turns)
-            rates = [f"{len(lines) / statistics.median(run[system][0] for run in turns):.1f}" for system in (0, 1)]
-            scores = [f"{bleu(texts, references, languages[1]):.2f}" if references else "-" for _, texts in turns[0]]
-            print_row(name, *rates, f"{ratios[beam_size]:.2f}", *scores, setup)
-
-    slowest = max(shared.waits)
-    waits = f"{slowest:.2f} s (median {statistics.median(shared.waits):.2f} s, of {len(shared.waits)})"
-    goals = [
-        ("Bulk greedy, times CTranslate2", f"{ratios[1]:.2f}", "1.0 or more", ratios[1] >= 1),
-        ("Slowest short request beside 1,000 sentences", waits, "1.5 s at most", slowest <= 1.5),
-        (
-            "Resident memory under that load",
-            f"{shared.peak_memory / 1e6:.0f} MB",
-            "under 1,500 MB",
-            shared.peak_memory < 1.5e9,
-        ),
-        ("The same alone and among 32 callers", f"{same} of {len(crowd)}", "all", same == len(crowd)),
-        ("A second start, until ready", f"{start_seconds:.1f} s", "under 10 s", start_seconds < 10),
-    ]
-    sys.exit(not print_goals([Goal(*goal) for goal in goals]))
+        if Part.TABLE in parts or Part.CURVE in parts:
+            peers.convert(folder, "int8", scratch / "converted")
+            load = partial(peers.lean_ctranslate2, scratch / "converted", forced=corpus.forced)
+            rivals = [InProcess(stack, "CTranslate2", load, corpus)]
+        if Part.TABLE in parts:
+            if transformers:
+                load_slow = partial(peers.Transformers, folder, "cpu", "fp32", forced=corpus.forced)
+                rivals.append(InProcess(stack, "transformers", load_slow, corpus))
+            goals += speed.table(corpus, ours, rivals, cores, runs, has_vnni="vnni" in backend)
+        if Part.CURVE in parts:
+            speed.tune(rivals[0], speed.CROWD, corpus.lines, cores)
+            curve.plot([ours, rivals[0]], corpus.lines, title, plot)
+        if Part.QUALITY in parts and whole.references:
+            score = whole.bleu(ours.run(Traffic("Quality", 4, callers=32), whole.lines).outputs)
+            print(f"\nBLEU on all {len(whole.lines):,} lines, beam 4: {score}")
+    print(f"\nThe goals are set for {DEFAULT_MODEL}, English to German, on two cores.")
+    sys.exit(not print_goals(goals))
 
 
-def _test_set(source: Path | None, reference: Path | None, pair: str) -> tuple[list[str], list[str]]:
-    if source is None:
-        try:
-            source = Path(sacrebleu.get_source_file("wmt14/full", pair.replace(":", "-")))
-            reference = Path(sacrebleu.get_reference_files("wmt14/full", pair.replace(":", "-"))[0])
-        except Exception as error:
-            sys.exit(f"WMT14 could not be downloaded ({error}). Give files: make bench ARGS='--source F --reference F'")
-    return read_test_set(source, reference)
+def _load_corpus(model: str, source: Path | None, reference: Path | None, pair: str, scratch: Path) -> Corpus:
+    languages = pair.partition(":")[0], pair.partition(":")[2]
+    lines, references = load_test_set(source, reference, languages)
+    if model == RANDOM_MARIAN:
+        cut = save_random_marian(scratch / model, lines, languages)
+        return Corpus(load_checkpoint(scratch / model), languages, cut, [], forced=True)
+    try:
+        checkpoint = load_checkpoint(locate(model).folder)
+    except CheckpointError as error:
+        sys.exit(str(error))
+    if languages not in language_pairs(checkpoint):
+        sys.exit(f"{model} does not translate {pair}. Set --pair.")
+    return Corpus(checkpoint, languages, lines, references)
+
+
+def _conduct(corpus: Corpus, ours: OverHttp, client: Client, runs: int) -> Iterator[Goal]:
+    yield from conduct.beside_a_document(ours, corpus.lines)
+    yield conduct.same_in_a_crowd(client, corpus.lines, *corpus.languages)
+    yield from conduct.growth(ours, corpus.lines, runs)
+    yield conduct.idleness(ours)
 
 
 def _cpu_name() -> str:
+    """With its family and model, since a virtual machine may give only the brand."""
     info = Path("/proc/cpuinfo")
-    found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return found[1] if found else platform.machine()
+    pattern = r"cpu family\s*: (\d+)\nmodel\s*: (\d+)\nmodel name\s*: (.*)"
+    found = re.search(pattern, info.read_text()) if info.exists() else None
+    return f"{found[3]} (family {found[1]}, model {found[2]})" if found else platform.machine()
 
 
 if __name__ == "__main__":
-    typer.run(benchmark)
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.command()(benchmark)
+    app()

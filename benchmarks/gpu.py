@@ -16,9 +16,9 @@ import torch
 from benchmarks import peers
 from benchmarks.report import Goal, bleu, print_goals, print_row, read_test_set, timed
 from benchmarks.served import Served
-from benchmarks.shapes import SHAPES, random_model
+from benchmarks.shapes import SHAPES, random_model, save_random_model
 from dragoman.errors import DragomanError
-from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, first_line
+from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, first_line, is_out_of_memory
 from dragoman_model.backends.probe import TOLERANCES, largest_gap
 from dragoman_model.backends.runtime import FLOAT_TYPES, GPU_BACKENDS, Blueprint
 from dragoman_model.checkpoint import CheckpointError, load_checkpoint
@@ -132,7 +132,8 @@ def bulk(workload: Workload, served: Served, rivals: dict[str, peers.Peer]) -> I
             yield Goal("Bulk greedy, target tokens/s", f"{rate:,.0f}", "100,000", rate >= 100_000)
         for name, peer in rivals.items():
             torch.cuda.empty_cache()  # what PyTorch keeps in reserve is lost to CTranslate2
-            setup = peer.best_setup(sentences[::2])
+            setup = best_setup(name, peer, sentences[::2])
+            peer.translate(sentences[:1], setup)  # warm
             theirs, outputs = timed(partial(peer.translate, sentences, setup))
             rates = f"{sum(map(len, outputs)) / theirs:,.0f}", f"{len(sentences) / theirs:,.1f}"
             print_row(f"Beam {beam_size}", name, *rates, f"{theirs / seconds:.2f}", setup)
@@ -141,26 +142,43 @@ def bulk(workload: Workload, served: Served, rivals: dict[str, peers.Peer]) -> I
                 yield Goal(f"Bulk beam 4, times {name}", f"{theirs / seconds:.2f}", f"{goal}", theirs > goal * seconds)
 
 
-def load_peers(options: argparse.Namespace, workload: Workload, served: Served) -> dict[str, peers.Peer]:
+def best_setup(name: str, peer: peers.Peer, sentences: Sequence[Sentence]) -> peers.Setup:
+    def seconds(setup: peers.Setup) -> float:
+        peer.translate(sentences[:1], setup)  # warm
+        try:
+            return timed(partial(peer.translate, sentences, setup))[0]
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            print(f"({name} ran out of memory with {setup}.)")
+            return float("inf")
+
+    workers, threads = (1, 2) if name == "CTranslate2" else (1,), torch.get_num_threads()
+    return min((peers.Setup(size, count, threads) for count in workers for size in PEER_BATCHES), key=seconds)
+
+
+def load_peers(model: Path | None, workload: Workload, served: Served, scratch: Path) -> dict[str, peers.Peer]:
     """Each is left out, with the reason, if it is not installed or cannot use this device."""
-    setups = {
-        "transformers": [peers.Setup(size) for size in PEER_BATCHES],
-        "CTranslate2": [peers.Setup(size, workers) for size in PEER_BATCHES for workers in (1, 2)],
+    folder, device, precision = model or scratch / "random", str(served.runtime.device), served.runtime.precision
+    if model is None and find_spec("transformers"):
+        save_random_model(workload.model.config, folder)
+
+    def ctranslate2() -> peers.Peer:
+        peers.convert(folder, precision, scratch / "converted")
+        return peers.CTranslate2(scratch / "converted", device, precision, forced=workload.forced)
+
+    makers: dict[str, Callable[[], peers.Peer]] = {
+        "transformers": partial(peers.Transformers, folder, device, precision, forced=workload.forced),
+        "CTranslate2": ctranslate2,
     }
-    found: dict[str, peers.Peer] = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.model or Path(scratch)
-        if options.model is None and find_spec("transformers"):
-            peers.save_random_model(workload.model.config, folder)
-        for name, kind in (("transformers", peers.Transformers), ("CTranslate2", peers.CTranslate2)):
-            try:
-                peer = kind(
-                    folder, served.runtime.device, served.runtime.precision, setups[name], forced=workload.forced
-                )
-                peer.translate(workload.sentences[:1], peer.setups[0])
-                found[name] = peer
-            except (ImportError, RuntimeError, ValueError) as error:
-                print(f"\n{name} is left out: {first_line(error)}.")
+    found = {}
+    for name, make in makers.items():
+        try:
+            peer = make()
+            peer.translate(workload.sentences[:1], peers.Setup(1))
+            found[name] = peer
+        except (ImportError, RuntimeError, ValueError) as error:
+            print(f"\n{name} is left out: {first_line(error)}.")
     return found
 
 
@@ -182,7 +200,8 @@ def measure(options: argparse.Namespace) -> Iterator[Goal]:
     if "steps" in parts:
         yield from steps(served if workload.forced else start(endless(workload.model)))
     if "bulk" in parts:
-        yield from bulk(workload, served, load_peers(options, workload, served))
+        with tempfile.TemporaryDirectory() as scratch:
+            yield from bulk(workload, served, load_peers(options.model, workload, served, Path(scratch)))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

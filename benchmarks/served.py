@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import torch
 
 from dragoman.batcher import Job, QueueLimits
-from dragoman.budget import Footprint, divide_gpu_memory, divide_memory, round_tokens
+from dragoman.budget import Footprint, batching_policy, divide_gpu_memory, divide_memory
 from dragoman.engine import Engine, ModelBackends
 from dragoman.errors import DragomanError
 from dragoman_model.backends.device import free_memory
@@ -35,7 +35,7 @@ class Served:
     def translate(self, sentences: Sequence[Sentence]) -> list[list[Hypothesis]]:
         """As one request."""
         outcomes: queue.SimpleQueue[tuple[int, list[Hypothesis]] | DragomanError] = queue.SimpleQueue()
-        model = ModelBackends(self.capacity, [self.backend], round_tokens(self.capacity))
+        model = ModelBackends(self.capacity, [self.backend], batching_policy(self.capacity, self.backend, cache_size=0))
         engine = Engine({"model": model}, QueueLimits(1, 1), torch.get_num_threads(), self.runtime.device)
         try:
             engine.submit("model", Job(sentences, lambda index, found: outcomes.put((index, found)), outcomes.put))

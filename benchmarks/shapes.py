@@ -1,15 +1,17 @@
 """The shapes of well-known models, for timing and compiling without their weights."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import torch
 
+from benchmarks.peers import quiet_transformers
 from dragoman_model.backends.runtime import Blueprint
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
 from dragoman_model.transformer import Transformer
 
-START, END = 0, 1
+END = 0  # as in Marian, which starts with its last token
 
 _BASE = TransformerConfig(positions="sinusoidal_halves", output_bias=True)  # the paper's, as Marian stores it
 _T5 = TransformerConfig(
@@ -43,4 +45,40 @@ def random_model(name: str, config: TransformerConfig) -> Blueprint:
             torch.default_generator.manual_seed(0)
             return Transformer(config).eval()
 
-    return Blueprint(name, config, SpecialTokens(START, END, (START, END)), build, config.positions == "relative")
+    start = config.target_vocab_size - 1
+    return Blueprint(name, config, SpecialTokens(start, END, (start, END)), build, config.positions == "relative")
+
+
+def save_random_model(config: TransformerConfig, folder: Path) -> None:
+    """One of `SHAPES`, as files. With forced lengths the time does not depend on the values of the weights."""
+    import transformers
+
+    quiet_transformers()
+    common = {"vocab_size": config.target_vocab_size, "d_model": config.d_model, "eos_token_id": END}
+    common |= dict.fromkeys(("pad_token_id", "decoder_start_token_id"), config.target_vocab_size - 1)
+    if config.positions == "relative":
+        theirs = transformers.T5Config(
+            **common,
+            d_kv=config.head_dim,
+            num_heads=config.heads,
+            d_ff=config.decoder_d_ff,
+            num_layers=config.encoder_layers,
+        )
+    else:
+        theirs = transformers.MarianConfig(
+            **common,
+            encoder_layers=config.encoder_layers,
+            decoder_layers=config.decoder_layers,
+            encoder_attention_heads=config.heads,
+            decoder_attention_heads=config.heads,
+            encoder_ffn_dim=config.encoder_d_ff,
+            decoder_ffn_dim=config.decoder_d_ff,
+            max_position_embeddings=config.max_length,
+            activation_function=config.activation.replace("silu", "swish"),
+            scale_embedding=True,
+            forced_eos_token_id=None,
+        )
+    model = transformers.AutoModelForSeq2SeqLM.from_config(theirs)
+    if config.output_bias:
+        model.final_logits_bias[0, END] = -100
+    model.save_pretrained(folder)

@@ -7,18 +7,24 @@ Each worker has a lane: a batch that sentences join and leave at any step. The r
 3. A request that is already running leaves an eighth of each lane free, so a newcomer need not wait for a document.
 4. A round admits a bounded number of source tokens, so the encoder never holds up the live sentences for long.
 5. A lane takes no more than its share of the waiting sentences, so that the other workers get some too.
+6. While one lane can hold all the work in a few rows, the others stay empty, and their workers help with its steps.
+7. With a cache, a sentence that is in it, or is running for somebody, needs no seat. One that only waits elsewhere is
+   not waited for, since that may be at the end of a document.
 """
 
 import itertools
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from dragoman.cache import TranslationCache, key_of
 from dragoman.errors import DragomanError, queue_full
 from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence
 
 ROUND_TOKENS = 512
 RESERVE = 8  # one part in this many
+REUSED_AT_ONCE = 256  # sentences, since the lock is held meanwhile
 
 
 @dataclass(frozen=True)
@@ -29,13 +35,13 @@ class QueueLimits:
 
 @dataclass(eq=False)
 class Job:
-    """One request's sentences. Its callbacks are called on a worker's thread, and must not block."""
+    """One request's sentences. Its callbacks are called on any thread, and must not block."""
 
     sentences: Sequence[Sentence]
     on_result: Callable[[int, list[Hypothesis]], None]
     on_failure: Callable[[DragomanError], None]
     admitted: int = 0
-    running: dict[int, "Lane"] = field(default_factory=dict)  # by ticket
+    running: dict[int, "Seat"] = field(default_factory=dict)  # by ticket
     waiting_tokens: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -46,25 +52,49 @@ class Job:
 class Lane:
     free_rows: int
     free_blocks: int
-    seats: dict[int, tuple[Job, int]] = field(default_factory=dict)  # ticket -> the job, and which of its sentences
+    seats: dict[int, "Seat"] = field(default_factory=dict)  # by ticket
     leaving: list[int] = field(default_factory=list)  # cancelled tickets that the backend still holds
+
+
+@dataclass(eq=False)
+class Seat:
+    """A running sentence. It keeps its place for as long as any job wants it."""
+
+    ticket: int
+    lane: Lane
+    sentence: Sentence
+    claims: dict[Job, list[int]] = field(default_factory=dict)  # which of each job's sentences it is
+
+
+class Answer(NamedTuple):
+    job: Job
+    number: int  # of the sentence in its job
+    hypotheses: list[Hypothesis]
 
 
 @dataclass(frozen=True)
 class Round:
-    """What a worker tells its backend, in this order, before the next step."""
+    """What a worker tells its backend, in this order, before the next step; and what the cache has answered."""
 
     release: list[int]
     admit: dict[int, Sentence]
+    answers: list[Answer]
+
+
+@dataclass(frozen=True)
+class Policy:
+    round_tokens: int = ROUND_TOKENS
+    few_rows: int = 0  # for rule 6
+    cache_size: int = 0
 
 
 class Batcher:
     """The queue and the lanes of one model."""
 
-    def __init__(self, capacity: Capacity, workers: int, limits: QueueLimits, round_tokens: int = ROUND_TOKENS) -> None:
+    def __init__(self, capacity: Capacity, workers: int, limits: QueueLimits, policy: Policy | None = None) -> None:
         self.capacity = capacity
         self.limits = limits
-        self.round_tokens = round_tokens
+        self.policy = policy or Policy()
         self.lanes = [Lane(capacity.rows, capacity.blocks) for _ in range(workers)]
         self.waiting_sentences = 0
         self.waiting_tokens = 0
@@ -72,17 +102,22 @@ class Batcher:
         self._newcomers: OrderedDict[Job, None] = OrderedDict()
         self._regulars: OrderedDict[Job, None] = OrderedDict()
         self._tickets = itertools.count()
+        self._cache = TranslationCache(self.policy.cache_size) if self.policy.cache_size else None
+        self._in_flight: dict[bytes, Seat] = {}  # by key; empty without a cache
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: Job) -> list[Answer]:
         """Queue a job or refuse it. An empty queue takes any job, and long jobs cannot crowd out short ones."""
         too_many = len(self._newcomers) + len(self._regulars) >= self.limits.requests
         too_long = job.waiting_tokens > ROUND_TOKENS and self.waiting_tokens + job.waiting_tokens > self.limits.tokens
         if self.waiting_sentences and (too_many or too_long):
             raise queue_full()
+        answers: list[Answer] = []
         if job.sentences:
             self._newcomers[job] = None
             self.waiting_sentences += len(job.sentences)
             self.waiting_tokens += job.waiting_tokens
+            self._reuse(job, REUSED_AT_ONCE, answers)
+        return answers
 
     def cancel(self, job: Job) -> None:
         """Drop whatever is left of a job. Its rows and blocks serve others from each lane's next round."""
@@ -90,34 +125,65 @@ class Batcher:
             self._dequeue(job)
             self.waiting_sentences -= len(job.sentences) - job.admitted
             self.waiting_tokens -= job.waiting_tokens
-        for ticket, lane in list(job.running.items()):
-            self._vacate(lane, ticket)
-            lane.leaving.append(ticket)
+        while job.running:
+            _, seat = job.running.popitem()
+            del seat.claims[job]
+            if not seat.claims:
+                self._vacate(seat)
+                seat.lane.leaving.append(seat.ticket)
 
     def has_work(self, lane: Lane) -> bool:
-        return bool(lane.seats or lane.leaving or self.waiting_sentences)
+        return bool(lane.seats or lane.leaving or self._share(lane))
 
     def plan(self, lane: Lane) -> Round:
-        release, lane.leaving = lane.leaving, []
-        admit: dict[int, Sentence] = {}
-        share, tokens = -(-self.waiting_sentences // len(self.lanes)), 0
-        while len(admit) < share:
-            job = next(iter(self._newcomers or self._regulars))
+        plan, lane.leaving = Round(lane.leaving, {}, []), []
+        share, tokens, reusable = self._share(lane), 0, REUSED_AT_ONCE
+        while len(plan.admit) < share and self.waiting_sentences and reusable:
+            job = self._next_job()
+            if reused := self._reuse(job, reusable, plan.answers):
+                reusable -= reused
+                continue
             sentence = job.sentences[job.admitted]
             tokens += len(sentence.source)
-            if not self._fits(lane, job, sentence) or (admit and tokens > self.round_tokens):
+            if not self._fits(lane, job, sentence) or (plan.admit and tokens > self.policy.round_tokens):
                 break
-            admit[self._seat(lane, job, sentence)] = sentence
-        return Round(release, admit)
+            seat = self._seat(lane, sentence)
+            self._take_turn(job, seat)
+            plan.admit[seat.ticket] = sentence
+        return plan
 
-    def finish(self, lane: Lane, tickets: Iterable[int]) -> dict[int, tuple[Job, int]]:
-        """Note that these sentences ended. Returns whose they were, but for any cancelled during the step."""
-        return {ticket: self._vacate(lane, ticket) for ticket in tickets if ticket in lane.seats}
+    def finish(self, lane: Lane, results: Mapping[int, list[Hypothesis]]) -> list[Answer]:
+        """Note that these tickets ended. Any that was cancelled during the step is nobody's answer."""
+        answers = []
+        for seat in [lane.seats[ticket] for ticket in results if ticket in lane.seats]:
+            self._vacate(seat)
+            if self._cache:
+                self._cache.put(key_of(seat.sentence), results[seat.ticket])
+            for job, numbers in seat.claims.items():
+                answers += [Answer(job, number, results[seat.ticket]) for number in numbers]
+                del job.running[seat.ticket]
+                if not job.running and job in self._regulars:
+                    self._dequeue(job)
+                    self._newcomers[job] = None
+        return answers
 
     def jobs(self, lane: Lane | None = None) -> set[Job]:
         """The jobs that run in one lane, or without a lane, every job."""
-        seated = {job for each in ([lane] if lane else self.lanes) for job, _ in each.seats.values()}
+        seats = [seat for each in ([lane] if lane else self.lanes) for seat in each.seats.values()]
+        seated = {job for seat in seats for job in seat.claims}
         return seated if lane else {*seated, *self._newcomers, *self._regulars}
+
+    def _next_job(self) -> Job:
+        return next(iter(self._newcomers or self._regulars))
+
+    def _share(self, lane: Lane) -> int:
+        """How many of the waiting sentences a lane may take."""
+        if self.waiting_sentences and not lane.seats:
+            job = self._next_job()
+            spare = self.policy.few_rows - self.waiting_sentences * job.sentences[job.admitted].beam_size
+            if any(0 < self.capacity.rows - other.free_rows <= spare for other in self.lanes):
+                return 0
+        return -(-self.waiting_sentences // len(self.lanes))
 
     def _fits(self, lane: Lane, job: Job, sentence: Sentence) -> bool:
         spare_rows, spare_blocks = lane.free_rows - sentence.beam_size, lane.free_blocks - sentence.blocks
@@ -125,30 +191,47 @@ class Batcher:
             return spare_rows >= self.capacity.rows // RESERVE and spare_blocks >= self.capacity.blocks // RESERVE
         return spare_rows >= 0 and spare_blocks >= 0
 
-    def _seat(self, lane: Lane, job: Job, sentence: Sentence) -> int:
-        ticket = next(self._tickets)
-        lane.seats[ticket] = job, job.admitted
-        lane.free_rows -= sentence.beam_size
-        lane.free_blocks -= sentence.blocks
-        job.running[ticket] = lane
+    def _reuse(self, job: Job, most: int, answers: list[Answer]) -> int:
+        """Pass over the job's next sentences for as long as they need no seat. Returns how many."""
+        first = job.admitted
+        while self._cache and job.admitted < min(first + most, len(job.sentences)):
+            key = key_of(job.sentences[job.admitted])
+            if known := self._cache.get(key):
+                answers.append(Answer(job, job.admitted, known))
+            elif key not in self._in_flight:
+                break
+            self._take_turn(job, self._in_flight.get(key))
+        return job.admitted - first
+
+    def _take_turn(self, job: Job, seat: Seat | None) -> None:
+        """The job's next sentence leaves the queue, to wait for `seat` if it is not answered yet."""
+        if seat:
+            seat.claims.setdefault(job, []).append(job.admitted)
+            job.running[seat.ticket] = seat
+        tokens = len(job.sentences[job.admitted].source)
         job.admitted += 1
-        job.waiting_tokens -= len(sentence.source)
+        job.waiting_tokens -= tokens
         self.waiting_sentences -= 1
-        self.waiting_tokens -= len(sentence.source)
+        self.waiting_tokens -= tokens
         self._dequeue(job)
         if job.admitted < len(job.sentences):
-            self._regulars[job] = None
-        return ticket
+            (self._regulars if job.running else self._newcomers)[job] = None
 
-    def _vacate(self, lane: Lane, ticket: int) -> tuple[Job, int]:
-        job, index = lane.seats.pop(ticket)
-        lane.free_rows += job.sentences[index].beam_size
-        lane.free_blocks += job.sentences[index].blocks
-        del job.running[ticket]
-        if not job.running and job in self._regulars:
-            self._dequeue(job)
-            self._newcomers[job] = None
-        return job, index
+    def _seat(self, lane: Lane, sentence: Sentence) -> Seat:
+        seat = Seat(next(self._tickets), lane, sentence)
+        lane.seats[seat.ticket] = seat
+        lane.free_rows -= sentence.beam_size
+        lane.free_blocks -= sentence.blocks
+        if self._cache:
+            self._in_flight[key_of(sentence)] = seat
+        return seat
+
+    def _vacate(self, seat: Seat) -> None:
+        del seat.lane.seats[seat.ticket]
+        seat.lane.free_rows += seat.sentence.beam_size
+        seat.lane.free_blocks += seat.sentence.blocks
+        if self._cache:
+            del self._in_flight[key_of(seat.sentence)]
 
     def _dequeue(self, job: Job) -> None:
         self._newcomers.pop(job, None)

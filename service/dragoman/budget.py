@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from dragoman.batcher import ROUND_TOKENS
+from dragoman.batcher import ROUND_TOKENS, Policy
 from dragoman.errors import DragomanError
 from dragoman_model.backends.runtime import Runtime
-from dragoman_model.decoding.interface import ENCODER_TOKENS_PER_ROW, Capacity, most_blocks
+from dragoman_model.decoding.interface import ENCODER_TOKENS_PER_ROW, Backend, Capacity, Helpable, most_blocks
 
 # More rows make a step longer, and so every answer later, while the matrix products gain little past these.
 CPU_ROWS, GPU_ROWS = 72, 1024
 FEWEST_GPU_ROWS = 16
+FEW_ROWS = int(
+    __import__("os").environ.get("FEW", 8)
+)  # up to here a step waits for its weights, so two lanes would only read them twice
 BLOCKS_PER_ROW = 8  # an ordinary sentence's source and cap
 # Of a card's free memory. The rest is for graphs, cuBLAS, and the fp32 models that attention requests bring in.
 GPU_SHARE = 0.75
@@ -70,9 +73,20 @@ def divide_gpu_memory(models: Sequence[Footprint], memory: int | None, free: int
     return _divide(models, 1, rows, budget)
 
 
-def round_tokens(capacity: Capacity) -> int:
-    """The most source tokens to admit between two steps."""
-    return max(ROUND_TOKENS, ENCODER_TOKENS_PER_ROW * capacity.rows)
+def fit_container(models: Sequence[Footprint], workers: int, spare: int) -> tuple[int, int | None]:
+    """The workers and the budget that fit `spare` bytes. Caches shrink first, and then there are fewer workers."""
+    usual = divide_memory(models, workers, None)
+    caches = workers * sum(model.block_bytes * share.blocks for model, share in zip(models, usual, strict=True))
+    if spare >= caches + sum(model.weight_bytes for model in models):
+        return workers, None
+    while workers > 1 and _least_memory(models, workers, CPU_ROWS) > spare:
+        workers -= 1
+    return workers, max(spare, _least_memory(models, workers, CPU_ROWS))
+
+
+def batching_policy(capacity: Capacity, backend: Backend, cache_size: int) -> Policy:
+    round_tokens = max(ROUND_TOKENS, ENCODER_TOKENS_PER_ROW * capacity.rows)
+    return Policy(round_tokens, FEW_ROWS if isinstance(backend, Helpable) else 0, cache_size)
 
 
 def _least_memory(models: Sequence[Footprint], workers: int, rows: int, blocks: int = 0) -> int:

@@ -1,25 +1,29 @@
-"""The worker threads. Each gives every model a turn: release, admit, step. No lock is held during any of those."""
+"""The worker threads. Each gives every model a turn: release, admit, step. No lock is held during any of those.
+
+A worker with nothing of its own helps one that has, and sleeps if none needs help.
+"""
 
 import logging
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import torch
 
-from dragoman.batcher import ROUND_TOKENS, Batcher, Job, QueueLimits
+from dragoman.batcher import Answer, Batcher, Job, Policy, QueueLimits
 from dragoman.errors import DragomanError, draining
 from dragoman_model.backends.device import is_lost, is_out_of_memory
-from dragoman_model.decoding.interface import Backend, Capacity
+from dragoman_model.decoding.interface import Backend, Capacity, Helpable
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 MAX_CHORES = 64
+MAX_HELPERS = 3  # for one step: the parts of a small product would be too small for more
 STUCK_SECONDS = 120.0
 CPU = torch.device("cpu")
 
@@ -28,7 +32,7 @@ CPU = torch.device("cpu")
 class ModelBackends:
     capacity: Capacity
     backends: Sequence[Backend]  # one for each worker
-    round_tokens: int = ROUND_TOKENS
+    policy: Policy = field(default_factory=Policy)
 
 
 class Engine:
@@ -41,10 +45,10 @@ class Engine:
     ) -> None:
         self._models, self._device = models, device
         self._batchers = {
-            name: Batcher(model.capacity, len(model.backends), limits, model.round_tokens)
-            for name, model in models.items()
+            name: Batcher(model.capacity, len(model.backends), limits, model.policy) for name, model in models.items()
         }
         self._chores: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self._helpers: Counter[Helpable] = Counter()
         self._changed = threading.Condition()
         self._stopped: DragomanError | None = None
         workers = len(next(iter(models.values())).backends)
@@ -65,8 +69,10 @@ class Engine:
     def submit(self, model: str, job: Job) -> None:
         with self._changed:
             self._refuse_if_stopped()
-            self._batchers[model].submit(job)
-            self._changed.notify_all()
+            answers = self._batchers[model].submit(job)
+            if job.admitted < len(job.sentences):
+                self._rouse()
+        _deliver(answers)
 
     def cancel(self, model: str, job: Job) -> None:
         with self._changed:
@@ -81,7 +87,7 @@ class Engine:
             if len(self._chores) >= MAX_CHORES:
                 raise DragomanError("overloaded", "Too many attention requests are waiting. Try again shortly.")
             self._chores.append((chore, future))
-            self._changed.notify_all()
+            self._rouse()
         return future
 
     def close(self) -> None:
@@ -103,7 +109,13 @@ class Engine:
                 _, future = self._chores.popleft()
                 if future.set_running_or_notify_cancel():
                     future.set_exception(reason)
-            self._changed.notify_all()
+            self._rouse()
+
+    def _rouse(self) -> None:
+        """Make every worker that sleeps or helps look for work again."""
+        for backend in self._helpers:
+            backend.dismiss()
+        self._changed.notify_all()
 
     def _work(self, worker: int, threads: int) -> None:
         try:
@@ -119,8 +131,9 @@ class Engine:
         while True:
             with self._changed:
                 self._busy_since[worker] = None
+                self._dismiss_idle_helpers(worker)
                 while not (self._stopped or self._models_with_work(worker) or (does_chores and self._chores)):
-                    self._changed.wait()
+                    self._help_or_sleep()
                 if self._stopped:
                     return
                 self._busy_since[worker] = now = time.monotonic()
@@ -133,6 +146,33 @@ class Engine:
             for model in models:
                 self._run_round(model, worker)
 
+    def _help_or_sleep(self) -> None:
+        """Either lets go of the lock meanwhile."""
+        busy = [
+            backend
+            for name, model in self._models.items()
+            for backend, lane in zip(model.backends, self._batchers[name].lanes, strict=True)
+            if lane.seats and isinstance(backend, Helpable) and self._helpers[backend] < MAX_HELPERS
+        ]
+        if not busy:
+            self._changed.wait()
+            return
+        backend = min(busy, key=self._helpers.__getitem__)
+        shift = backend.recruit()  # under the lock, so that no dismissal is missed
+        self._helpers[backend] += 1
+        self._changed.release()
+        try:
+            shift()
+        finally:
+            self._changed.acquire()
+            self._helpers -= Counter([backend])
+
+    def _dismiss_idle_helpers(self, worker: int) -> None:
+        for name, model in self._models.items():
+            backend = model.backends[worker]
+            if isinstance(backend, Helpable) and not self._batchers[name].lanes[worker].seats:
+                backend.dismiss()
+
     def _models_with_work(self, worker: int) -> list[str]:
         return [name for name, batcher in self._batchers.items() if batcher.has_work(batcher.lanes[worker])]
 
@@ -141,6 +181,7 @@ class Engine:
         lane = batcher.lanes[worker]
         with self._changed:
             plan = batcher.plan(lane)
+        _deliver(plan.answers)
         for ticket in plan.release:
             backend.release(ticket)
         try:
@@ -153,9 +194,8 @@ class Engine:
             return
         if results:
             with self._changed:
-                owners = batcher.finish(lane, results)
-            for ticket, (job, index) in owners.items():
-                job.on_result(index, results[ticket])
+                answers = batcher.finish(lane, results)
+            _deliver(answers)
 
     def _run_chore(self, chore: Callable[[], T], future: Future[T]) -> None:
         if future.set_running_or_notify_cancel():
@@ -176,6 +216,11 @@ class Engine:
             message = "The server ran out of memory. Try again shortly, or send less at once."
             return DragomanError("out_of_memory", message)
         return DragomanError("engine_fault", "The model failed on this request. The server's log has the cause.")
+
+
+def _deliver(answers: Iterable[Answer]) -> None:
+    for job, number, hypotheses in answers:
+        job.on_result(number, hypotheses)
 
 
 def _fail(batcher: Batcher, jobs: Iterable[Job], error: DragomanError) -> None:

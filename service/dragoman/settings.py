@@ -42,7 +42,7 @@ class Settings(BaseSettings):
     gpu_backend: GpuBackend = "triton-graphs"
     threads: Count | None = None
     memory: ByteSize | None = None
-    cache_size: int = Field(0, ge=0)  # an upper bound: no translation is reused
+    cache_size: int = Field(10_000, ge=0)
     timeout: float = Field(600, gt=0, allow_inf_nan=False)
     max_characters: Count = 1_000_000
     max_texts: Count = 10_000

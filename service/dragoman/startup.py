@@ -1,12 +1,12 @@
 """From settings to a warm engine: load the models, share out threads and memory, and try each model once."""
 
 import logging
-import os
 
 import torch
 
+from dragoman.allowance import memory_limit, usable_cores
 from dragoman.batcher import QueueLimits
-from dragoman.budget import Footprint, divide_gpu_memory, divide_memory, round_tokens
+from dragoman.budget import Footprint, batching_policy, divide_gpu_memory, divide_memory, fit_container
 from dragoman.catalog import Catalog, ServedModel, load_catalog
 from dragoman.engine import Engine, ModelBackends
 from dragoman.errors import DragomanError
@@ -14,24 +14,26 @@ from dragoman.settings import Settings
 from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, free_memory
 from dragoman_model.checkpoint import CheckpointError
 from dragoman_model.decoding.drive import decode_all
-from dragoman_model.decoding.interface import Backend, Capacity, Sentence, length_cap
+from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Sentence, length_cap
 
 logger = logging.getLogger(__name__)
 
 MOST_THREADS = 16  # by default: each worker has a cache of its own, and all share one interpreter between steps
+OVERHEAD = 500 * 10**6  # bytes beside the weights and caches: Python, PyTorch, and the requests in flight
 
 
 def start_engine(settings: Settings) -> tuple[Catalog, Engine]:
+    threads = settings.threads or min(usable_cores(), MOST_THREADS)
+    torch.set_num_threads(threads)  # for loading; PyTorch would take the host's cores
     try:
         device = choose_device(settings.device, settings.precision)
         catalog = load_catalog(settings, device)
         models = list(catalog.models.values())
-        threads = settings.threads or min(usable_cores(), MOST_THREADS)
         # An int8 worker steps its own sentences on one core. PyTorch or a GPU spreads a single worker's step itself.
-        workers = threads if any(model.runtime.precision == "int8" for model in models) else 1
-        capacities = _capacities(models, device, workers, settings.memory)
+        has_int8 = any(model.runtime.precision == "int8" for model in models)
+        workers, capacities = _share_memory(models, device, threads if has_int8 else 1, settings.memory)
         backends = {
-            model.name: _start_model(model, capacity, workers)
+            model.name: _start_model(model, capacity, workers, settings.cache_size)
             for model, capacity in zip(models, capacities, strict=True)
         }
     except CheckpointError as error:
@@ -42,18 +44,28 @@ def start_engine(settings: Settings) -> tuple[Catalog, Engine]:
     return catalog, Engine(backends, limits, threads // workers, device)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _capacities(models: list[ServedModel], device: torch.device, workers: int, memory: int | None) -> list[Capacity]:
+def _share_memory(
+    models: list[ServedModel], device: torch.device, workers: int, memory: int | None
+) -> tuple[int, list[Capacity]]:
+    """How many workers there is room for, and each model's capacity in one."""
     footprints = [Footprint.of(model.runtime, model.checkpoint.config.max_length) for model in models]
     if device.type == "cuda":
-        return divide_gpu_memory(footprints, memory, free_memory(device))
-    return divide_memory(footprints, workers, memory)
+        return workers, divide_gpu_memory(footprints, memory, free_memory(device))
+    if limit := memory_limit():
+        spare = limit - OVERHEAD
+        if memory is None:
+            workers, memory = fit_container(footprints, workers, spare)
+            if memory:
+                logger.info("The memory limit of %d MB leaves room for %d worker(s).", limit // 10**6, workers)
+        if memory and memory > spare:
+            logger.warning(
+                "Weights and caches may take %d MB, and the rest %d MB. That is past the memory limit of %d MB.",
+                *(size // 10**6 for size in (memory, OVERHEAD, limit)),
+            )
+    return workers, divide_memory(footprints, workers, memory)
 
 
-def _start_model(model: ServedModel, capacity: Capacity, workers: int) -> ModelBackends:
+def _start_model(model: ServedModel, capacity: Capacity, workers: int, cache_size: int) -> ModelBackends:
     runtime = model.runtime
     backends = [runtime.ladder.new_backend(capacity) for _ in range(workers)]
     _warm_up(model, backends[0])
@@ -62,11 +74,15 @@ def _start_model(model: ServedModel, capacity: Capacity, workers: int) -> ModelB
         *(model.name, runtime.precision, runtime.device, runtime.ladder.rung.name),
         *(workers * capacity.rows, workers * capacity.blocks * runtime.block_bytes // 10**6),
     )
-    return ModelBackends(capacity, backends, round_tokens(capacity))
+    return ModelBackends(capacity, backends, batching_policy(capacity, backends[0], cache_size))
 
 
 def _warm_up(model: ServedModel, backend: Backend) -> None:
     """Compile or load the kernels, on a sentence that any sound model finishes."""
+    if isinstance(backend, Helpable):
+        shift = backend.recruit()
+        backend.dismiss()
+        shift()
     checkpoint, limit = model.checkpoint, model.checkpoint.config.max_length
     source = checkpoint.tokenizer.encode_source("Hello.", next(iter(model.directions.values())))[:limit]
     if decode_all(backend, [Sentence(source, beam_size=2, cap=length_cap(len(source), limit))])[0][0].capped:

@@ -16,7 +16,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
 
 from benchmarks.shapes import random_model
-from dragoman.batcher import Job, QueueLimits
+from dragoman.batcher import Job, Policy, QueueLimits
 from dragoman.engine import Engine, ModelBackends
 from dragoman_model.backends.cuda import step
 from dragoman_model.backends.cuda.backend import CudaBackend
@@ -161,7 +161,7 @@ class HostCost(unittest.TestCase):
         with mock.patch.multiple(step, encode=mock.DEFAULT, decode=continue_all):
             backend = CudaBackend(weights, capacity, use_graphs=False)
         with mock.patch.object(Engine, "_take_turns"):  # this thread takes the worker's place
-            engine = Engine({"tiny": ModelBackends(capacity, [backend], 4096)}, QueueLimits(10, 10**6))
+            engine = Engine({"tiny": ModelBackends(capacity, [backend], Policy(4096))}, QueueLimits(10, 10**6))
         engine.submit("tiny", Job([Sentence([5] * 4, 1, 20)] * sentences, self.fail, self.fail))
         for _ in range(3):
             engine._run_round("tiny", 0)

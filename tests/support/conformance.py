@@ -102,7 +102,7 @@ def a_result_does_not_depend_on_its_neighbours(family, subject):
 
 def a_released_sentence_leaves_nothing_behind(family, subject):
     backend = subject.new(CAPACITY)
-    backend.cache[:] = 0x7FC0 if subject.precision == "int8" else torch.nan  # whatever reads an unwritten cell shows
+    backend.cache[:] = 0x7FC07FC0 if subject.precision == "int8" else torch.nan  # reading an unwritten cell shows
     backend.admit({100: family.sentences[4], 101: family.sentences[2]})
     backend.step()
     for ticket in (100, 101, 101):

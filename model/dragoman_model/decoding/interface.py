@@ -1,6 +1,7 @@
 """The seam between scheduling and arithmetic. Plain Python, so that the batcher can read it without tensors."""
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -71,3 +72,14 @@ class Backend(Protocol):
 
     def release(self, ticket: int) -> None:
         """Free a sentence's rows and blocks before it has ended. A ticket that is not held is ignored."""
+
+
+class Helpable(ABC):
+    """A backend whose arithmetic other threads can share. Unlike the rest, these are called on any thread."""
+
+    @abstractmethod
+    def recruit(self) -> Callable[[], None]:
+        """A function that works for this backend, without the GIL, until the next `dismiss`."""
+
+    @abstractmethod
+    def dismiss(self) -> None: ...

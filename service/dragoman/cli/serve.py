@@ -33,7 +33,7 @@ def serve(
     threads: Threads = None,
     memory: Memory = None,
     cache_size: Annotated[
-        int | None, setting("cache_size", "The most translations to reuse. None are, at any value.", "N")
+        int | None, setting("cache_size", "Sentences to remember for each model; 0 reuses none.", "N")
     ] = None,
     api_key: Annotated[list[str] | None, setting("api_key", "Require one of these keys. Repeatable.", "KEY")] = None,
     timeout: Timeout = None,

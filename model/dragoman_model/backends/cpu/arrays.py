@@ -11,6 +11,8 @@ from dragoman_model.compiled import Floats, Ints
 CACHE_LINE = 64
 
 BFloats = NDArray[np.uint16]  # bfloat16, which NumPy does not have
+Cells = NDArray[np.uint32]  # Numba checks a signed index for being negative, which is dear in an inner loop
+Pairs = NDArray[np.uint32]  # of bfloat16s, the first in the upper half
 
 
 class Quantized(NamedTuple):

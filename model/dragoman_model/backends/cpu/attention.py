@@ -1,70 +1,108 @@
-"""Attention for one query, straight from the cells of the cache. It serves the encoder and both decoder kinds."""
+"""Attention straight from the cells of the cache. It serves the encoder and both decoder kinds.
 
-from dragoman_model.backends.cpu.arrays import BFloats
+One layer's cache is (heads, cells, head_dim) words, each a key and a value in bfloat16. A head is done for all the
+beams or tokens of a sentence before the next head, so the cells that they share come from memory only once. Cells are
+scattered, and the CPU cannot guess them, so each pass over a head also fetches half of the `upcoming` one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dragoman_model.backends.cpu.arrays import Cells, Pairs
 from dragoman_model.backends.cpu.rowwise import exp
 from dragoman_model.backends.cpu.simd import (
     LANES,
     largest,
     load,
-    load_bfloat16,
+    load_first,
+    load_second,
     maximum,
     multiply_add,
     prefetch,
     splat,
     store,
-    store_bfloat16,
+    store_pairs,
+    store_totals,
     total,
 )
 from dragoman_model.compiled import Floats, Ints, kernel
 
 HIDDEN = -1e30  # a score that the softmax ignores; finite, so that it never makes a NaN
-LOOKAHEAD = 4  # cells are scattered, so the CPU cannot guess which come next
+
+
+class Keys(NamedTuple):
+    """A row attends to the cells `table[line[row], : length[row]]`."""
+
+    table: Cells
+    line: Ints
+    length: Ints
 
 
 @kernel
-def write_cell(keys_and_values: Floats, cell: BFloats) -> None:
-    for index in range(0, len(cell), LANES):
-        store_bfloat16(cell, index, load(keys_and_values, index))
+def write_cell(keys_and_values: Floats, cache: Pairs, cell: int) -> None:
+    heads, _, head_dim = cache.shape
+    for head in range(heads):
+        for index in range(0, head_dim, LANES):
+            key, value = head * head_dim + index, (heads + head) * head_dim + index
+            store_pairs(cache[head, cell], index, load(keys_and_values, key), load(keys_and_values, value))
 
 
 @kernel
 def attend(
-    query: Floats,  # (heads * head_dim or more), already scaled
-    cache: BFloats,  # (cells, 2 * heads * head_dim): each cell's keys, then its values
-    cells: Ints,  # (keys)
-    bias: Floats,  # (heads, offsets): the first key's is at `first_offset`
-    first_offset: int,
-    scores: Floats,  # scratch: (heads, max_length + LANES)
-    out: Floats,  # (heads * head_dim)
+    queries: Floats,  # (rows, heads * head_dim or more), already scaled; the results replace them
+    rows: int,
+    cache: Pairs,
+    keys: Keys,
+    sentence: Ints,  # (rows): the same number for the rows of one sentence
+    position: Ints,  # (rows)
+    bias: Floats,  # (heads, offsets): for key - query + max_length - 1
+    scores: Floats,  # scratch: (max_length + LANES)
 ) -> None:
-    heads, width, count = len(scores), len(out), len(cells)
-    head_dim = width // heads
-    for key in range(count):
-        cell, upcoming = cache[cells[key]], cache[cells[min(key + LOOKAHEAD, count - 1)]]
+    heads, _, head_dim = cache.shape
+    first = 0
+    while first < rows:
+        end = first + 1
+        while end < rows and sentence[end] == sentence[first]:
+            end += 1
         for head in range(heads):
-            products = splat(0.0)
-            for index in range(head * head_dim, (head + 1) * head_dim, LANES):
-                prefetch(upcoming, 2 * index)  # twice as fast as this loop, so the values arrive with the keys
-                products = multiply_add(load(query, index), load_bfloat16(cell, index), products)
-            scores[head, key] = total(products)
-    for head in range(heads):
-        _softmax(scores[head], count, bias[head], first_offset)
-    for index in range(0, width, LANES):
-        store(out, index, splat(0.0))
-    for key in range(count):
-        cell = cache[cells[key]]
-        for head in range(heads):
-            weight = scores[head, key]
-            for index in range(head * head_dim, (head + 1) * head_dim, LANES):
-                store(out, index, multiply_add(weight, load_bfloat16(cell, width + index), load(out, index)))
+            own, upcoming = cache[head], cache[min(head + 1, heads - 1)]
+            for row in range(first, end):
+                query = queries[row, head * head_dim : (head + 1) * head_dim]
+                cells = keys.table[keys.line[row], : keys.length[row]]
+                _score(query, own, cells, scores, upcoming)
+                share = _exponentiate(scores, len(cells), bias[head, keys.table.shape[1] - 1 - position[row] :])
+                _mix(scores, share, own, cells, query, upcoming)
+        first = end
 
 
 @kernel
-def _softmax(scores: Floats, count: int, bias: Floats, first_offset: int) -> None:
+def _score(query: Floats, cache: Pairs, cells: Cells, scores: Floats, upcoming: Pairs) -> None:
+    """Four keys at a time, since their sums can share the work of adding across lanes."""
+    last = len(cells) - 1
+    for key in range(0, len(cells), 4):
+        first, second = cells[np.uint64(key)], cells[np.uint64(min(key + 1, last))]
+        third, fourth = cells[np.uint64(min(key + 2, last))], cells[np.uint64(min(key + 3, last))]
+        a = b = c = d = splat(0.0)
+        for index in range(0, len(query), LANES):
+            part = load(query, index)
+            a = multiply_add(part, load_first(cache[first], index), a)
+            b = multiply_add(part, load_first(cache[second], index), b)
+            c = multiply_add(part, load_first(cache[third], index), c)
+            d = multiply_add(part, load_first(cache[fourth], index), d)
+        for cell in (first, second, third, fourth):
+            prefetch(upcoming[cell], 0)
+            prefetch(upcoming[cell], LANES)
+        store_totals(scores, key, a, b, c, d)
+
+
+@kernel
+def _exponentiate(scores: Floats, count: int, bias: Floats) -> np.float32:
+    """The softmax, but for the factor that it returns."""
     store(scores, count, splat(HIDDEN))  # fills up the last vector
     peaks = splat(HIDDEN)
     for index in range(0, count, LANES):
-        biased = load(scores, index) + load(bias, first_offset + index)
+        biased = load(scores, index) + load(bias, index)
         store(scores, index, biased)
         peaks = maximum(biased, peaks)
     peak, sums = largest(peaks), splat(0.0)
@@ -72,6 +110,25 @@ def _softmax(scores: Floats, count: int, bias: Floats, first_offset: int) -> Non
         weights = exp(load(scores, index) - peak)
         store(scores, index, weights)
         sums = sums + weights
-    share = 1 / total(sums)
-    for index in range(0, count, LANES):
-        store(scores, index, load(scores, index) * share)
+    return np.float32(np.float32(1) / total(sums))
+
+
+@kernel
+def _mix(weights: Floats, share: np.float32, cache: Pairs, cells: Cells, out: Floats, upcoming: Pairs) -> None:
+    """Four vectors of `out` at a time stay in registers; a narrow head does its last more than once."""
+    last = len(out) - LANES
+    for start in range(0, len(out), 4 * LANES):
+        second, third, fourth = min(start + LANES, last), min(start + 2 * LANES, last), min(start + 3 * LANES, last)
+        a = b = c = d = splat(0.0)
+        for key in range(len(cells)):
+            cell, weight = cache[cells[key]], weights[key]
+            prefetch(upcoming[cells[key]], third)
+            prefetch(upcoming[cells[key]], fourth)
+            a = multiply_add(weight, load_second(cell, start), a)
+            b = multiply_add(weight, load_second(cell, second), b)
+            c = multiply_add(weight, load_second(cell, third), c)
+            d = multiply_add(weight, load_second(cell, fourth), d)
+        store(out, start, a * share)
+        store(out, second, b * share)
+        store(out, third, c * share)
+        store(out, fourth, d * share)

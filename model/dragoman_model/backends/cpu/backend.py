@@ -1,34 +1,47 @@
 """The int8 backend: one worker's cache and scratch, over packed weights that all workers share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from dragoman_model.backends.cpu.arrays import CACHE_LINE, aligned_zeros, new_quantized
+from dragoman_model.backends.cpu.attention import Keys
 from dragoman_model.backends.cpu.product import padded
+from dragoman_model.backends.cpu.sharing import SHIFT, help_out, new_board
 from dragoman_model.backends.cpu.simd import LANES
 from dragoman_model.backends.cpu.step import Scratch, Tokens, decode, encode
 from dragoman_model.backends.cpu.vocabulary import STRETCH
 from dragoman_model.backends.cpu.weights import PackedModel
 from dragoman_model.config import TransformerConfig
-from dragoman_model.decoding.interface import BLOCK_SIZE, Capacity, SpecialTokens
+from dragoman_model.decoding.interface import BLOCK_SIZE, Capacity, Helpable, SpecialTokens
 from dragoman_model.decoding.pooled import PooledBackend
 
 ENCODER_ROWS = 128  # tokens encoded together: enough to pay for reading the weights, few enough to stay in the cache
 
 
-class Int8Backend(PooledBackend):
+class Int8Backend(PooledBackend, Helpable):
     def __init__(
         self, model: PackedModel, config: TransformerConfig, special: SpecialTokens, capacity: Capacity
     ) -> None:
         super().__init__(config, special, capacity)
         self.model = model
         cells = capacity.blocks * BLOCK_SIZE
-        self.cache = aligned_zeros((config.decoder_layers, cells, 2 * config.attention_width), np.uint16)
-        self._ancestry = self.search.slots.ancestry.reshape(-1)
-        rows = max(capacity.rows, config.max_length, ENCODER_ROWS)
-        self._tokens = Tokens(*np.zeros((len(Tokens._fields), rows), np.int32))
-        self._scratch = _new_scratch(config, rows)
+        self.cache = aligned_zeros((config.decoder_layers, config.heads, cells, config.head_dim), np.uint32)
+        rows, slots = max(capacity.rows, config.max_length, ENCODER_ROWS), self.search.slots
+        source = Keys(slots.source_cells.view(np.uint32), *np.zeros((2, rows), np.int32))
+        history = Keys(slots.ancestry.reshape(-1, config.max_length).view(np.uint32), *np.zeros((2, rows), np.int32))
+        token, position, cell = np.zeros((3, rows), np.int32)
+        self._tokens = Tokens(token, position, cell, source, history)
+        self._scratch = _new_scratch(config, rows, model.decoder.position_bias.shape)
+
+    def recruit(self) -> Callable[[], None]:
+        work = self._scratch
+        product = self.model.decoder.switches.product
+        return partial(help_out, work.board, int(work.board[SHIFT]), product, work.quantized, work.out)
+
+    def dismiss(self) -> None:
+        self._scratch.board[SHIFT] += 1
 
     def _encode(self, slots: list[int], sources: list[Sequence[int]]) -> None:
         tokens, start = self._tokens, 0
@@ -40,26 +53,25 @@ class Int8Backend(PooledBackend):
             tokens.token[rows] = source
             tokens.position[rows] = np.arange(len(source))
             tokens.cell[rows] = self.search.slots.source_cells[slot, : len(source)]
-            tokens.first_key[rows], tokens.key_count[rows] = start, len(source)
+            tokens.source.line[rows], tokens.source.length[rows] = slot, len(source)
             start = rows.stop
         encode(self.model, self.cache, tokens, start, self._scratch)
 
     def _decode(self) -> int:
-        return decode(self.model, self.cache, self.search, self._ancestry, self._tokens, self._scratch)
+        return decode(self.model, self.cache, self.search, self._tokens, self._scratch)
 
 
-def _new_scratch(config: TransformerConfig, rows: int) -> Scratch:
+def _new_scratch(config: TransformerConfig, rows: int, bias_shape: tuple[int, ...]) -> Scratch:
     d_ff = max(config.encoder_d_ff, config.decoder_d_ff)
     widest_input = max(config.d_model, config.attention_width, d_ff)
     widest_output = max(config.d_model, 3 * config.attention_width, d_ff * (1 + config.gated), STRETCH)
-    score_shape = (config.heads, config.max_length + LANES)
     # Rows a power of two apart would all compete for the same sets of the CPU's cache, so each gets a spare line.
     return Scratch(
         x=aligned_zeros((rows, config.d_model), np.float32),
         quantized=new_quantized(rows, padded(widest_input) + CACHE_LINE),
         out=aligned_zeros((rows, padded(widest_output) + LANES), np.float32),
-        scores=aligned_zeros(score_shape, np.float32),
-        mixed=aligned_zeros((config.attention_width,), np.float32),
-        no_bias=aligned_zeros(score_shape, np.float32),
+        scores=aligned_zeros((config.max_length + LANES,), np.float32),
+        no_bias=aligned_zeros(bias_shape, np.float32),
         normalizer=np.zeros(rows, np.float32),
+        board=new_board(),
     )

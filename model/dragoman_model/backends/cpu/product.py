@@ -21,9 +21,15 @@ def padded(columns: int) -> int:
     return -(-columns // (STRIP * PANEL)) * STRIP * PANEL
 
 
-def quantize_weights(weights: Floats, limit: int) -> tuple[NDArray[np.int8], Floats]:
-    """(columns, depth) -> integers from -limit to limit, and one scale for each column."""
-    scale = np.maximum(weights.max(axis=1), -weights.min(axis=1)) / np.float32(limit)
+def quantize_weights(weights: Floats, product: Product) -> tuple[NDArray[np.int8], Floats]:
+    """(columns, depth) -> integers that `product` multiplies exactly, and one scale for each column."""
+    scale = np.maximum(weights.max(axis=1), -weights.min(axis=1)) / np.float32(127)
+    if run := product.narrow_run:
+        # Weights that share 16 bits may add up to 128 on either side of zero: 128 * 255 just fits. Each may round up.
+        runs = weights.reshape(-1, run * GROUP)
+        halves = (np.arange(run * GROUP)[:, None] % GROUP // 2 == (0, 1)).astype(np.float32)  # (inputs, 2)
+        heavier_side = (np.abs(runs) @ halves + np.abs(runs @ halves)) / 2
+        scale = np.maximum(scale, heavier_side.reshape(len(weights), -1).max(axis=1) / np.float32(128 - run))
     scaled = weights / np.where(scale > 0, scale, 1)[:, None]
     return np.rint(scaled, out=scaled).astype(np.int8), scale
 
@@ -44,15 +50,19 @@ def pack(weights: NDArray[np.int8], scale: Floats, bias: Floats, padding_bias: f
 
 
 @entry_point
-def multiply(product: int, x: Quantized, rows: int, matrix: Packed, out: Floats) -> None:
-    """out[:rows, :columns] = x[:rows] @ matrix + bias, with the tile of `RUNNABLE[product]`."""
+def multiply(product: int, x: Quantized, rows: int, matrix: Packed, out: Floats, first: int, end: int) -> None:
+    """out[:rows] = x[:rows] @ matrix + bias, in the panels from `first` to `end`, by `RUNNABLE[product]`."""
     height, width = TILE_SHAPES[product]
-    # A strip of weights stays in the nearest cache while every row passes it, and each pass fetches part of the next.
-    for panel in range(0, len(matrix), width):
-        ahead = panel + width
-        for row in range(0, rows, height):
-            tile(product, x, (row, min(height, rows - row)), matrix, panel, out, ahead)
-            ahead = min(ahead + 1, panel + 2 * width - 1)
+    # A strip of weights stays in the nearest cache while every row passes it, and each pass fetches its share of the
+    # next strip, so that memory is read at an even pace.
+    passes, strip_bytes = -(-rows // height), width * matrix.strides[0]
+    stride, share = -(-CACHE_LINE // passes), strip_bytes // passes
+    for panel in range(first, end, width):
+        is_last = panel + width == end
+        for index in range(passes):
+            row = index * rows // passes  # tiles of even height: a low one does little for each weight that it reads
+            ahead = (0, 0) if is_last else (strip_bytes + index * share, stride)
+            tile(product, x, (row, (index + 1) * rows // passes - row), matrix, panel, out, ahead)
 
 
 @cache
@@ -60,19 +70,21 @@ def choose_product() -> Product:
     """The fastest product that agrees with the portable one here. A CPU may claim a feature that does not work."""
     *fast, portable = RUNNABLE
     for product in fast:
-        if np.array_equal(_probe(product, product.weight_limit), _probe(portable, product.weight_limit)):
+        if np.array_equal(_probe(product, product), _probe(portable, product)):
             return product
         logger.warning("The %s matrix product gives wrong results on this CPU, so it is not used.", product.name)
     return portable
 
 
-def _probe(product: Product, limit: int) -> Floats:
+def _probe(product: Product, rounded_for: Product) -> Floats:
     rows, columns, depth = 11, 2 * STRIP * PANEL, 64
     random = np.random.default_rng(0)
     values = random.integers(0, 256, (rows, depth), np.uint8)
-    weights = random.integers(-limit, limit + 1, (columns, depth), np.int8)
-    values[0], weights[0], weights[1] = 255, limit, -limit
+    real = random.standard_normal((columns, depth), np.float32)
+    values[0], real[0], real[1] = 255, 1, -1
+    weights, _ = quantize_weights(real, rounded_for)
     x = Quantized(values, np.ones(rows, np.float32), random.integers(0, 256, rows, np.int32))
     out = np.zeros((rows, columns), np.float32)
-    multiply(RUNNABLE.index(product), x, rows, pack(weights, np.ones(columns, np.float32), out[0]), out)
+    matrix = pack(weights, np.ones(columns, np.float32), out[0])
+    multiply(RUNNABLE.index(product), x, rows, matrix, out, 0, len(matrix))
     return out

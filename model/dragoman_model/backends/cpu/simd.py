@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
+UPPER_HALF = -1 << 16
 I8, I16, I32, I64, F32 = ir.IntType(8), ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
 
 Vector = Any  # exists only in compiled code
@@ -116,11 +117,11 @@ def _choose(code: Builder, comparison: str, left: Value, right: Value) -> Value:
     return code.select(code.fcmp_ordered(comparison, left, right), left, right)
 
 
-def _fold(code: Builder, value: Value, combine: Callable[[Value, Value], Value]) -> Value:
-    """Combine the two halves of a vector until one lane is left."""
-    while (half := value.type.count // 2) > 0:
+def _fold(code: Builder, value: Value, combine: Callable[[Value, Value], Value], lanes: int = 1) -> Value:
+    """Combine the two halves of a vector until so many lanes are left."""
+    while (half := value.type.count // 2) >= lanes:
         value = combine(pick(code, value, range(half)), pick(code, value, range(half, 2 * half)))
-    return code.extract_element(value, I32(0))
+    return code.extract_element(value, I32(0)) if lanes == 1 else value
 
 
 @instruction(vector)
@@ -145,10 +146,20 @@ def load_bfloat16(code: Builder, halves: Value, index: Value) -> Value:
     return code.bitcast(code.shl(bits, _integers(16)), lanes_of(F32))
 
 
+@instruction(vector)
+def load_first(code: Builder, pairs: Value, index: Value) -> Value:
+    return code.bitcast(code.and_(read(code, pairs, index, lanes_of(I32)), _integers(UPPER_HALF)), lanes_of(F32))
+
+
+@instruction(vector)
+def load_second(code: Builder, pairs: Value, index: Value) -> Value:
+    return code.bitcast(code.shl(read(code, pairs, index, lanes_of(I32)), _integers(16)), lanes_of(F32))
+
+
 @instruction(types.void)
-def store_bfloat16(code: Builder, halves: Value, index: Value, value: Value) -> None:
-    rounded = code.add(code.bitcast(value, lanes_of(I32)), _integers(0x8000))
-    write(code, halves, index, code.trunc(code.lshr(rounded, _integers(16)), lanes_of(I16)))
+def store_pairs(code: Builder, pairs: Value, index: Value, first: Value, second: Value) -> None:
+    first, second = (code.add(code.bitcast(value, lanes_of(I32)), _integers(0x8000)) for value in (first, second))
+    write(code, pairs, index, code.or_(code.and_(first, _integers(UPPER_HALF)), code.lshr(second, _integers(16))))
 
 
 @instruction(types.void)
@@ -185,6 +196,26 @@ def minimum(code: Builder, left: Value, right: Value) -> Value:
 @instruction(types.float32)
 def total(code: Builder, value: Value) -> Value:
     return _fold(code, value, code.fadd)
+
+
+@instruction(types.void)
+def store_totals(code: Builder, floats: Value, index: Value, a: Value, b: Value, c: Value, d: Value) -> None:
+    """The totals of four vectors, side by side. Lanes first move within groups of four, which is the cheap way."""
+
+    def interleave_and_add(left: Value, right: Value, lanes: tuple[int, ...]) -> Value:
+        low = [group + lane for group in range(0, LANES, 4) for lane in lanes]
+        halves = (lanes_of(I32)([lane + shift for lane in low]) for shift in (0, 2))
+        return code.fadd(*(code.shuffle_vector(left, right, half) for half in halves))
+
+    pairs = (interleave_and_add(*pair, (0, LANES, 1, LANES + 1)) for pair in ((a, b), (c, d)))
+    quarters = interleave_and_add(next(pairs), next(pairs), (0, 1, LANES, LANES + 1))
+    write(code, floats, index, _fold(code, quarters, code.fadd, 4))
+
+
+@instruction(types.boolean)
+def any_above(code: Builder, value: Value, limit: Value) -> Value:
+    bits = code.bitcast(code.fcmp_ordered(">", value, limit), ir.IntType(LANES))
+    return code.icmp_unsigned("!=", bits, bits.type(0))
 
 
 @instruction(types.float32)

@@ -5,10 +5,11 @@ A row is one token, of any sentence: nothing is padded. Compare with `transforme
 
 from typing import NamedTuple
 
-from dragoman_model.backends.cpu.arrays import BFloats, Quantized
-from dragoman_model.backends.cpu.attention import attend, write_cell
-from dragoman_model.backends.cpu.product import multiply
+from dragoman_model.backends.cpu.arrays import Pairs, Quantized
+from dragoman_model.backends.cpu.attention import Keys, attend, write_cell
+from dragoman_model.backends.cpu.product import Packed
 from dragoman_model.backends.cpu.rowwise import activate, add, embed, normalize, quantize
+from dragoman_model.backends.cpu.sharing import Board, multiply_together
 from dragoman_model.backends.cpu.vocabulary import find_candidates
 from dragoman_model.backends.cpu.weights import PackedModel, StackWeights
 from dragoman_model.compiled import Floats, Ints, entry_point, kernel
@@ -16,75 +17,78 @@ from dragoman_model.decoding.search import Search, advance, list_rows
 
 
 class Tokens(NamedTuple):
-    """What each row reads, and where. Each is (rows)."""
+    """What each row reads. All but the tables of `Keys` are (rows)."""
 
     token: Ints
     position: Ints
     cell: Ints  # takes the row's keys and values
-    first_key: Ints  # self-attention reads this stretch of a table of cells
-    key_count: Ints
+    source: Keys  # its lines are slots
+    history: Keys  # the search's ancestry, with a line for each beam of each slot
 
 
 class Scratch(NamedTuple):
     x: Floats  # (rows, d_model): the residual stream
     quantized: Quantized  # what the next product reads
     out: Floats  # (rows, the widest product): what the last product wrote
-    scores: Floats  # (heads, max_length + LANES)
-    mixed: Floats  # (heads * head_dim): one row's attention
-    no_bias: Floats  # (heads, max_length + LANES) of zeros
+    scores: Floats  # (max_length + LANES)
+    no_bias: Floats  # zeros, in the shape of a position bias
     normalizer: Floats  # (rows)
+    board: Board
 
 
 @entry_point
-def encode(model: PackedModel, cache: BFloats, tokens: Tokens, rows: int, work: Scratch) -> None:
-    """Encode whole sentences, and fill their cells of `cache` (layers, cells, keys and values) for cross-attention."""
+def encode(model: PackedModel, cache: Pairs, tokens: Tokens, rows: int, work: Scratch) -> None:
+    """Encode whole sentences, and fill their cells in every layer of `cache` for cross-attention."""
     encoder = model.encoder
     _embed(encoder, tokens, rows, work)
     for layer in range(len(encoder.expand)):
         # The sentence's cells are still empty, so the encoder borrows them for its own keys and values.
-        _attend_to_self(encoder, layer, cache[0], tokens.cell, tokens, rows, work)
+        _attend_to_self(encoder, layer, cache[0], tokens.source, tokens, rows, work)
         _add_and_norm(encoder, 2 * layer + 1, rows, work)
         _feed_forward(encoder, layer, rows, work)
         _add_and_norm(encoder, 2 * layer + 2, rows, work)
     for layer in range(len(cache)):
-        multiply(encoder.switches.product, work.quantized, rows, model.cross.key_value[layer], work.out)
+        _multiply(encoder, model.cross.key_value[layer], rows, work)
         for row in range(rows):
-            write_cell(work.out[row], cache[layer, tokens.cell[row]])
+            write_cell(work.out[row], cache[layer], tokens.cell[row])
 
 
 @entry_point
-def decode(model: PackedModel, cache: BFloats, search: Search, ancestry: Ints, tokens: Tokens, work: Scratch) -> int:
-    """One token for every live beam. `ancestry` is the search's table, flattened. Returns as `advance` does."""
-    decoder, cross, slots, product = model.decoder, model.cross, search.slots, model.decoder.switches.product
+def decode(model: PackedModel, cache: Pairs, search: Search, tokens: Tokens, work: Scratch) -> int:
+    """One token for every live beam. Returns as `advance` does."""
+    decoder, cross, slots = model.decoder, model.cross, search.slots
     rows = list_rows(slots.live, search.rows)
     for row in range(rows):
         slot, beam = search.rows.slot[row], search.rows.beam[row]
         position = slots.position[slot]
         cell = slots.ancestry[slot, beam, position]
         tokens.token[row], tokens.position[row], tokens.cell[row] = slots.cell_token[cell], position, cell
-        tokens.first_key[row] = (slot * slots.ancestry.shape[1] + beam) * slots.ancestry.shape[2]
-        tokens.key_count[row] = position + 1
+        tokens.source.line[row], tokens.source.length[row] = slot, slots.source_length[slot]
+        tokens.history.line[row], tokens.history.length[row] = slot * slots.ancestry.shape[1] + beam, position + 1
 
     _embed(decoder, tokens, rows, work)
     for layer in range(len(cache)):
-        _attend_to_self(decoder, layer, cache[layer], ancestry, tokens, rows, work)
+        _attend_to_self(decoder, layer, cache[layer], tokens.history, tokens, rows, work)
         _add_and_norm(decoder, 3 * layer + 1, rows, work)
 
-        multiply(product, work.quantized, rows, cross.query[layer], work.out)
-        for row in range(rows):
-            slot = search.rows.slot[row]
-            source = slots.source_cells[slot, : slots.source_length[slot]]
-            attend(work.out[row], cache[layer], source, work.no_bias, 0, work.scores, work.mixed)
-            quantize(work.mixed, len(work.mixed), work.quantized, row)
-        multiply(product, work.quantized, rows, cross.output[layer], work.out)
+        _multiply(decoder, cross.query[layer], rows, work)
+        attend(
+            work.out, rows, cache[layer], tokens.source, tokens.source.line, tokens.position, work.no_bias, work.scores
+        )
+        _quantize_heads(cache[layer], rows, work)
+        _multiply(decoder, cross.output[layer], rows, work)
         _add_and_norm(decoder, 3 * layer + 2, rows, work)
 
         _feed_forward(decoder, layer, rows, work)
         _add_and_norm(decoder, 3 * layer + 3, rows, work)
-    find_candidates(
-        product, work.quantized, rows, model.projection, search.rows, slots.width, work.out, work.normalizer
-    )
+    product, x = decoder.switches.product, work.quantized
+    find_candidates(work.board, product, x, rows, model.projection, search.rows, slots.width, work.out, work.normalizer)
     return advance(search, rows)
+
+
+@kernel
+def _multiply(stack: StackWeights, matrix: Packed, rows: int, work: Scratch) -> None:
+    multiply_together(work.board, stack.switches.product, work.quantized, rows, matrix, work.out)
 
 
 @kernel
@@ -101,28 +105,32 @@ def _embed(stack: StackWeights, tokens: Tokens, rows: int, work: Scratch) -> Non
 
 @kernel
 def _attend_to_self(
-    stack: StackWeights, layer: int, cache: BFloats, key_cells: Ints, tokens: Tokens, rows: int, work: Scratch
+    stack: StackWeights, layer: int, cache: Pairs, keys: Keys, tokens: Tokens, rows: int, work: Scratch
 ) -> None:
-    width, max_length = len(work.mixed), len(stack.positions)
-    multiply(stack.switches.product, work.quantized, rows, stack.query_key_value[layer], work.out)
+    heads, _, head_dim = cache.shape
+    _multiply(stack, stack.query_key_value[layer], rows, work)
     for row in range(rows):
-        write_cell(work.out[row, width:], cache[tokens.cell[row]])
+        write_cell(work.out[row, heads * head_dim :], cache, tokens.cell[row])
+    attend(work.out, rows, cache, keys, tokens.source.line, tokens.position, stack.position_bias, work.scores)
+    _quantize_heads(cache, rows, work)
+    _multiply(stack, stack.attention_output[layer], rows, work)
+
+
+@kernel
+def _quantize_heads(cache: Pairs, rows: int, work: Scratch) -> None:
+    heads, _, head_dim = cache.shape
     for row in range(rows):
-        cells = key_cells[tokens.first_key[row] : tokens.first_key[row] + tokens.key_count[row]]
-        first_offset = max_length - 1 - tokens.position[row]
-        attend(work.out[row], cache, cells, stack.position_bias, first_offset, work.scores, work.mixed)
-        quantize(work.mixed, width, work.quantized, row)
-    multiply(stack.switches.product, work.quantized, rows, stack.attention_output[layer], work.out)
+        quantize(work.out[row], heads * head_dim, work.quantized, row)
 
 
 @kernel
 def _feed_forward(stack: StackWeights, layer: int, rows: int, work: Scratch) -> None:
     switches = stack.switches
-    multiply(switches.product, work.quantized, rows, stack.expand[layer], work.out)
+    _multiply(stack, stack.expand[layer], rows, work)
     for row in range(rows):
         activate(work.out[row], stack.d_ff, switches.activation, switches.gated)
         quantize(work.out[row], stack.d_ff, work.quantized, row)
-    multiply(switches.product, work.quantized, rows, stack.contract[layer], work.out)
+    _multiply(stack, stack.contract[layer], rows, work)
 
 
 @kernel

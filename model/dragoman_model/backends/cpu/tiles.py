@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -43,9 +42,11 @@ def _vnni_dot(code: Builder, sums: Value, activations: Value, weights: Value) ->
 
 
 def _avx2_dot(code: Builder, sums: Value, activations: Value, weights: Value) -> Value:
-    # The sum of each pair is held in 16 bits and would saturate in silence, so the weights have only 7.
-    pairs = call(code, "llvm.x86.avx2.pmadd.ub.sw", lanes_of(I16, 16), activations, weights)
-    return code.add(sums, call(code, "llvm.x86.avx2.pmadd.wd", sums.type, pairs, ir.Constant(pairs.type, [1] * 16)))
+    return code.add(sums, call(code, "llvm.x86.avx2.pmadd.ub.sw", sums.type, activations, weights))
+
+
+def _avx2_widen(code: Builder, sums: Value) -> Value:
+    return call(code, "llvm.x86.avx2.pmadd.wd", lanes_of(I32, 8), sums, sums.type([1] * 16))
 
 
 def _portable_dot(code: Builder, sums: Value, activations: Value, weights: Value) -> Value:
@@ -68,22 +69,17 @@ class Product:
     rows: int  # of a tile: as many sums as leave registers for the operands
     panels: int
     lanes: int  # 32-bit sums in one register
-    weight_limit: int
     dot: Callable[[Builder, Value, Value, Value], Value]
+    # Without VNNI, widening to 32 bits costs as much as multiplying. So `dot` sums a run of this many groups in 16
+    # bits, the first two inputs of each in one half of a lane and the last two in the other. `quantize_weights`
+    # rounds so that those sums cannot overflow.
+    narrow_run: int = 0
 
 
 PRODUCTS = (  # the fastest first
-    Product(
-        "avx512-vnni",
-        frozenset({"avx512vnni", "avx512bw"}),
-        rows=6,
-        panels=4,
-        lanes=16,
-        weight_limit=127,
-        dot=_vnni_dot,
-    ),
-    Product("avx2", frozenset({"avx2"}), rows=4, panels=1, lanes=8, weight_limit=63, dot=_avx2_dot),
-    Product("portable", frozenset(), rows=2, panels=1, lanes=4, weight_limit=127, dot=_portable_dot),
+    Product("avx512-vnni", frozenset({"avx512vnni", "avx512bw"}), rows=6, panels=4, lanes=16, dot=_vnni_dot),
+    Product("avx2", frozenset({"avx2"}), rows=4, panels=1, lanes=8, dot=_avx2_dot, narrow_run=4),
+    Product("portable", frozenset(), rows=2, panels=1, lanes=4, dot=_portable_dot),
 )
 RUNNABLE = tuple(product for product in PRODUCTS if product.needs <= cpu_features())
 
@@ -92,17 +88,20 @@ RUNNABLE = tuple(product for product in PRODUCTS if product.needs <= cpu_feature
 def tile(_: Any, product: Any, x: Any, rows: Any, matrix: Any, panel: Any, out: Any, ahead: Any) -> Any:
     """out[rows, the tile's columns from `panel`] = x[rows] @ matrix + bias, by the product `RUNNABLE[product]`.
 
-    `rows` is the first row and how many. Meanwhile the panel `ahead` is fetched from memory for a later tile.
+    `rows` is the first row and how many. Meanwhile memory is fetched for a later tile: `ahead` is where that starts,
+    in bytes from this tile's first weight, and how far it moves for each line of weights read.
     """
+    pair = types.UniTuple(types.int64, 2)
 
     def generate(context: Any, code: Builder, signature: Any, values: Any) -> Value:
         def array(kind: Any, value: Value) -> Any:
             return context.make_array(kind)(context, code, value)
 
-        chosen, x_parts, row_range, matrix_value, first_panel, out_value, panel_ahead = values
+        chosen, x_parts, row_range, matrix_value, first_panel, out_value, to_fetch = values
         first_row, row_count = cgutils.unpack_tuple(code, row_range)
         bytes_, scale, zero = map(array, x, cgutils.unpack_tuple(code, x_parts))
-        operands = _Operands(code, bytes_, scale, zero, array(matrix, matrix_value), array(out, out_value))
+        arrays = bytes_, scale, zero, array(matrix, matrix_value), array(out, out_value)
+        operands = _Operands(code, *arrays, first_panel, *cgutils.unpack_tuple(code, to_fetch))
         # A tile's shape must be constant for its sums to stay in registers, so there is a copy for each height.
         for index, candidate in enumerate(RUNNABLE):
             for height in range(1, candidate.rows + 1):
@@ -110,17 +109,16 @@ def tile(_: Any, product: Any, x: Any, rows: Any, matrix: Any, panel: Any, out: 
                     code.icmp_signed("==", chosen, I64(index)), code.icmp_signed("==", row_count, I64(height))
                 )
                 with code.if_then(wanted):
-                    operands.emit_tile(
-                        candidate, [code.add(first_row, I64(row)) for row in range(height)], first_panel, panel_ahead
-                    )
+                    own_rows = [code.add(first_row, I64(row)) for row in range(height)]
+                    operands.emit_results(candidate, own_rows, operands.emit_sums(candidate, own_rows))
         return context.get_dummy_value()
 
-    return types.void(types.int64, x, types.UniTuple(types.int64, 2), matrix, types.int64, out, types.int64), generate
+    return types.void(types.int64, x, pair, matrix, types.int64, out, pair), generate
 
 
 @dataclass
 class _Operands:
-    """The arrays of a product, as LLVM sees them."""
+    """The arguments of a tile, as LLVM sees them."""
 
     code: Builder
     values: Any
@@ -128,37 +126,68 @@ class _Operands:
     zero: Any
     matrix: Any
     out: Any
+    first_panel: Value
+    fetch_start: Value
+    fetch_stride: Value
 
-    def emit_tile(self, product: Product, rows: list[Value], first_panel: Value, ahead: Value) -> None:
-        code, lanes = self.code, product.lanes
-        integers, floats, bytes_ = lanes_of(I32, lanes), lanes_of(F32, lanes), lanes_of(I8, lanes * GROUP)
-        columns = range(0, product.panels * PANEL, lanes)  # where each register of a row starts
-        panels = [self._row(self.matrix, code.add(first_panel, I64(column // PANEL))) for column in columns]
-        lines = [code.gep(start, [I64(column % PANEL * GROUP)]) for start, column in zip(panels, columns, strict=True)]
-        inputs, upcoming = [self._row(self.values, row) for row in rows], self._row(self.matrix, ahead)
-        sums = [[cgutils.alloca_once_value(code, integers([0] * lanes)) for _ in columns] for _ in rows]
-        groups = code.sub(code.extract_value(self.matrix.shape, 1), I64(FOOTER))
+    def emit_sums(self, product: Product, rows: list[Value]) -> list[Value]:
+        """The integer sums: for each row in turn, a register for each stretch of its columns."""
+        code, lanes, run = self.code, product.lanes, product.narrow_run or 1
+        bytes_, lines = lanes_of(I8, lanes * GROUP), self._lines(product)
+        inputs, upcoming = [self._row(self.values, row) for row in rows], code.gep(lines[0], [self.fetch_start])
+        integers = lanes_of(I32, lanes)
+        # Narrow sums take up the registers, so their wide totals wait where the results will go.
+        places = [
+            code.bitcast(result, integers.as_pointer()) if product.narrow_run else cgutils.alloca_once(code, integers)
+            for row in rows
+            for result in self._results(product, row)
+        ]
+        for place in places:
+            code.store(integers(None), place, align=1)
+        with cgutils.for_range(code, code.udiv(self._groups(), I64(run))) as loop:
+            sums = [lanes_of(I16, 2 * lanes)(None) if product.narrow_run else code.load(place) for place in places]
+            for within in range(run):
+                group = code.add(code.mul(loop.index, I64(run)), I64(within))
+                for panel in range(product.panels):
+                    lines_read = code.add(code.mul(group, I64(product.panels)), I64(panel))
+                    emit_prefetch(code, code.gep(upcoming, [code.mul(lines_read, self.fetch_stride)]))
+                weights = [read(code, line, code.mul(group, I64(CACHE_LINE)), bytes_) for line in lines]
+                for row, row_input in enumerate(inputs):
+                    four = read(code, row_input, code.mul(group, I64(GROUP)), I32)
+                    activations = code.bitcast(broadcast(code, four, lanes), bytes_)
+                    for index, weight in enumerate(weights, row * len(lines)):
+                        sums[index] = product.dot(code, sums[index], activations, weight)
+            for place, value in zip(places, sums, strict=True):
+                wide = code.add(code.load(place, align=1), _avx2_widen(code, value)) if product.narrow_run else value
+                code.store(wide, place, align=1)
+        return [code.load(place, align=1) for place in places]
 
-        with cgutils.for_range(code, groups) as loop:
-            offset = code.mul(loop.index, I64(CACHE_LINE))
-            emit_prefetch(code, code.gep(upcoming, [offset]))
-            weights = [read(code, line, offset, bytes_) for line in lines]
-            for row_input, row_sums in zip(inputs, sums, strict=True):
-                four = read(code, row_input, code.mul(loop.index, I64(GROUP)), I32)
-                activations = code.bitcast(broadcast(code, four, lanes), bytes_)
-                for weight, place in zip(weights, row_sums, strict=True):
-                    code.store(product.dot(code, code.load(place), activations, weight), place)
-
-        footer = [code.mul(code.add(groups, I64(line)), I64(CACHE_LINE)) for line in range(FOOTER)]
-        for row, row_sums in zip(rows, sums, strict=True):
+    def emit_results(self, product: Product, rows: list[Value], sums: list[Value]) -> None:
+        code, lanes, remaining = self.code, product.lanes, iter(sums)
+        integers, floats = lanes_of(I32, lanes), lanes_of(F32, lanes)
+        footer = [code.mul(code.add(self._groups(), I64(line)), I64(CACHE_LINE)) for line in range(FOOTER)]
+        for row in rows:
             zero = broadcast(code, read(code, self.zero.data, row, I32), lanes)
             scale = broadcast(code, read(code, self.scale.data, row, F32), lanes)
-            for column, line, place in zip(columns, lines, row_sums, strict=True):
+            for line, place in zip(self._lines(product), self._results(product, row), strict=True):
                 # sum((value - zero) * weight) = sum(value * weight) - zero * sum(weight)
-                exact = code.sub(code.load(place), code.mul(zero, read(code, line, footer[0], integers)))
+                exact = code.sub(next(remaining), code.mul(zero, read(code, line, footer[0], integers)))
                 scaled = code.fmul(code.sitofp(exact, floats), code.fmul(scale, read(code, line, footer[1], floats)))
-                start = code.add(code.mul(first_panel, I64(PANEL)), I64(column))
-                write(code, self._row(self.out, row), start, code.fadd(scaled, read(code, line, footer[2], floats)))
+                write(code, place, I64(0), code.fadd(scaled, read(code, line, footer[2], floats)))
+
+    def _groups(self) -> Value:
+        return self.code.sub(self.code.extract_value(self.matrix.shape, 1), I64(FOOTER))
+
+    def _lines(self, product: Product) -> list[Value]:
+        """For each register of a row, a pointer to its first weights."""
+        code, columns = self.code, range(0, product.panels * PANEL, product.lanes)
+        panels = [self._row(self.matrix, code.add(self.first_panel, I64(column // PANEL))) for column in columns]
+        return [code.gep(start, [I64(column % PANEL * GROUP)]) for start, column in zip(panels, columns, strict=True)]
+
+    def _results(self, product: Product, row: Value) -> list[Value]:
+        """For each register of a row, a pointer to its place in `out`."""
+        start = self.code.gep(self._row(self.out, row), [self.code.mul(self.first_panel, I64(PANEL))])
+        return [self.code.gep(start, [I64(column)]) for column in range(0, product.panels * PANEL, product.lanes)]
 
     def _row(self, array: Any, index: Value) -> Value:
         """A pointer to `array[index]`."""

@@ -3,18 +3,20 @@
 import numpy as np
 
 from dragoman_model.backends.cpu.arrays import Quantized
-from dragoman_model.backends.cpu.product import Packed, multiply
+from dragoman_model.backends.cpu.product import Packed
 from dragoman_model.backends.cpu.rowwise import exp
-from dragoman_model.backends.cpu.simd import LANES, largest, load, maximum, splat, total
+from dragoman_model.backends.cpu.sharing import Board, multiply_together
+from dragoman_model.backends.cpu.simd import LANES, any_above, load, splat, total
 from dragoman_model.backends.cpu.tiles import PANEL
 from dragoman_model.compiled import Floats, Ints, kernel
 from dragoman_model.decoding.search import Rows
 
-STRETCH = 512  # tokens
+STRETCH = 2048  # tokens
 
 
 @kernel
 def find_candidates(
+    board: Board,
     product: int,
     x: Quantized,
     row_count: int,
@@ -32,7 +34,7 @@ def find_candidates(
             best[row, rank], tokens[row, rank] = -np.inf, 0
     for panel in range(0, len(projection), STRETCH // PANEL):
         stretch = projection[panel : panel + STRETCH // PANEL]
-        multiply(product, x, row_count, stretch, logits)
+        multiply_together(board, product, x, row_count, stretch, logits)
         for row in range(row_count):
             kept, previous_peak = slot_width[rows.slot[row]] + 1, best[row, 0]
             row_logits = logits[row, : len(stretch) * PANEL]
@@ -48,19 +50,18 @@ def find_candidates(
 
 @kernel
 def _keep_best(logits: Floats, first_token: int, best: Floats, tokens: Ints) -> None:
-    """Insert into the sorted `best` and its `tokens`. Most stretches have nothing to insert, and leave early."""
-    last, peaks = len(best) - 1, splat(-np.inf)
-    for index in range(0, len(logits), LANES):
-        peaks = maximum(load(logits, index), peaks)
-    if largest(peaks) <= best[last]:
-        return
-    for index in range(len(logits)):
-        if logits[index] > best[last]:
-            rank = last
-            while rank > 0 and logits[index] > best[rank - 1]:
-                best[rank], tokens[rank] = best[rank - 1], tokens[rank - 1]
-                rank -= 1
-            best[rank], tokens[rank] = logits[index], first_token + index
+    """Insert into the sorted `best` and its `tokens`. Most vectors have nothing to insert."""
+    last = len(best) - 1
+    for start in range(0, len(logits), LANES):
+        if not any_above(load(logits, start), best[last]):
+            continue
+        for index in range(start, start + LANES):
+            if logits[index] > best[last]:
+                rank = last
+                while rank > 0 and logits[index] > best[rank - 1]:
+                    best[rank], tokens[rank] = best[rank - 1], tokens[rank - 1]
+                    rank -= 1
+                best[rank], tokens[rank] = logits[index], first_token + index
 
 
 @kernel

@@ -98,7 +98,7 @@ def _pack_projection(model: Transformer, special: SpecialTokens, product: Produc
     weights = weights - weights.mean(axis=0)
     spread = np.maximum(np.sqrt(np.einsum("td,td->d", weights, weights) / len(weights)), np.float32(1e-12))
     weights /= spread
-    integers, scale = quantize_weights(weights, product.weight_limit)
+    integers, scale = quantize_weights(weights, product)
     bias = _bias(model.output)
     bias[list(special.banned)] = HIDDEN
     return pack(integers, scale * np.float32(model.config.output_scale), bias, padding_bias=HIDDEN), spread
@@ -141,7 +141,7 @@ class _Packer:
             bias = np.concatenate([_bias(linear) for linear in linears])
             for array in (weights, bias):
                 array[: linears[0].out_features] *= first_scale
-            matrices.append(pack(*quantize_weights(weights, self.product.weight_limit), bias))
+            matrices.append(pack(*quantize_weights(weights, self.product), bias))
         return np.stack(matrices, out=aligned_zeros((len(matrices), *matrices[0].shape), np.int8))
 
     def _switches(self) -> Switches:

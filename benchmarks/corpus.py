@@ -1,0 +1,85 @@
+"""A model and the lines to give it: a public test set, or for random weights, lines cut to a few lengths."""
+
+import io
+import itertools
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import sentencepiece
+
+from benchmarks.report import bleu, read_test_set
+from benchmarks.shapes import SHAPES, save_random_model
+from dragoman.catalog import language_pairs
+from dragoman_model.checkpoint import Checkpoint
+from dragoman_model.checkpoint.tokenizer import Direction
+from dragoman_model.decoding.interface import Sentence, length_cap
+
+FORCED_SOURCES = (8, 12, 16)  # tokens. Few lengths, so that a peer, whose cap is for a batch, has full batches.
+
+
+@dataclass(frozen=True)
+class Corpus:
+    checkpoint: Checkpoint
+    languages: tuple[str, str]
+    lines: list[str]
+    references: list[str]  # empty if there are none
+    forced: bool = False  # every translation runs to its cap
+
+    @property
+    def direction(self) -> Direction:
+        return language_pairs(self.checkpoint)[self.languages]
+
+    def sentences(self, lines: Sequence[str], beam_size: int) -> list[Sentence]:
+        limit = self.checkpoint.config.max_length
+        sources = [self.checkpoint.tokenizer.encode_source(line, self.direction)[:limit] for line in lines]
+        return [Sentence(source, beam_size, length_cap(len(source), limit)) for source in sources]
+
+    def target_tokens(self, lines: Sequence[str], texts: Sequence[str]) -> int:
+        """Counted from the text, so alike for every system."""
+        if self.forced:
+            return sum(sentence.cap for sentence in self.sentences(lines, 1))
+        return sum(len(self.checkpoint.tokenizer.encode_target(text)) for text in texts)
+
+    def bleu(self, texts: list[str]) -> str:
+        return f"{bleu(texts, self.references, self.languages[1]):.2f}" if self.references else "-"
+
+    def every(self, step: int) -> Self:
+        return replace(self, lines=self.lines[::step], references=self.references[::step])
+
+
+def load_test_set(
+    source: Path | None, reference: Path | None, languages: tuple[str, str]
+) -> tuple[list[str], list[str]]:
+    if source is None:
+        import sacrebleu
+
+        try:
+            source = Path(sacrebleu.get_source_file("wmt14/full", "-".join(languages)))
+            reference = Path(sacrebleu.get_reference_files("wmt14/full", "-".join(languages))[0])
+        except Exception as error:
+            sys.exit(f"WMT14 could not be downloaded ({error}). Give files: make bench ARGS='--source F --reference F'")
+    return read_test_set(source, reference)
+
+
+def save_random_marian(folder: Path, lines: Sequence[str], languages: tuple[str, str]) -> list[str]:
+    """A model of OPUS-MT's shape that never ends a sentence. Returns `lines` cut to `FORCED_SOURCES`."""
+    config, written = SHAPES["opus-mt"], io.BytesIO()
+    save_random_model(config, folder)
+    options = {"vocab_size": 2000, "hard_vocab_limit": False, "minloglevel": 2}
+    sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(lines), model_writer=written, **options)
+    for name in ("source.spm", "target.spm"):
+        (folder / name).write_bytes(written.getvalue())
+    cutter = sentencepiece.SentencePieceProcessor(model_proto=written.getvalue())
+    pieces = ["</s>", "<unk>", *cutter.id_to_piece(list(range(3, len(cutter))))]
+    pieces += [f"▁filler{number}" for number in range(len(pieces), config.target_vocab_size - 1)] + ["<pad>"]
+    (folder / "vocab.json").write_text(json.dumps({piece: token for token, piece in enumerate(pieces)}))
+    (folder / "tokenizer_config.json").write_text(
+        json.dumps({"source_lang": languages[0], "target_lang": languages[1]})
+    )
+    lengths = [length - 1 for length in FORCED_SOURCES]  # the end token comes on top
+    cut = [cutter.decode(cutter.encode(line)[:length]) for line, length in zip(lines, itertools.cycle(lengths))]
+    return [line for line in cut if len(cutter.encode(line)) in lengths and any(map(str.isalpha, line))]

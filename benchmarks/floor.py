@@ -1,0 +1,54 @@
+"""The least time that this CPU could take: the int8 matrix products alone, at the best rates measured here."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from benchmarks.traffic import Traffic
+from dragoman_model.backends.cpu.arrays import aligned_zeros, new_quantized
+from dragoman_model.backends.cpu.product import STRIP, choose_product, multiply
+from dragoman_model.backends.cpu.tiles import FOOTER, GROUP, PANEL, RUNNABLE
+from dragoman_model.config import TransformerConfig
+from dragoman_model.decoding.interface import Sentence
+
+DEPTH, MANY_ROWS, TRIES = 512, 96, 20
+
+
+class Floor:
+    def __init__(self, config: TransformerConfig, cores: int) -> None:
+        attention, gates = config.d_model * config.attention_width, 2 + config.gated
+        # The weights that a source token meets, and that a row of a step does.
+        self._encoder = config.encoder_layers * (4 * attention + gates * config.d_model * config.encoder_d_ff)
+        self._encoder += config.decoder_layers * 2 * attention
+        self._decoder = config.decoder_layers * (6 * attention + gates * config.d_model * config.decoder_d_ff)
+        self._decoder += config.target_vocab_size * config.d_model
+        self.products = MANY_ROWS * _weights_a_second(4 * 10**6, MANY_ROWS, cores)  # multiply-adds a second
+        self.bandwidth = _weights_a_second(self._decoder // cores, 1, cores)
+
+    def seconds(self, traffic: Traffic, sentences: Sequence[Sentence], target_tokens: int) -> float:
+        """A step takes the longer of its arithmetic and of reading its weights once for all the callers."""
+        rows = len(sentences) + traffic.beam_size * (target_tokens - len(sentences))  # a first step has one beam
+        steps = target_tokens / (traffic.callers or len(sentences))
+        encoding = sum(len(sentence.source) for sentence in sentences) * self._encoder / self.products
+        return encoding + self._decoder * max(rows / self.products, steps / self.bandwidth)
+
+
+def _weights_a_second(weights: int, rows: int, cores: int) -> float:
+    """Every core multiplies by so many weights of its own, all at once. Each counts with its best try."""
+    product, panels = RUNNABLE.index(choose_product()), max(1, weights // (DEPTH * PANEL * STRIP)) * STRIP
+
+    def best_rate(_: int) -> float:
+        x, out = new_quantized(rows, DEPTH + 64), aligned_zeros((rows, (panels + 1) * PANEL), np.float32)
+        matrix = aligned_zeros((panels, DEPTH // GROUP + FOOTER, PANEL * GROUP), np.int8)
+        matrix[:, :-FOOTER] = 1  # untouched pages would all be one page
+        times = []
+        for _ in range(TRIES):
+            started = time.perf_counter()
+            multiply(product, x, rows, matrix, out, 0, panels)
+            times.append(time.perf_counter() - started)
+        return panels * PANEL * DEPTH / min(times)
+
+    with ThreadPoolExecutor(cores) as pool:
+        return sum(pool.map(best_rate, range(cores)))

@@ -1,0 +1,74 @@
+"""How idle workers help with another's step. A step of few rows is bound by how fast one core can read the weights.
+
+The owner of the step posts each matrix product on a board, cut into parts by its columns. Whoever is free takes a
+part, so the owner never waits for a helper to arrive, and no result depends on who took what.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dragoman_model.backends.cpu.arrays import Quantized, aligned_zeros
+from dragoman_model.backends.cpu.atomics import give_way, increase, observe, pin, pinned, publish
+from dragoman_model.backends.cpu.product import STRIP, Packed, multiply
+from dragoman_model.compiled import Floats, entry_point, kernel
+
+Board = NDArray[np.int64]
+# Its fields. Each group has cache lines of its own, since different threads write them.
+UNTAKEN, PARTS, ROWS, MATRIX = range(4)
+UNFINISHED = 16
+HELPERS, SHIFT = 32, 33  # helpers leave when the shift changes
+PATIENCE = 4096  # looks at the board before giving way: a few microseconds
+
+
+def new_board() -> Board:
+    return aligned_zeros((48,), np.int64)
+
+
+@kernel
+def multiply_together(board: Board, product: int, x: Quantized, rows: int, matrix: Packed, out: Floats) -> None:
+    """out[:rows] = x[:rows] @ matrix + bias. The helpers must have been given the same `x` and `out`."""
+    parts = min(1 + observe(board, HELPERS), len(matrix) // STRIP)
+    if parts == 1:
+        _multiply_part(product, x, rows, matrix, out, parts - 1, parts)
+        return
+    board[PARTS], board[ROWS], board[UNFINISHED] = parts, rows, parts
+    pin(board, MATRIX, matrix)
+    publish(board, UNTAKEN, parts)
+    looks = 0
+    while observe(board, UNFINISHED):
+        looks = 0 if _take_part(board, product, x, out) else _look_again(looks)
+
+
+@entry_point
+def help_out(board: Board, shift: int, product: int, x: Quantized, out: Floats) -> None:
+    """Take parts of the owner's products for as long as the shift lasts."""
+    increase(board, HELPERS, 1)
+    looks = 0
+    while observe(board, SHIFT) == shift:
+        looks = 0 if _take_part(board, product, x, out) else _look_again(looks)
+    increase(board, HELPERS, -1)
+
+
+@kernel
+def _take_part(board: Board, product: int, x: Quantized, out: Floats) -> bool:
+    """Do a part, if one is left. The post cannot change meanwhile, since the owner waits for that part."""
+    part = increase(board, UNTAKEN, -1) - 1 if observe(board, UNTAKEN) > 0 else -1
+    if part < 0:
+        return False
+    _multiply_part(product, x, board[ROWS], pinned(board, MATRIX), out, part, board[PARTS])
+    increase(board, UNFINISHED, -1)
+    return True
+
+
+@kernel
+def _multiply_part(product: int, x: Quantized, rows: int, matrix: Packed, out: Floats, part: int, parts: int) -> None:
+    strips = len(matrix) // STRIP
+    multiply(product, x, rows, matrix, out, strips * part // parts * STRIP, strips * (part + 1) // parts * STRIP)
+
+
+@kernel
+def _look_again(looks: int) -> int:
+    """Spinning answers far sooner than a wake-up could, but must not keep a core from a thread with real work."""
+    if looks == PATIENCE:
+        give_way()
+    return looks % PATIENCE + 1
