@@ -61,7 +61,7 @@ def benchmark(
         start_seconds = time.monotonic() - server.started
         ours, client = OverHttp(server, corpus.languages), stack.enter_context(Client(server.url))
         backend = client.models()[0].backend
-        print(title := f"{_cpu_name()}, {cores} cores, {backend}; {model}", flush=True)
+        print(title := f"{_cpu_name()}, {cores} cores, {backend}; {model.partition('@')[0]}", flush=True)
 
         if Part.CONDUCT in parts:  # first, so that the memory is that of its own load
             goals += _conduct(corpus, ours, client, runs)
@@ -83,7 +83,7 @@ def benchmark(
         if Part.QUALITY in parts and whole.references:
             score = whole.bleu(ours.run(Traffic("Quality", 4, callers=32), whole.lines).outputs)
             print(f"\nBLEU on all {len(whole.lines):,} lines, beam 4: {score}")
-    print(f"\nThe goals are set for {DEFAULT_MODEL}, English to German, on two cores.")
+    print("\nThe goals are set for t5-small, English to German, on two cores.")
     sys.exit(not print_goals(goals))
 
 

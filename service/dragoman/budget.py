@@ -12,9 +12,7 @@ from dragoman_model.decoding.interface import ENCODER_TOKENS_PER_ROW, Backend, C
 # More rows make a step longer, and so every answer later, while the matrix products gain little past these.
 CPU_ROWS, GPU_ROWS = 72, 1024
 FEWEST_GPU_ROWS = 16
-FEW_ROWS = int(
-    __import__("os").environ.get("FEW", 8)
-)  # up to here a step waits for its weights, so two lanes would only read them twice
+FEW_ROWS = 8  # up to here a step waits for its weights, so two lanes would only read them twice
 BLOCKS_PER_ROW = 8  # an ordinary sentence's source and cap
 # Of a card's free memory. The rest is for graphs, cuBLAS, and the fp32 models that attention requests bring in.
 GPU_SHARE = 0.75

@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numba
 import numpy as np
@@ -9,11 +11,12 @@ import torch
 
 from dragoman_model import compiled
 from dragoman_model.backends.cpu import product as products
-from dragoman_model.backends.cpu import rowwise
+from dragoman_model.backends.cpu import attention, rowwise, sharing
 from dragoman_model.backends.cpu.arrays import Quantized, new_quantized
 from dragoman_model.backends.cpu.product import multiply, pack, padded
 from dragoman_model.backends.cpu.tiles import PRODUCTS, RUNNABLE
 from dragoman_model.transformer import ACTIVATIONS
+from tests.support import wait_until
 
 
 @pytest.fixture(params=PRODUCTS, ids=lambda product: product.name)
@@ -26,7 +29,8 @@ def product(request):
 def run_product(product, x, weights, scale, bias):
     rows, columns = len(x.values), len(weights)
     out = np.full((rows + 1, padded(columns) + 16), np.nan, np.float32)
-    multiply(RUNNABLE.index(product), x, rows, pack(weights, scale, bias), out)
+    matrix = pack(weights, scale, bias)
+    multiply(RUNNABLE.index(product), x, rows, matrix, out, 0, len(matrix))
     assert np.isnan(out[rows:]).all()
     assert np.isnan(out[:, padded(columns) :]).all()
     return out[:rows, :columns]
@@ -39,25 +43,32 @@ def assert_exact(product, values, zero, weights):
     np.testing.assert_array_equal(found, expected.astype(np.float32))
 
 
-@pytest.mark.parametrize(("columns", "depth"), [(1, 4), (64, 16), (80, 48), (200, 512)])
+@pytest.mark.parametrize(("columns", "depth"), [(1, 16), (64, 16), (80, 48), (200, 512)])
 def test_product_equals_the_integer_reference_at_every_tile_height(product, columns, depth):
     random = np.random.default_rng(columns)
-    weights = random.integers(-product.weight_limit, product.weight_limit + 1, (columns, depth), np.int8)
+    weights, _ = products.quantize_weights(random.standard_normal((columns, depth), np.float32), product)
     for rows in range(1, 14):
         assert_exact(
             product, random.integers(0, 256, (rows, depth), np.uint8), random.integers(0, 256, rows, np.int32), weights
         )
 
 
-@pytest.mark.parametrize("depth", [4, 512, 16384])
+@pytest.mark.parametrize("depth", [16, 512, 16384])
 @pytest.mark.parametrize("zero", [0, 128, 255])
 def test_product_is_exact_at_the_extremes(product, depth, zero):
-    def patterns(low, high, dtype):
-        fours = [[(low, high)[number >> bit & 1] for bit in range(4)] for number in range(16)]
-        return np.tile(np.array(fours, dtype), depth // 4)
+    """Each weight meets the activations that make its sums largest: 255 where it has one sign, and 0 elsewhere."""
+    random = np.random.default_rng(0)
+    fours = np.array([[(-1, 1)[number >> bit & 1] for bit in range(4)] for number in range(16)])
+    sixteens = [np.tile(fours, 4), np.eye(16), random.uniform(0.9, 1, (100, 16)), random.standard_cauchy((100, 16))]
+    weights, _ = products.quantize_weights(np.tile(np.concatenate(sixteens), depth // 16).astype(np.float32), product)
+    values = 255 * np.concatenate([weights > 0, weights < 0]).astype(np.uint8)
+    assert_exact(product, values[::7], np.full(len(values[::7]), zero, np.int32), weights)
 
-    weights = patterns(-product.weight_limit, product.weight_limit, np.int8)
-    assert_exact(product, patterns(0, 255, np.uint8), np.full(16, zero, np.int32), weights)
+
+def test_weights_that_overflow_sixteen_bits_would_be_noticed(product):
+    values, weights = np.full((1, 16), 255, np.uint8), np.full((1, 16), 17, np.int8)
+    with pytest.raises(AssertionError) if product.narrow_run else nullcontext():
+        assert_exact(product, values, np.zeros(1, np.int32), weights)
 
 
 def test_product_applies_the_scales_and_the_bias(product):
@@ -67,8 +78,8 @@ def test_product_applies_the_scales_and_the_bias(product):
     )
     real, bias = random.standard_normal((70, 32), np.float32), random.standard_normal(70, np.float32)
     real[3] = 0
-    weights, scale = products.quantize_weights(real, product.weight_limit)
-    assert np.abs(weights).max() == product.weight_limit
+    weights, scale = products.quantize_weights(real, product)
+    assert np.abs(weights).max() > 63
     assert (np.abs(weights * scale[:, None] - real) <= 0.501 * scale[:, None]).all()
     expected = ((x.values - x.zero[:, None]) * x.scale[:, None]) @ (weights * scale[:, None]).T + bias
     np.testing.assert_allclose(run_product(product, x, weights, scale, bias), expected, rtol=1e-4, atol=1e-3)
@@ -78,8 +89,8 @@ def test_a_product_that_is_wrong_on_this_cpu_is_passed_over(monkeypatch, caplog)
     if len(RUNNABLE) == 1:
         pytest.skip("this CPU has only the portable product")
 
-    def faulty(index, x, rows, matrix, out):
-        multiply(index, x, rows, matrix, out)
+    def faulty(index, x, rows, matrix, out, *panels):
+        multiply(index, x, rows, matrix, out, *panels)
         out[-1, -1] += index == 0
 
     assert products.choose_product.__wrapped__() is RUNNABLE[0]
@@ -89,10 +100,10 @@ def test_a_product_that_is_wrong_on_this_cpu_is_passed_over(monkeypatch, caplog)
 
 
 def test_a_cpu_without_vector_extensions_gets_the_portable_product(tmp_path):
-    code = f"import {products.__name__} as m; p = m.choose_product(); print(p.name, m._probe(p, 63).sum())"
+    code = f"import {products.__name__} as m; p = m.choose_product(); print(p.name, m._probe(p, p).sum())"
     plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "DRAGOMAN_KERNEL_CACHE": str(tmp_path)}
     printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | plain, text=True)
-    assert printed.split() == ["portable", str(products._probe(RUNNABLE[0], 63).sum())]
+    assert printed.split() == ["portable", str(products._probe(RUNNABLE[0], RUNNABLE[-1]).sum())]
     (folder,) = tmp_path.iterdir()
     assert folder.name != compiled.cache_folder().name  # compiled code is never shared between kinds of CPU
     assert list(folder.rglob("*multiply*.nbc"))
@@ -103,6 +114,73 @@ def test_an_unusable_cache_folder_costs_only_the_cache(tmp_path, monkeypatch, ca
     monkeypatch.setenv("DRAGOMAN_KERNEL_CACHE", str(tmp_path / "file"))
     assert compiled.cache_folder.__wrapped__() is None
     assert "DRAGOMAN_KERNEL_CACHE" in caplog.text
+
+
+@numba.njit(nogil=True)
+def multiply_together(board, x, rows, matrix, out):
+    sharing.multiply_together(board, 0, x, rows, matrix, out)
+
+
+@pytest.mark.parametrize("helpers", [1, 3])
+def test_a_shared_product_is_the_same_whoever_takes_its_parts(helpers):
+    random, board, x = np.random.default_rng(0), sharing.new_board(), new_quantized(9, 256)
+    x.values[:], x.scale[:] = random.integers(0, 256, x.values.shape), 1
+    out, alone = np.zeros((2, 9, 704), np.float32)
+    with ThreadPoolExecutor(helpers) as pool:
+        shifts = [pool.submit(sharing.help_out, board, 0, 0, x, out) for _ in range(helpers)]
+        try:
+            wait_until(lambda: board[sharing.HELPERS] == helpers)
+            for columns in [1, 128, 130, 700] * 25:
+                real = random.standard_normal((columns, 16 * random.integers(1, 17)), np.float32)
+                matrix, rows = pack(*products.quantize_weights(real, RUNNABLE[0]), real[:, 0]), random.integers(1, 10)
+                multiply_together(board, x, rows, matrix, out)
+                multiply(0, x, rows, matrix, alone, 0, len(matrix))
+                np.testing.assert_array_equal(out, alone)
+        finally:
+            board[sharing.SHIFT] += 1
+    assert ([shift.result() for shift in shifts], board[sharing.HELPERS]) == ([None] * helpers, 0)
+
+
+def test_a_helper_takes_posted_parts_and_an_owner_does_without_one_that_never_comes():
+    board, x = sharing.new_board(), new_quantized(1, 16)
+    matrix = pack(np.ones((128, 16), np.int8), np.ones(128, np.float32), np.full(128, 7, np.float32))
+    out = np.zeros((1, 128), np.float32)
+    board[sharing.HELPERS] = 1
+    multiply_together(board, x, 1, matrix, out)
+    assert (out == 7).all()
+    out[:], board[[sharing.UNFINISHED, sharing.UNTAKEN]] = 0, 2  # the same post again, with no owner
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(sharing.help_out, board, 0, 0, x, out)
+        try:
+            wait_until(lambda: not board[sharing.UNFINISHED])
+        finally:
+            board[sharing.SHIFT] += 1
+    assert (out == 7).all()
+
+
+@numba.njit
+def attend(queries, cells, cache, keys, position, bias, scores):
+    for cell in range(len(cells)):
+        attention.write_cell(cells[cell], cache, cell)
+    attention.attend(queries, len(queries), cache, keys, keys.line, position, bias, scores)
+
+
+@pytest.mark.parametrize("head_dim", [16, 48, 64, 80, 128])
+def test_attention_equals_pytorchs_for_any_head_size_and_any_number_of_keys(head_dim):
+    random, heads, most = np.random.default_rng(0), 3, 35
+    lengths, position = np.array([1, 2, 3, 4, 5, 16, 17, 35], np.int32), random.integers(0, most, 8, np.int32)
+    cells = torch.tensor(random.standard_normal((50, 2 * heads * head_dim))).bfloat16().float()
+    queries, bias = (random.standard_normal(shape, np.float32) for shape in ((8, heads * head_dim), (heads, 100)))
+    table, lines = random.integers(0, 50, (3, most), np.uint32), np.array([0, 0, 2, 1, 1, 1, 0, 2], np.int32)
+    found, cache = queries.copy(), np.zeros((heads, 50, head_dim), np.uint32)
+    attend(found, cells.numpy(), cache, attention.Keys(table, lines, lengths), position, bias, np.zeros(64, np.float32))
+    for row, length in enumerate(lengths):
+        key, value = cells[table[lines[row], :length].tolist()].view(length, 2, heads, -1).permute(1, 2, 0, 3)
+        query, mask = torch.tensor(queries[row]).view(heads, 1, -1), bias[:, None, most - 1 - position[row] :]
+        expected = torch.nn.functional.scaled_dot_product_attention(
+            query, key, value, torch.tensor(mask[..., :length]), scale=1
+        )
+        np.testing.assert_allclose(found[row], expected.flatten(), atol=1e-4)
 
 
 @numba.njit

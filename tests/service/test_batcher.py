@@ -5,7 +5,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from dragoman.batcher import RESERVE, ROUND_TOKENS, Batcher, Job, QueueLimits
+from dragoman.batcher import RESERVE, ROUND_TOKENS, Batcher, Job, Policy, QueueLimits
 from dragoman.errors import DragomanError
 from dragoman_model.decoding.interface import Capacity, Sentence
 
@@ -26,9 +26,9 @@ sentences = st.builds(Sentence, st.sampled_from([1, 5, 40, 300, 600]).map(range)
 class Traffic(RuleBasedStateMachine):
     """Keeps its own books of what each backend holds, and checks every plan against them."""
 
-    @initialize(workers=st.integers(1, 3))
-    def start(self, workers):
-        self.batcher = Batcher(CAPACITY, workers, LIMITS)
+    @initialize(workers=st.integers(1, 3), few_rows=st.sampled_from([0, 8]))
+    def start(self, workers, few_rows):
+        self.batcher = Batcher(CAPACITY, workers, LIMITS, Policy(few_rows=few_rows))
         self.held = [{} for _ in range(workers)]  # ticket -> [job, index, steps left]
         self.mid_step = [False] * workers
         self.admitted, self.delivered, self.cancelled = {}, {}, set()
@@ -78,16 +78,20 @@ class Traffic(RuleBasedStateMachine):
     def plan(self, worker):
         held, lane = self.held[worker], self.batcher.lanes[worker]
         waiting = sum(map(len, self.waiting().values()))
-        assert self.batcher.has_work(lane) or not (held or waiting)
+        few_rows = self.batcher.policy.few_rows
+        may_help = waiting < few_rows and any(
+            0 < CAPACITY.rows - each.free_rows < few_rows for each in self.batcher.lanes
+        )
+        assert self.batcher.has_work(lane) or not (held or (waiting and not may_help))
         plan = self.batcher.plan(lane)
         for ticket in plan.release:
             assert ticket not in held or held.pop(ticket)[0] in self.cancelled
         assert not any(job in self.cancelled for job, _, _ in held.values()), "a cancelled job kept its rows"
-        assert plan.admit or held or not waiting, "an empty lane left work waiting"
+        assert plan.admit or held or not waiting or may_help, "an empty lane left work waiting"
         assert len(plan.admit) <= 1 or sum(len(s.source) for s in plan.admit.values()) <= ROUND_TOKENS
         assert len(plan.admit) <= -(-waiting // len(self.held))
         for ticket, sentence in plan.admit.items():
-            job, index = lane.seats[ticket]
+            [(job, [index])] = lane.seats[ticket].claims.items()
             assert (index, sentence) == (self.admitted[job], self.waiting()[job][0])
             is_regular, was_empty = self.is_running(job), not held
             assert not self.line if is_regular else self.line.pop(0) is job, "somebody was overtaken"
@@ -104,9 +108,9 @@ class Traffic(RuleBasedStateMachine):
         for seat in held.values():
             seat[2] -= 1
         ended = {ticket: tuple(held.pop(ticket)[:2]) for ticket in list(held) if not held[ticket][2]}
-        owners = self.batcher.finish(self.batcher.lanes[worker], ended)
-        assert owners == {ticket: owner for ticket, owner in ended.items() if owner[0] not in self.cancelled}
-        for job, index in owners.values():
+        answers = self.batcher.finish(self.batcher.lanes[worker], {ticket: [ticket] for ticket in ended})
+        assert answers == [(*owner, [ticket]) for ticket, owner in ended.items() if owner[0] not in self.cancelled]
+        for job, index, _ in answers:
             self.delivered[job].append(index)
             if job in self.waiting() and not self.is_running(job):
                 self.line.append(job)
@@ -155,7 +159,7 @@ def test_requests_take_turns():
     for job in jobs:
         batcher.submit(job)
     lane = batcher.lanes[0]
-    order = [jobs.index(lane.seats[ticket][0]) for ticket in batcher.plan(lane).admit]
+    order = [jobs.index(*lane.seats[ticket].claims) for ticket in batcher.plan(lane).admit]
     assert order[:10] == [0, 1, 2, 0, 1, 2, 0, 2, 0, 2]
 
 
@@ -167,3 +171,15 @@ def test_an_idle_queue_takes_any_request_and_a_full_one_still_takes_short_ones()
     assert (refusal.value.status, refusal.value.retry_after) == (503, 1)
     batcher.submit(copies(2))
     assert batcher.waiting_sentences == 10_002
+
+
+def test_a_few_rows_share_one_lane_and_more_spread_out():
+    batcher = Batcher(CAPACITY, 2, LIMITS, Policy(few_rows=8))
+    first, second = batcher.lanes
+    batcher.submit(copies(1, beam=4))
+    assert batcher.plan(first).admit
+    batcher.submit(copies(1, beam=4))
+    assert (batcher.has_work(second), batcher.plan(second).admit) == (False, {})
+    assert batcher.plan(first).admit
+    batcher.submit(copies(1))
+    assert batcher.plan(second).admit

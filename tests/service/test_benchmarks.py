@@ -1,8 +1,11 @@
 """The benchmarks run from end to end on a tiny model. What they measure is not judged here."""
 
+import threading
+
 import pytest
 
 from benchmarks import gpu
+from benchmarks.traffic import Traffic, percentile
 
 
 def test_the_gpu_benchmark_reports_every_part(folder_of, capsys, monkeypatch):
@@ -13,3 +16,19 @@ def test_the_gpu_benchmark_reports_every_part(folder_of, capsys, monkeypatch):
     printed = capsys.readouterr().out
     for line in ("| Beam 4 | 0.0000 | 3 of 3 |", "| One step of one sentence |", "| Beam 4 | transformers |"):
         assert line in printed
+
+
+def test_callers_wait_for_their_replies_and_arrivals_do_not():
+    everyone = threading.Barrier(20, timeout=60)
+    arrivals = Traffic("", 1, rate=1000).drive(lambda inputs: [everyone.wait() * 0 + inputs[0]], range(20))
+    assert (arrivals.outputs, len(arrivals.latencies)) == (list(range(20)), 20)
+
+    three, senders = threading.Barrier(3, timeout=60), set()
+    Traffic("", 1, callers=3).drive(lambda inputs: [senders.add(threading.get_ident()), three.wait()], range(12))
+    assert len(senders) == 3
+    assert Traffic("", 1).drive(lambda inputs: [len(inputs)], range(12)).outputs == [12]
+
+
+def test_percentiles_are_by_nearest_rank():
+    assert [percentile(range(200, 0, -1), percent) for percent in (50, 99, 100)] == [100, 198, 200]
+    assert percentile([7], 50) == 7

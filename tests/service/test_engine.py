@@ -4,10 +4,10 @@ import threading
 import pytest
 
 from dragoman import engine as engine_module
-from dragoman.batcher import Job, QueueLimits
+from dragoman.batcher import Job, Policy, QueueLimits
 from dragoman.engine import Engine, ModelBackends
 from dragoman.errors import DragomanError
-from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence
+from dragoman_model.decoding.interface import Capacity, Helpable, Hypothesis, Sentence
 from tests.support import wait_until
 
 
@@ -30,12 +30,30 @@ class Echo:
         self.held.pop(ticket, None)
 
 
+class HelpedEcho(Echo, Helpable):
+    def __init__(self):
+        super().__init__()
+        self.shift, self.helpers = threading.Event(), []
+
+    def recruit(self):
+        def help_out(shift=self.shift):
+            self.helpers.append(None)
+            shift.wait()
+            self.helpers.pop()
+
+        return help_out
+
+    def dismiss(self):
+        over, self.shift = self.shift, threading.Event()
+        over.set()
+
+
 @pytest.fixture
 def start():
     engines = []
 
     def start(**models):
-        backends = {name: ModelBackends(Capacity(16, 10**9), each) for name, each in models.items()}
+        backends = {name: ModelBackends(Capacity(16, 10**9), each, Policy(few_rows=2)) for name, each in models.items()}
         engines.append(Engine(backends, QueueLimits(1000, 10**6), threads_per_worker=2))
         return engines[-1]
 
@@ -130,3 +148,29 @@ def test_chores_are_bounded_and_run_beside_endless_decoding(start):
     free.set()
     assert failing.exception(60).code == "engine_fault"
     assert {future.result().name for future in futures[1:]} == {"worker-0"}
+
+
+def test_idle_workers_help_a_few_at_a_time_and_leave_for_work_of_their_own(start):
+    backends = [HelpedEcho() for _ in range(6)]
+    engine = start(model=backends)
+
+    def roles():
+        return sorted((len(backend.held), len(backend.helpers)) for backend in backends if backend.held)
+
+    endless = Job([Sentence([1], 2, 10**9)], None, None)
+    engine.submit("model", endless)
+    wait_until(lambda: roles() == [(1, engine_module.MAX_HELPERS)])
+    assert engine.run(lambda: "a chore").result(60) == "a chore"
+    outcome = submit(engine, "model", [[index] for index in range(40)])
+    assert sorted(outcome() for _ in range(40)) == [(index, [index]) for index in range(40)]
+    engine.cancel("model", endless)
+    wait_until(lambda: not any(backend.held or backend.helpers for backend in backends))  # so an idle server sleeps
+
+
+def test_closing_ends_the_helpers_too(start):
+    backends = [HelpedEcho(), HelpedEcho()]
+    engine = start(model=backends)
+    submit(engine, "model", [[1]], cap=10**9)
+    wait_until(lambda: any(backend.helpers for backend in backends))
+    engine.close()
+    assert not any(thread.is_alive() for thread in engine._threads)

@@ -1,8 +1,7 @@
 """Attention straight from the cells of the cache. It serves the encoder and both decoder kinds.
 
 One layer's cache is (heads, cells, head_dim) words, each a key and a value in bfloat16. A head is done for all the
-beams or tokens of a sentence before the next head, so the cells that they share come from memory only once. Cells are
-scattered, and the CPU cannot guess them, so each pass over a head also fetches half of the `upcoming` one.
+beams or tokens of a sentence before the next head, so the cells that they share come from memory only once.
 """
 
 from typing import NamedTuple
@@ -66,18 +65,27 @@ def attend(
         while end < rows and sentence[end] == sentence[first]:
             end += 1
         for head in range(heads):
-            own, upcoming = cache[head], cache[min(head + 1, heads - 1)]
+            next_row = first if head + 1 < heads else min(end, rows - 1)
+            _fetch(cache[(head + 1) % heads], keys.table[keys.line[next_row], : keys.length[next_row]])
             for row in range(first, end):
                 query = queries[row, head * head_dim : (head + 1) * head_dim]
                 cells = keys.table[keys.line[row], : keys.length[row]]
-                _score(query, own, cells, scores, upcoming)
+                _score(query, cache[head], cells, scores)
                 share = _exponentiate(scores, len(cells), bias[head, keys.table.shape[1] - 1 - position[row] :])
-                _mix(scores, share, own, cells, query, upcoming)
+                _mix(scores, share, cache[head], cells, query)
         first = end
 
 
 @kernel
-def _score(query: Floats, cache: Pairs, cells: Cells, scores: Floats, upcoming: Pairs) -> None:
+def _fetch(cache: Pairs, cells: Cells) -> None:
+    """Cells are scattered, so the CPU cannot guess which come next."""
+    for cell in cells:
+        for index in range(0, cache.shape[1], LANES):
+            prefetch(cache[cell], index)
+
+
+@kernel
+def _score(query: Floats, cache: Pairs, cells: Cells, scores: Floats) -> None:
     """Four keys at a time, since their sums can share the work of adding across lanes."""
     last = len(cells) - 1
     for key in range(0, len(cells), 4):
@@ -90,9 +98,6 @@ def _score(query: Floats, cache: Pairs, cells: Cells, scores: Floats, upcoming: 
             b = multiply_add(part, load_first(cache[second], index), b)
             c = multiply_add(part, load_first(cache[third], index), c)
             d = multiply_add(part, load_first(cache[fourth], index), d)
-        for cell in (first, second, third, fourth):
-            prefetch(upcoming[cell], 0)
-            prefetch(upcoming[cell], LANES)
         store_totals(scores, key, a, b, c, d)
 
 
@@ -114,7 +119,7 @@ def _exponentiate(scores: Floats, count: int, bias: Floats) -> np.float32:
 
 
 @kernel
-def _mix(weights: Floats, share: np.float32, cache: Pairs, cells: Cells, out: Floats, upcoming: Pairs) -> None:
+def _mix(weights: Floats, share: np.float32, cache: Pairs, cells: Cells, out: Floats) -> None:
     """Four vectors of `out` at a time stay in registers; a narrow head does its last more than once."""
     last = len(out) - LANES
     for start in range(0, len(out), 4 * LANES):
@@ -122,8 +127,6 @@ def _mix(weights: Floats, share: np.float32, cache: Pairs, cells: Cells, out: Fl
         a = b = c = d = splat(0.0)
         for key in range(len(cells)):
             cell, weight = cache[cells[key]], weights[key]
-            prefetch(upcoming[cells[key]], third)
-            prefetch(upcoming[cells[key]], fourth)
             a = multiply_add(weight, load_second(cell, start), a)
             b = multiply_add(weight, load_second(cell, second), b)
             c = multiply_add(weight, load_second(cell, third), c)
