@@ -82,8 +82,8 @@ def benchmark(
             curve.plot([ours, rivals[0]], corpus.lines, title, plot)
         if Part.QUALITY in parts and whole.references:
             score = whole.bleu(ours.run(Traffic("Quality", 4, callers=32), whole.lines).outputs)
-            print(f"\nBLEU on all {len(whole.lines):,} lines, beam 4: {score}")
-    print("\nThe goals are set for t5-small, English to German, on two cores.")
+            goals.append(Goal(f"BLEU on all {len(whole.lines):,} lines, beam 4", score, "24.6", float(score) >= 24.6))
+    print("\nThe goals are set for t5-small on newstest2014, English to German, on two cores.")
     sys.exit(not print_goals(goals))
 
 

@@ -1,7 +1,6 @@
-"""A model and the lines to give it: a public test set, or for random weights, lines cut to a few lengths."""
+"""A model and the lines to give it: a public test set, or for random weights, lines cut to one length."""
 
 import io
-import itertools
 import json
 import sys
 from collections.abc import Sequence
@@ -18,7 +17,7 @@ from dragoman_model.checkpoint import Checkpoint
 from dragoman_model.checkpoint.tokenizer import Direction
 from dragoman_model.decoding.interface import Sentence, length_cap
 
-FORCED_SOURCES = (8, 12, 16)  # tokens. Few lengths, so that a peer, whose cap is for a batch, has full batches.
+FORCED_SOURCE = 16  # tokens. One length, so that a peer, whose cap is for a whole batch, has full batches.
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def load_test_set(
 
 
 def save_random_marian(folder: Path, lines: Sequence[str], languages: tuple[str, str]) -> list[str]:
-    """A model of OPUS-MT's shape that never ends a sentence. Returns `lines` cut to `FORCED_SOURCES`."""
+    """A model of OPUS-MT's shape that never ends a sentence. Returns `lines` cut to `FORCED_SOURCE`."""
     config, written = SHAPES["opus-mt"], io.BytesIO()
     save_random_model(config, folder)
     options = {"vocab_size": 2000, "hard_vocab_limit": False, "minloglevel": 2}
@@ -80,6 +79,6 @@ def save_random_marian(folder: Path, lines: Sequence[str], languages: tuple[str,
     (folder / "tokenizer_config.json").write_text(
         json.dumps({"source_lang": languages[0], "target_lang": languages[1]})
     )
-    lengths = [length - 1 for length in FORCED_SOURCES]  # the end token comes on top
-    cut = [cutter.decode(cutter.encode(line)[:length]) for line, length in zip(lines, itertools.cycle(lengths))]
-    return [line for line in cut if len(cutter.encode(line)) in lengths and any(map(str.isalpha, line))]
+    length = FORCED_SOURCE - 1  # the end token comes on top
+    cut = [cutter.decode(cutter.encode(line)[:length]) for line in lines]
+    return [line for line in cut if len(cutter.encode(line)) == length and any(map(str.isalpha, line))]

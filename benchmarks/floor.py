@@ -1,11 +1,12 @@
-"""The least time that this CPU could take: the int8 matrix products alone, at the best rates measured here."""
+"""The time of the int8 matrix products alone, at the best rates that Dragoman's kernel reaches on this CPU."""
 
-import time
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from benchmarks.report import timed
 from benchmarks.traffic import Traffic
 from dragoman_model.backends.cpu.arrays import aligned_zeros, new_quantized
 from dragoman_model.backends.cpu.product import STRIP, choose_product, multiply
@@ -13,7 +14,7 @@ from dragoman_model.backends.cpu.tiles import FOOTER, GROUP, PANEL, RUNNABLE
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import Sentence
 
-DEPTH, MANY_ROWS, TRIES = 512, 96, 20
+DEPTH, MANY_ROWS, TRIES = 512, 96, 100
 
 
 class Floor:
@@ -36,19 +37,21 @@ class Floor:
 
 
 def _weights_a_second(weights: int, rows: int, cores: int) -> float:
-    """Every core multiplies by so many weights of its own, all at once. Each counts with its best try."""
+    """Every core multiplies by so many weights of its own, all at once. The best try counts."""
     product, panels = RUNNABLE.index(choose_product()), max(1, weights // (DEPTH * PANEL * STRIP)) * STRIP
 
-    def best_rate(_: int) -> float:
+    together = threading.Barrier(cores)
+
+    def try_times(_: int) -> list[float]:
         x, out = new_quantized(rows, DEPTH + 64), aligned_zeros((rows, (panels + 1) * PANEL), np.float32)
         matrix = aligned_zeros((panels, DEPTH // GROUP + FOOTER, PANEL * GROUP), np.int8)
         matrix[:, :-FOOTER] = 1  # untouched pages would all be one page
         times = []
         for _ in range(TRIES):
-            started = time.perf_counter()
-            multiply(product, x, rows, matrix, out, 0, panels)
-            times.append(time.perf_counter() - started)
-        return panels * PANEL * DEPTH / min(times)
+            together.wait()
+            times.append(timed(lambda: multiply(product, x, rows, matrix, out, 0, panels))[0])
+        return times
 
     with ThreadPoolExecutor(cores) as pool:
-        return sum(pool.map(best_rate, range(cores)))
+        best = min(map(max, zip(*pool.map(try_times, range(cores)), strict=True)))
+    return float(cores * panels * PANEL * DEPTH / best)

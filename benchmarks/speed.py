@@ -1,4 +1,4 @@
-"""The table: four kinds of traffic, for Dragoman and each peer in its best set-up."""
+"""The table: four kinds of traffic, for Dragoman and its peers."""
 
 import statistics
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ def setups_to_try(traffic: Traffic, cores: int) -> list[Setup]:
     """For CTranslate2. The last is one worker on all the cores."""
     if traffic.callers == 1:
         return [Setup(1), Setup(1, 1, cores)]
-    sizes = (4, 8, 16) if traffic.callers else (16, 32, 64, 128)
+    sizes = (8, 16, 32) if traffic.callers else (16, 32, 64, 128)
     return [*(Setup(size, cores) for size in sizes), Setup(32, 1, cores)]
 
 
@@ -43,12 +43,12 @@ def tune(peer: InProcess, traffic: Traffic, lines: Sequence[str], cores: int) ->
 def table(
     corpus: Corpus, ours: OverHttp, peers: Sequence[InProcess], cores: int, runs: int, *, has_vnni: bool
 ) -> Iterator[Goal]:
-    """The first peer is CTranslate2, which takes turns with Dragoman. Any other runs once."""
+    """The first peer is CTranslate2, which is tuned and takes turns with Dragoman. Any other runs once, untuned."""
     floor, (rival, *others) = Floor(corpus.checkpoint.config, cores), peers
     print(f"The floor: {floor.products / 1e9:.0f} G multiply-adds and {floor.bandwidth / 1e9:.0f} GB a second.")
     print_row("Traffic", "System", *COLUMNS, "Set-up", header=True)
 
-    def report(system: System, traffic: Traffic, part: Corpus, turns: list[tuple[Outcome, int]], lead: str) -> float:
+    def report(system: System, traffic: Traffic, part: Corpus, turns: list[tuple[Outcome, int]], lead: str) -> None:
         lines, outcomes = part.lines, [outcome for outcome, _ in turns]
         seconds, texts = statistics.median(each.seconds for each in outcomes), outcomes[0].outputs
         tokens, waits = corpus.target_tokens(lines, texts), [wait for each in outcomes for wait in each.latencies]
@@ -60,7 +60,6 @@ def table(
             f"{floor.seconds(traffic, corpus.sentences(lines, traffic.beam_size), tokens) / seconds:.0%}",
             getattr(system, "setup", ""),
         )
-        return len(lines) / seconds
 
     for traffic, goals in GOALS.items():
         few = corpus.every(max(1, len(corpus.lines) // LONE_LINES))
@@ -70,11 +69,11 @@ def table(
         turns = [(ours.run_watched(traffic, lines), rival.run_watched(traffic, lines)) for _ in range(runs)]
         leads = [theirs[0].seconds / own[0].seconds for own, theirs in turns]
         lead, goal = statistics.median(leads), goals[not has_vnni]
-        rate = report(ours, traffic, part, [own for own, _ in turns], "")
+        report(ours, traffic, part, [own for own, _ in turns], "")
         report(rival, traffic, part, [theirs for _, theirs in turns], f"{lead:.2f}")
         for other in others:
             other.setup = Setup(16, 1, cores)
             turn = other.run_watched(traffic, few.lines)
-            report(other, traffic, few, [turn], f"{rate * turn[0].seconds / len(few.lines):.0f}")
+            report(other, traffic, few, [turn], f"{turn[0].seconds / ours.run(traffic, few.lines).seconds:.0f}")
         measured = f"{lead:.2f} ({min(leads):.2f} to {max(leads):.2f})"
         yield Goal(f"{traffic.name}: times CTranslate2", measured, f"{goal}", lead >= goal)

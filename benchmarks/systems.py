@@ -75,10 +75,13 @@ class InProcess(System):
     """A peer, called with no HTTP, and with its tokenising done for it outside the timing."""
 
     def __init__(self, stack: ExitStack, name: str, load: Callable[[], Peer], corpus: "Corpus") -> None:
-        self.name, self._corpus = name, corpus
+        self.name, self._corpus, self._stack, self._load = name, corpus, stack, load
         self.setup = Setup(1)
-        self._process = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
-        self._process.submit(_load, load).result()
+        self._start()
+
+    def _start(self) -> None:
+        self._process = self._stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+        self._process.submit(_load, self._load).result()
         self.process_id = self._process.submit(getpid).result()
 
     def run(self, traffic: Traffic, lines: Sequence[str]) -> Outcome:
@@ -87,11 +90,17 @@ class InProcess(System):
         return replace(outcome, outputs=list(map(self._corpus.checkpoint.tokenizer.decode_target, outcome.outputs)))
 
     def tune(self, traffic: Traffic, lines: Sequence[str], setups: Sequence[Setup]) -> None:
+        """The best two are timed again, since a wrong pick would flatter Dragoman."""
+
         def seconds(setup: Setup) -> float:
             self.setup = setup
             return self.run(traffic, lines).seconds
 
-        self.setup = min(setups, key=seconds) if len(setups) > 1 else setups[0]
+        times = {setup: seconds(setup) for setup in setups}
+        finalists = sorted(times, key=times.__getitem__)[:2]
+        self.setup = min(finalists, key=lambda setup: times[setup] + seconds(setup))
+        self._process.shutdown()  # or it would be charged for the memory of the set-ups that lost
+        self._start()
 
 
 _loaded: list[Peer] = []  # in a peer's process

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -21,8 +22,11 @@ def usable_cores() -> int:
 
 def memory_limit() -> int | None:
     """In bytes, or None if only the host's memory limits it."""
-    files = ("memory.max", "memory.high", "memory.limit_in_bytes")
-    limits = [limit for group in _groups("memory") for name in files for limit in _numbers(group / name)]
+    limits: list[int] = []
+    for group in _groups("memory"):
+        for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
+            limits += _numbers(group / name)
+        limits += map(int, re.findall(r"hierarchical_memory_limit (\d+)", _text(group / "memory.stat")))
     return min((limit for limit in limits if limit < UNLIMITED), default=None)
 
 

@@ -43,9 +43,11 @@ class Job:
     admitted: int = 0
     running: dict[int, "Seat"] = field(default_factory=dict)  # by ticket
     waiting_tokens: int = field(init=False)
+    waiting_rows: int = field(init=False)
 
     def __post_init__(self) -> None:
         self.waiting_tokens = sum(len(sentence.source) for sentence in self.sentences)
+        self.waiting_rows = sum(sentence.beam_size for sentence in self.sentences)
 
 
 @dataclass(eq=False)
@@ -54,6 +56,7 @@ class Lane:
     free_blocks: int
     seats: dict[int, "Seat"] = field(default_factory=dict)  # by ticket
     leaving: list[int] = field(default_factory=list)  # cancelled tickets that the backend still holds
+    paused: bool = False  # while its worker does something else
 
 
 @dataclass(eq=False)
@@ -96,8 +99,7 @@ class Batcher:
         self.limits = limits
         self.policy = policy or Policy()
         self.lanes = [Lane(capacity.rows, capacity.blocks) for _ in range(workers)]
-        self.waiting_sentences = 0
-        self.waiting_tokens = 0
+        self.waiting_sentences = self.waiting_tokens = self.waiting_rows = 0
         # Jobs with sentences still to admit. Ordered sets, so that any job can leave in constant time.
         self._newcomers: OrderedDict[Job, None] = OrderedDict()
         self._regulars: OrderedDict[Job, None] = OrderedDict()
@@ -116,6 +118,7 @@ class Batcher:
             self._newcomers[job] = None
             self.waiting_sentences += len(job.sentences)
             self.waiting_tokens += job.waiting_tokens
+            self.waiting_rows += job.waiting_rows
             self._reuse(job, REUSED_AT_ONCE, answers)
         return answers
 
@@ -125,6 +128,7 @@ class Batcher:
             self._dequeue(job)
             self.waiting_sentences -= len(job.sentences) - job.admitted
             self.waiting_tokens -= job.waiting_tokens
+            self.waiting_rows -= job.waiting_rows
         while job.running:
             _, seat = job.running.popitem()
             del seat.claims[job]
@@ -179,10 +183,11 @@ class Batcher:
     def _share(self, lane: Lane) -> int:
         """How many of the waiting sentences a lane may take."""
         if self.waiting_sentences and not lane.seats:
-            job = self._next_job()
-            spare = self.policy.few_rows - self.waiting_sentences * job.sentences[job.admitted].beam_size
-            if any(0 < self.capacity.rows - other.free_rows <= spare for other in self.lanes):
-                return 0
+            job, spare = self._next_job(), self.policy.few_rows - self.waiting_rows
+            for other in self.lanes:
+                is_light = 0 < self.capacity.rows - other.free_rows <= spare and not other.paused
+                if is_light and self._fits(other, job, job.sentences[job.admitted]):
+                    return 0
         return -(-self.waiting_sentences // len(self.lanes))
 
     def _fits(self, lane: Lane, job: Job, sentence: Sentence) -> bool:
@@ -208,11 +213,12 @@ class Batcher:
         if seat:
             seat.claims.setdefault(job, []).append(job.admitted)
             job.running[seat.ticket] = seat
-        tokens = len(job.sentences[job.admitted].source)
+        sentence = job.sentences[job.admitted]
         job.admitted += 1
-        job.waiting_tokens -= tokens
         self.waiting_sentences -= 1
-        self.waiting_tokens -= tokens
+        for books in (job, self):
+            books.waiting_tokens -= len(sentence.source)
+            books.waiting_rows -= sentence.beam_size
         self._dequeue(job)
         if job.admitted < len(job.sentences):
             (self._regulars if job.running else self._newcomers)[job] = None

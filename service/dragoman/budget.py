@@ -14,6 +14,7 @@ CPU_ROWS, GPU_ROWS = 72, 1024
 FEWEST_GPU_ROWS = 16
 FEW_ROWS = 8  # up to here a step waits for its weights, so two lanes would only read them twice
 BLOCKS_PER_ROW = 8  # an ordinary sentence's source and cap
+MOST_USUAL_BLOCKS = 1920  # for all of a model's workers: 380 MB at the paper's base size
 # Of a card's free memory. The rest is for graphs, cuBLAS, and the fp32 models that attention requests bring in.
 GPU_SHARE = 0.75
 GPU_HEADROOM = 10**9  # what even --memory must leave
@@ -39,7 +40,8 @@ class Footprint:
 def divide_memory(models: Sequence[Footprint], workers: int, memory: int | None) -> list[Capacity]:
     """Each model's capacity for one CPU worker. With no budget, it is what ordinary sentences need to fill the rows."""
     if memory is None:
-        return [Capacity(CPU_ROWS, max(CPU_ROWS * BLOCKS_PER_ROW, 2 * model.fewest_blocks)) for model in models]
+        usual = min(CPU_ROWS * BLOCKS_PER_ROW, MOST_USUAL_BLOCKS // workers)
+        return [Capacity(CPU_ROWS, max(usual, model.fewest_blocks)) for model in models]
     if memory < (least := _least_memory(models, workers, CPU_ROWS)):
         raise DragomanError(
             "invalid_setting",

@@ -141,10 +141,19 @@ class Engine:
                 chore_is_due = does_chores and self._chores and (not models or now >= chores_resume)
                 chore = self._chores.popleft() if chore_is_due else None
             if chore:
+                self._set_paused(worker, paused=True)
                 self._run_chore(*chore)
+                self._set_paused(worker, paused=False)
                 chores_resume = 2 * time.monotonic() - now  # decoding gets as much time as the chore took
             for model in models:
                 self._run_round(model, worker)
+
+    def _set_paused(self, worker: int, *, paused: bool) -> None:
+        """So that the others neither leave new sentences to this worker's lanes, nor wait to help with them."""
+        with self._changed:
+            for batcher in self._batchers.values():
+                batcher.lanes[worker].paused = paused
+            self._rouse()
 
     def _help_or_sleep(self) -> None:
         """Either lets go of the lock meanwhile."""
@@ -152,7 +161,7 @@ class Engine:
             backend
             for name, model in self._models.items()
             for backend, lane in zip(model.backends, self._batchers[name].lanes, strict=True)
-            if lane.seats and isinstance(backend, Helpable) and self._helpers[backend] < MAX_HELPERS
+            if lane.seats and not lane.paused and isinstance(backend, Helpable) and self._helpers[backend] < MAX_HELPERS
         ]
         if not busy:
             self._changed.wait()

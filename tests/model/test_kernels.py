@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from dragoman_model import compiled
-from dragoman_model.backends.cpu import product as products
 from dragoman_model.backends.cpu import attention, rowwise, sharing
+from dragoman_model.backends.cpu import product as products
 from dragoman_model.backends.cpu.arrays import Quantized, new_quantized
 from dragoman_model.backends.cpu.product import multiply, pack, padded
 from dragoman_model.backends.cpu.tiles import PRODUCTS, RUNNABLE

@@ -52,6 +52,11 @@ def test_docker_with_version_1(limits, quota, memory, expected):
     assert limits(V1, groups, files | {"memory/memory.limit_in_bytes": memory}, shown="/docker/a:b") == expected
 
 
+def test_version_1_tells_of_a_limit_above_what_the_container_sees(limits):
+    files = {"memory/memory.stat": "cache 5\nhierarchical_memory_limit 4096\nhierarchical_memsw_limit 1"}
+    assert limits(V1, "3:memory:/task/a", files, shown="/task/a") == (64, 4096)
+
+
 def test_a_system_without_the_files_has_no_limits(limits):
     assert (allowance.usable_cores(), allowance.memory_limit()) == (64, None)
 

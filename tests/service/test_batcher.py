@@ -119,6 +119,7 @@ class Traffic(RuleBasedStateMachine):
     def the_queue_is_counted_truly(self):
         waiting = [sentence for rest in self.waiting().values() for sentence in rest]
         assert self.batcher.waiting_sentences == len(waiting)
+        assert self.batcher.waiting_rows == sum(sentence.beam_size for sentence in waiting)
         assert self.batcher.waiting_tokens == sum(len(sentence.source) for sentence in waiting)
 
     def teardown(self):
@@ -183,3 +184,14 @@ def test_a_few_rows_share_one_lane_and_more_spread_out():
     assert batcher.plan(first).admit
     batcher.submit(copies(1))
     assert batcher.plan(second).admit
+
+
+@pytest.mark.parametrize(("paused", "length", "beams"), [(True, 5, [1]), (False, 600, [1]), (False, 5, [1, 8])])
+def test_nothing_is_left_to_a_lane_that_is_paused_or_full_or_would_not_stay_small(paused, length, beams):
+    batcher = Batcher(CAPACITY, 2, LIMITS, Policy(few_rows=8))
+    batcher.submit(copies(1, length=length))
+    batcher.plan(batcher.lanes[0])
+    batcher.lanes[0].paused = paused
+    for beam in beams:
+        batcher.submit(copies(1, length=length, beam=beam))
+    assert batcher.plan(batcher.lanes[1]).admit

@@ -140,7 +140,7 @@ def test_under_random_traffic_everyone_gets_their_own_results_once(seed):
 
 def test_a_reused_translation_is_the_fresh_one_whatever_was_asked_before(folder_of, monkeypatch):
     requests = [
-        ("Good morning.  The house is Ö. Good morning.", "de", {}),
+        ("Good morning.  The house 🏠 is red. Good morning.", "de", {}),
         ("Good morning.", "fr", {}),
         ("Good morning.", "de", {"beam_size": 1}),
         (" Good morning.", "de", {"alternatives": 3}),

@@ -174,3 +174,19 @@ def test_closing_ends_the_helpers_too(start):
     wait_until(lambda: any(backend.helpers for backend in backends))
     engine.close()
     assert not any(thread.is_alive() for thread in engine._threads)
+
+
+def test_a_new_sentence_does_not_wait_for_a_chore_of_the_only_busy_worker(start):
+    backends, running, free = [HelpedEcho(), HelpedEcho()], threading.Event(), threading.Event()
+    engine = start(model=backends)
+    batcher = engine._batchers["model"]
+    with engine._changed:  # in the lane of the worker that does the chores
+        batcher.submit(Job([Sentence([1], 1, 10**9)], None, lambda error: None))
+        backends[1].admit(batcher.plan(batcher.lanes[1]).admit)
+    engine.run(lambda: (running.set(), free.wait()))
+    try:
+        assert running.wait(60)
+        wait_until(lambda: not backends[1].helpers)
+        assert submit(engine, "model", [[2]])() == (0, [2])
+    finally:
+        free.set()

@@ -26,7 +26,7 @@ class Rig:
     """One worker, and a model that always writes up to its cap."""
 
     def __init__(self, stack, model, load, **options):
-        settings = ServerSettings.read(model=model, device="cpu", threads=1, drain_timeout=60, **options)
+        settings = ServerSettings.read(model=model, device="cpu", threads=1, cache_size=0, drain_timeout=60, **options)
         self.stack, self.pipeline = stack, Pipeline(settings)
         self.server, listener = Server(self.pipeline, settings), socket.create_server(("127.0.0.1", 0))
         self.address, self.steps, self.allowed = listener.getsockname(), 0, 0

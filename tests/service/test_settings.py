@@ -65,6 +65,11 @@ def test_weights_and_caches_stay_within_the_budget(memory):
     )
 
 
+def test_without_a_budget_more_workers_get_smaller_caches():
+    blocks = [divide_memory(MODELS[:1], workers, None)[0].blocks for workers in (1, 2, 6, 16)]
+    assert blocks == [576, 576, 320, most_blocks(512)]
+
+
 def test_too_small_a_budget_says_what_is_needed():
     with pytest.raises(DragomanError, match="243 MB"):
         divide_memory(MODELS, 2, 242 * 10**6)

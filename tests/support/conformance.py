@@ -72,9 +72,10 @@ def scores_are_the_readable_models(family, subject):
 def cached_search_finds_what_uncached_search_does(family, subject):
     if subject.precision == "fp32":
         assert_same(subject, subject.together, family.expected)
-    # Rounding may break a near tie the other way, after which two searches have nothing more to agree on.
-    pairs = zip(subject.together, family.expected, strict=True)
-    assert sum(ours[0].tokens == theirs[0].tokens for ours, theirs in pairs) > len(family.sentences) / 2
+    # Rounding may break a near tie the other way, after which two searches agree on nothing but how good they are.
+    pairs = [(ours[0], theirs[0]) for ours, theirs in zip(subject.together, family.expected, strict=True)]
+    assert sum(ours.tokens == theirs.tokens for ours, theirs in pairs) > len(pairs) / 3
+    assert sum(mean_score(theirs) - mean_score(ours) for ours, theirs in pairs) <= len(pairs) * subject.tolerance
     for sentence, hypotheses in zip(family.sentences, subject.together, strict=True):
         if sentence.beam_size == 1:
             chosen, best = readable_view(family, sentence, hypotheses[0])

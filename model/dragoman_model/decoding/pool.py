@@ -19,7 +19,7 @@ class Pool:
     def __init__(self, config: TransformerConfig, capacity: Capacity) -> None:
         self._config = config
         self._free_rows = capacity.rows
-        # Stacks: what was used last is used next, so a quiet server touches little of its cache.
+        # Stacks: what was used last is used next, while the CPU's cache may still have it.
         self._free_slots = list(reversed(range(capacity.rows)))  # as many as rows, since every sentence may be greedy
         self._free_blocks = list(reversed(range(capacity.blocks)))
         self._by_ticket: dict[int, Seat] = {}

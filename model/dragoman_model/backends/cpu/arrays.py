@@ -24,7 +24,7 @@ class Quantized(NamedTuple):
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """An array that starts on a cache line. Its pages take no memory until they are written."""
+    """An array that starts on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE

@@ -26,10 +26,11 @@ def quantize_weights(weights: Floats, product: Product) -> tuple[NDArray[np.int8
     scale = np.maximum(weights.max(axis=1), -weights.min(axis=1)) / np.float32(127)
     if run := product.narrow_run:
         # Weights that share 16 bits may add up to 128 on either side of zero: 128 * 255 just fits. Each may round up.
-        runs = weights.reshape(-1, run * GROUP)
-        halves = (np.arange(run * GROUP)[:, None] % GROUP // 2 == (0, 1)).astype(np.float32)  # (inputs, 2)
-        heavier_side = (np.abs(runs) @ halves + np.abs(runs @ halves)) / 2
-        scale = np.maximum(scale, heavier_side.reshape(len(weights), -1).max(axis=1) / np.float32(128 - run))
+        runs = weights.reshape(len(weights), -1, run * GROUP)
+        for half in range(2):
+            sharing = [runs[:, :, index] for index in range(run * GROUP) if index % GROUP // 2 == half]
+            heavier_side = (sum(map(np.abs, sharing)) + np.abs(sum(sharing))) / 2
+            scale = np.maximum(scale, heavier_side.max(axis=1) / np.float32(128 - run))
     scaled = weights / np.where(scale > 0, scale, 1)[:, None]
     return np.rint(scaled, out=scaled).astype(np.int8), scale
 
