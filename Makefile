@@ -2,9 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install serve test lint bench check-cuda bench-cuda
+.PHONY: install install-train serve test lint bench check-cuda bench-cuda
 
 install: $(VENV)/.installed
+
+install-train: $(VENV)/.installed-train
 
 serve: install
 	$(BIN)/dragoman serve $(ARGS)

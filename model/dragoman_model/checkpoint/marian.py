@@ -16,6 +16,7 @@ ACTIVATIONS: dict[str, Activation] = {
     "gelu": "gelu",
     "gelu_new": "gelu_tanh",
 }
+LEARNED_POSITIONS = "learned_positions"  # a key of our own in config.json: Marian has only sinusoids
 LANGUAGE_TAG = re.compile(r">>(\w+)<<")
 
 
@@ -40,7 +41,7 @@ def read_config(file: JsonFile) -> TransformerConfig:
         decoder_d_ff=file.size("decoder_ffn_dim"),
         dropout=file.fraction("dropout", 0.1),
         max_length=file.size("max_position_embeddings", 1024),
-        positions="sinusoidal_halves",
+        positions="learned" if file.get(LEARNED_POSITIONS, bool, False) else "sinusoidal_halves",
         activation=file.choice("activation_function", ACTIVATIONS, "gelu"),
         output_bias=True,
         scale_embedding=file.get("scale_embedding", bool, False),

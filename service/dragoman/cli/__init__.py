@@ -9,8 +9,10 @@ from typing import Annotated
 import typer
 
 from dragoman import __version__
+from dragoman.cli.evaluate import evaluate
 from dragoman.cli.pull import pull
 from dragoman.cli.serve import serve
+from dragoman.cli.train import train
 from dragoman.cli.translate import translate
 from dragoman.errors import DragomanError
 
@@ -18,7 +20,7 @@ WRONG_USAGE = {"invalid_setting", "invalid_field"}
 
 # Plain help, because the boxed kind cuts off long option names in a terminal of 80 columns.
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (serve, translate, pull):
+for command in (serve, translate, pull, train, evaluate):
     app.command()(command)
 
 

@@ -1,8 +1,10 @@
 """Text files as people save them, and output that is whole or absent."""
 
 import codecs
+import gzip
 import os
 import shutil
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,7 @@ from dragoman.errors import DragomanError
 
 STANDARD_STREAM = Path("-")
 DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"))
+GZIP_MARK = b"\x1f\x8b"
 MARKED_ENCODINGS = (  # UTF-32 first: its little-endian mark begins like UTF-16's
     ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
     ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
@@ -19,7 +22,7 @@ MARKED_ENCODINGS = (  # UTF-32 first: its little-endian mark begins like UTF-16'
 
 
 def read_text(path: Path | None) -> str:
-    """A file, or standard input, with its line ends as they are. UTF-8, unless a byte order mark says otherwise."""
+    """A file or standard input, gzipped or not, with its line ends. UTF-8, unless a byte order mark says otherwise."""
     path = None if path == STANDARD_STREAM else path
     name = path or "standard input"
     try:
@@ -27,6 +30,10 @@ def read_text(path: Path | None) -> str:
             data = file.read()
     except OSError as error:
         raise DragomanError("bad_file", f"Cannot read {name}: {error.strerror}.") from None
+    try:
+        data = gzip.decompress(data) if data.startswith(GZIP_MARK) else data
+    except (OSError, EOFError, zlib.error) as error:
+        raise DragomanError("bad_file", f"{name} is a damaged or partial gzip file: {error}.") from None
     encoding = next((encoding for marks, encoding in MARKED_ENCODINGS if data.startswith(marks)), "utf-8")
     try:
         text = data.decode(encoding).removeprefix("\ufeff")

@@ -3,24 +3,21 @@
 import re
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.console import Console
 from rich.progress import Progress
 
 from dragoman.calls import Calls, TranslationOptions
+from dragoman.cli.connection import ApiKey, ModelName, Url, batches, connect, refuse_with_url
 from dragoman.cli.files import output_to, read_text
 from dragoman.cli.options import Checkpoints, Device, Memory, Pairs, PrecisionOption, Threads, Timeout
-from dragoman.client import Client
 from dragoman.schemas import Delta, Translation, TranslationRequest
-from dragoman.settings import Settings
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-# Lines go in batches that are well inside a server's default limits, so a file may have any number of them.
-BATCH_LINES, BATCH_CHARACTERS = 1000, 100_000
 LONG_INPUT = 2000  # characters; less is done before a progress bar could be read
 
 
@@ -30,14 +27,12 @@ def translate(
     file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="A plain text file.")] = None,
     source: Annotated[str, typer.Option("--from", "--source", metavar="LANG", help="The text's language.")] = "auto",
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here.")] = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The model to load, or with --url, to ask for.")
-    ] = None,
+    model: ModelName = None,
     beam_size: Annotated[int, typer.Option(metavar="N", help="1 to 8; 1 is greedy.")] = 4,
     alternatives: Annotated[int, typer.Option(metavar="N", help="Add lines with up to N other translations.")] = 0,
     split_sentences: Annotated[bool, typer.Option(help="Turn it off if each line is one sentence.")] = True,
-    url: Annotated[str | None, typer.Option(envvar="DRAGOMAN_URL", help="Use this server, and load no model.")] = None,
-    api_key: Annotated[str | None, typer.Option(envvar="DRAGOMAN_API_KEY", metavar="KEY", help="For --url.")] = None,
+    url: Url = None,
+    api_key: ApiKey = None,
     timeout: Timeout = None,
     pair: Pairs = None,
     checkpoints: Checkpoints = None,
@@ -57,8 +52,7 @@ def translate(
         "threads": threads,
         "memory": memory,
     }
-    if url and (given := [name for name, value in local.items() if value is not None]):
-        raise typer.BadParameter(f"--{given[0]} is the server's choice, so it cannot go with --url.")
+    refuse_with_url(url, local)
     options = TranslationOptions(
         source=source,
         model=model if url else None,
@@ -71,20 +65,8 @@ def translate(
     for stop in signal.Signals:
         if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, lambda *_: sys.exit(1))  # so that the unfinished output is removed
-    with output_to(output) as write, _connect(url, api_key, timeout, model, local) as translator:
+    with output_to(output) as write, connect(url, api_key, timeout, model, local) as translator:
         _translate_lines(translator, lines, to, options, write)
-
-
-def _connect(
-    url: str | None, keys: str | None, timeout: float | None, model: str | None, local: dict[str, Any]
-) -> Calls:
-    if url:
-        # The variable may hold a server's whole list of keys, and any of them will do.
-        return Client(url, api_key=keys and keys.split(",")[0].strip(), timeout=Settings.read(timeout=timeout).timeout)
-
-    from dragoman.translator import Translator  # imports PyTorch
-
-    return Translator(model, timeout=timeout, max_characters=sys.maxsize, **local)
 
 
 def _translate_lines(
@@ -96,7 +78,7 @@ def _translate_lines(
     lines_done = characters_done = 0
     with Progress(console=console, transient=True, redirect_stdout=False, disable=hidden) as progress:
         task = progress.add_task("Translating", total=total)
-        for batch in _batches(lines):
+        for batch in batches(lines):
             size, written = sum(map(len, batch)), 0
             translations: list[Translation] = []
             for event in translator.stream(batch, target, **options):
@@ -112,19 +94,6 @@ def _translate_lines(
                     console.print(f"Warning, line {number}: {warning.message} ({warning.code})")
             progress.start()
             lines_done, characters_done = lines_done + len(batch), characters_done + size
-
-
-def _batches(lines: list[str]) -> Iterator[list[str]]:
-    """At least one, so that empty input still has its pair checked."""
-    batch: list[str] = []
-    size = 0
-    for line in lines:
-        if batch and (len(batch) == BATCH_LINES or size + len(line) > BATCH_CHARACTERS):
-            yield batch
-            batch, size = [], 0
-        batch.append(line)
-        size += len(line)
-    yield batch
 
 
 def _with_alternatives(translation: Translation) -> str:

@@ -1,0 +1,77 @@
+"""One step of learning (sections 5.3 and 5.4), on the very module that serves."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from dragoman_model.attention import padding_mask
+from dragoman_model.decoding.interface import SpecialTokens
+from dragoman_model.training import TrainingError
+from dragoman_model.training.batches import Batch, by_tokens, pad
+from dragoman_model.training.corpus import Example
+from dragoman_model.training.recipe import Recipe
+from dragoman_model.training.team import Team
+from dragoman_model.transformer import Transformer
+
+TOKENS_AT_ONCE = 6000  # a larger share of a batch is taken in parts, whose gradients add up
+
+
+class Trainer:
+    def __init__(self, model: Transformer, special: SpecialTokens, recipe: Recipe, team: Team, *, bf16: bool) -> None:
+        self.model = model.to(team.device)
+        self.optimizer = torch.optim.AdamW(
+            model.parameters(), betas=(0.9, 0.98), eps=1e-9, weight_decay=recipe.weight_decay, fused=True
+        )
+        self._special, self._recipe, self._team, self._bf16 = special, recipe, team, bf16
+        # Serving masks banned tokens before the softmax, so training leaves them out of it too.
+        is_written = torch.ones(model.config.target_vocab_size, dtype=torch.bool, device=team.device)
+        is_written[list(special.banned)] = False
+        self._written, self._place = is_written.nonzero()[:, 0], is_written.cumsum(0) - 1
+
+    def learn(self, examples: Sequence[Example], step: int, rate: float) -> float:
+        """Returns the smoothed loss of a target token. Dropout is seeded by the step, so no generator need be saved."""
+        team, tokens = self._team, sum(len(example.target) for example in examples)
+        torch.manual_seed((self._recipe.seed * 10**7 + step) * team.size + team.rank)
+        self.model.train()
+        self.optimizer.zero_grad()
+        total = torch.zeros(1, device=team.device)
+        for part in by_tokens(examples[team.rank :: team.size], TOKENS_AT_ONCE):
+            loss = self._summed_loss(pad(part, team.device), self._recipe.label_smoothing) / tokens
+            loss.backward()
+            total += loss.detach()
+        team.add_up([total, *map(_gradient, self.model.parameters())])
+        if not math.isfinite(total.item()):
+            raise TrainingError(f"The loss is not a number at step {step:,}. Start again with a lower --learning-rate.")
+        _gradient(self.model.decoder.embedding.weight)[self._special.start] = 0  # Marian starts from a vector of zeros
+        self.optimizer.param_groups[0]["lr"] = rate
+        self.optimizer.step()
+        return total.item()
+
+    @torch.no_grad()
+    def loss(self, examples: Sequence[Example]) -> float:
+        """The cross-entropy of a target token, with no dropout or smoothing."""
+        self.model.eval()
+        batches = (pad(part, self._team.device) for part in by_tokens(examples, TOKENS_AT_ONCE))
+        return sum(self._summed_loss(batch, 0.0).item() for batch in batches) / sum(len(e.target) for e in examples)
+
+    def _summed_loss(self, batch: Batch, smoothing: float) -> Tensor:
+        """Teacher forcing: the decoder reads the right answer, a token late, and the causal mask hides the rest."""
+        model, head = self.model, self.model.output
+        read = functional.pad(batch.target[:, :-1], (1, 0), value=self._special.start)
+        with torch.autocast(self._team.device.type, torch.bfloat16, enabled=self._bf16):
+            mask = padding_mask(batch.is_source_token)
+            states = model.decoder(read, model.encoder(batch.source, mask), mask)[batch.is_target_token]
+            bias = None if head.bias is None else head.bias[self._written]
+            logits = functional.linear(states * model.config.output_scale, head.weight[self._written], bias)
+        answers = self._place[batch.target[batch.is_target_token]]
+        return functional.cross_entropy(logits.float(), answers, reduction="sum", label_smoothing=smoothing)
+
+
+def _gradient(parameter: Tensor) -> Tensor:
+    """A process has none if the batch had fewer sentences than the team has members."""
+    if parameter.grad is None:
+        parameter.grad = torch.zeros_like(parameter)
+    return parameter.grad

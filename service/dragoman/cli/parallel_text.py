@@ -1,0 +1,85 @@
+"""Sentence pairs from a TSV or from two aligned files, as people save them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dragoman.cli.files import read_text
+from dragoman.errors import DragomanError
+from dragoman.text.languages import canonical_language, language_name
+
+Pair = tuple[str, str]
+Files = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="A TSV, or the sources' file and the targets'. Gzip is read too."),
+]
+Swap = Annotated[bool, typer.Option("--swap", help="A TSV with no header has the target first.")]
+
+ROLES = ({"source", "src", "original", "input", "text"}, {"target", "tgt", "trg", "translation", "reference", "output"})
+# How a spreadsheet saves a cell with a quotation mark in it. A sentence that is merely quoted has no doubled mark.
+SPREADSHEET_CELL = re.compile(r'"((?:[^"]*"")+[^"]*)"')
+
+
+def read_pairs(files: Sequence[Path], languages: Pair, *, swap: bool = False) -> list[Pair]:
+    """Lines that are empty on both sides are left out. A TSV's line with no tab has an empty target."""
+    if len(files) > 2 or (swap and len(files) == 2):
+        raise typer.BadParameter("give one TSV, or two aligned files with the sources' first and no --swap.")
+    pairs = _table(files[0], languages, swap=swap) if len(files) == 1 else _aligned(*files)
+    if not (pairs := [pair for pair in pairs if "".join(pair).strip()]):
+        raise DragomanError("bad_file", f"{files[0]} has no sentences.")
+    return pairs
+
+
+def _lines(path: Path) -> list[str]:
+    """Only line feeds end a line, unless there are none: corpora have stray returns, which would shift one side."""
+    text = read_text(path)
+    lines = [line.rstrip("\r") for line in text.split("\n" if "\n" in text else "\r")]
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return lines
+
+
+def _aligned(source: Path, target: Path) -> list[Pair]:
+    sources, targets = _lines(source), _lines(target)
+    if len(sources) != len(targets):
+        longer, line = source if len(sources) > len(targets) else target, min(len(sources), len(targets)) + 1
+        raise DragomanError(
+            "bad_file",
+            f"{source} has {len(sources):,} lines and {target} has {len(targets):,}, so {longer}, line {line}, has no "
+            "partner. Each line must translate the same line of the other file.",
+        )
+    return list(zip(sources, targets, strict=True))
+
+
+def _table(path: Path, languages: Pair, *, swap: bool) -> list[Pair]:
+    rows = [[_unquoted(cell) for cell in line.split("\t")] for line in _lines(path) if line.strip()]
+    if rows and 2 * sum(len(row) > 1 for row in rows) <= len(rows):
+        raise DragomanError("bad_file", f"{path} is not a TSV: most lines have no tab. Give a TSV, or two files.")
+    named = _header(rows[0], languages) if rows else None
+    first, second = named or ((1, 0) if swap else (0, 1))
+    padded = (row + [""] * max(first, second) for row in rows[bool(named) :])
+    return [(row[first], row[second]) for row in padded]
+
+
+def _unquoted(cell: str) -> str:
+    return found[1].replace('""', '"') if (found := SPREADSHEET_CELL.fullmatch(cell)) else cell
+
+
+def _header(row: Sequence[str], languages: Pair) -> tuple[int, int] | None:
+    """The columns of the source and the target, if this row names them: by language, or by role."""
+    columns = []
+    for language, role in zip(languages, ROLES, strict=True):
+        names = {language_name(language).lower(), *role}
+        cells = (cell.strip(' "').lower() for cell in row)
+        columns += [at for at, cell in enumerate(cells) if cell in names or canonical_language(cell) == language][:1]
+    return (columns[0], columns[1]) if len(set(columns)) == 2 else None
+
+
+def language_pair(source: str, target: str) -> Pair:
+    codes = [canonical_language(code) for code in (source, target)]
+    if not (codes[0] and codes[1]):
+        raise typer.BadParameter(f"{target if codes[0] else source!r} is not a language code, such as de.")
+    return codes[0], codes[1]

@@ -1,0 +1,68 @@
+import gzip
+
+import pytest
+
+from dragoman.cli.parallel_text import read_pairs
+from dragoman.errors import DragomanError
+
+PAIRS = [('"Hi," he said.', "“你好”"), ('"Yes."', "是\u2028的")]
+TSV = "".join(f"{source}\t{target}\n" for source, target in PAIRS)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(*contents, **options):
+        for name, content in zip("ab", contents, strict=False):
+            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_pairs([tmp_path / name for name in "ab"[: len(contents)]], ("en", "zh"), **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TSV.rstrip(),
+        "\ufeff" + TSV.replace("\n", "\r\n"),
+        TSV.replace("\n", "\r"),
+        TSV.encode("utf-16"),
+        gzip.compress(TSV.encode()),
+        "\n" + TSV.replace("\n", "\n\n\t\n"),
+        TSV.replace("\n", "\tCC-BY 2.0 #123\n"),
+        "English\tChinese\n" + TSV,
+        "source\ttarget\tcredit\n" + TSV,
+        "id\tzh-CN\ten\n" + "".join(f"7\t{target}\t{source}\n" for source, target in PAIRS),
+        TSV.replace('"Hi," he said.', '"""Hi,"" he said."'),
+    ],
+)
+def test_a_tsv_as_people_save_it(read, content):
+    assert read(content) == PAIRS
+
+
+def test_a_swapped_tsv_and_a_line_with_no_tab(read):
+    assert read(TSV + "alone", swap=True) == [*(pair[::-1] for pair in PAIRS), ("", "alone")]
+
+
+def test_aligned_files_keep_their_lines_together(read):
+    assert read("a\tb\r\n\r\nc\rd\r\n\r\ne\r\n\r\n", "1\n\n2\n3\n4") == [
+        ("a\tb", "1"),
+        ("c\rd", "2"),
+        ("", "3"),
+        ("e", "4"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        (("a\nb\nc\n", "1\n2\n"), r"a has 3 lines and .*b has 2, so .*a, line 3"),
+        (("a\nb\n", b"1\ncaf\xe9\n"), "b, line 2: this is not UTF-8"),
+        ((gzip.compress(TSV.encode())[:-9],), "damaged or partial gzip"),
+        (("a,b\nc,d\n",), "not a TSV"),
+        (("en\tzh\n",), "no sentences"),
+        (("",), "no sentences"),
+    ],
+)
+def test_a_bad_file_is_named_with_the_cause(read, contents, message):
+    with pytest.raises(DragomanError, match=message):
+        read(*contents)

@@ -1,0 +1,111 @@
+"""`dragoman train` and `dragoman evaluate`, as their user runs them."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+
+import ctranslate2
+import pytest
+import torch
+import transformers
+from safetensors.torch import load_file
+from typer.testing import CliRunner
+
+from benchmarks.server import ServerProcess
+from dragoman import Translator
+from dragoman.cli import app
+from dragoman.cli.scoring import bleu_metric
+from tests.support.numbers import number_pairs, write_tsv
+
+UNSEEN, SEEN = number_pairs(3000)[-50:], number_pairs(3000)[:-50]
+TINY = "--from en --to de --device cpu --threads 1 --layers 1 --d-model 64 --d-ff 64 --heads 4 --vocab-size 80"
+QUICK = "--dropout 0 --batch-tokens 400 --warmup 50 --learning-rate 0.005"
+
+
+def training(tmp_path, name, options):
+    return [
+        "train",
+        str(write_tsv(tmp_path / "pairs.tsv", SEEN)),
+        "-o",
+        str(tmp_path / name),
+        *f"{TINY} {QUICK} {options}".split(),
+    ]
+
+
+def invoke(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    printed = invoke(
+        *training(folder, "numbers", "--steps 600 --save-every 100 --average 2 --cooldown 0.3 --export-fp16")
+    )
+    return folder / "numbers", printed
+
+
+def test_a_tiny_model_learns_its_task_and_is_served(trained, tmp_path):
+    folder, printed = trained
+    assert re.search(r"Step 600 \(100%.*tokens/s.*validation loss .* BLEU", printed)
+    assert "Validation BLEU" in (folder / "loss.svg").read_text()
+    test = write_tsv(tmp_path / "test.tsv", UNSEEN)
+    with ServerProcess("--model", str(folder), "--device", "cpu") as server:
+        url = server.wait_until_ready().url
+        report = invoke("evaluate", test, "--from", "en", "--to", "de", "--url", url, "-o", tmp_path / "out")
+        assert "int8" in server.log
+    bleu, chrf, speed = (line.split("\t") for line in report.splitlines())
+    assert (bleu[0], chrf[0], speed[0], "tok:13a" in bleu[2]) == ("BLEU", "chrF2", "Speed", True)
+    assert float(bleu[1]) > 90
+    written = (tmp_path / "out").read_text("utf-8").splitlines()
+    assert sum(text == reference for text, (_, reference) in zip(written, UNSEEN, strict=True)) >= 45
+
+
+def test_transformers_and_ctranslate2_give_our_translations(trained, tmp_path):
+    folder, sources = trained[0], [source for source, _ in UNSEEN]
+    with Translator(folder, device="cpu", precision="fp32") as translator:
+        ours = [each.text for each in translator.translate(sources, "de")]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    model, loading = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+        folder, dtype="float32", output_loading_info=True
+    )
+    assert not any(loading.values())
+    written = model.generate(**tokenizer(sources, return_tensors="pt", padding=True))
+    assert tokenizer.batch_decode(written, skip_special_tokens=True) == ours
+    converted = ctranslate2.converters.TransformersConverter(str(folder)).convert(str(tmp_path / "converted"))
+    pieces = [tokenizer.convert_ids_to_tokens(tokenizer.encode(source)) for source in sources]
+    results = ctranslate2.Translator(converted, compute_type="float32").translate_batch(pieces, beam_size=4)
+    assert [tokenizer.convert_tokens_to_string(result.hypotheses[0]) for result in results] == ours
+
+
+def test_two_processes_learn_what_one_does(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    launcher = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port} -m dragoman"
+    command = [sys.executable, *launcher.split(), *training(tmp_path, "two", "--steps 10")]
+    done = subprocess.run(
+        command, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, capture_output=True, text=True, timeout=300
+    )
+    assert (done.returncode, done.stderr.count("Step 10")) == (0, 1), done.stderr
+    invoke(*training(tmp_path, "one", "--steps 10"))
+    one, two = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
+    for name in one:
+        if "k_proj.bias" not in name:  # a softmax cannot see it, so its gradient is all rounding
+            torch.testing.assert_close(two[name], one[name], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [("--heads 5", "multiple of --heads"), ("--init x", "cannot go with --init"), ("--to 1", "language code")],
+)
+def test_wrong_usage_is_named(tmp_path, options, message):
+    result = CliRunner().invoke(app, training(tmp_path, "model", options))
+    assert (result.exit_code, message in result.output, (tmp_path / "model").exists()) == (2, True, False)
+
+
+def test_chinese_is_scored_by_its_characters():
+    assert 0 < bleu_metric("zh-Hant").corpus_score(["我很喜歡中國菜"], [["我很喜歡中國"]]).score < 100
