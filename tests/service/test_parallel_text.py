@@ -29,6 +29,7 @@ def read(tmp_path):
         gzip.compress(TSV.encode()),
         "\n" + TSV.replace("\n", "\n\n\t\n"),
         TSV.replace("\n", "\tCC-BY 2.0 #123\n"),
+        "".join('"{}"\t"{}"\n'.format(source.replace('"', '""'), target) for source, target in PAIRS),
         "English\tChinese\n" + TSV,
         "source\ttarget\tcredit\n" + TSV,
         "id\tzh-CN\ten\n" + "".join(f"7\t{target}\t{source}\n" for source, target in PAIRS),

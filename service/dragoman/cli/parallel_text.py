@@ -21,6 +21,7 @@ Swap = Annotated[bool, typer.Option("--swap", help="A TSV with no header has the
 ROLES = ({"source", "src", "original", "input", "text"}, {"target", "tgt", "trg", "translation", "reference", "output"})
 # How a spreadsheet saves a cell with a quotation mark in it. A sentence that is merely quoted has no doubled mark.
 SPREADSHEET_CELL = re.compile(r'"((?:[^"]*"")+[^"]*)"')
+QUOTED_CELL = re.compile(r'"(.*)"')
 
 
 def read_pairs(files: Sequence[Path], languages: Pair, *, swap: bool = False) -> list[Pair]:
@@ -55,7 +56,9 @@ def _aligned(source: Path, target: Path) -> list[Pair]:
 
 
 def _table(path: Path, languages: Pair, *, swap: bool) -> list[Pair]:
-    rows = [[_unquoted(cell) for cell in line.split("\t")] for line in _lines(path) if line.strip()]
+    rows = [line.split("\t") for line in _lines(path) if line.strip()]
+    is_all_quoted = all(QUOTED_CELL.fullmatch(cell) for row in rows for cell in row if cell)
+    rows = [[_unquoted(cell, QUOTED_CELL if is_all_quoted else SPREADSHEET_CELL) for cell in row] for row in rows]
     if rows and 2 * sum(len(row) > 1 for row in rows) <= len(rows):
         raise DragomanError("bad_file", f"{path} is not a TSV: most lines have no tab. Give a TSV, or two files.")
     named = _header(rows[0], languages) if rows else None
@@ -64,8 +67,8 @@ def _table(path: Path, languages: Pair, *, swap: bool) -> list[Pair]:
     return [(row[first], row[second]) for row in padded]
 
 
-def _unquoted(cell: str) -> str:
-    return found[1].replace('""', '"') if (found := SPREADSHEET_CELL.fullmatch(cell)) else cell
+def _unquoted(cell: str, quoting: re.Pattern[str]) -> str:
+    return found[1].replace('""', '"') if (found := quoting.fullmatch(cell)) else cell
 
 
 def _header(row: Sequence[str], languages: Pair) -> tuple[int, int] | None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from dragoman_model.checkpoint.tokenizer import Direction
 
 SHAPE = ("vocab_size", "layers", "d_model", "d_ff", "heads", "positions")
-FINE_TUNING = {"learning_rate": 1e-4, "warmup": 200}  # a preset's rate would undo what the model knows
+FINE_TUNING: dict[str, Any] = {"learning_rate": 1e-4, "warmup": 200}  # a preset's rate would undo what the model knows
 
 
 def _count(description: str) -> Any:
@@ -115,8 +115,9 @@ def _recipe(options: dict[str, Any]) -> Recipe:
         raise typer.BadParameter(f"--{fixed[0].replace('_', '-')} cannot go with --init, whose model has its own.")
     if any(isinstance(value, float) and not math.isfinite(value) for value in options.values()):
         raise typer.BadParameter("every number must be finite.")
-    budget = {"steps": 10**7 - 1} if options["minutes"] else {}  # the time alone ends it, unless --steps is given too
-    recipe = replace(PRESETS[options["preset"]], **(FINE_TUNING if options["init"] else {}) | budget | given)
+    if options["minutes"]:
+        given.setdefault("steps", 10**7 - 1)  # so the time alone ends it
+    recipe = replace(PRESETS[options["preset"]], **(FINE_TUNING if options["init"] else {}) | given)
     if recipe.d_model % recipe.heads or recipe.d_model % 2:
         raise typer.BadParameter(f"--d-model ({recipe.d_model}) must be even, and a multiple of --heads.")
     return recipe

@@ -26,7 +26,7 @@ def introduce(console: Console, run: Run, dropped: Counter[str]) -> None:
 def follow(console: Console, run: Run) -> None:
     columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task, started, tokens = bar.add_task("", total=1, completed=run.progress), time.monotonic(), 0
+        task, started, tokens = bar.add_task("", total=1), time.monotonic(), 0
         for event in run.learn():
             tokens += event.target_tokens if isinstance(event, Step) else 0
             speed = f"{tokens / (time.monotonic() - started):,.0f} tokens/s"
