@@ -1,6 +1,5 @@
 """How the server behaves when it is shared, when its load grows, and when it has none."""
 
-import itertools
 import statistics
 import time
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,7 @@ from dataclasses import replace
 import psutil
 
 from benchmarks.report import Goal
-from benchmarks.speed import CROWD, spread
+from benchmarks.speed import CROWD, repeated, spread
 from benchmarks.systems import OverHttp
 from benchmarks.traffic import Traffic
 from dragoman import Client
@@ -19,10 +18,6 @@ DOCUMENT_SENTENCES = 1000
 CROWD_LINES = 128
 IDLE_SECONDS = 5
 SHORT_TEXT = "The house is wonderful."
-
-
-def repeated(lines: Sequence[str], count: int) -> list[str]:
-    return list(itertools.islice(itertools.cycle(lines), count))
 
 
 def beside_a_document(server: OverHttp, lines: Sequence[str]) -> Iterator[Goal]:

@@ -14,7 +14,6 @@ from benchmarks.report import bleu, read_test_set
 from benchmarks.shapes import SHAPES, save_random_model
 from dragoman.catalog import language_pairs
 from dragoman_model.checkpoint import Checkpoint
-from dragoman_model.checkpoint.tokenizer import Direction
 from dragoman_model.decoding.interface import Sentence, length_cap
 
 FORCED_SOURCE = 16  # tokens. One length, so that a peer, whose cap is for a whole batch, has full batches.
@@ -28,13 +27,9 @@ class Corpus:
     references: list[str]  # empty if there are none
     forced: bool = False  # every translation runs to its cap
 
-    @property
-    def direction(self) -> Direction:
-        return language_pairs(self.checkpoint)[self.languages]
-
     def sentences(self, lines: Sequence[str], beam_size: int) -> list[Sentence]:
-        limit = self.checkpoint.config.max_length
-        sources = [self.checkpoint.tokenizer.encode_source(line, self.direction)[:limit] for line in lines]
+        limit, direction = self.checkpoint.config.max_length, language_pairs(self.checkpoint)[self.languages]
+        sources = [self.checkpoint.tokenizer.encode_source(line, direction)[:limit] for line in lines]
         return [Sentence(source, beam_size, length_cap(len(source), limit)) for source in sources]
 
     def target_tokens(self, lines: Sequence[str], texts: Sequence[str]) -> int:

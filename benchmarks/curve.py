@@ -1,11 +1,10 @@
 """Latency against offered load, with arrivals that do not wait for replies."""
 
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.report import print_row
-from benchmarks.speed import CROWD, spread
+from benchmarks.speed import CROWD, repeated, spread
 from benchmarks.systems import System
 from benchmarks.traffic import Traffic, percentile
 
@@ -20,7 +19,7 @@ def measure(system: System, lines: Sequence[str]) -> list[Point]:
     for share in SHARES:
         traffic = Traffic("Arrivals", CROWD.beam_size, rate=share * capacity)
         count = max(1, round(SECONDS * traffic.rate))
-        waits = system.run(traffic, list(itertools.islice(itertools.cycle(spread(lines, count)), count))).latencies
+        waits = system.run(traffic, repeated(spread(lines, count), count)).latencies
         points.append((traffic.rate, percentile(waits, 50), percentile(waits, 99)))
         print_row(system.name, f"{traffic.rate:.1f}", *(f"{wait:.3f}" for wait in points[-1][1:]))
     return points

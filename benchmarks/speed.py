@@ -1,5 +1,6 @@
 """The table: four kinds of traffic, for Dragoman and its peers."""
 
+import itertools
 import statistics
 from collections.abc import Iterator, Sequence
 
@@ -25,6 +26,10 @@ COLUMNS = "Lines", "Sentences/s", "Tokens/s", "Dragoman's lead", "p50, s", "p99,
 
 def spread(lines: Sequence[str], most: int) -> Sequence[str]:
     return lines[:: -(-len(lines) // most)]
+
+
+def repeated(lines: Sequence[str], count: int) -> list[str]:
+    return list(itertools.islice(itertools.cycle(lines), count))
 
 
 def setups_to_try(traffic: Traffic, cores: int) -> list[Setup]:

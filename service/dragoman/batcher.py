@@ -66,6 +66,7 @@ class Seat:
     ticket: int
     lane: Lane
     sentence: Sentence
+    key: bytes  # in the cache; empty without one
     claims: dict[Job, list[int]] = field(default_factory=dict)  # which of each job's sentences it is
 
 
@@ -162,7 +163,7 @@ class Batcher:
         for seat in [lane.seats[ticket] for ticket in results if ticket in lane.seats]:
             self._vacate(seat)
             if self._cache:
-                self._cache.put(key_of(seat.sentence), results[seat.ticket])
+                self._cache.put(seat.key, results[seat.ticket])
             for job, numbers in seat.claims.items():
                 answers += [Answer(job, number, results[seat.ticket]) for number in numbers]
                 del job.running[seat.ticket]
@@ -224,12 +225,12 @@ class Batcher:
             (self._regulars if job.running else self._newcomers)[job] = None
 
     def _seat(self, lane: Lane, sentence: Sentence) -> Seat:
-        seat = Seat(next(self._tickets), lane, sentence)
+        seat = Seat(next(self._tickets), lane, sentence, key_of(sentence) if self._cache else b"")
         lane.seats[seat.ticket] = seat
         lane.free_rows -= sentence.beam_size
         lane.free_blocks -= sentence.blocks
         if self._cache:
-            self._in_flight[key_of(sentence)] = seat
+            self._in_flight[seat.key] = seat
         return seat
 
     def _vacate(self, seat: Seat) -> None:
@@ -237,7 +238,7 @@ class Batcher:
         seat.lane.free_rows += seat.sentence.beam_size
         seat.lane.free_blocks += seat.sentence.blocks
         if self._cache:
-            del self._in_flight[key_of(seat.sentence)]
+            del self._in_flight[seat.key]
 
     def _dequeue(self, job: Job) -> None:
         self._newcomers.pop(job, None)

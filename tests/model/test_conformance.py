@@ -20,7 +20,7 @@ from tests.support.weights import randomize
 
 FAMILIES = ["paper", "paper-learned", "marian", "marian-separate", "t5-v1.0", "t5-v1.1", "t5-small", "flan-t5-small"]
 CAPS = (20, 12, 18, 1, 6, 20, 35, 9)
-INT8_TOLERANCE = 0.06  # rounding, so it doubles for narrow sums, which cost the weights about a bit
+INT8_TOLERANCE = 0.06
 
 
 @pytest.fixture(scope="module", params=FAMILIES)
@@ -44,7 +44,9 @@ def subject(request, family):
         return Subject(family, new, "fp32", FLOAT_TOLERANCES[torch.float32])
     packed = pack_model(family.model, family.special, request.param)
     new = functools.partial(Int8Backend, packed, family.model.config, family.special)
-    return Subject(family, new, "int8", INT8_TOLERANCE * (2 if request.param.narrow_run else 1))
+    if request.param.narrow_run:  # narrow sums cost the weights about a bit
+        return Subject(family, new, "int8", 2 * INT8_TOLERANCE, agreement=1 / 3)
+    return Subject(family, new, "int8", INT8_TOLERANCE)
 
 
 @pytest.mark.parametrize("check", CHECKS)

@@ -114,7 +114,7 @@ def test_what_the_vocabulary_cannot_carry_is_warned_of(client):
 
 
 def test_a_sentence_is_the_same_alone_and_among_32_callers(client):
-    assert same_in_a_crowd(client, SENTENCES * 2 + SENTENCES[1:] * 4, "en", "de").met
+    assert same_in_a_crowd(client, SENTENCES * 2 + SENTENCES[1:] * 4, "en", "de").measured == "44 of 44"
 
 
 def test_the_stream(http):

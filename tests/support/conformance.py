@@ -35,6 +35,7 @@ class Subject:
     new: Callable  # a capacity -> a backend
     precision: str
     tolerance: float  # how far the mean log-probability of a hypothesis' tokens may be from the readable model's
+    agreement: float = 1 / 2  # more than this share of the best hypotheses must be the uncached search's
 
     @cached_property
     def together(self):
@@ -74,7 +75,7 @@ def cached_search_finds_what_uncached_search_does(family, subject):
         assert_same(subject, subject.together, family.expected)
     # Rounding may break a near tie the other way, after which two searches agree on nothing but how good they are.
     pairs = [(ours[0], theirs[0]) for ours, theirs in zip(subject.together, family.expected, strict=True)]
-    assert sum(ours.tokens == theirs.tokens for ours, theirs in pairs) > len(pairs) / 3
+    assert sum(ours.tokens == theirs.tokens for ours, theirs in pairs) > len(pairs) * subject.agreement
     assert sum(mean_score(theirs) - mean_score(ours) for ours, theirs in pairs) <= len(pairs) * subject.tolerance
     for sentence, hypotheses in zip(family.sentences, subject.together, strict=True):
         if sentence.beam_size == 1:

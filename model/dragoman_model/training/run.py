@@ -44,7 +44,6 @@ class Plan:
 
 
 class Step(NamedTuple):
-    progress: float  # from 0 to 1, by steps or by time, whichever ends first
     loss: float
     target_tokens: int
 
@@ -68,6 +67,7 @@ class Run:
 
     @property
     def progress(self) -> float:
+        """From 0 to 1, by steps or by time, whichever ends first."""
         return min(1.0, max(self.state.step / self._plan.recipe.steps, self.state.seconds / self._plan.seconds))
 
     def learn(self) -> Iterator[Step | Validation]:
@@ -80,7 +80,7 @@ class Run:
             losses.append(self.trainer.learn(batch, now.step + 1, rate))
             now.step += 1
             now.seconds = self._team.leaders(time.monotonic() - started)  # one clock, so that all stop together
-            yield Step(self.progress, losses[-1], sum(len(example.target) for example in batch))
+            yield Step(losses[-1], sum(len(example.target) for example in batch))
             if now.step % recipe.save_every == 0 or self.progress == 1:
                 if self._team.leads:
                     now.history.append(self._validate(statistics.fmean(losses)))

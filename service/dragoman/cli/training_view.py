@@ -32,7 +32,7 @@ def follow(console: Console, run: Run) -> None:
             speed = f"{tokens / (time.monotonic() - started):,.0f} tokens/s"
             if isinstance(event, Step):
                 words = f"step {run.state.step:,}, loss {event.loss:.2f}, {speed}, left"
-                bar.update(task, completed=event.progress, description=words)
+                bar.update(task, completed=run.progress, description=words)
             else:
                 where = f"Step {event.step:,} ({run.progress:.0%}, {event.seconds / 60:.1f} min, {speed})"
                 console.print(f"{where}: loss {event.training_loss:.3f}; {scores(event)}")
