@@ -47,7 +47,8 @@ def first_model(template: Path, recipe: Recipe, parent: Checkpoint | None) -> tu
         return model, tokenizer
     for module in model.modules():
         if isinstance(module, nn.Linear) and module is not model.output:
-            nn.init.xavier_uniform_(module.weight)
+            # Smaller than Xavier's, which post-norm layers are slow to recover from (Nguyen and Salazar 2019).
+            nn.init.normal_(module.weight, std=(2 / (5 * model.config.d_model)) ** 0.5)
             nn.init.zeros_(module.bias)
     model.decoder.embedding.weight.data[tokenizer.special.start] = 0
     return model, tokenizer

@@ -12,6 +12,8 @@ from dragoman_model.decoding.interface import SpecialTokens
 from dragoman_model.training import TrainingError
 from dragoman_model.training.batches import Batch, by_tokens, pad
 from dragoman_model.training.corpus import Example
+from dragoman_model.training.cpu import use_quick_dropout
+from dragoman_model.training.loss import smoothed_loss
 from dragoman_model.training.recipe import Recipe
 from dragoman_model.training.team import Team
 from dragoman_model.transformer import Transformer
@@ -22,9 +24,12 @@ TOKENS_AT_ONCE = 6000  # a larger share of a batch is taken in parts, whose grad
 class Trainer:
     def __init__(self, model: Transformer, special: SpecialTokens, recipe: Recipe, team: Team, *, bf16: bool) -> None:
         self.model = model.to(team.device)
-        self.optimizer = torch.optim.AdamW(
-            model.parameters(), betas=(0.9, 0.98), eps=1e-9, weight_decay=recipe.weight_decay, fused=True
-        )
+        if team.device.type == "cpu":
+            use_quick_dropout(model)
+        matrices = [parameter for parameter in model.parameters() if parameter.ndim > 1]
+        vectors = [parameter for parameter in model.parameters() if parameter.ndim == 1]  # biases and norms
+        groups = [{"params": matrices, "weight_decay": recipe.weight_decay}, {"params": vectors, "weight_decay": 0}]
+        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), eps=1e-9, fused=True)
         self._special, self._recipe, self._team, self._bf16 = special, recipe, team, bf16
         # Serving masks banned tokens before the softmax, so training leaves them out of it too.
         is_written = torch.ones(model.config.target_vocab_size, dtype=torch.bool, device=team.device)
@@ -46,7 +51,8 @@ class Trainer:
         if not math.isfinite(total.item()):
             raise TrainingError(f"The loss is not a number at step {step:,}. Start again with a lower --learning-rate.")
         _gradient(self.model.decoder.embedding.weight)[self._special.start] = 0  # Marian starts from a vector of zeros
-        self.optimizer.param_groups[0]["lr"] = rate
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
         self.optimizer.step()
         return total.item()
 
@@ -64,10 +70,11 @@ class Trainer:
         with torch.autocast(self._team.device.type, torch.bfloat16, enabled=self._bf16):
             mask = padding_mask(batch.is_source_token)
             states = model.decoder(read, model.encoder(batch.source, mask), mask)[batch.is_target_token]
-            bias = None if head.bias is None else head.bias[self._written]
-            logits = functional.linear(states * model.config.output_scale, head.weight[self._written], bias)
+        states = (states * model.config.output_scale).to(torch.bfloat16 if self._bf16 else torch.float32)
         answers = self._place[batch.target[batch.is_target_token]]
-        return functional.cross_entropy(logits.float(), answers, reduction="sum", label_smoothing=smoothing)
+        weight = head.weight.index_select(0, self._written)
+        bias = weight.new_zeros(len(weight)) if head.bias is None else head.bias[self._written]
+        return smoothed_loss(states, weight, bias, answers, smoothing)
 
 
 def _gradient(parameter: Tensor) -> Tensor:

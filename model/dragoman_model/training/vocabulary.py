@@ -33,6 +33,7 @@ def learn_vocabulary(pairs: Sequence[Pair], size: int, languages: Pair, folder: 
                 vocab_size=size - 1,
                 hard_vocab_limit=False,
                 character_coverage=1.0,
+                split_digits=True,  # so that a number never seen can still be copied
                 normalization_rule_tsv=str(rules),
                 eos_id=0,
                 unk_id=1,

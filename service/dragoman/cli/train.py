@@ -82,6 +82,7 @@ def train(
     from dragoman.cli import training_view as view
     from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, has_bf16
     from dragoman_model.checkpoint import CheckpointError
+    from dragoman_model.training.cpu import keep_freed_memory
     from dragoman_model.training.run import Plan, Run
     from dragoman_model.training.team import Team
 
@@ -91,6 +92,7 @@ def train(
     try:
         team, dropped = Team(choose_device(settings.device, precision)), Counter[str]()
         torch.set_num_threads(settings.threads or max(1, usable_cores() // team.size))
+        keep_freed_memory()
         bf16 = precision == "bf16" or (precision == "auto" and team.device.type == "cuda" and has_bf16(team.device))
         parent, direction = _parent(init, languages)
         seconds = 60 * minutes if minutes else math.inf

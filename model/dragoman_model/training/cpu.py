@@ -1,0 +1,37 @@
+"""Two things that take a third of a training step on a CPU, and need not."""
+
+import ctypes
+import platform
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+
+
+class QuickDropout(nn.Dropout):
+    """PyTorch draws a double for each element, on one thread. Sixteen bits are enough, and NumPy makes them in bulk."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        """(...) -> the same."""
+        if not (self.training and self.p):
+            return x
+        seed = int(torch.randint(2**62, ()))  # so that `torch.manual_seed` still decides
+        draws = np.random.SFC64(seed).random_raw(-(-x.numel() // 4)).view(np.uint16)[: x.numel()]
+        kept = torch.from_numpy((draws >= round(self.p * 2**16)).view(np.uint8)).view(x.shape)
+        return x * kept.to(x.dtype) * (1 / (1 - self.p))
+
+
+def use_quick_dropout(model: nn.Module) -> None:
+    for module in list(model.modules()):
+        if isinstance(dropout := getattr(module, "dropout", None), nn.Dropout):
+            module.dropout = QuickDropout(dropout.p)
+
+
+def keep_freed_memory() -> None:
+    """For the whole process. glibc hands a step's tensors back to the system, and the next step faults them in anew."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
