@@ -6,7 +6,7 @@ import unicodedata
 from opencc import OpenCC
 
 HAN = "[\u3400-\u9fff]"
-_PLAIN, _TAIWANESE = OpenCC("t2s"), OpenCC("tw2s")
+_PLAIN, _TAIWANESE, _TRADITIONAL = OpenCC("t2s"), OpenCC("tw2s"), OpenCC("s2t")
 _VARIANTS = {
     "穿著": "穿着",
     "甚么": "什么",
@@ -17,8 +17,8 @@ _WIDE = str.maketrans(",.?!:;「」『』", "，。？！：；“”‘’")
 
 
 def simplified(text: str) -> str:
-    """Taiwan writes 著 for 着 too. Only `tw2s` knows which is meant, but it takes a Simplified 么 for 幺."""
-    pairs = zip(_PLAIN.convert(text), _TAIWANESE.convert(text), strict=True)
+    """Taiwan writes 著 for 着 too. Only `tw2s` knows which is meant, and only in text that is all Traditional."""
+    pairs = zip(_PLAIN.convert(text), _TAIWANESE.convert(_TRADITIONAL.convert(text)), strict=True)
     text = "".join(taiwanese if plain == "著" else plain for plain, taiwanese in pairs)
     return re.sub("|".join(_VARIANTS), lambda found: _VARIANTS[found[0]], text)
 

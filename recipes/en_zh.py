@@ -9,6 +9,7 @@ import typer
 
 from dragoman.cli.parallel_text import Pair, read_pairs
 from recipes.chinese import folded, simplified, typeset
+from recipes.traditional import as_read
 
 LANGUAGES = ("en", "zh")
 TATOEBA = ("tatoeba-2026-07-11.tsv.gz", "tatoeba-opus-2023-04-12.tsv.gz", "tatoeba-manythings-2022-01-09.tsv")
@@ -37,6 +38,10 @@ def casual(pair: Pair, chance: random.Random) -> Pair:
     return english.lower() if chance.random() < 0.5 else english, chinese
 
 
+def chinese_first(pairs: Iterable[Pair]) -> list[Pair]:
+    return [(as_read(chinese), english) for english, chinese in pairs]
+
+
 def prepare(data: Path, output: Path) -> None:
     """DATA holds the folders en-zh and wmt, as recipes/README.md describes."""
 
@@ -52,15 +57,20 @@ def prepare(data: Path, output: Path) -> None:
     # The manuals are four times the size of the rest, which they would crowd out. A sample teaches longer sentences.
     formal = chance.sample(list(filter(is_prose, read(MANUALS))), MANUAL_PAIRS)
     pairs = apart_from(everyday + read(STORIES) + formal, tests + validation)
-    pairs += [casual(pair, chance) for pair in pairs if chance.random() < CASUAL_SHARE]
+    typed = [(pair, casual(pair, chance)) for pair in pairs if chance.random() < CASUAL_SHARE]
+    # A model should read English with no capitals, but not write it.
+    unmarked = [(english.rstrip(".?!"), chinese) for (english, _), (_, chinese) in typed]
     files = {
-        "train": pairs,
-        "valid": validation,
-        "test": [(english, simplified(chinese)) for english, chinese in test],
+        "en-zh/train": pairs + [pair for _, pair in typed],
+        "en-zh/valid": validation,
+        "en-zh/test": [(english, simplified(chinese)) for english, chinese in test],
+        "zh-en/train": chinese_first(pairs + unmarked),
+        "zh-en/valid": chinese_first(validation),
+        "zh-en/test": [(chinese, english) for english, chinese in test],  # in both scripts, as it was written
     }
-    output.mkdir(parents=True, exist_ok=True)
     for name, rows in files.items():
-        (output / f"{name}.tsv").write_text("".join(f"{en}\t{zh}\n" for en, zh in [LANGUAGES, *rows]), "utf-8")
+        (path := output / f"{name}.tsv").parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join("\t".join(row) + "\n" for row in [path.parent.name.split("-"), *rows]), "utf-8")
         print(f"{name}.tsv: {len(rows):,} pairs")
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from dragoman.catalog import Route
 from dragoman.errors import DragomanError
 from dragoman.schemas import Alternative, Translation, TranslationRequest, TranslationWarning
-from dragoman.text.sentences import Span, cut_span, needs_space, sentence_spans, translatable
+from dragoman.text.sentences import Span, cut_span, joint, sentence_spans, translatable
 from dragoman_model.checkpoint.tokenizer import UNKNOWN_MARK
 from dragoman_model.decoding.interface import Hypothesis, Sentence, length_cap
 
@@ -99,8 +99,8 @@ class Draft:
         start, end = segment.span
         previous_end = self.segments[number - 1].span[1] if number else 0
         gap = self.text[previous_end:start]
-        if number and not gap and needs_space(self.text[start - 1], self._parts[-1], written):
-            gap = " "
+        if number:
+            gap = joint(gap, (self.route.source, self.route.target), self.text[start - 1], self._parts[-1], written)
         self._parts.append(gap + written + (self.text[end:] if number == len(self.segments) - 1 else ""))
         self.hypotheses.append(best)
         faults = {

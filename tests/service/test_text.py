@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.text.languages import canonical_language, language_name
-from dragoman.text.sentences import cut_span, needs_space, sentence_spans
+from dragoman.text.sentences import cut_span, joint, sentence_spans
 
 messy_text = st.lists(
     st.sampled_from([*'aB.!?,;"()。，中🎂1 \t\n\r\u00a0\u2028', "Dr. ", "word ", ". The "])
@@ -85,10 +85,24 @@ def test_cuts_prefer_clause_edges_and_then_words(text, expected):
     assert [text[start:end] for start, end in cut_span(text, (0, len(text)), range(len(text)), 26)] == expected
 
 
-def test_only_unspaced_scripts_gain_a_space():
-    assert needs_space("。", "Hello.", "I")
-    assert not needs_space("。", "你好。", "我")
-    assert not needs_space("a", "aaa", "aaa")
+@pytest.mark.parametrize(
+    ("languages", "source_before", "gap", "before", "after", "expected"),
+    [
+        ("zh en", "。", "", "Hello.", "I", " "),
+        ("zh-Hant en", "”", "", 'Hello."', "I", " "),
+        ("zh ko", "。", "", "안녕.", "나", " "),
+        ("zh ja", "。", "", "はい。", "私", ""),
+        ("en zh", ".", " ", "你好。", "我", ""),
+        ("en zh-Hant", ".", "  ", "“你好。”", "Tom", ""),
+        ("en zh", ".", " ", "OK", "Tom", " "),
+        ("en ko", ".", " ", "안녕.", "나", " "),
+        ("en de", "a", "", "aaa", "aaa", ""),
+        ("zh en", "。", "", "Hello.", "", ""),
+        *[("en zh", ".", gap, "你好。", "我", gap) for gap in ("\n", " \r\n", "\t", "    ", " 42. ")],
+    ],
+)
+def test_sentences_are_joined_as_the_target_joins_them(languages, source_before, gap, before, after, expected):
+    assert joint(gap, languages.split(), source_before, before, after) == expected
 
 
 @pytest.mark.parametrize(

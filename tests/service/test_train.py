@@ -21,7 +21,7 @@ from tests.support.numbers import number_pairs, write_tsv
 
 UNSEEN, SEEN = number_pairs(3000)[-50:], number_pairs(3000)[:-50]
 TINY = "--from en --to de --device cpu --threads 1 --layers 1 --d-model 64 --d-ff 64 --heads 4 --vocab-size 80"
-QUICK = "--dropout 0 --batch-tokens 400 --warmup 50 --learning-rate 0.005"
+QUICK = "--precision fp32 --dropout 0 --batch-tokens 400 --warmup 50 --learning-rate 0.005"
 
 
 def training(tmp_path, name, options):

@@ -20,7 +20,7 @@ class Batch(NamedTuple):
 
 
 def by_tokens(examples: Sequence[Example], most_tokens: int) -> list[list[Example]]:
-    """Both sides have little padding, and equal lengths keep their order. A batch is its longest side times its rows."""
+    """Sorted for little padding on both sides; ties keep their order. A batch is its longest side times its rows."""
     batches: list[list[Example]] = []
     for example in sorted(examples, key=lambda each: (_length(each), len(each.target) - len(each.source))):
         if not batches or (len(batches[-1]) + 1) * _length(example) > most_tokens:

@@ -1,4 +1,4 @@
-"""Two things that take a third of a training step on a CPU, and need not."""
+"""What makes training on a CPU quicker."""
 
 import ctypes
 import platform
@@ -6,6 +6,8 @@ import platform
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+from dragoman_model.compiled import cpu_features
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
@@ -35,3 +37,8 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)
         libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def multiplies_bf16() -> bool:
+    """Then products are twice as fast as in fp32. Elsewhere bf16 is emulated, and slower."""
+    return "avx512bf16" in cpu_features()

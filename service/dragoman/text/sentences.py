@@ -15,6 +15,7 @@ BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u
 AS_SPACES = dict.fromkeys(map(ord, BLANKS), " ")
 ENCLOSURE = re.compile(r"""["“”„«»()\[\]{}「」『』《》（）]|(?<!\w)['‘’]|['‘’](?!\w)""")
 CLOSERS = re.compile(r"""["'”’“«»)\]}]+(?= |$)|[”’」』》）]+| »(?= |$)""")
+UNSPACED = ("zh", "yue", "wuu", "lzh", "ja")
 LONG_QUOTATION = 160  # characters
 WINDOW, MARGIN = 2000, 100  # characters
 # Where a sentence that is too long may be cut, from the best kind of place to the worst.
@@ -55,10 +56,18 @@ def cut_span(text: str, span: Span, token_starts: Sequence[int], limit: int) -> 
     yield from translatable(text, start, end)
 
 
-def needs_space(source_before: str, translation_before: str, translation_after: str) -> bool:
-    """Chinese and Japanese put no space between sentences, but their translations into other scripts need one."""
-    edges = translation_before[-1:] + translation_after[:1]
-    return _is_wide(source_before[-1]) and len(edges) == 2 and not any(map(_is_wide, edges))
+def joint(gap: str, languages: tuple[str, str], source_before: str, before: str, after: str) -> str:
+    """What stands between two translated sentences, `before` and `after`, whose sources had `gap` between them.
+
+    That is the same, but that Chinese and Japanese put no space there, and other languages need one.
+    """
+    from_unspaced, to_unspaced = (language.partition("-")[0] in UNSPACED for language in languages)
+    edges = before[-1:] + after[:1]
+    if len(edges) < 2:
+        return gap
+    if to_unspaced and not edges.isascii():
+        return "" if gap in (" ", "  ") else gap  # anything wider is layout
+    return gap or " " * (from_unspaced or _is_wide(source_before[-1]))
 
 
 def _split(line: str, language: str) -> Iterator[Span]:
