@@ -5,6 +5,7 @@ RUN python3 -m venv /opt/dragoman
 COPY deploy/install-torch.sh /src/
 RUN PIP_NO_CACHE_DIR=1 sh /src/install-torch.sh /opt/dragoman/bin/python
 COPY pyproject.toml README.md LICENSE /src/
+COPY checkpoints /src/checkpoints
 COPY model /src/model
 COPY service /src/service
 RUN /opt/dragoman/bin/python -m pip install --quiet --no-cache-dir /src

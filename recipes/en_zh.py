@@ -9,7 +9,7 @@ import typer
 
 from dragoman.cli.parallel_text import Pair, read_pairs
 from recipes.chinese import folded, simplified, typeset
-from recipes.traditional import as_read
+from recipes.reading import as_read
 
 LANGUAGES = ("en", "zh")
 TATOEBA = ("tatoeba-2026-07-11.tsv.gz", "tatoeba-opus-2023-04-12.tsv.gz", "tatoeba-manythings-2022-01-09.tsv")

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from benchmarks.server import ServerProcess
-from dragoman.catalog import DEFAULT_MODEL
+from dragoman.selection import DEFAULT_MODEL
 from dragoman_model.checkpoint import locate
 from tests.support import tiny
 

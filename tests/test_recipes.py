@@ -5,7 +5,7 @@ import pytest
 from sentencepiece import SentencePieceProcessor
 
 from dragoman_model.training.vocabulary import learn_vocabulary
-from recipes import en_zh, multi30k, traditional
+from recipes import en_zh, multi30k, reading
 from recipes.chinese import folded, simplified, typeset
 
 
@@ -52,13 +52,22 @@ def test_nothing_of_a_test_set_is_trained_or_validated_on(tmp_path, monkeypatch)
 
 def test_a_taught_tokenizer_reads_both_scripts_as_training_did(tmp_path):
     plain, fancy = "汤姆看着“著名的画”，说什么？", "湯姆看著「著名的畫」,說甚麼?"
-    learn_vocabulary([(traditional.as_read(plain), "Tom")], 50, ("zh", "en"), tmp_path)
-    traditional.teach(tmp_path)
+    learn_vocabulary([(reading.as_read(plain), "Tom")], 50, ("zh", "en"), tmp_path)
+    reading.teach(tmp_path)
     source, target = (SentencePieceProcessor(str(tmp_path / f"{side}.spm")) for side in ("source", "target"))
-    assert source.encode(fancy) == source.encode(plain) == target.encode(traditional.as_read(fancy))
+    assert source.encode(fancy) == source.encode(plain) == target.encode(reading.as_read(fancy))
     assert source.unk_id() not in source.encode(fancy)
     assert json.loads((tmp_path / "tokenizer_config.json").read_text())["source_lang"] == "zh+zh-Hant"
-    assert not traditional.rules().keys() & set(traditional.rules().values())  # so reading twice changes nothing
+    assert not reading.chinese_rules().keys() & set(
+        reading.chinese_rules().values()
+    )  # so reading twice changes nothing
+
+
+def test_a_taught_tokenizer_reads_curly_quotes_as_straight_ones(tmp_path):
+    learn_vocabulary([('I\'m "it".', "“是”")], 50, ("en", "zh"), tmp_path)
+    reading.teach(tmp_path)
+    source, target = (SentencePieceProcessor(str(tmp_path / f"{side}.spm")) for side in ("source", "target"))
+    assert source.encode("I’m “it”.") == target.encode('I\'m "it".') != target.encode("I’m “it”.")
 
 
 def test_multi30k_is_lower_cased_and_tokenised(tmp_path):

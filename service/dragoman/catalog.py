@@ -4,23 +4,20 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path
 
 import torch
 
 from dragoman import schemas
 from dragoman.errors import DragomanError, quoted
+from dragoman.selection import DEFAULT_MODEL, opus_mt_name, wanted_models
 from dragoman.settings import Settings
-from dragoman.text.languages import canonical_language, language_name, short_code, specificity
+from dragoman.text.languages import canonical_language, language_name, specificity
 from dragoman_model.backends.runtime import Blueprint, Runtime, prepare
 from dragoman_model.checkpoint import Checkpoint, CheckpointError, Direction, load_checkpoint, locate
 from dragoman_model.checkpoint.hub import Location
 from dragoman_model.transformer import Transformer
 
 logger = logging.getLogger(__name__)
-
-DEFAULT_MODEL = "google-t5/t5-small@df1b051c49625cf57a3d0d8d3863ed4d13564fe4"
-DEFAULT_CHECKPOINTS = Path("checkpoints")
 
 LanguagePair = tuple[str, str]
 
@@ -49,7 +46,8 @@ class ServedModel:
             precision=self.runtime.precision,
             backend=self.runtime.ladder.rung.name,
             fallbacks=[schemas.Fallback(**asdict(fallback)) for fallback in self.runtime.ladder.fallbacks],
-            licence=self.checkpoint.licence,
+            licence=self.checkpoint.card.licence,
+            note=self.checkpoint.card.note,
         )
 
 
@@ -98,30 +96,14 @@ class Catalog:
                 f"It has: {served}{', and more in /languages' if len(offered) > 20 else ''}.",
                 "source" if any(pair[1] == target for pair in offered) else "target",
             )
-        return Route(offered[pairs[0]], *pairs[0], source_is_guess=len(pairs) > 1)
-
-
-def opus_mt_name(pair: str) -> str:
-    """OPUS-MT's names have no script or region, and keep some codes that are not canonical, such as tl."""
-    return "Helsinki-NLP/opus-mt-" + "-".join(map(short_code, pair.split(":")))
-
-
-def wanted_models(settings: Settings) -> list[str]:
-    """The hub names and folders to serve, in order of precedence."""
-    folder = settings.checkpoints or DEFAULT_CHECKPOINTS
-    if settings.checkpoints and not folder.is_dir():
-        raise DragomanError("invalid_setting", f"--checkpoints: {folder} is not a folder. Check its spelling.")
-    named = [
-        str(folder / name) if name and not Path(name).exists() and (folder / name).is_dir() else name
-        for name in settings.model
-    ]
-    listed = named or [DEFAULT_MODEL, *_models_in(folder)]
-    return list(dict.fromkeys([*listed, *map(opus_mt_name, settings.pair)]))
+        # One model that reads a language in two scripts need not be told which it is given.
+        readings = {(offered[pair].name, pair[0].partition("-")[0]) for pair in pairs}
+        return Route(offered[pairs[0]], *pairs[0], source_is_guess=len(readings) > 1)
 
 
 def load_catalog(settings: Settings, device: torch.device) -> Catalog:
     locations: dict[str, Location] = {}
-    for location in map(locate, wanted_models(settings)):
+    for location in _locations(settings):
         other = locations.setdefault(location.name, location)
         if not other.folder.samefile(location.folder):
             raise CheckpointError(f"{other.folder} and {location.folder} are both named {other.name}. Serve only one.")
@@ -154,15 +136,15 @@ def _load_model(location: Location, device: torch.device, settings: Settings) ->
     return ServedModel(location.name, location.revision, checkpoint, runtime, directions)
 
 
-def _models_in(folder: Path) -> Iterator[str]:
-    if (folder / "config.json").is_file():
-        yield str(folder)
-        return
-    for child in sorted(folder.glob("[!.]*/")):
-        if (child / "config.json").is_file():
-            yield str(child)
-        else:
-            logger.warning("%s is not served: it has no config.json.", child)
+def _locations(settings: Settings) -> Iterator[Location]:
+    for name in wanted_models(settings):
+        try:
+            yield locate(name)
+        except CheckpointError as error:
+            if name != DEFAULT_MODEL or settings.model:
+                raise
+            # Nobody asked for it by name, and the bundled models need no network.
+            logger.warning("Going on without English to German, French and Romanian. %s", error)
 
 
 def _language(code: str, field: str) -> str:

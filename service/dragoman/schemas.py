@@ -186,6 +186,7 @@ class Model(Reply):
     backend: str
     fallbacks: list[Fallback] = Field(description="The faster backends that failed at start, in order.")
     licence: str | None
+    note: str | None = Field(None, description="What the model's card wants its users to know.")
 
 
 class ModelsReply(Reply):

@@ -14,7 +14,7 @@ from dragoman_model.training import TrainingError, corpus, state, trainer
 from dragoman_model.training.batches import endless_batches
 from dragoman_model.training.recipe import PRESETS, Recipe
 from dragoman_model.training.run import Plan, Run
-from dragoman_model.training.team import Team
+from dragoman_model.training.team import Team, own_device
 from tests.support.numbers import number_pairs
 
 RECIPE = Recipe(80, 1, 32, 64, 2, batch_tokens=300, steps=12, warmup=4, learning_rate=0.01, save_every=4, average=2)
@@ -49,6 +49,8 @@ def test_dropped_pairs_are_counted_by_reason(start):
     bad = [("", "x"), ("a", "a "), PAIRS[0], ("one " * 300, "eins " * 300), ("two", "zwei " * 40), ("SIX", "sechs")]
     run = start(plan={"pairs": PAIRS + bad, "validation": [("six", "sechs")]}, dropped=(dropped := Counter()))
     assert (len(run.examples), list(dropped.values())) == (len(PAIRS), [1] * len(bad))
+    rare = start("rare", plan={"validation": [("six", "ж"), bad[3]]}, dropped=(dropped := Counter()))
+    assert (len(rare.held_out), dropped) == (1, {"too long, in the validation text": 1})
     with pytest.raises(TrainingError, match=r"No pair is left to train on.*an empty side: 1"):
         start("other", plan={"pairs": bad[:1]})
 
@@ -109,13 +111,15 @@ def test_the_export_computes_what_the_trained_model_does(start, options):
     assert not checkpoint.build_model().decoder.embedding.weight[-1].any()
 
 
-def test_the_result_is_the_mean_of_the_last_saves(start):
+@pytest.mark.parametrize(("loss_of_last", "saves"), [(math.inf, 2), (0.0, 1)])
+def test_the_result_is_the_mean_of_the_last_saves_unless_the_last_is_better(start, loss_of_last, saves):
     run, seen = start(), []
     for event in run.learn():
         if isinstance(event, state.Validation):
             seen.append(run.trainer.model.output.weight.detach().clone())
-    run.finish(torch.float32)
-    torch.testing.assert_close(run.trainer.model.output.weight, (seen[1] + seen[2]) / 2)
+    run.state.history[-1] = replace(run.state.history[-1], loss=loss_of_last)
+    assert run.finish(torch.float32)[0] == saves
+    torch.testing.assert_close(run.trainer.model.output.weight, sum(seen[-saves:]) / saves)
     assert sorted(path.name for path in run._store.glob("*.pt")) == ["state.pt", "weights-12.pt", "weights-8.pt"]
 
 
@@ -179,3 +183,13 @@ def test_fine_tuning_starts_from_the_parent_and_improves_on_it(start, folder_of,
     assert run.trainer.loss(run.held_out) < before - 0.5
     assert (child.config, child.tokenizer.special) == (replace(parent.config, dropout=0.1), parent.tokenizer.special)
     assert torch.equal(child.build_model().output.weight, run.trainer.model.output.weight)
+    with pytest.raises(TrainingError, match="another --init"):
+        start(plan={"parent": child, "direction": parent.tokenizer.directions[0], "pairs": pairs})
+
+
+def test_each_process_of_a_team_takes_its_own_card(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert own_device("auto") == "auto"
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    assert [own_device(name) for name in ("auto", "cuda", "cpu")] == ["cuda:1", "cuda:1", "cpu"]

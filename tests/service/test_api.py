@@ -266,11 +266,12 @@ def test_languages_models_and_probes(http, client):
     languages = {language.code: (language.name, language.targets) for language in client.languages()}
     assert languages == {
         "de": ("German", []),
-        "en": ("English", ["de", "fr", "ro"]),
+        "en": ("English", ["de", "fr", "ro", "zh"]),
         "fr": ("French", []),
         "ro": ("Romanian", []),
+        "zh": ("Chinese", []),
     }
-    (model,) = client.models()
+    model = client.models()[0]
     assert (model.device, model.precision, model.licence, model.revision[:7]) == (
         "cpu",
         "int8",

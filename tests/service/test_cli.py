@@ -9,9 +9,9 @@ import pytest
 
 from benchmarks.server import ServerProcess
 from dragoman import Client
-from dragoman.catalog import DEFAULT_MODEL
 from dragoman.cli.files import read_text
 from dragoman.errors import DragomanError
+from dragoman.selection import DEFAULT_MODEL
 
 
 def dragoman(*arguments, stdin=b"", **variables):

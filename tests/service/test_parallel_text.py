@@ -33,6 +33,9 @@ def read(tmp_path):
         "English\tChinese\n" + TSV,
         "source\ttarget\tcredit\n" + TSV,
         "id\tzh-CN\ten\n" + "".join(f"7\t{target}\t{source}\n" for source, target in PAIRS),
+        "source\ten\tzh-TW\n" + "".join(f"wiki\t{source}\t{target}\n" for source, target in PAIRS),
+        "Chinese (Simplified)\tEnglish\n" + "".join(f"{target}\t{source}\n" for source, target in PAIRS),
+        "zh-Hant\ten\tzh\n" + "".join(f"是\t{source}\t{target}\n" for source, target in PAIRS),
         TSV.replace('"Hi," he said.', '"""Hi,"" he said."'),
     ],
 )
@@ -42,6 +45,8 @@ def test_a_tsv_as_people_save_it(read, content):
 
 def test_a_swapped_tsv_and_a_line_with_no_tab(read):
     assert read(TSV + "alone", swap=True) == [*(pair[::-1] for pair in PAIRS), ("", "alone")]
+    assert read("source\ttarget\n" + TSV, swap=True) == [pair[::-1] for pair in PAIRS]
+    assert read("en\tzh\n" + TSV, swap=True) == PAIRS  # a language's name leaves no doubt
 
 
 def test_aligned_files_keep_their_lines_together(read):
@@ -60,6 +65,8 @@ def test_aligned_files_keep_their_lines_together(read):
         (("a\nb\n", b"1\ncaf\xe9\n"), "b, line 2: this is not UTF-8"),
         ((gzip.compress(TSV.encode())[:-9],), "damaged or partial gzip"),
         (("a,b\nc,d\n",), "not a TSV"),
+        (("Mandarin\tEnglish\n是\tYes\n",), "column 2 is headed 'English'.*as en and zh"),
+        (("1276\tYes\t5350\t是\n",), "column 1 holds numbers"),
         (("en\tzh\n",), "no sentences"),
         (("",), "no sentences"),
     ],

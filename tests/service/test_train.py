@@ -58,7 +58,8 @@ def test_a_tiny_model_learns_its_task_and_is_served(trained, tmp_path):
         url = server.wait_until_ready().url
         report = invoke("evaluate", test, "--from", "en", "--to", "de", "--url", url, "-o", tmp_path / "out")
         assert "int8" in server.log
-    bleu, chrf, speed = (line.split("\t") for line in report.splitlines())
+    model, bleu, chrf, speed = (line.split("\t") for line in report.splitlines())
+    assert model == ["Model", "numbers"]
     assert (bleu[0], chrf[0], speed[0], "tok:13a" in bleu[2]) == ("BLEU", "chrF2", "Speed", True)
     assert float(bleu[1]) > 90
     written = (tmp_path / "out").read_text("utf-8").splitlines()
@@ -80,6 +81,14 @@ def test_transformers_and_ctranslate2_give_our_translations(trained, tmp_path):
     pieces = [tokenizer.convert_ids_to_tokens(tokenizer.encode(source)) for source in sources]
     results = ctranslate2.Translator(converted, compute_type="float32").translate_batch(pieces, beam_size=4)
     assert [tokenizer.convert_tokens_to_string(result.hypotheses[0]) for result in results] == ours
+
+
+def test_a_model_is_fine_tuned_on_its_own_validation_text_and_scored_with_no_server(trained, tmp_path):
+    test, languages = write_tsv(tmp_path / "test.tsv", UNSEEN), ("--from", "en", "--to", "de", "--device", "cpu")
+    pairs, tuned = write_tsv(tmp_path / "pairs.tsv", SEEN[:100]), tmp_path / "tuned"
+    printed = invoke("train", pairs, "--valid", test, "--init", trained[0], "--steps", 2, "-o", tuned, *languages)
+    assert "100 pairs to learn from, and 50 to validate on" in printed
+    assert float(re.search(r"BLEU\t([\d.]+)", invoke("evaluate", test, "--model", tuned, *languages))[1]) > 90
 
 
 def test_two_processes_learn_what_one_does(tmp_path):

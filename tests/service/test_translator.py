@@ -10,10 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman import DragomanError, Translator, catalog
+from dragoman import DragomanError, Translator, catalog, selection
 from dragoman.draft import Draft
 from dragoman.schemas import TranslationRequest
-from dragoman.settings import Settings
 from dragoman_model.decoding.interface import Hypothesis
 from tests.support import SENTENCES, tiny
 
@@ -23,6 +22,7 @@ def models(tmp_path_factory):
     root = tmp_path_factory.mktemp("catalog")
     tiny.save_marian(root / "first")
     tiny.save_marian(root / "second", activation_function="relu")
+    tiny.save_marian(root / "scripts", languages=("zh+zh-Hant", "en"))
     tiny.save_marian(root / "french", languages=("fra", "deu"))
     tiny.save_marian(root / "chinese", languages=("eng", "zho"), tags=[">>cmn<<", ">>cmn_Hans<<", ">>cmn_Hant<<"])
     return root
@@ -30,7 +30,9 @@ def models(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def translator(models):
-    with Translator(["first", "second", "french", "chinese"], checkpoints=models, device="cpu") as translator:
+    with Translator(
+        ["first", "second", "french", "chinese", "scripts"], checkpoints=models, device="cpu"
+    ) as translator:
         yield translator
 
 
@@ -53,6 +55,7 @@ def test_auto_is_the_source_that_reaches_the_target_and_warns_if_several_do(tran
     certain, guessed = translator.translate("house", "de", model="french"), translator.translate("house", "de")
     assert (certain.source, "source_guessed" in codes(certain)) == ("fr", False)
     assert (guessed.source, "source_guessed" in codes(guessed)) == ("en", True)
+    assert "source_guessed" not in codes(translator.translate("house", "en"))  # one language, in two scripts
 
 
 @pytest.mark.parametrize(
@@ -151,23 +154,10 @@ def test_a_model_with_no_languages_says_where_to_name_them(tmp_path, source):
         Translator(tmp_path / "nameless")
 
 
-def test_defaults_are_t5_and_the_checkpoints_folder_and_model_replaces_them(models):
-    own = [str(models / name) for name in ("chinese", "first", "french", "second")]
-    assert catalog.wanted_models(Settings.read(checkpoints=models)) == [catalog.DEFAULT_MODEL, *own]
-    replaced = Settings.read(checkpoints=models, model=["a/b"], pair=["de:en"])
-    assert catalog.wanted_models(replaced) == ["a/b", "Helsinki-NLP/opus-mt-de-en"]
-
-
-@pytest.mark.parametrize(
-    ("pair", "name"), [("DEU:en-GB", "de-en"), ("en:tl", "en-tl"), ("en:swc", "en-swc"), ("en:zh_TW", "en-zh")]
-)
-def test_the_name_of_a_pairs_model(pair, name):
-    assert catalog.opus_mt_name(pair) == f"Helsinki-NLP/opus-mt-{name}"
-
-
 def test_a_model_added_for_a_pair_wins_it(models, monkeypatch):
     find = catalog.locate
-    monkeypatch.setattr(catalog, "opus_mt_name", lambda pair: "second")
+    for module in (catalog, selection):
+        monkeypatch.setattr(module, "opus_mt_name", lambda pair: "second")
     monkeypatch.setattr(catalog, "locate", lambda name: find(str(models / name)))
     with Translator("first", pair="en:de") as paired:
         assert paired.translate("house", "de").model == "second"

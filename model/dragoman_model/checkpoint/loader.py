@@ -1,11 +1,11 @@
 """A folder in Hugging Face's layout -> a `Checkpoint`."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 
+from dragoman_model.checkpoint.card import Card, read_card
 from dragoman_model.checkpoint.family import Family
 from dragoman_model.checkpoint.files import CheckpointError, JsonFile, weight_files
 from dragoman_model.checkpoint.marian import MARIAN
@@ -26,7 +26,7 @@ class Checkpoint:
     family: Family
     config: TransformerConfig
     tokenizer: Tokenizer
-    licence: str | None
+    card: Card
     written: list[int]  # the modification time of each file of weights
 
     def build_model(self, device: torch.device | None = None) -> Transformer:
@@ -52,19 +52,8 @@ def load_checkpoint(folder: Path) -> Checkpoint:
     config = family.read_config(config_file)
     tokenizer = family.read_tokenizer(config_file, config)
     config = StoredWeights(folder, family, config).check()
-    return Checkpoint(folder.absolute(), family, config, tokenizer, _read_licence(folder), _written(folder))
+    return Checkpoint(folder.absolute(), family, config, tokenizer, read_card(folder), _written(folder))
 
 
 def _written(folder: Path) -> list[int]:
     return [file.stat().st_mtime_ns for file in weight_files(folder)]
-
-
-def _read_licence(folder: Path) -> str | None:
-    """The licence in the front matter of the model card."""
-    try:
-        card = (folder / "README.md").read_text("utf-8-sig", errors="replace")
-    except OSError:
-        return None
-    front_matter = card.split("\n---")[0] if card.startswith("---") else ""
-    found = re.search(r"""^license:[\s-]*["']?([\w.+-]+)""", front_matter, re.MULTILINE)
-    return found[1] if found else None

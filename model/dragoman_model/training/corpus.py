@@ -57,7 +57,13 @@ def apart_from(pairs: Iterable[Pair], validation: Sequence[Pair], dropped: Count
 
 
 def encode(
-    pairs: Iterable[Pair], tokenizer: Tokenizer, direction: Direction, max_length: int, dropped: Counter[str]
+    pairs: Iterable[Pair],
+    tokenizer: Tokenizer,
+    direction: Direction,
+    max_length: int,
+    dropped: Counter[str],
+    *,
+    learning: bool = True,
 ) -> list[Example]:
     examples = []
     for source_text, target_text in pairs:
@@ -67,7 +73,7 @@ def encode(
             dropped["too long"] += 1
         elif longer > MOST_RATIO * shorter + RATIO_SLACK:
             dropped["sides of very different lengths"] += 1
-        elif tokenizer.target.unknown_id in target:  # or the model would learn to write it
+        elif learning and tokenizer.target.unknown_id in target:  # or the model would learn to write it
             dropped["a character that the vocabulary lacks"] += 1
         else:
             examples.append(Example(np.array(source, np.int32), np.array(target, np.int32)))

@@ -1,6 +1,6 @@
 """What to train, and how. The defaults are the paper's base model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from dragoman_model.config import TransformerConfig
@@ -50,24 +50,26 @@ class Recipe:
         return float(peak * min(step / self.warmup, (self.warmup / step) ** 0.5) * cooling)
 
 
-def _for_a_cpu(layers: int, d_model: int, steps: int, learning_rate: float) -> Recipe:
-    return Recipe(
-        vocab_size=8000,
-        layers=layers,
-        d_model=d_model,
-        d_ff=2 * d_model,
-        heads=4,
-        batch_tokens=3000,
-        steps=steps,
-        warmup=800,
-        learning_rate=learning_rate,
-        save_every=250,
-    )
-
+# Little text is read many times over, so it takes more regularisation, and a short run gains from a final decay.
+_SMALL = Recipe(
+    vocab_size=8000,
+    layers=3,
+    d_model=256,
+    d_ff=512,
+    heads=4,
+    dropout=0.2,
+    weight_decay=0.05,
+    batch_tokens=3000,
+    steps=7000,
+    warmup=1000,
+    learning_rate=0.0016,
+    cooldown=0.4,
+    save_every=250,
+)
 
 PRESETS = {
-    "tiny": _for_a_cpu(layers=4, d_model=128, steps=10_000, learning_rate=0.002),
-    "small": _for_a_cpu(layers=3, d_model=256, steps=6000, learning_rate=0.0012),
+    "tiny": replace(_SMALL, layers=4, d_model=128, d_ff=256, steps=10_000, learning_rate=0.004),
+    "small": _SMALL,
     "base": Recipe(),
     "big": Recipe(d_model=1024, d_ff=4096, heads=16, dropout=0.3, steps=300_000, save_every=600, average=20),
 }

@@ -14,6 +14,7 @@ import torch
 
 from dragoman_model.backends.pytorch.backend import PyTorchBackend
 from dragoman_model.checkpoint import Checkpoint
+from dragoman_model.checkpoint.files import weight_files
 from dragoman_model.checkpoint.tokenizer import Direction
 from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import Capacity, Sentence, length_cap, most_blocks
@@ -59,7 +60,8 @@ class Run:
         model, self._tokenizer = origin.first_model(self._template, recipe, plan.parent)
         encoding, unfit = (self._tokenizer, plan.direction, model.config.max_length), Counter[str]()
         self.examples = _some(corpus.encode(pairs, *encoding, dropped), "train on", dropped)
-        self.held_out = _some(corpus.encode(held, *encoding, unfit), "validate on", unfit)
+        self.held_out = _some(corpus.encode(held, *encoding, unfit, learning=False), "validate on", unfit)
+        dropped.update({f"{reason}, in the validation text": count for reason, count in unfit.items()})
         self.trainer = Trainer(model, self._tokenizer.special, recipe, team, bf16=plan.bf16)
         if optimizer:
             model.load_state_dict(state.average(self._store, self.state.snapshots[-1:]))
@@ -89,12 +91,20 @@ class Run:
                     yield now.history[-1]
                 losses.clear()
 
-    def finish(self, dtype: torch.dtype) -> Validation:
-        """For the leader. Exports the averaged weights, and returns how they do."""
-        model = self.trainer.model
-        model.load_state_dict(state.average(self._store, self.state.snapshots[-self._plan.recipe.average :]))
+    def finish(self, dtype: torch.dtype) -> tuple[int, Validation]:
+        """For the leader. Exports the average of the last saves, and returns how many they are and how it does.
+
+        A short run's earlier saves only hold the last one back. If validation shows that, the last is exported alone.
+        """
+        model, last = self.trainer.model, self.state.history[-1]
+        saves = self.state.snapshots[-self._plan.recipe.average :]
+        model.load_state_dict(state.average(self._store, saves))
+        result = self._validate(last.training_loss)
+        if result.loss > last.loss:
+            saves, result = saves[-1:], last
+            model.load_state_dict(state.average(self._store, saves))
         export(model, self._tokenizer.special, self._template, self._plan.folder, dtype)
-        return self._validate(self.state.history[-1].training_loss)
+        return len(saves), result
 
     def _open(self, pairs: list[Pair], held: list[Pair]) -> tuple[State, dict[str, Any] | None]:
         plan, digest = self._plan, hashlib.sha256()
@@ -102,7 +112,7 @@ class Run:
             digest.update(repr(pair).encode())
         languages = plan.direction.source, plan.direction.target
         identity = {f"--{key.replace('_', '-')}": v for key, v in asdict(plan.recipe).items() if key not in MAY_CHANGE}
-        identity |= {"text": digest.hexdigest(), "pair of languages": languages, "--init": bool(plan.parent)}
+        identity |= {"text": digest.hexdigest(), "pair of languages": languages, "--init": _digest(plan.parent)}
         if saved := state.load(self._store):
             if changed := [name for name, value in saved[0].identity.items() if identity.get(name) != value]:
                 raise TrainingError(
@@ -125,6 +135,15 @@ class Run:
         texts = [self._tokenizer.decode_target(found[0].tokens) for found in decode_all(backend, sentences)]
         references = [self._tokenizer.decode_target(each.target.tolist()) for each in sample]
         return Validation(self.state.step, self.state.seconds, training_loss, loss, self._plan.bleu(texts, references))
+
+
+def _digest(parent: Checkpoint | None) -> str | bool:
+    if parent is None:
+        return False
+    digest = hashlib.sha256()
+    for file in weight_files(parent.folder):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 def _some(items: list[Any], purpose: str, dropped: Counter[str]) -> list[Any]:

@@ -7,14 +7,20 @@ import torch
 from torch import Tensor, distributed
 
 
+def own_device(name: str) -> str:
+    """Each process of a team takes the card of its rank. It must not so much as try another's, or settle for a CPU."""
+    is_team = int(os.environ.get("WORLD_SIZE", 1)) > 1
+    wants_card = name.startswith("cuda") or (name == "auto" and torch.cuda.device_count() > 0)
+    return f"cuda:{os.environ['LOCAL_RANK']}" if is_team and wants_card else name
+
+
 class Team:
     def __init__(self, device: torch.device) -> None:
         self.size, self.rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("RANK", 0))
         self.device = device
         if self.size > 1:
             if device.type == "cuda":
-                self.device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-                torch.cuda.set_device(self.device)
+                torch.cuda.set_device(device)
             distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
 
     @property

@@ -8,6 +8,7 @@ import typer
 
 from dragoman.calls import Calls
 from dragoman.client import Client
+from dragoman.selection import models_for
 from dragoman.settings import Settings
 
 ModelName = Annotated[str | None, typer.Option(metavar="NAME", help="The model to load, or with --url, to ask for.")]
@@ -23,7 +24,12 @@ def refuse_with_url(url: str | None, local: dict[str, Any]) -> None:
 
 
 def connect(
-    url: str | None, keys: str | None, timeout: float | None, model: str | None, local: dict[str, Any]
+    url: str | None,
+    keys: str | None,
+    timeout: float | None,
+    model: str | None,
+    pair: tuple[str, str],
+    local: dict[str, Any],
 ) -> Calls:
     if url:
         # The variable may hold a server's whole list of keys, and any of them will do.
@@ -31,7 +37,8 @@ def connect(
 
     from dragoman.translator import Translator  # imports PyTorch
 
-    return Translator(model, timeout=timeout, max_characters=sys.maxsize, **local)
+    models = models_for(Settings.read(model=None if model is None else [model], **local), *pair)
+    return Translator(models, timeout=timeout, max_characters=sys.maxsize, **local)
 
 
 def batches(lines: list[str]) -> Iterator[list[str]]:

@@ -37,7 +37,10 @@ def evaluate(
     precision: PrecisionOption = None,
     threads: Threads = None,
 ) -> None:
-    """BLEU, chrF and speed on a test set, for a model or a running server. Each line is one sentence."""
+    """BLEU, chrF and speed on a test set, for a model or a running server. Each line is one sentence.
+
+    For a server's true speed, start it with --cache-size 0.
+    """
     require_extra("sacrebleu")
     from sacrebleu import CHRF
 
@@ -50,16 +53,18 @@ def evaluate(
     refuse_with_url(url, local)
     with (
         output_to(output) if output else nullcontext(len) as write,
-        connect(url, api_key, timeout, model, local | {"cache_size": 0}) as translator,
+        connect(url, api_key, timeout, model, languages, local | {"cache_size": 0}) as translator,
     ):
-        started, texts = time.perf_counter(), list[str]()
+        started, texts, used = time.perf_counter(), list[str](), set[str]()
         for batch in batches([text for text, _ in pairs]):
             found = translator.translate(
                 batch, to, source=source, model=model if url else None, beam_size=beam_size, split_sentences=False
             )
             texts += [translation.text for translation in found]
+            used |= {translation.model for translation in found if translation.model}
         seconds = time.perf_counter() - started
         write("".join(f"{text}\n" for text in texts))
+    print(f"Model\t{', '.join(sorted(used))}")
     for metric in metrics:
         score = metric.corpus_score(texts, [[reference for _, reference in pairs]])
         print(f"{score.name}\t{score.score:.2f}\t{metric.get_signature()}")

@@ -16,7 +16,7 @@ Files = Annotated[
     list[Path],
     typer.Argument(metavar="FILE...", help="A TSV, or the sources' file and the targets'. Gzip is read too."),
 ]
-Swap = Annotated[bool, typer.Option("--swap", help="A TSV with no header has the target first.")]
+Swap = Annotated[bool, typer.Option("--swap", help="A TSV has the target first, or calls it the source.")]
 
 ROLES = ({"source", "src", "original", "input", "text"}, {"target", "tgt", "trg", "translation", "reference", "output"})
 # How a spreadsheet saves a cell with a quotation mark in it. A sentence that is merely quoted has no doubled mark.
@@ -61,9 +61,13 @@ def _table(path: Path, languages: Pair, *, swap: bool) -> list[Pair]:
     rows = [[_unquoted(cell, QUOTED_CELL if is_all_quoted else SPREADSHEET_CELL) for cell in row] for row in rows]
     if rows and 2 * sum(len(row) > 1 for row in rows) <= len(rows):
         raise DragomanError("bad_file", f"{path} is not a TSV: most lines have no tab. Give a TSV, or two files.")
-    named = _header(rows[0], languages) if rows else None
-    first, second = named or ((1, 0) if swap else (0, 1))
-    padded = (row + [""] * max(first, second) for row in rows[bool(named) :])
+    header = _header(rows[0], languages, swap=swap) if rows else None
+    first, second = header or ((1, 0) if swap else (0, 1))
+    if rows and not header and (doubt := _doubt(rows, languages, (first, second))):
+        raise DragomanError(
+            "bad_file", f"{path}: {doubt}. Name the columns in its first row, as {languages[0]} and {languages[1]}."
+        )
+    padded = (row + [""] * max(first, second) for row in rows[bool(header) :])
     return [(row[first], row[second]) for row in padded]
 
 
@@ -71,14 +75,31 @@ def _unquoted(cell: str, quoting: re.Pattern[str]) -> str:
     return found[1].replace('""', '"') if (found := quoting.fullmatch(cell)) else cell
 
 
-def _header(row: Sequence[str], languages: Pair) -> tuple[int, int] | None:
-    """The columns of the source and the target, if this row names them: by language, or by role."""
+def _header(row: Sequence[str], languages: Pair, *, swap: bool) -> tuple[int, int] | None:
+    """The columns of the source and the target, if this row names them: by language, or else by role."""
     columns = []
-    for language, role in zip(languages, ROLES, strict=True):
-        names = {language_name(language).lower(), *role}
-        cells = (cell.strip(' "').lower() for cell in row)
-        columns += [at for at, cell in enumerate(cells) if cell in names or canonical_language(cell) == language][:1]
+    for language, role in zip(languages, ROLES[::-1] if swap else ROLES, strict=True):
+        by_role = [at for at, cell in enumerate(row) if cell.strip(' "').lower() in role]
+        columns += (_named_for(language, row) + by_role)[:1]
     return (columns[0], columns[1]) if len(set(columns)) == 2 else None
+
+
+def _named_for(language: str, row: Sequence[str]) -> list[int]:
+    """The columns with the language's name or code, and after them those of its other scripts and varieties."""
+    cells, base = [cell.strip(' "').lower() for cell in row], language.partition("-")[0]
+    names = [language_name(code).lower() if (code := canonical_language(cell)) else cell for cell in cells]
+    exact = [at for at, name in enumerate(names) if name == language_name(language).lower()]
+    return exact + [at for at, name in enumerate(names) if name.partition(" (")[0] == language_name(base).lower()]
+
+
+def _doubt(rows: Sequence[Sequence[str]], languages: Pair, columns: tuple[int, int]) -> str | None:
+    """Why these may not be the columns that are meant, in a table with no header that we understand."""
+    for language, column in zip(languages, columns, strict=True):
+        if (named := _named_for(language, rows[0])) and column not in named:
+            return f"column {named[0] + 1} is headed {rows[0][named[0]]!r}, but no other is plainly its partner"
+        if 2 * sum(len(row) > 2 and row[column].strip().isdigit() for row in rows) > len(rows):
+            return f"column {column + 1} holds numbers, not sentences"
+    return None
 
 
 def language_pair(source: str, target: str) -> Pair:

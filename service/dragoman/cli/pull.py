@@ -6,6 +6,7 @@ import typer
 
 from dragoman.cli.options import Checkpoints, Models, Pairs
 from dragoman.errors import DragomanError
+from dragoman.selection import wanted_models
 from dragoman.settings import Settings
 
 
@@ -19,7 +20,7 @@ def pull(
     """Download or update the models that `serve` would run, and check them. After this, it needs no network."""
     settings = Settings.read(model=[*(names or []), *(model or [])] or None, pair=pair or None, checkpoints=checkpoints)
 
-    from dragoman.catalog import language_pairs, wanted_models
+    from dragoman.catalog import language_pairs
     from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
 
     try:

@@ -13,6 +13,7 @@ from dragoman.cli.options import Device, Threads
 from dragoman.cli.parallel_text import Files, Pair, Swap, language_pair, read_pairs
 from dragoman.cli.scoring import bleu_metric, require_extra
 from dragoman.errors import DragomanError
+from dragoman.selection import BUNDLED, DEFAULT_CHECKPOINTS, by_name
 from dragoman.settings import Settings
 from dragoman_model.training import TrainingError
 from dragoman_model.training.recipe import PRESETS, Recipe
@@ -39,7 +40,7 @@ def train(
     source: Annotated[str, typer.Option("--from", "--source", metavar="LANG", help="The language to read.")],
     to: Annotated[str, typer.Option("--to", "--target", metavar="LANG", help="The language to write.")],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="DIR", help="checkpoints/FROM-TO, if not given.")
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="If not given, one in ./checkpoints.")
     ] = None,
     valid: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Validation text: a TSV, or given twice, two files.")
@@ -65,7 +66,7 @@ def train(
     save_every: Annotated[int | None, _count("Steps between validations and saves.")] = None,
     average: Annotated[int | None, _count("The last saves to average.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, max=2**32, metavar="N", help="For all that is random.")] = None,
-    precision: Annotated[Literal["auto", "fp32", "bf16"], typer.Option(help="auto is bf16 on a GPU with it.")] = "auto",
+    precision: Annotated[Literal["auto", "fp32", "bf16"], typer.Option(help="auto is bf16 where it is fast.")] = "auto",
     export_fp16: Annotated[bool, typer.Option("--export-fp16", help="Halve the size of the result.")] = False,
     device: Device = None,
     threads: Threads = None,
@@ -73,27 +74,28 @@ def train(
     """Train the paper's Transformer on sentence pairs, into a folder that can be served. Repeat a command to resume."""
     require_extra("sacrebleu", "matplotlib")
     languages, recipe = language_pair(source, to), _recipe(context.params)
-    settings, folder = Settings.read(device=device, threads=threads), output or Path("checkpoints", "-".join(languages))
+    settings, folder = Settings.read(device=device, threads=threads), output or _usual_folder(languages)
     pairs, validation = read_pairs(files, languages, swap=swap), valid and read_pairs(valid, languages, swap=swap)
 
     import torch  # which --help and a wrong file should not wait for
 
     from dragoman.allowance import usable_cores
     from dragoman.cli import training_view as view
-    from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, has_bf16
+    from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, has_bf16, is_out_of_memory
     from dragoman_model.checkpoint import CheckpointError
-    from dragoman_model.training.cpu import keep_freed_memory
+    from dragoman_model.training.cpu import keep_freed_memory, multiplies_bf16
     from dragoman_model.training.run import Plan, Run
-    from dragoman_model.training.team import Team
+    from dragoman_model.training.team import Team, own_device
 
     def bleu(texts: list[str], references: list[str]) -> float:
         return float(bleu_metric(languages[1]).corpus_score(texts, [references]).score)
 
     try:
-        team, dropped = Team(choose_device(settings.device, precision)), Counter[str]()
+        team, dropped = Team(choose_device(own_device(settings.device), precision)), Counter[str]()
         torch.set_num_threads(settings.threads or max(1, usable_cores() // team.size))
         keep_freed_memory()
-        bf16 = precision == "bf16" or (precision == "auto" and team.device.type == "cuda" and has_bf16(team.device))
+        is_native = has_bf16(team.device) if team.device.type == "cuda" else multiplies_bf16()
+        bf16 = precision == "bf16" or (precision == "auto" and is_native)
         parent, direction = _parent(init, languages)
         seconds = 60 * minutes if minutes else math.inf
         run = Run(
@@ -103,12 +105,24 @@ def train(
         view.introduce(console, run, dropped)
         view.follow(console, run)
         if team.leads:
-            result = run.finish(torch.float16 if export_fp16 else torch.float32)
+            saves, result = run.finish(torch.float16 if export_fp16 else torch.float32)
             view.plot(run.state.history, folder / "loss.svg")
-            console.print(f"The average of the last {len(run.state.snapshots)} save(s): {view.scores(result)}.")
+            console.print(
+                f"The {f'average of the last {saves} saves' if saves > 1 else 'last save'}: {view.scores(result)}."
+            )
             console.print(f"The curve is in {folder / 'loss.svg'}. Next: dragoman serve --model {folder}")
     except (TrainingError, CheckpointError, UnsupportedRuntimeError, OSError) as error:
         raise DragomanError("training_failed", str(error)) from error
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        advice = "Start again in another folder, with a smaller --preset, or with --batch-tokens below 6000."
+        raise DragomanError("training_failed", f"Training ran out of memory. {advice}") from error
+
+
+def _usual_folder(languages: Pair) -> Path:
+    name = "-".join(languages)
+    return DEFAULT_CHECKPOINTS / (f"my-{name}" if name in BUNDLED else name)
 
 
 def _recipe(options: dict[str, Any]) -> Recipe:
@@ -132,7 +146,7 @@ def _parent(name: str | None, languages: Pair) -> tuple["Checkpoint | None", "Di
 
     if name is None:
         return None, Direction(*languages)
-    parent = load_checkpoint(locate(name).folder)
+    parent = load_checkpoint(locate(by_name(name, DEFAULT_CHECKPOINTS)).folder)
     if parent.family.name != "marian":
         raise TrainingError(f"--init takes a Marian model, and {name} is {parent.family.name}.")
     if languages not in (directions := language_pairs(parent)):

@@ -65,7 +65,7 @@ def translate(
     for stop in signal.Signals:
         if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, lambda *_: sys.exit(1))  # so that the unfinished output is removed
-    with output_to(output) as write, connect(url, api_key, timeout, model, local) as translator:
+    with output_to(output) as write, connect(url, api_key, timeout, model, (source, to), local) as translator:
         _translate_lines(translator, lines, to, options, write)
 
 
