@@ -21,7 +21,9 @@ def smoothed_loss(
     smoothing: float,
 ) -> Tensor:
     """The sum over the tokens. Each should give `smoothing` evenly to the vocabulary, and the rest to its answer."""
-    return cast(Tensor, _SmoothedLoss.apply(states, weight, bias, answers, smoothing, torch.is_grad_enabled()))
+    learning = torch.is_grad_enabled()
+    loss = _SmoothedLoss.apply(states, weight, bias, answers, smoothing, learning)  # type: ignore[no-untyped-call]
+    return cast(Tensor, loss)
 
 
 class _SmoothedLoss(torch.autograd.Function):
