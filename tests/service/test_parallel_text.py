@@ -32,6 +32,7 @@ def read(tmp_path):
         "".join('"{}"\t"{}"\n'.format(source.replace('"', '""'), target) for source, target in PAIRS),
         "English\tChinese\n" + TSV,
         "source\ttarget\tcredit\n" + TSV,
+        "Phrases\t\n# Exported\nzh\ten\n" + "".join(f"{target}\t{source}\n" for source, target in PAIRS),
         "id\tzh-CN\ten\n" + "".join(f"7\t{target}\t{source}\n" for source, target in PAIRS),
         "source\ten\tzh-TW\n" + "".join(f"wiki\t{source}\t{target}\n" for source, target in PAIRS),
         "Chinese (Simplified)\tEnglish\n" + "".join(f"{target}\t{source}\n" for source, target in PAIRS),
@@ -45,6 +46,7 @@ def test_a_tsv_as_people_save_it(read, content):
 
 def test_a_swapped_tsv_and_a_line_with_no_tab(read):
     assert read(TSV + "alone", swap=True) == [*(pair[::-1] for pair in PAIRS), ("", "alone")]
+    assert read("alone\n" + TSV) == [("alone", ""), *PAIRS]
     assert read("source\ttarget\n" + TSV, swap=True) == [pair[::-1] for pair in PAIRS]
     assert read("en\tzh\n" + TSV, swap=True) == PAIRS  # a language's name leaves no doubt
 

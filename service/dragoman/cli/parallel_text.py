@@ -61,13 +61,14 @@ def _table(path: Path, languages: Pair, *, swap: bool) -> list[Pair]:
     rows = [[_unquoted(cell, QUOTED_CELL if is_all_quoted else SPREADSHEET_CELL) for cell in row] for row in rows]
     if rows and 2 * sum(len(row) > 1 for row in rows) <= len(rows):
         raise DragomanError("bad_file", f"{path} is not a TSV: most lines have no tab. Give a TSV, or two files.")
-    header = _header(rows[0], languages, swap=swap) if rows else None
+    top = next((at for at, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)  # a title may stand above a header
+    header = _header(rows[top], languages, swap=swap) if rows else None
     first, second = header or ((1, 0) if swap else (0, 1))
-    if rows and not header and (doubt := _doubt(rows, languages, (first, second))):
+    if rows and not header and (doubt := _doubt(rows[top:], languages, (first, second))):
         raise DragomanError(
             "bad_file", f"{path}: {doubt}. Name the columns in its first row, as {languages[0]} and {languages[1]}."
         )
-    padded = (row + [""] * max(first, second) for row in rows[bool(header) :])
+    padded = (row + [""] * max(first, second) for row in rows[top + 1 if header else 0 :])
     return [(row[first], row[second]) for row in padded]
 
 
