@@ -1,7 +1,7 @@
 """Which models are served, and which of them takes a request."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
@@ -107,12 +107,18 @@ def load_catalog(settings: Settings, device: torch.device) -> Catalog:
         other = locations.setdefault(location.name, location)
         if not other.folder.samefile(location.folder):
             raise CheckpointError(f"{other.folder} and {location.folder} are both named {other.name}. Serve only one.")
-    models = [_load_model(location, device, settings) for location in locations.values()]
+    models = {name: _load_model(location, device, settings) for name, location in locations.items()}
     preferred = {}
     for pair in settings.pair:
-        source, target = pair.split(":")
-        preferred[_language(source, "pair"), _language(target, "pair")] = opus_mt_name(pair)
-    return Catalog(models, preferred)
+        source, target = (_language(code, "pair") for code in pair.split(":"))
+        added = models[locate(opus_mt_name(pair)).name]
+        # OPUS-MT's files name no script for the source: a model reads its language in any.
+        direction = added.directions.get((source.partition("-")[0], target))
+        for script in _scripts_read_with(source, target, models.values()):
+            if direction:
+                added.directions.setdefault((script, target), direction)
+            preferred[script, target] = added.name
+    return Catalog(list(models.values()), preferred)
 
 
 def language_pairs(checkpoint: Checkpoint) -> dict[LanguagePair, Direction]:
@@ -127,6 +133,12 @@ def language_pairs(checkpoint: Checkpoint) -> dict[LanguagePair, Direction]:
     if not found:
         raise CheckpointError(f"{checkpoint.folder} names no pair of languages. {checkpoint.family.languages_hint}")
     return found
+
+
+def _scripts_read_with(source: str, target: str, models: Iterable[ServedModel]) -> list[str]:
+    """`source`, and its other scripts that the models for this pair read, so that such a model is replaced whole."""
+    pairs = [pair for model in models if (source, target) in model.directions for pair in model.directions]
+    return [source, *(read for read, written in pairs if written == target and read.startswith(f"{source}-"))]
 
 
 def _load_model(location: Location, device: torch.device, settings: Settings) -> ServedModel:

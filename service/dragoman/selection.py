@@ -12,7 +12,7 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "google-t5/t5-small@df1b051c49625cf57a3d0d8d3863ed4d13564fe4"
 DEFAULT_CHECKPOINTS = Path("checkpoints")
-BUNDLED = ("en-zh",)  # each is named for its pair
+BUNDLED = ("en-zh", "zh-en")  # each is named for its pair
 
 
 def bundled_folder() -> Path:

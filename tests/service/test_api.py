@@ -269,7 +269,8 @@ def test_languages_models_and_probes(http, client):
         "en": ("English", ["de", "fr", "ro", "zh"]),
         "fr": ("French", []),
         "ro": ("Romanian", []),
-        "zh": ("Chinese", []),
+        "zh": ("Chinese", ["en"]),
+        "zh-Hant": ("Chinese (Traditional)", ["en"]),
     }
     model = client.models()[0]
     assert (model.device, model.precision, model.licence, model.revision[:7]) == (

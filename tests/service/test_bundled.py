@@ -33,6 +33,14 @@ def test_english_to_chinese_has_no_spaces_between_sentences(client):
     assert (found.model, found.warnings) == ("en-zh", [])
 
 
+def test_chinese_to_english_reads_both_scripts_alike(client):
+    simplified = client.translate("我有两只猫。车站在哪里？\n谢谢。", "en")
+    assert re.fullmatch(r"I have two cats\. Where.* station\?\nThank.*\.", simplified.text)
+    traditional = client.translate("我有兩隻貓。車站在哪裡？\n謝謝。", "en", source="zh-TW")
+    assert (traditional.text, traditional.confidence) == (simplified.text, simplified.confidence)
+    assert [(each.source, each.warnings) for each in (simplified, traditional)] == [("zh", []), ("zh-Hant", [])]
+
+
 def test_with_no_hub_the_bundled_models_are_served_unless_t5_was_asked_for(monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))

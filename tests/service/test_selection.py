@@ -27,7 +27,10 @@ def test_named_models_replace_the_defaults(tmp_path):
 
 @pytest.mark.parametrize(
     ("source", "target", "needs_t5"),
-    [("auto", "zh", False), ("EN", "zh-CN", False), ("auto", "de", True), ("fr", "zh", True), ("en", "?", True)],
+    [
+        *[("auto", "zh", False), ("EN", "zh-CN", False), ("zh-TW", "en", False)],
+        *[("auto", "de", True), ("fr", "zh", True), ("en", "?", True)],
+    ],
 )
 def test_a_command_for_a_bundled_pair_leaves_t5_out(tmp_path, source, target, needs_t5):
     assert models_for(Settings.read(checkpoints=tmp_path), source, target) == (None if needs_t5 else SHIPPED)

@@ -23,6 +23,8 @@ def models(tmp_path_factory):
     tiny.save_marian(root / "first")
     tiny.save_marian(root / "second", activation_function="relu")
     tiny.save_marian(root / "scripts", languages=("zh+zh-Hant", "en"))
+    tiny.save_marian(root / "opus", languages=("zho", "eng"))
+    tiny.save_marian(root / "traditional", languages=("zh-Hant", "en"))
     tiny.save_marian(root / "french", languages=("fra", "deu"))
     tiny.save_marian(root / "chinese", languages=("eng", "zho"), tags=[">>cmn<<", ">>cmn_Hans<<", ">>cmn_Hant<<"])
     return root
@@ -154,13 +156,24 @@ def test_a_model_with_no_languages_says_where_to_name_them(tmp_path, source):
         Translator(tmp_path / "nameless")
 
 
-def test_a_model_added_for_a_pair_wins_it(models, monkeypatch):
+@pytest.mark.parametrize(
+    ("listed", "pair", "added", "winners"),
+    [
+        ("first", "en:de", "second", {"en": "second"}),
+        ("scripts", "zh:en", "opus", {"zh": "opus", "zh-TW": "opus", "auto": "opus"}),
+        ("scripts", "zh-TW:en", "opus", {"zh": "scripts", "zh-TW": "opus"}),
+        ("traditional", "zh:en", "opus", {"zh": "opus", "zh-TW": "traditional"}),
+    ],
+)
+def test_a_model_added_for_a_pair_wins_it(models, monkeypatch, listed, pair, added, winners):
     find = catalog.locate
     for module in (catalog, selection):
-        monkeypatch.setattr(module, "opus_mt_name", lambda pair: "second")
+        monkeypatch.setattr(module, "opus_mt_name", lambda pair: added)
     monkeypatch.setattr(catalog, "locate", lambda name: find(str(models / name)))
-    with Translator("first", pair="en:de") as paired:
-        assert paired.translate("house", "de").model == "second"
+    with Translator(listed, pair=pair) as paired:
+        results = {source: paired.translate("house", pair[-2:], source=source) for source in winners}
+    assert {source: result.model for source, result in results.items()} == winners
+    assert not any("source_guessed" in codes(result) for result in results.values())
 
 
 def test_it_works_inside_a_running_loop_and_leaves_no_thread(models):
