@@ -7,10 +7,25 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dragoman_model.transformer import AttentionKind, Transformer
+from dragoman_model.transformer import AttentionKind, Observer, Transformer
+
+Head = tuple[int, int]  # a layer, and a head of it
 
 
 @torch.inference_mode()
+def watch(
+    model: Transformer,
+    source: Sequence[Sequence[int]],  # (batch, source)
+    decoder_input: Sequence[Sequence[int]],  # (batch, target)
+    observe: Observer,
+) -> None:
+    """Show `observe` every map. What it does not keep is dropped at once."""
+    device = model.output.weight.device
+    no_padding = torch.zeros(1, 1, 1, len(source[0]), device=device)
+    memory = model.encoder(torch.tensor(source, device=device), no_padding, observe)
+    model.decoder(torch.tensor(decoder_input, device=device), memory, no_padding, observe)
+
+
 def attention_maps(
     model: Transformer,
     source: Sequence[int],
@@ -20,15 +35,26 @@ def attention_maps(
     layers: Collection[int],
     heads: Sequence[int],
 ) -> dict[AttentionKind, NDArray[np.float32]]:
-    """For each kind asked for, the weights (layers, heads, queries, keys). Other maps are dropped as they are made."""
+    """For each kind asked for, the weights (layers, heads, queries, keys)."""
     kept: dict[AttentionKind, list[Tensor]] = {kind: [] for kind in kinds}
 
     def keep(kind: AttentionKind, layer: int, weights: Tensor) -> None:
         if kind in kept and layer in layers:
             kept[kind].append(weights[0, list(heads)])
 
-    device = model.output.weight.device
-    no_padding = torch.zeros(1, 1, 1, len(source), device=device)
-    memory = model.encoder(torch.tensor([source], device=device), no_padding, keep)
-    model.decoder(torch.tensor([decoder_input], device=device), memory, no_padding, keep)
-    return {kind: torch.stack(maps).float().cpu().numpy() for kind, maps in kept.items()}
+    watch(model, [source], [decoder_input], keep)
+    return {kind: torch.stack(maps).cpu().numpy() for kind, maps in kept.items()}
+
+
+def mean_map(
+    model: Transformer, source: Sequence[int], decoder_input: Sequence[int], kind: AttentionKind, heads: Sequence[Head]
+) -> NDArray[np.float32]:
+    """The mean weights of some heads: (queries, keys)."""
+    sums: list[Tensor] = []
+
+    def add(seen: AttentionKind, layer: int, weights: Tensor) -> None:
+        if seen == kind:
+            sums.append(weights[0, [head for its_layer, head in heads if its_layer == layer]].sum(0))
+
+    watch(model, [source], [decoder_input], add)
+    return (torch.stack(sums).sum(0) / len(heads)).cpu().numpy()

@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
 class TranslationOptions(Options, total=False):
     alternatives: int
     split_sentences: bool
+    alignment: bool
 
 
 class AttentionOptions(Options, total=False):
@@ -38,6 +39,10 @@ class AttentionOptions(Options, total=False):
 def translation_fields(text: str | Iterable[str], target: str, options: TranslationOptions, *, stream: bool) -> Fields:
     is_collection = isinstance(text, Iterable) and not isinstance(text, str | bytes | dict)
     return {"text": list(text) if is_collection else text, "target": target, **options, "stream": stream}
+
+
+def picture_fields(text: str, target: str, options: AttentionOptions) -> Fields:
+    return {"text": text, "target": target, **options, "format": "svg"}
 
 
 def shaped_like(text: str | Iterable[str], reply: TranslationReply) -> Translation | list[Translation]:
@@ -67,7 +72,11 @@ class Calls(ABC):
 
     def attention(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> Attention:
         """The attention maps behind one sentence's translation."""
-        return self._attention({"text": text, "target": target, **options})
+        return self._attention({"text": text, "target": target, **options, "format": "json"})
+
+    def attention_svg(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> str:
+        """One map as a picture: that behind the word alignment, or the mean of the heads asked for."""
+        return self._picture(picture_fields(text, target, options))
 
     @abstractmethod
     def languages(self) -> list[Language]: ...
@@ -92,3 +101,6 @@ class Calls(ABC):
 
     @abstractmethod
     def _attention(self, fields: Fields) -> Attention: ...
+
+    @abstractmethod
+    def _picture(self, fields: Fields) -> str: ...

@@ -12,6 +12,7 @@ from dragoman.errors import DragomanError, quoted
 from dragoman.selection import DEFAULT_MODEL, opus_mt_name, wanted_models
 from dragoman.settings import Settings
 from dragoman.text.languages import canonical_language, language_name, specificity
+from dragoman_model.alignment.heads import HeadSearch
 from dragoman_model.backends.runtime import Blueprint, Runtime, prepare
 from dragoman_model.checkpoint import Checkpoint, CheckpointError, Direction, load_checkpoint, locate
 from dragoman_model.checkpoint.hub import Location
@@ -34,6 +35,10 @@ class ServedModel:
     def readable(self) -> Transformer:
         """The model that yields attention maps. It costs no memory until they are asked for."""
         return self.checkpoint.build_model(self.runtime.device)
+
+    @cached_property
+    def head_search(self) -> HeadSearch:
+        return HeadSearch(lambda: self.readable, self.checkpoint.tokenizer)
 
     def describe(self) -> schemas.Model:
         shape = {name: getattr(self.checkpoint.config, name, None) for name in schemas.Architecture.model_fields}
@@ -78,15 +83,22 @@ class Catalog:
             schemas.Language(code=code, name=language_name(code), targets=targets[code]) for code in sorted(targets)
         ]
 
+    def named(self, name: str | None) -> ServedModel:
+        """The first, for no name."""
+        if name is None:
+            return next(iter(self.models.values()))
+        if name not in self.models:
+            message = f"The model {quoted(name)} is not served. Served: {', '.join(self.models)}."
+            raise DragomanError("unknown_model", message, "model")
+        return self.models[name]
+
     def route(self, request: schemas.Request) -> Route:
         target = _language(request.target, "target")
         source = None if request.source.lower() == "auto" else _language(request.source, "source")
         offered = self._by_pair
         if request.model is not None:
-            if request.model not in self.models:
-                message = f"The model {quoted(request.model)} is not served. Served: {', '.join(self.models)}."
-                raise DragomanError("unknown_model", message, "model")
-            offered = dict.fromkeys(self.models[request.model].directions, self.models[request.model])
+            model = self.named(request.model)
+            offered = dict.fromkeys(model.directions, model)
         pairs = [pair for pair in offered if pair[1] == target and source in (None, pair[0])]
         if not pairs:
             served = ", ".join(f"{first} to {second}" for first, second in list(offered)[:20])

@@ -8,7 +8,15 @@ from typing import Any, Self, TypeVar, Unpack, overload
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from dragoman.calls import AttentionOptions, Calls, Fields, TranslationOptions, shaped_like, translation_fields
+from dragoman.calls import (
+    AttentionOptions,
+    Calls,
+    Fields,
+    TranslationOptions,
+    picture_fields,
+    shaped_like,
+    translation_fields,
+)
 from dragoman.errors import DragomanError
 from dragoman.schemas import (
     Attention,
@@ -51,6 +59,10 @@ class Client(Calls):
 
     def _attention(self, fields: Fields) -> Attention:
         return self._call(Attention, "/attention", fields)
+
+    def _picture(self, fields: Fields) -> str:
+        with _transport_errors(self._url):
+            return _accepted(self._http.request(**_request(self._http, "/attention", fields))).text
 
     def _stream(self, fields: Fields) -> Generator[Delta | TranslationReply, None, None]:
         events = _EventReader()
@@ -105,6 +117,11 @@ class AsyncClient:
 
     async def attention(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> Attention:
         return await self._call(Attention, "/attention", {"text": text, "target": target, **options})
+
+    async def attention_svg(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> str:
+        with _transport_errors(self._url):
+            request = _request(self._http, "/attention", picture_fields(text, target, options))
+            return _accepted(await self._http.request(**request)).text
 
     async def languages(self) -> list[Language]:
         return (await self._call(LanguagesReply, "/languages")).languages
@@ -195,9 +212,13 @@ def _transport_errors(url: str) -> Iterator[None]:
 
 
 def _parse_response(reply: type[R], response: httpx.Response) -> R:
+    return _parse(reply, _accepted(response).content)
+
+
+def _accepted(response: httpx.Response) -> httpx.Response:
     if not response.is_success:
         raise _refusal(response)
-    return _parse(reply, response.content)
+    return response
 
 
 def _parse(reply: type[R], content: bytes) -> R:

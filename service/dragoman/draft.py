@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dragoman.aligner import Passage, Side
 from dragoman.catalog import Route
 from dragoman.errors import DragomanError
-from dragoman.schemas import Alternative, Translation, TranslationRequest, TranslationWarning
-from dragoman.text.sentences import Span, cut_span, joint, sentence_spans, translatable
+from dragoman.schemas import Alternative, Link, Translation, TranslationRequest, TranslationWarning
+from dragoman.text.sentences import BLANKS, Span, cut_span, joint, sentence_spans, translatable
 from dragoman_model.checkpoint.tokenizer import UNKNOWN_MARK
 from dragoman_model.decoding.interface import Hypothesis, Sentence, length_cap
 
@@ -45,7 +46,9 @@ class Draft:
         self.segments = [segment for span in spans for segment in self._fitted(span)]
         self._beam_size = max(request.beam_size, request.alternatives + 1 if len(self.segments) == 1 else 1)
         self.hypotheses: list[Hypothesis] = []  # for each segment that is final, the best
+        self.alignment: list[Link] | None = None
         self._runners_up: list[Hypothesis] = []
+        self._gaps: list[int] = []  # the length of what stands before each segment's translation
         self._early: dict[int, list[Hypothesis]] = {}  # results that wait for an earlier segment's
         self._parts: list[str] = [] if self.segments else [text]
         self._warnings = [warning("source_guessed", (0, len(text)))] if route.source_is_guess and self.segments else []
@@ -76,7 +79,25 @@ class Draft:
         )
         if self._alternatives:
             result.alternatives = self._other_translations(result.text) if len(self.segments) == 1 else []
+        if self.alignment is not None:
+            result.alignment = self.alignment
         return result
+
+    def passages(self) -> Iterator[Passage]:
+        """What to align, once the translation is whole: each segment, and what came back as it is."""
+        source, target, end = self._tokenizer.source, self._tokenizer.target, self._tokenizer.special.end
+        read = written = 0
+        for segment, best, gap in zip(self.segments, self.hypotheses, self._gaps, strict=True):
+            start, stop = segment.span
+            yield from self._copied(read, start, written)
+            translated = Side.written(target, [token for token in best.tokens if token != end], written + gap)
+            yield Passage(Side.read(source, self.text[start:stop], start), translated)
+            read, written = stop, translated.start + len(translated.text)
+        yield from self._copied(read, len(self.text), written)
+
+    def _copied(self, start: int, stop: int, written: int) -> Iterator[Passage]:
+        if self.text[start:stop].strip(BLANKS):
+            yield Passage(Side(start, self.text[start:stop], (), ()), written)
 
     def _fitted(self, span: Span) -> Iterator[Segment]:
         """A sentence as one segment, or if it is too long, as several."""
@@ -103,6 +124,7 @@ class Draft:
             gap = joint(gap, (self.route.source, self.route.target), self.text[start - 1], self._parts[-1], written)
         self._parts.append(gap + written + (self.text[end:] if number == len(self.segments) - 1 else ""))
         self.hypotheses.append(best)
+        self._gaps.append(len(gap))
         faults = {
             "unreadable_source": self._tokenizer.source.unknown_id in segment.source,
             "unwritable_character": self._tokenizer.target.unknown_id in best.tokens,

@@ -85,7 +85,7 @@ class Engine:
             self._refuse_if_stopped()
             self._chores = deque(entry for entry in self._chores if not entry[1].cancelled())
             if len(self._chores) >= MAX_CHORES:
-                raise DragomanError("overloaded", "Too many attention requests are waiting. Try again shortly.")
+                raise DragomanError("overloaded", "Too many requests wait for attention maps. Try again shortly.")
             self._chores.append((chore, future))
             self._rouse()
         return future

@@ -1,19 +1,25 @@
 """What an attention request asks for, whether it is within the limits, and its maps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dragoman.aligner import Passage, Side
 from dragoman.catalog import Route
 from dragoman.draft import Draft, warning
 from dragoman.errors import DragomanError
-from dragoman.schemas import Attention, AttentionKind, AttentionRequest, TranslationWarning
+from dragoman.picture import Axis, HeatMap
+from dragoman.schemas import Attention, AttentionKind, AttentionRequest, Link, TranslationWarning
 from dragoman.text.sentences import BLANKS
-from dragoman_model.maps import attention_maps
+from dragoman_model.alignment.heads import AligningHeads
+from dragoman_model.maps import attention_maps, mean_map
 
 DECIMALS = 5
+TITLES = {"encoder": "Encoder self-attention", "decoder": "Masked decoder self-attention", "cross": "Cross-attention"}
 
 
 @dataclass(frozen=True)
@@ -32,9 +38,12 @@ class Inquiry:
     """A checked attention request. Its translation is the one supplied, or is set by `adopt`."""
 
     def __init__(self, request: AttentionRequest, route: Route, max_numbers: int) -> None:
-        self._route, self._max_numbers = route, max_numbers
+        self.route, self._max_numbers = route, max_numbers
         self._config, self._tokenizer = route.model.checkpoint.config, route.model.checkpoint.tokenizer
-        self._kinds: tuple[AttentionKind, ...] = (request.kind,) if request.kind else get_args(AttentionKind)
+        self.is_narrowed = (request.kind, request.layer, request.head) != (None, None, None)
+        self._is_picture = request.format == "svg"
+        kind = request.kind or ("cross" if self._is_picture else None)
+        self._kinds: tuple[AttentionKind, ...] = (kind,) if kind else get_args(AttentionKind)
         depths = [self._depth(kind) for kind in self._kinds]
         self._layers = list(range(max(depths))) if request.layer is None else _only(request.layer, min(depths), "layer")
         heads = self._config.heads
@@ -50,11 +59,12 @@ class Inquiry:
             self._tokenizer.encode_target(self._translation.strip(BLANKS)), "translation"
         )
         self._warnings = self._warnings_for_supplied()
+        self._draft: Draft | None = None
         self._check_size()  # with the shortest translation, if there is none yet: no work is spent on a sure refusal
 
     def adopt(self, draft: Draft) -> None:
         """Explain the model's own translation, in the very tokens that it wrote."""
-        translation = draft.translation()
+        self._draft, translation = draft, draft.translation()
         self._translation, self._warnings = translation.text, translation.warnings
         if draft.hypotheses:
             self._output = draft.hypotheses[0].tokens
@@ -62,26 +72,64 @@ class Inquiry:
             self._output = self._within_length(self._tokenizer.encode_target(translation.text.strip(BLANKS)), "text")
         self._check_size()
 
-    def explain(self) -> Explanation:
+    def passages(self) -> Iterator[Passage]:
+        if self._draft:
+            yield from self._draft.passages()
+        else:
+            source, target = self._tokenizer.source, self._tokenizer.target
+            yield Passage(Side.read(source, self._text), Side.read(target, self._translation))
+
+    def explain(self, aligning: AligningHeads, links: list[Link]) -> Explanation:
         """Runs the readable model, so it belongs on one of the engine's workers."""
-        model, tokenizer = self._route.model, self._tokenizer
-        decoder_input = [tokenizer.special.start, *self._output[:-1]]
+        model, tokenizer, decoder_input = self.route.model, self._tokenizer, self._decoder_input()
         maps = attention_maps(
             model.readable, self._source, decoder_input, kinds=self._kinds, layers=self._layers, heads=self._heads
         )
         summary = Attention(
             translation=self._translation,
             model=model.name,
-            source=self._route.source,
-            target=self._route.target,
+            source=self.route.source,
+            target=self.route.target,
             warnings=self._warnings,
             encoder_tokens=tokenizer.source.spell(self._source),
             decoder_tokens=tokenizer.target.spell(decoder_input),
             output_tokens=tokenizer.target.spell(self._output),
             layers=self._layers,
             heads=self._heads,
+            alignment=links,
+            alignment_heads=list(aligning.heads),
+            alignment_step=aligning.step,
         )
         return Explanation(summary, {f"{kind}_attention": weights.round(DECIMALS) for kind, weights in maps.items()})
+
+    def heat_map(self, aligning: AligningHeads | None) -> HeatMap:
+        """The mean of the aligning heads, or else of those asked for. It too belongs on a worker."""
+        model, tokenizer, (kind,) = self.route.model, self._tokenizer, self._kinds
+        heads = aligning.heads if aligning else list(product(self._layers, self._heads))
+        source = Axis("Source token looked at", tokenizer.source.spell(self._source))
+        read = tokenizer.target.spell(self._decoder_input())
+        written = Axis("Token being written", tokenizer.target.spell(self._output))
+        rows, columns = {
+            "encoder": (Axis("Token that looks", source.tokens), source),
+            "decoder": (Axis("Token that looks", read), Axis("Token looked at", read)),
+            "cross": (Axis("Token just written", read) if aligning and aligning.step == "input" else written, source),
+        }[kind]
+        if aligning:
+            title = f"Cross-attention behind the word alignment: {_listed(len(heads), 'aligning head')}"
+            which = ". Layer.head: " + ", ".join(f"{layer}.{head}" for layer, head in heads)
+        else:
+            title, which = f"{TITLES[kind]}: {_chosen(self._layers, 'layer')}, {_chosen(self._heads, 'head')}", ""
+        notes = [
+            self._text,
+            self._translation,
+            f"{model.name}, {self.route.source} to {self.route.target}{which}",
+            *(f"Warning: {each.message}" for each in self._warnings),
+        ]
+        weights = mean_map(model.readable, self._source, self._decoder_input(), kind, heads)
+        return HeatMap(title, notes, rows, columns, weights, causal=kind == "decoder")
+
+    def _decoder_input(self) -> list[int]:
+        return [self._tokenizer.special.start, *self._output[:-1]]
 
     def _depth(self, kind: AttentionKind) -> int:
         return self._config.encoder_layers if kind == "encoder" else self._config.decoder_layers
@@ -98,7 +146,7 @@ class Inquiry:
 
     def _warnings_for_supplied(self) -> list[TranslationWarning]:
         faults = {
-            "source_guessed": self._route.source_is_guess,
+            "source_guessed": self.route.source_is_guess,
             "unreadable_source": self._tokenizer.source.unknown_id in self._source,
         }
         return [warning(code, (0, len(self._text))) for code, found in faults.items() if found]
@@ -109,12 +157,22 @@ class Inquiry:
         numbers = len(self._heads) * sum(
             sizes[kind] * min(len(self._layers), self._depth(kind)) for kind in self._kinds
         )
+        if self._is_picture:
+            numbers = sizes[self._kinds[0]]
         if numbers > self._max_numbers:
             raise DragomanError(
                 "attention_too_large",
                 f"The maps would hold at least {numbers:,} numbers, and the limit is {self._max_numbers:,}. "
                 "Narrow them with 'kind', 'layer' or 'head', or send a shorter text.",
             )
+
+
+def _listed(count: int, noun: str) -> str:
+    return f"the mean of {count} {noun}s" if count > 1 else f"one {noun}"
+
+
+def _chosen(indices: list[int], noun: str) -> str:
+    return _listed(len(indices), noun) if len(indices) > 1 else f"{noun} {indices[0]}"
 
 
 def _only(index: int, count: int, field: str) -> list[int]:

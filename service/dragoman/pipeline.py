@@ -6,14 +6,16 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 
+from dragoman.aligner import align, aligning_heads
 from dragoman.catalog import Catalog, Route
 from dragoman.draft import Draft
 from dragoman.engine import Engine
 from dragoman.errors import DragomanError, draining
 from dragoman.explanation import Explanation, Inquiry
+from dragoman.positions import describe_positions
 from dragoman.preparer import Preparer
 from dragoman.run import Run
-from dragoman.schemas import AttentionRequest, TranslationReply, TranslationRequest
+from dragoman.schemas import AttentionRequest, Positions, PositionsRequest, TranslationReply, TranslationRequest
 from dragoman.settings import Settings
 from dragoman.startup import start_engine
 
@@ -54,6 +56,26 @@ class Pipeline:
         return await (await self.start(request)).finish()
 
     async def attention(self, request: AttentionRequest) -> Explanation:
+        async with self._inquiry(request) as (inquiry, engine):
+            aligning = await aligning_heads(inquiry.route.model, engine)
+            links = await align(inquiry.passages(), inquiry.route, engine)
+            return await asyncio.wrap_future(engine.run(lambda: inquiry.explain(aligning, links)))
+
+    async def picture(self, request: AttentionRequest) -> str:
+        """The request's attention as SVG."""
+        async with self._inquiry(request) as (inquiry, engine):
+            aligning = None if inquiry.is_narrowed else await aligning_heads(inquiry.route.model, engine)
+            return await asyncio.wrap_future(engine.run(lambda: inquiry.heat_map(aligning).svg()))
+
+    async def positions(self, request: PositionsRequest) -> Positions:
+        catalog, engine = self._parts()
+        model = catalog.named(request.model)
+        async with self.time_limit():
+            return await asyncio.wrap_future(engine.run(lambda: describe_positions(model)))
+
+    @asynccontextmanager
+    async def _inquiry(self, request: AttentionRequest) -> AsyncIterator[tuple[Inquiry, Engine]]:
+        """Checked and translated. The block counts as part of the request."""
         texts = [request.text, request.translation or ""]
         route = self._admit(request, ["".join(texts)])
         async with self.time_limit() as deadline:
@@ -68,7 +90,7 @@ class Pipeline:
                     run = await self._start(whole, route, deadline)
                     await run.finish()
                     inquiry.adopt(run.drafts[0])
-                return await asyncio.wrap_future(self._parts()[1].run(inquiry.explain))
+                yield inquiry, self._parts()[1]
 
     async def drain(self, seconds: float, hurry: Callable[[], bool]) -> None:
         """Refuse new requests, give those accepted this long to finish unless told to hurry, and fail the rest."""
@@ -114,10 +136,12 @@ class Pipeline:
 
     async def _start(self, request: TranslationRequest, route: Route, deadline: float) -> Run:
         engine, loop = self._parts()[1], asyncio.get_running_loop()
-        run = await self._preparer.run(
-            lambda: Run([Draft(text, route, request) for text in request.texts], route.model.name, engine, loop),
-            request.texts,
-        )
+
+        def prepare() -> Run:
+            drafts = [Draft(text, route, request) for text in request.texts]
+            return Run(drafts, route.model.name, engine, loop, aligned=request.alignment)
+
+        run = await self._preparer.run(prepare, request.texts)
         run.submit(deadline, self._timeout_error(), on_close=self._leave)
         self._in_flight += 1
         return run

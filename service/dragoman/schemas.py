@@ -39,13 +39,8 @@ def _one_or_more_texts(value: object) -> object:
 Text = Annotated[str, BeforeValidator(lambda value: _whole_characters(value))]
 
 
-class Request(BaseModel):
+class Query(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
-
-    target: Text = Field(description="The language to translate to, as a BCP 47 code.")
-    source: Text = Field("auto", description="The text's language. `auto` is the served source that reaches `target`.")
-    model: Text | None = Field(None, description="One of the served models. By default, the first for the pair.")
-    beam_size: int = Field(4, ge=1, le=MAX_BEAM, description="1 is greedy search.")
 
     @classmethod
     def parse(cls, fields: Mapping[str, Any], *, strict: bool = True) -> Self:
@@ -66,6 +61,17 @@ class Request(BaseModel):
             raise DragomanError("invalid_field", f"The field {name!r} {problem}.", name) from None
 
 
+class PositionsRequest(Query):
+    model: Text | None = Field(None, description="One of the served models. By default, the first.")
+
+
+class Request(Query):
+    target: Text = Field(description="The language to translate to, as a BCP 47 code.")
+    source: Text = Field("auto", description="The text's language. `auto` is the served source that reaches `target`.")
+    model: Text | None = Field(None, description="One of the served models. By default, the first for the pair.")
+    beam_size: int = Field(4, ge=1, le=MAX_BEAM, description="1 is greedy search.")
+
+
 class TranslationRequest(Request):
     text: Annotated[str | list[str], BeforeValidator(_one_or_more_texts)] = Field(
         description="A string, or a list of strings. The reply has one translation for each, in order."
@@ -75,6 +81,7 @@ class TranslationRequest(Request):
     )
     split_sentences: bool = Field(True, description="False when each text is one sentence already.")
     format: Literal["text"] = "text"
+    alignment: bool = Field(False, description="Add the links between the words of each text and its translation.")
     stream: bool = Field(False, description="Reply with server-sent events, one as each sentence is final.")
 
     @property
@@ -88,7 +95,7 @@ class AttentionRequest(Request):
     kind: AttentionKind | None = Field(None, description="Keep only this kind of attention.")
     layer: int | None = Field(None, ge=0, description="Keep only this layer, counted from 0.")
     head: int | None = Field(None, ge=0, description="Keep only this head, counted from 0.")
-    format: Literal["json"] = "json"
+    format: Literal["json", "svg"] = Field("json", description="`svg` draws one map: the mean of the heads kept.")
 
 
 class Reply(BaseModel):
@@ -106,6 +113,14 @@ class Alternative(Reply):
     confidence: float
 
 
+class Link(Reply):
+    """A word of the text and a word of its translation, as code points; the ends are exclusive."""
+
+    source: tuple[int, int]
+    target: tuple[int, int]
+    weight: float = Field(description="The share of the target word's attention that went to the source word.")
+
+
 class Translation(Reply):
     text: str
     source: str
@@ -114,6 +129,7 @@ class Translation(Reply):
     confidence: float | None = Field(description="The geometric mean of the tokens' probabilities. Not calibrated.")
     warnings: list[TranslationWarning]
     alternatives: list[Alternative] = Field(default_factory=list, description="Sent only when asked for.")
+    alignment: list[Link] = Field(default_factory=list, description="Sent only when asked for. Sorted by source.")
 
 
 class TranslationReply(Reply):
@@ -141,9 +157,32 @@ class Attention(Reply):
     output_tokens: list[str] = Field(description="The token that follows each decoder position.")
     layers: list[int]
     heads: list[int]
+    alignment: list[Link]
+    alignment_heads: list[tuple[int, int]] = Field(description="Each [layer, head] that the alignment was read from.")
+    alignment_step: Literal["input", "output"] = Field(
+        description="Whether those heads align each position's `decoder_tokens` or its `output_tokens`."
+    )
     encoder_attention: AttentionWeights = None
     decoder_attention: AttentionWeights = None
     cross_attention: AttentionWeights = None
+
+
+PositionTable = Annotated[list[list[float]] | None, Field(description="[position][dimension], added to embeddings.")]
+PositionBias = Annotated[list[list[float]] | None, Field(description="[head][distance], added to attention scores.")]
+Distances = Annotated[list[int] | None, Field(description="The key's position minus the query's.")]
+
+
+class Positions(Reply):
+    """Tables for a model with absolute positions, or biases and their distances for one with relative positions."""
+
+    model: str
+    positions: str
+    encoder_table: PositionTable = None
+    decoder_table: PositionTable = None
+    encoder_bias: PositionBias = None
+    decoder_bias: PositionBias = None
+    encoder_distances: Distances = None
+    decoder_distances: Distances = None
 
 
 class Language(Reply):

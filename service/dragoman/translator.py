@@ -63,6 +63,9 @@ class Translator(Calls):
     def _attention(self, fields: Fields) -> Attention:
         return self._wait(self._pipeline.attention(AttentionRequest.parse(fields))).to_reply()
 
+    def _picture(self, fields: Fields) -> str:
+        return self._wait(self._pipeline.picture(AttentionRequest.parse(fields)))
+
     def _wait(self, work: Coroutine[Any, Any, T]) -> T:
         if not self._shut_down.alive:
             work.close()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 from sentencepiece import SentencePieceProcessor
 
@@ -37,12 +38,30 @@ class Vocabulary:
         return list(self._cutter.encode_as_offset_mapping(text)["offsets"])
 
     def decode(self, tokens: Sequence[int]) -> str:
-        # The table may hold pieces that the cutter has never seen, so the pieces are joined here.
-        pieces = (UNKNOWN_MARK if token == self.unknown_id else self.pieces[token] for token in tokens)
-        return "".join(pieces).replace(WORD_START, " ").strip()
+        return "".join(self._written(tokens)).strip()
+
+    def decoded_offsets(self, tokens: Sequence[int]) -> list[tuple[int, int]]:
+        """For each token, where it starts and ends in `decode(tokens)`. What was stripped has no length."""
+        parts = self._written(tokens)
+        whole = "".join(parts)
+        stripped, length = len(whole) - len(whole.lstrip()), len(whole.strip())
+        edges = accumulate(map(len, parts), initial=-stripped)
+        return list(pairwise(min(max(edge, 0), length) for edge in edges))
+
+    def commonest_first(self) -> list[str]:
+        """The ordinary pieces that this side reads."""
+        cutter = self._cutter
+        ordinary = [index for index in range(len(cutter)) if not (cutter.is_control(index) or cutter.is_unknown(index))]
+        pieces = cutter.id_to_piece(sorted(ordinary, key=cutter.get_score, reverse=True))
+        return [piece for piece in pieces if piece in self.ids]
 
     def spell(self, tokens: Sequence[int]) -> list[str]:
         return [self.pieces.get(token, f"<{token}>") for token in tokens]
+
+    def _written(self, tokens: Sequence[int]) -> list[str]:
+        # The table may hold pieces that the cutter has never seen, so the cutter does not join them.
+        pieces = (UNKNOWN_MARK if token == self.unknown_id else self.pieces[token] for token in tokens)
+        return [piece.replace(WORD_START, " ") for piece in pieces]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from dragoman import schemas
 from dragoman.api import openapi
 from dragoman.api.reading import BodyReader, query_fields
-from dragoman.api.replies import EventStream, attention_reply, json_reply, while_connected
+from dragoman.api.replies import EventStream, attention_reply, json_reply, svg_reply, while_connected
 from dragoman.errors import DragomanError
 from dragoman.pipeline import Pipeline
 from dragoman.settings import ServerSettings
@@ -35,15 +35,24 @@ def native_routes(pipeline: Pipeline, settings: ServerSettings) -> APIRouter:
     @router.get("/attention", **openapi.GET_ATTENTION)
     async def attention(request: Request) -> Response:
         """What the model attended to as it translated one sentence, or as it reads a translation that you supply."""
-        parsed = schemas.AttentionRequest.parse(query_fields(request), strict=False)
-        return attention_reply(await while_connected(request.receive, pipeline.attention(parsed)))
+        return await explain(request, schemas.AttentionRequest.parse(query_fields(request), strict=False))
 
     @router.post("/attention", **openapi.POST_ATTENTION)
     async def attention_from_json(request: Request) -> Response:
         """The same as `GET /attention`, with the fields as JSON."""
         async with pipeline.time_limit(), bodies.fields(request) as fields:
-            parsed = schemas.AttentionRequest.parse(fields)
-            return attention_reply(await while_connected(request.receive, pipeline.attention(parsed)))
+            return await explain(request, schemas.AttentionRequest.parse(fields))
+
+    async def explain(request: Request, parsed: schemas.AttentionRequest) -> Response:
+        if parsed.format == "svg":
+            return svg_reply(await while_connected(request.receive, pipeline.picture(parsed)))
+        return attention_reply(await while_connected(request.receive, pipeline.attention(parsed)))
+
+    @router.get("/positions", **openapi.POSITIONS)
+    async def positions(request: Request) -> Response:
+        """How a model tells the order of its first 64 tokens: its positional encoding, or its relative bias."""
+        parsed = schemas.PositionsRequest.parse(query_fields(request), strict=False)
+        return json_reply(await while_connected(request.receive, pipeline.positions(parsed)))
 
     @router.get("/languages", responses=openapi.errors(503))
     async def languages() -> schemas.LanguagesReply:

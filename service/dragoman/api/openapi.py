@@ -18,6 +18,7 @@ TRANSLATION_EXAMPLES = {
     "One sentence": HOUSE,
     "Several texts": {"text": ["Good morning.", "The ferry was late. We waited inside."], "target": "fr"},
     "Alternatives": HOUSE | {"alternatives": 3},
+    "Word alignment": HOUSE | {"alignment": True},
     "A stream": {"text": "The ferry was late. We waited inside.", "target": "de", "stream": True},
 }
 ATTENTION_EXAMPLES = {
@@ -40,13 +41,13 @@ def _body(request: type[schemas.Request], examples: dict[str, Any]) -> dict[str,
     return {"requestBody": {"required": True, "content": content}}
 
 
-def _query(request: type[schemas.Request], example: dict[str, Any]) -> dict[str, Any]:
+def _query(request: type[schemas.Query], example: dict[str, Any]) -> dict[str, Any]:
     schema = request.model_json_schema()
     parameters = [
         {
             "name": name,
             "in": "query",
-            "required": name in schema["required"],
+            "required": name in schema.get("required", ()),
             "description": field.get("description", ""),
             "schema": field.get("anyOf", [field])[0],  # a query has no null
             **({"example": example[name]} if name in example else {}),
@@ -72,7 +73,12 @@ TRANSLATE: dict[str, Any] = {
 }
 GET_ATTENTION: dict[str, Any] = {
     "response_model": schemas.Attention,
-    "responses": _REFUSALS,
+    "responses": {200: {"content": {"image/svg+xml": {"schema": {"type": "string"}}}}, **_REFUSALS},
     "openapi_extra": _query(schemas.AttentionRequest, ATTENTION_EXAMPLES["One head"]),
+}
+POSITIONS: dict[str, Any] = {
+    "response_model": schemas.Positions,
+    "responses": errors(400, 401, 422, 500, 503, 504),
+    "openapi_extra": _query(schemas.PositionsRequest, {}),
 }
 POST_ATTENTION: dict[str, Any] = GET_ATTENTION | {"openapi_extra": _body(schemas.AttentionRequest, ATTENTION_EXAMPLES)}

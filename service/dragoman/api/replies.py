@@ -25,6 +25,10 @@ def json_reply(reply: BaseModel) -> Response:
     return Response(_dump(reply), media_type=JSON)
 
 
+def svg_reply(svg: str) -> Response:
+    return Response(svg, headers={"Content-Security-Policy": "default-src 'none'"}, media_type="image/svg+xml")
+
+
 def error_reply(error: DragomanError, headers: Mapping[str, str] | None = None) -> Response:
     extra = {"Retry-After": str(math.ceil(error.retry_after))} if error.retry_after else {}
     if error.status == 401:

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from dragoman import __version__
+from dragoman.cli.attention import attention
 from dragoman.cli.evaluate import evaluate
 from dragoman.cli.pull import pull
 from dragoman.cli.serve import serve
@@ -20,7 +21,7 @@ WRONG_USAGE = {"invalid_setting", "invalid_field"}
 
 # Plain help, because the boxed kind cuts off long option names in a terminal of 80 columns.
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (serve, translate, pull, train, evaluate):
+for command in (serve, translate, attention, pull, train, evaluate):
     app.command()(command)
 
 

@@ -18,9 +18,12 @@ ApiKey = Annotated[str | None, typer.Option(envvar="DRAGOMAN_API_KEY", metavar="
 BATCH_LINES, BATCH_CHARACTERS = 1000, 100_000
 
 
-def refuse_with_url(url: str | None, local: dict[str, Any]) -> None:
-    if url and (given := [name for name, value in local.items() if value is not None]):
-        raise typer.BadParameter(f"--{given[0]} is the server's choice, so it cannot go with --url.")
+def local_settings(url: str | None, **options: Any) -> dict[str, Any]:
+    """Those that were given of the options for a model in this process."""
+    given = {name: value for name, value in options.items() if value not in (None, [])}
+    if url and given:
+        raise typer.BadParameter(f"--{next(iter(given))} is the server's choice, so it cannot go with --url.")
+    return given
 
 
 def connect(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.connection import ApiKey, ModelName, Url, batches, connect, refuse_with_url
+from dragoman.cli.connection import ApiKey, ModelName, Url, batches, connect, local_settings
 from dragoman.cli.files import output_to
 from dragoman.cli.options import Checkpoints, Device, PrecisionOption, Threads, Timeout
 from dragoman.cli.parallel_text import Files, Swap, language_pair, read_pairs
@@ -49,8 +49,7 @@ def evaluate(
     pairs = read_pairs(files, languages, swap=swap)
     if lone := next((pair for pair in pairs if not all(map(str.strip, pair))), None):
         raise DragomanError("bad_file", f"{files[0]} has a pair with an empty side: {''.join(lone)[:60]!r}.")
-    local = {"checkpoints": checkpoints, "device": device, "precision": precision, "threads": threads}
-    refuse_with_url(url, local)
+    local = local_settings(url, checkpoints=checkpoints, device=device, precision=precision, threads=threads)
     with (
         output_to(output) if output else nullcontext(len) as write,
         connect(url, api_key, timeout, model, languages, local | {"cache_size": 0}) as translator,

@@ -19,6 +19,10 @@ def setting(name: str, description: str, metavar: str | None = None) -> Any:
     )
 
 
+Target = Annotated[str, typer.Option("--to", "--target", metavar="LANG", help="The language to translate to.")]
+Source = Annotated[str, typer.Option("--from", "--source", metavar="LANG", help="The text's language.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here.")]
+BeamSize = Annotated[int, typer.Option(metavar="N", help="1 to 8; 1 is greedy.")]
 Models = Annotated[
     list[str] | None, setting("model", "A hub name or a folder, in place of the defaults. Repeatable.", "NAME[@REV]")
 ]

@@ -12,9 +12,21 @@ from rich.console import Console
 from rich.progress import Progress
 
 from dragoman.calls import Calls, TranslationOptions
-from dragoman.cli.connection import ApiKey, ModelName, Url, batches, connect, refuse_with_url
+from dragoman.cli.connection import ApiKey, ModelName, Url, batches, connect, local_settings
 from dragoman.cli.files import output_to, read_text
-from dragoman.cli.options import Checkpoints, Device, Memory, Pairs, PrecisionOption, Threads, Timeout
+from dragoman.cli.options import (
+    BeamSize,
+    Checkpoints,
+    Device,
+    Memory,
+    Output,
+    Pairs,
+    PrecisionOption,
+    Source,
+    Target,
+    Threads,
+    Timeout,
+)
 from dragoman.schemas import Delta, Translation, TranslationRequest
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -22,15 +34,18 @@ LONG_INPUT = 2000  # characters; less is done before a progress bar could be rea
 
 
 def translate(
-    to: Annotated[str, typer.Option("--to", "--target", metavar="LANG", help="The language to translate to.")],
+    to: Target,
     text: Annotated[str | None, typer.Argument(metavar="TEXT", help="Standard input, without this or --file.")] = None,
     file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="A plain text file.")] = None,
-    source: Annotated[str, typer.Option("--from", "--source", metavar="LANG", help="The text's language.")] = "auto",
-    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here.")] = None,
+    source: Source = "auto",
+    output: Output = None,
     model: ModelName = None,
-    beam_size: Annotated[int, typer.Option(metavar="N", help="1 to 8; 1 is greedy.")] = 4,
+    beam_size: BeamSize = 4,
     alternatives: Annotated[int, typer.Option(metavar="N", help="Add lines with up to N other translations.")] = 0,
     split_sentences: Annotated[bool, typer.Option(help="Turn it off if each line is one sentence.")] = True,
+    alignment: Annotated[
+        bool, typer.Option("--alignment", help="Write each line's result as JSON, with its word links.")
+    ] = False,
     url: Url = None,
     api_key: ApiKey = None,
     timeout: Timeout = None,
@@ -44,21 +59,16 @@ def translate(
     """Translate a text, a file or standard input, in this process or on a server. Lines stay lines."""
     if text is not None and file is not None:
         raise typer.BadParameter("give TEXT or --file, not both.")
-    local = {
-        "pair": pair or None,
-        "checkpoints": checkpoints,
-        "device": device,
-        "precision": precision,
-        "threads": threads,
-        "memory": memory,
-    }
-    refuse_with_url(url, local)
+    local = local_settings(
+        url, pair=pair, checkpoints=checkpoints, device=device, precision=precision, threads=threads, memory=memory
+    )
     options = TranslationOptions(
         source=source,
         model=model if url else None,
         beam_size=beam_size,
         alternatives=alternatives,
         split_sentences=split_sentences,
+        alignment=alignment,
     )
     TranslationRequest.parse({"text": text or "", "target": to, **options})  # before a model is loaded for nothing
     lines = LINE.findall(read_text(file) if text is None else text.removesuffix("\n") + "\n")
@@ -89,11 +99,15 @@ def _translate_lines(
                     translations = event.translations
             progress.stop()  # the bar and the results may share a terminal
             for number, translation in enumerate(translations, start=lines_done + 1):
-                write(_with_alternatives(translation))
+                write(_as_json(translation) if options["alignment"] else _with_alternatives(translation))
                 for warning in translation.warnings:
                     console.print(f"Warning, line {number}: {warning.message} ({warning.code})")
             progress.start()
             lines_done, characters_done = lines_done + len(batch), characters_done + size
+
+
+def _as_json(translation: Translation) -> str:
+    return translation.model_dump_json(exclude_unset=True) + "\n"
 
 
 def _with_alternatives(translation: Translation) -> str:

@@ -1,0 +1,147 @@
+"""Which heads of the cross-attention align words? A model is asked, with a test that needs no data.
+
+It first translates common words of its own vocabulary, one at a time. It then reads lists of those words, and is fed
+their translations in another order. Neither position nor grammar gives the links away, so a head that looks from a
+translation to its word knows what the word means.
+"""
+
+import random
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+import torch
+from torch import Tensor
+
+from dragoman_model.checkpoint.tokenizer import WORD_START, Direction, Tokenizer
+from dragoman_model.maps import Head, watch
+from dragoman_model.transformer import AttentionKind, Transformer
+
+T = TypeVar("T")
+Step = Literal["input", "output"]
+"""When a head looks at a token's source: as the token is the decoder's input, or a step before, as its output."""
+
+WORDS_TRIED, WORDS_KEPT = 96, 48
+LISTS, WORDS_IN_A_LIST = 32, 8
+GOOD_SCORE, MOST_HEADS = 0.1, 12
+SHARE_OF_THE_BEST = 0.4  # which will do in a model that has few good scores or none
+ROWS_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class AligningHeads:
+    heads: tuple[Head, ...]
+    step: Step
+
+
+class HeadSearch:
+    """The search takes seconds, so it goes a small batch at a time, and whoever needs its result advances it."""
+
+    def __init__(self, model: Callable[[], Transformer], tokenizer: Tokenizer) -> None:
+        self.found: AligningHeads | None = None
+        self._model, self._tokenizer = model, tokenizer
+        self._steps: Generator[None, None, AligningHeads] | None = None
+
+    def advance(self) -> None:
+        """From one thread at a time. After an error, the search starts again."""
+        if self.found:
+            return
+        steps = self._steps or _search(self._model(), self._tokenizer, self._tokenizer.directions[0])
+        self._steps = None
+        try:
+            next(steps)
+            self._steps = steps
+        except StopIteration as end:
+            self.found = end.value
+
+
+def _search(model: Transformer, tokenizer: Tokenizer, direction: Direction) -> Generator[None, None, AligningHeads]:
+    trials: list[tuple[float, int, int]] = []
+    for words in _batches(_common_words(tokenizer)):
+        trials += _translate_alone(model, tokenizer, direction, words)
+        yield
+    # The surest are words of the right language, where a vocabulary has several.
+    lexicon = [(word, written) for _, word, written in sorted(trials, reverse=True)[:WORDS_KEPT]]
+    chance = random.Random(0)
+    size = min(WORDS_IN_A_LIST, len(lexicon), model.config.max_length - len(direction.prefix) - 1)
+    lists = [chance.sample(lexicon, size) for _ in range(LISTS)]
+    scores = torch.zeros(2, model.config.decoder_layers, model.config.heads)
+    for batch in _batches(lists):
+        scores += _score(model, tokenizer, direction, batch, chance)
+        yield
+    return _best(scores / (LISTS * size))
+
+
+def _batches(rows: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE))
+
+
+def _common_words(tokenizer: Tokenizer) -> list[int]:
+    """Pieces that are most likely whole words with a meaning, which the very commonest are not."""
+
+    def is_word(piece: str) -> bool:
+        letters = piece.removeprefix(WORD_START)
+        # Scripts from CJK on have dense characters, and most have no spaces to mark a word's start.
+        dense = len(letters) > 1 and min(letters) >= "\u2e80"
+        return letters.isalpha() and (dense or (piece != letters and len(letters) > 3))
+
+    pieces = tokenizer.source.commonest_first()
+    words = list(filter(is_word, pieces))[: 4 * WORDS_TRIED]
+    words = words[:: max(1, len(words) // WORDS_TRIED)] if len(words) >= WORDS_IN_A_LIST else pieces
+    return [tokenizer.source.ids[piece] for piece in words[:WORDS_TRIED]]
+
+
+@torch.inference_mode()
+def _translate_alone(
+    model: Transformer, tokenizer: Tokenizer, direction: Direction, words: Sequence[int]
+) -> list[tuple[float, int, int]]:
+    """For each word: the probability of its translation's first piece, the word, and that piece."""
+    device = model.output.weight.device
+    source = torch.tensor([[*direction.prefix, word, tokenizer.source_end] for word in words], device=device)
+    no_padding = torch.zeros(1, 1, 1, source.shape[1], device=device)
+    # A word's start may be a token of its own, so the step after that token is read too.
+    space = tokenizer.target.ids.get(WORD_START, tokenizer.special.end)
+    target = torch.tensor([[tokenizer.special.start, space]] * len(words), device=device)
+    chances = model.project(model.decoder(target, model.encoder(source, no_padding), no_padding)).softmax(-1)
+    first = chances[:, 0] + chances[:, 0, space, None] * chances[:, 1]
+    first[:, [space, tokenizer.special.end]] = 0
+    best, pieces = first.max(-1)
+    return list(zip(best.tolist(), words, pieces.tolist(), strict=True))
+
+
+def _score(
+    model: Transformer,
+    tokenizer: Tokenizer,
+    direction: Direction,
+    lists: Sequence[Sequence[tuple[int, int]]],
+    chance: random.Random,
+) -> Tensor:
+    """How much more weight is on the right word than on the average one: (output or input step, layers, heads)."""
+    size, first = len(lists[0]), len(direction.prefix)
+    orders = [chance.sample(range(size), size) for _ in lists]
+    sources = [[*direction.prefix, *(word for word, _ in pairs), tokenizer.source_end] for pairs in lists]
+    targets = [
+        [tokenizer.special.start, *(pairs[index][1] for index in order)]
+        for pairs, order in zip(lists, orders, strict=True)
+    ]
+    layers: list[Tensor] = []
+
+    def keep(kind: AttentionKind, layer: int, weights: Tensor) -> None:
+        if kind == "cross":
+            layers.append(weights[..., first : first + size].cpu())
+
+    watch(model, sources, targets, keep)
+    weights = torch.stack(layers, dim=1)  # (batch, layers, heads, start and target, source)
+    excess = torch.eye(size)[torch.tensor(orders)] - 1 / size  # (batch, target, source)
+    steps = torch.stack([weights[..., :-1, :], weights[..., 1:, :]])
+    return torch.einsum("nblhts,bts->nlh", steps, excess)
+
+
+def _best(scores: Tensor) -> AligningHeads:
+    """`scores` is (output or input step, layers, heads)."""
+    is_input = bool(scores[1].max() >= scores[0].max())
+    ranked, order = scores[int(is_input)].flatten().sort(descending=True, stable=True)
+    enough = min(GOOD_SCORE, SHARE_OF_THE_BEST * float(ranked[0]))
+    count = max(1, int((ranked[:MOST_HEADS] >= enough).sum()))
+    heads = sorted(divmod(index, scores.shape[2]) for index in order[:count].tolist())
+    return AligningHeads(tuple(heads), "input" if is_input else "output")

@@ -1,0 +1,68 @@
+"""From the aligning heads' attention to links between words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dragoman_model.alignment.heads import AligningHeads
+from dragoman_model.maps import mean_map
+from dragoman_model.transformer import Transformer
+
+Span = tuple[int, int]
+Weights = NDArray[np.float32]
+MUTUAL, PHRASE = 0.85, 0.3  # of a word's strongest link: enough for a link of its own, and to join a neighbour's
+LONGEST_GROWTH = 2  # words
+
+
+def token_weights(
+    model: Transformer, aligning: AligningHeads, source: Sequence[int], start: int, target: Sequence[int]
+) -> Weights:
+    """Where each token of `target` comes from: (target, source). `start` is the decoder's first input."""
+    decoder_input = [start, *target][: model.config.max_length]
+    rows = mean_map(model, source, decoder_input, "cross", aligning.heads)[int(aligning.step == "input") :]
+    # The last token of a translation that fills the model's length is never an input.
+    return np.pad(rows, ((0, 1), (0, 0)))[: len(target)]
+
+
+def word_weights(
+    weights: Weights,  # (target tokens, source tokens)
+    tokens: tuple[Sequence[Span], Sequence[Span]],
+    words: tuple[Sequence[Span], Sequence[Span]],
+) -> Weights:
+    """(target words, source words), from the spans of the target's and the source's tokens and words.
+
+    A word receives what all its tokens do, and gives the mean of what they give.
+    """
+    in_target, in_source = map(_overlaps, words, tokens)
+    pooled: Weights = in_target / in_target.sum(1, keepdims=True).clip(min=1) @ weights @ in_source.T
+    return pooled
+
+
+def choose_links(weights: Weights) -> NDArray[np.bool_]:
+    """(target words, source words) -> the same. Words that are each other's strongest, or nearly, are linked.
+
+    A word that is left over joins its strongest if its neighbour has: so one word can stand for a phrase.
+    """
+    of_row, of_column = (weights / weights.max(axis, keepdims=True, initial=1e-9) for axis in (1, 0))
+    mutual = of_row * of_column
+    linked: NDArray[np.bool_] = mutual >= MUTUAL
+    for _ in range(LONGEST_GROWTH):
+        joining = _joining(linked, of_row) | _joining(linked.T, of_column.T).T
+        linked |= joining & (mutual >= PHRASE)
+    return linked
+
+
+def _joining(linked: NDArray[np.bool_], of_row: NDArray[np.floating]) -> NDArray[np.bool_]:
+    """In each row with no link, its strongest column, if the row above or below is linked to that."""
+    padded = np.pad(linked, ((1, 1), (0, 0)))
+    joining: NDArray[np.bool_] = (padded[:-2] | padded[2:]) & (of_row == 1) & ~linked.any(1, keepdims=True)
+    return joining
+
+
+def _overlaps(words: Sequence[Span], tokens: Sequence[Span]) -> Weights:
+    """(words, tokens), 1 where they share a character."""
+    word, token = np.array(words).reshape(-1, 1, 2), np.array(tokens).reshape(1, -1, 2)
+    shared = np.minimum(word[..., 1], token[..., 1]) - np.maximum(word[..., 0], token[..., 0])
+    overlaps: Weights = (shared > 0).astype(np.float32)
+    return overlaps

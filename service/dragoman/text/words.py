@@ -1,0 +1,38 @@
+"""What counts as a word, for alignment."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+from dragoman.text.sentences import BLANKS, Span
+
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han.
+UNSPACED = re.compile(
+    "[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f"
+    "\U00020000-\U0003ffff]"
+)
+# Over each character's class: a letter, 0 a digit, U and u of an unspaced script, at a token's start or not,
+# m a mark, - and , what may stand inside a word and a number, x any other.
+WORD = re.compile(r"[a0](?:[a0m]|-(?=[a0])|(?<=0),(?=0))*|[Uu][um]*|[^ ]m*")
+
+
+def word_spans(text: str, token_starts: Collection[int]) -> list[Span]:
+    """Runs of letters and digits, such as "didn't" and "3.5", and each other sign by itself.
+
+    Where a script has no spaces, the model's tokens are its words.
+    """
+    classes = "".join(_class_of(character, at in token_starts) for at, character in enumerate(text))
+    return [word.span() for word in WORD.finditer(classes)]
+
+
+def _class_of(character: str, starts_token: bool) -> str:
+    if character in BLANKS:
+        return " "
+    category = unicodedata.category(character)
+    if category[0] == "M" or category == "Cf":
+        return "m"
+    if category[0] in "LN":
+        if UNSPACED.match(character):
+            return "U" if starts_token else "u"
+        return "a" if category[0] == "L" else "0"
+    return "-" if character in "-‐‑'’_" else "," if character in ".,:" else "x"
