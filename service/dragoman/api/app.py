@@ -1,13 +1,13 @@
 """The FastAPI application: the routes, and one shape for every error."""
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from dragoman import __version__
 from dragoman.api.native import native_routes, probe_routes
+from dragoman.api.page import page_routes
 from dragoman.api.replies import error_reply
 from dragoman.errors import DragomanError, quoted
 from dragoman.pipeline import Pipeline
@@ -26,10 +26,7 @@ def create_app(pipeline: Pipeline, settings: ServerSettings) -> FastAPI:
     )
     app.include_router(native_routes(pipeline, settings))
     app.include_router(probe_routes(pipeline))
-
-    @app.get("/", include_in_schema=False)
-    async def home() -> Response:
-        return RedirectResponse("docs")
+    app.include_router(page_routes())
 
     @app.exception_handler(DragomanError)
     async def refuse(request: Request, error: DragomanError) -> Response:

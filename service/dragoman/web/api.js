@@ -1,0 +1,46 @@
+// The public API. Paths are relative, so that the page works behind a prefix.
+
+const KEY = "dragoman-key";
+
+export class ApiError extends Error {
+  constructor({ code, message }) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export function useKey(key) {
+  // A header holds bytes, and the server compares those of UTF-8.
+  sessionStorage.setItem(KEY, String.fromCharCode(...new TextEncoder().encode(key.trim())));
+}
+
+export async function call(path, fields, signal) {
+  return (await send(path, fields, signal)).json();
+}
+
+/** Calls `onDelta` with each sentence as it is final, and returns the whole reply. */
+export async function stream(fields, signal, onDelta) {
+  const response = await send("translate", { ...fields, stream: true }, signal);
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unread = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const events = (unread + chunk.value).split("\n\n");
+    unread = events.pop();
+    for (const event of events) {
+      const [, name, data] = event.match(/^event: (\w+)\ndata: (.*)$/s) ?? [];
+      if (name === "delta") onDelta(JSON.parse(data).text);
+      if (name === "error") throw new ApiError(JSON.parse(data).error);
+      if (name === "done") return JSON.parse(data);
+    }
+  }
+  throw new ApiError({ code: "connection_failed", message: "The connection ended before the translation did." });
+}
+
+async function send(path, fields, signal) {
+  const key = sessionStorage.getItem(KEY);
+  const headers = { ...(key && { Authorization: `Bearer ${key}` }), "Content-Type": "application/json" };
+  const response = await fetch(path, { signal, headers, method: fields ? "POST" : "GET", body: JSON.stringify(fields) });
+  if (response.ok) return response;
+  const reply = await response.json().catch(() => null);
+  throw new ApiError(reply?.error ?? { code: "unexpected_reply", message: `The server answered ${response.status}.` });
+}

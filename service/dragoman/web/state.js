@@ -1,0 +1,60 @@
+// All that the page shows follows from this state. It lives in the URL's fragment, which no server sees or logs.
+
+const DEFAULTS = {
+  tab: "translate",
+  source: "",
+  target: "",
+  text: "",
+  translation: null, // the user's own, if there is one
+  view: "lines",
+  kind: "encoder",
+  layer: 0,
+  heads: null, // all
+  focus: null,
+  step: 0,
+};
+const CHOICES = {
+  tab: ["translate", "inside"],
+  view: ["lines", "heat", "overview", "steps", "positions"],
+  kind: ["encoder", "decoder", "cross"],
+};
+const URL_DELAY = 150; // Safari throws if the URL is replaced too often
+
+export const state = fromUrl();
+const listeners = [];
+let urlTimer = null;
+
+export function onChange(listener) {
+  listeners.push(listener);
+}
+
+export function update(changes) {
+  Object.assign(state, changes);
+  if (urlTimer === null) writeUrl();
+  for (const listener of listeners) listener();
+}
+
+export function reset(changes) {
+  update({ ...DEFAULTS, ...changes });
+}
+
+addEventListener("hashchange", () => update(fromUrl()));
+
+function writeUrl() {
+  const changed = Object.entries(state).filter(([name, value]) => value !== DEFAULTS[name]);
+  const fragment = `#${new URLSearchParams(changed)}`;
+  urlTimer = fragment === (location.hash || "#") ? null : setTimeout(writeUrl, URL_DELAY);
+  if (urlTimer !== null) history.replaceState(null, "", fragment);
+}
+
+function fromUrl() {
+  const found = { ...DEFAULTS };
+  const isIndex = (value) => /^\d{1,4}$/.test(value);
+  for (const [name, value] of new URLSearchParams(location.hash.slice(1))) {
+    if (!Object.hasOwn(DEFAULTS, name)) continue;
+    if (name === "heads") found.heads = value.split(",").filter(isIndex).map(Number);
+    else if (["layer", "focus", "step"].includes(name)) found[name] = isIndex(value) ? Number(value) : DEFAULTS[name];
+    else if (CHOICES[name]?.includes(value) ?? true) found[name] = value;
+  }
+  return found;
+}

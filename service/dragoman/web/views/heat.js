@@ -1,0 +1,43 @@
+// A row for each token that looks, and a column for each that is looked at.
+
+import { svg } from "../dom.js";
+import { box, colour, cursor, scale, sheet, text, weightRamp, widthOf } from "../drawing.js";
+import { axes, mean } from "../maps.js";
+import { MEANINGS, titleOf } from "./titles.js";
+
+const FAINTEST = 0.002; // a fainter cell would look like the background
+
+export function heat(scene) {
+  const { reply, kind, layer, heads, width, tell } = scene;
+  const { queries, keys, layers } = axes(reply, kind);
+  const weights = mean(heads.map((head) => layers[layer][head]), layers[0][0]);
+  const [shade, isCausal, slanted] = [weightRamp(), kind === "decoder", widthOf(...keys)];
+  const [left, top, overhang] = [widthOf(...queries) + 10, Math.ceil(slanted * 0.87) + 20, Math.ceil(slanted / 2)];
+  const cell = Math.max(18, Math.min(28, Math.floor((width - left - overhang) / keys.length)));
+  const [rows, columns] = [queries.length, keys.length];
+  const outline = isCausal ? `M0 0${"h1v1".repeat(rows)}H0z` : `M0 0H${columns}V${rows}H0z`;
+  const cells = weights.flatMap((row, query) =>
+    row.flatMap((weight, key) => (weight >= FAINTEST ? [box(key, query, 1, 1, { fill: shade(weight) })] : [])),
+  );
+  const picture = sheet(
+    left + Math.max(cell * columns + overhang, 200),
+    top + cell * rows + 50,
+    svg(
+      "g",
+      { transform: `translate(${left} ${top}) scale(${cell})`, "shape-rendering": "crispEdges" },
+      svg("path", { d: outline, fill: shade(0), stroke: colour("rule"), "stroke-width": 2 / cell }),
+      cells,
+    ),
+    queries.map((token, at) => text(token, left - 8, top + cell * (at + 0.5) + 5, { "text-anchor": "end" })),
+    keys.map((token, at) => text(token, 0, 0, { transform: `translate(${left + cell * (at + 0.5) + 3} ${top - 6}) rotate(-60)` })),
+    scale(shade, ["0", "0.25", "0.5", "0.75", "1"], left, top + cell * rows + 16),
+  );
+  const onArrow = cursor(picture, { left, top, across: cell, down: cell, rows, columns }, (query, key) => {
+    const value = isCausal && key > query ? "masked, since it comes later" : weights[query][key].toFixed(3);
+    tell(`From “${queries[query]}” to “${keys[key]}”: ${value}`);
+  });
+  if (!heads.length) tell("Every head is switched off.");
+  const mask = isCausal ? " The empty triangle is the causal mask." : "";
+  const caption = `${MEANINGS[kind]}${mask} A row is the mean of the chosen heads, and adds up to 1. Point at a cell for its value.`;
+  return { picture, title: titleOf(scene), caption, onArrow };
+}
