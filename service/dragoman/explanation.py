@@ -92,6 +92,7 @@ class Inquiry:
             target=self.route.target,
             warnings=self._warnings,
             encoder_tokens=tokenizer.source.spell(self._source),
+            prefix_length=len(self.route.direction.prefix),
             decoder_tokens=tokenizer.target.spell(decoder_input),
             output_tokens=tokenizer.target.spell(self._output),
             layers=self._layers,
@@ -116,7 +117,7 @@ class Inquiry:
         }[kind]
         if aligning:
             title = f"Cross-attention behind the word alignment: {_listed(len(heads), 'aligning head')}"
-            which = ". Layer.head: " + ", ".join(f"{layer}.{head}" for layer, head in heads)
+            which = ". Read from [layer,head] " + " ".join(f"[{layer},{head}]" for layer, head in heads)
         else:
             title, which = f"{TITLES[kind]}: {_chosen(self._layers, 'layer')}, {_chosen(self._heads, 'head')}", ""
         notes = [

@@ -5,10 +5,13 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from xml.sax.saxutils import escape
 
 import numpy as np
 from numpy.typing import NDArray
+
+from dragoman_model.checkpoint.tokenizer import WORD_START
 
 CELL, FONT, LINE, MARGIN, GAP = 20, 13, 19, 20, 6  # pixels
 LEAST_WIDTH, SCALE_WIDTH = 520, 200
@@ -24,6 +27,14 @@ class Axis:
     name: str
     tokens: Sequence[str]
 
+    def labels(self) -> list[str]:
+        """As people read them: a piece that goes on with a word starts with a hyphen."""
+        labels = []
+        for before, token in pairwise(["", *self.tokens]):
+            goes_on = all(each.isupper() or each.islower() for each in (before[-1:], token[:1]))
+            labels.append(_shown(f"‑{token}" if goes_on else token.removeprefix(WORD_START) or "␣", LONGEST_LABEL))
+        return labels
+
 
 @dataclass(frozen=True)
 class HeatMap:
@@ -35,9 +46,9 @@ class HeatMap:
     causal: bool
 
     def svg(self) -> str:
-        rows, columns = ([_shown(token, LONGEST_LABEL) for token in axis.tokens] for axis in (self.rows, self.columns))
-        left = MARGIN + LINE + _width(rows) + GAP
-        slanted = round(_width(columns) * math.sin(math.radians(60)))
+        rows, columns = self.rows.labels(), self.columns.labels()
+        left = MARGIN + LINE + _width(rows) + 3 * GAP
+        slanted = _width(columns)
         width = max(LEAST_WIDTH, left + CELL * len(columns) + slanted // 2 + MARGIN)
         lines = [(line, f'font-weight="600" fill="{INK}"') for line in _wrapped(self.title, width * 0.9)]
         lines += [(line, f'fill="{GREY}"') for note in self.notes for line in _wrapped(note, width)]
@@ -54,7 +65,7 @@ class HeatMap:
             _text(self.columns.name, left, axis_top, f'fill="{GREY}"'),
             _text(self.rows.name, MARGIN + FONT, top, f'fill="{GREY}" text-anchor="end"', turn=-90),
             *(_text(row, left - GAP, top + CELL * at + 15, 'text-anchor="end"') for at, row in enumerate(rows)),
-            *(_text(column, left + CELL * at + 13, top - GAP, turn=-60) for at, column in enumerate(columns)),
+            *(_column_label(column, left + CELL * at + CELL // 2, top - GAP) for at, column in enumerate(columns)),
             f'<g transform="translate({left} {top}) scale({CELL})" shape-rendering="crispEdges">',
             *self._cells(),
             "</g>",
@@ -73,6 +84,18 @@ class HeatMap:
                 f'<rect x="{column}" y="{row}" width="1" height="1" fill="{_shade(weight)}">'
                 f"<title>{weight:.3f}</title></rect>"
             )
+
+
+def _column_label(label: str, middle: int, bottom: int) -> str:
+    """Chinese is written downwards, and other scripts at a slant."""
+    if not all(map(_is_wide, label)):
+        return _text(label, middle + 3, bottom, turn=-60)
+    baselines = " ".join(str(bottom - (FONT + 1) * below) for below in reversed(range(len(label))))
+    return f'<text x="{" ".join([str(middle - FONT // 2)] * len(label))}" y="{baselines}">{escape(label)}</text>'
+
+
+def _is_wide(character: str) -> bool:
+    return unicodedata.east_asian_width(character) in ("W", "F")
 
 
 def _scale(left: int, top: int) -> Iterator[str]:
@@ -107,7 +130,7 @@ def _width(texts: Sequence[str]) -> int:
     """Of the widest, generously: the reader's font is unknown."""
 
     def ems(character: str) -> float:
-        wide = unicodedata.east_asian_width(character) in "WF" or character in "▁mwMW@"
+        wide = _is_wide(character) or character in "mwMW@<>"
         return 1.0 if wide else 0.75 if character.isupper() else 0.6
 
     return max(math.ceil(FONT * sum(map(ems, text))) for text in texts)

@@ -153,6 +153,7 @@ class Attention(Reply):
     target: str
     warnings: list[TranslationWarning]
     encoder_tokens: list[str]
+    prefix_length: int = Field(description="How many of the first `encoder_tokens` are a task prefix or language tag.")
     decoder_tokens: list[str]
     output_tokens: list[str] = Field(description="The token that follows each decoder position.")
     layers: list[int]

@@ -1,9 +1,11 @@
+import json
 import os
 import re
 import signal
 import socket
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
@@ -138,3 +140,21 @@ def test_serve_stops_with_one_clear_line(tmp_path):
     assert (status, errors.count("\n"), "in use" in errors) == (1, 1, True)
     status, _, errors = dragoman("serve", "--port", 0, "--model", tmp_path)
     assert (status, "config.json is missing" in errors.splitlines()[-1], "Traceback" in errors) == (1, True, False)
+
+
+def test_attention_draws_in_process_and_writes_json_by_the_name(server, tmp_path):
+    assert dragoman("attention", "I love China.", "--to", "zh", "-o", tmp_path / "map.svg") == (0, "", "")
+    assert "中国" in "".join(ElementTree.parse(tmp_path / "map.svg").getroot().itertext())
+    remote = ("attention", "Open the door.", "--to", "de", "--url", server.url)
+    status, _, errors = dragoman(*remote, "--layer", 2, "-o", tmp_path / "maps.json")
+    assert (status, json.loads((tmp_path / "maps.json").read_text())["layers"]) == (0, [2])
+    assert "unwritable_character" in errors
+    assert dragoman(*remote, "--layer", 9, "-o", tmp_path / "none.svg")[0] == 2
+    assert dragoman(*remote, "-o", tmp_path / "none.png")[0] == 2
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["map.svg", "maps.json"]
+
+
+def test_alignment_is_a_line_of_json_for_each_line(server):
+    _, output, _ = dragoman("translate", "--to", "de", "--alignment", "--url", server.url, stdin=b"Yes.\n\n")
+    spans = [[link["target"] for link in json.loads(line)["alignment"]] for line in output.splitlines()]
+    assert spans == [[[0, 2], [2, 3]], []]

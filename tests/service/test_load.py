@@ -11,7 +11,7 @@ import httpx
 import pytest
 import torch
 
-from dragoman import Client, DragomanError, catalog
+from dragoman import Client, DragomanError, aligner, catalog
 from dragoman.api import replies
 from dragoman.api.server import Server
 from dragoman.pipeline import Pipeline
@@ -143,6 +143,37 @@ def test_a_timeout_is_a_504_and_frees_the_queue(start, method):
     rig.wait_for_jobs(0)
 
 
+def test_aligning_a_document_lets_others_by_and_ends_when_its_caller_leaves(start, monkeypatch):
+    rig, aligned, links, go_on = start(), [], aligner._links, threading.Event()
+
+    def held_links(*arguments):
+        aligned.append(rig.steps)
+        go_on.wait(60)
+        return links(*arguments)
+
+    monkeypatch.setattr(aligner, "_links", held_links)
+    rig.run_freely()
+    connection = rig.send("/translate", text="The house is wonderful.\n" * 100, alignment=True, beam_size=1)
+    wait_until(lambda: aligned)
+    assert rig.http.get("/ready").status_code == 200
+    short = rig.pool.submit(rig.client.translate, "the", "de")
+    rig.wait_for_jobs(1)
+    connection.close()
+    wait_until(lambda: rig.pipeline._in_flight == 1)
+    go_on.set()
+    assert short.result().text
+    assert len(aligned) <= aligner.TOKENS_AT_ONCE / 4
+
+
+def test_the_timeout_covers_the_alignment(start, monkeypatch):
+    rig, go_on = start(timeout=2), threading.Event()
+    monkeypatch.setattr(aligner, "_links", lambda *_: [] * go_on.wait(60))
+    rig.run_freely()
+    with pytest.raises(DragomanError, match="more than 2 s"):
+        rig.client.translate("the", "de", alignment=True)
+    go_on.set()
+
+
 def test_a_full_queue_is_a_503_and_the_server_stays_healthy(start):
     rig = start(max_queued_tokens=1000)
     rig.send("/translate", text=DOCUMENT)
@@ -201,7 +232,7 @@ def test_a_key_guards_all_but_the_probes_and_the_docs(start):
         assert {(response.status_code, response.json()["error"]["code"]) for response in refused} == {
             (401, "unauthorized")
         }
-    assert {rig.http.get(path).status_code for path in ("/health", "/ready", "/docs", "/openapi.json")} == {200}
+    assert {rig.http.get(path).status_code for path in ("/health", "/ready", "/docs", "/openapi.json", "/")} == {200}
     assert rig.client.models()[0].name == "marian-endless"
 
 

@@ -16,6 +16,7 @@ SENTENCES = [
     "Where did you put the keys?",
     "The committee, which met for the first time on Monday, could not agree on a chairman.",
 ]
+HOSTILE = "<script>alert(1)</script> \"a\" 'b' &amp; <img src=x> ]]> \x00\x1b\u202e\uffff end"
 
 
 def shared_path(relative):

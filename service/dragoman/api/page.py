@@ -6,7 +6,7 @@ from fastapi import APIRouter, HTTPException, Response
 
 FOLDER = Path(__file__).parents[1] / "web"
 # Not from `mimetypes`: Windows may call a script text/plain, and browsers then refuse it.
-MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 HEADERS = {
     "Cache-Control": "no-cache",  # or an upgrade would mix old scripts with new
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'",

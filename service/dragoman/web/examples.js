@@ -2,6 +2,8 @@
 
 import { tokensOfWord } from "./maps.js";
 
+const best = (heads) => heads.reduce((leader, each) => (each.score > leader.score ? each : leader));
+
 export const EXAMPLES = [
   {
     label: "What does “it” mean?",
@@ -11,8 +13,8 @@ export const EXAMPLES = [
       const [focus] = tokensOfWord(tokens, "it");
       const animal = tokensOfWord(tokens, "animal");
       const strength = (rows) => animal.reduce((sum, key) => sum + (rows[focus]?.[key] ?? 0), 0);
-      const all = layers.flatMap((heads, layer) => heads.map((rows, head) => ({ layer, head, weight: strength(rows) })));
-      const { layer, head } = all.reduce((best, each) => (each.weight > best.weight ? each : best));
+      const all = layers.flatMap((heads, layer) => heads.map((rows, head) => ({ layer, head, score: strength(rows) })));
+      const { layer, head } = best(all);
       return { view: "lines", kind: "encoder", layer, heads: [head], focus: focus ?? null };
     },
   },
@@ -20,10 +22,11 @@ export const EXAMPLES = [
     label: "I Love China",
     text: "I Love China",
     pickTarget: (targets) => targets.find((code) => code === "zh") ?? targets[0],
-    opening({ alignment_heads: aligning }) {
-      const headsOf = (layer) => aligning.filter(([its]) => its === layer).map(([, head]) => head);
-      const layer = aligning.map(([its]) => its).reduce((a, b) => (headsOf(b).length >= headsOf(a).length ? b : a));
-      return { view: "lines", kind: "cross", layer, heads: headsOf(layer) };
+    opening({ alignment_heads: aligning, cross_attention: layers }) {
+      // The aligning head that gives the most source tokens a strong line of their own.
+      const spread = (rows) => rows[0].reduce((sum, _, key) => sum + Math.max(...rows.map((row) => row[key])), 0);
+      const { layer, head } = best(aligning.map(([layer, head]) => ({ layer, head, score: spread(layers[layer][head]) })));
+      return { view: "lines", kind: "cross", layer, heads: [head] };
     },
   },
 ];

@@ -3,7 +3,7 @@
 import { printable } from "./dom.js";
 
 export const KINDS = { encoder: "Encoder self-attention", decoder: "Masked decoder self-attention", cross: "Cross-attention" };
-const NEAR = 0.45; // of the distance at which even attention would look
+const NEAR = 0.5; // of the distance at which even attention would look
 const FAR = 0.95;
 
 export const range = (count) => [...Array(count).keys()];
@@ -47,15 +47,20 @@ export function tokensOfWord(tokens, word) {
 /**
  * For each [layer][head], its mean distance in tokens, and its mark: "aligns", "near", "far" or none.
  *
- * Cross-attention is measured from where the aligning heads look. The token on which idle heads rest, the source's end
- * or the decoder's start, is left out.
+ * Cross-attention is measured from where the aligning heads look. The tokens on which idle heads rest are left out:
+ * the source's prefix and end, and the decoder's start.
  */
 export function measureHeads(reply, kind) {
   const layers = reply[`${kind}_attention`];
   const [queries, keys] = [range(layers[0][0].length), range(layers[0][0][0].length)];
-  const counts = (query, key) => (kind === "decoder" ? 0 < key && key <= query : key < keys.length - 1);
+  const isWord = (at) => reply.prefix_length <= at && at < keys.length - 1;
+  const counts = {
+    encoder: (query, key) => isWord(query) && isWord(key),
+    decoder: (query, key) => 0 < key && key <= query,
+    cross: (_, key) => isWord(key),
+  }[kind];
   const aligning = kind === "cross" ? reply.alignment_heads : [];
-  const strongestKey = (row) => row.indexOf(Math.max(...row.slice(0, -1)));
+  const strongestKey = (row) => row.indexOf(Math.max(...row.filter((_, key) => isWord(key))));
   const origins = aligning.length ? mean(aligning.map(([layer, head]) => layers[layer][head])).map(strongestKey) : queries;
   const distanceOf = (weightAt) => {
     let [sum, total] = [0, 0];

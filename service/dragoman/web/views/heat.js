@@ -1,18 +1,27 @@
 // A row for each token that looks, and a column for each that is looked at.
 
 import { svg } from "../dom.js";
-import { box, colour, cursor, scale, sheet, text, weightRamp, widthOf } from "../drawing.js";
+import { FONT, box, colour, cursor, scale, sheet, text, weightRamp, widthOf } from "../drawing.js";
 import { axes, mean } from "../maps.js";
 import { MEANINGS, titleOf } from "./titles.js";
 
 const FAINTEST = 0.002; // a fainter cell would look like the background
+
+/** Chinese is written downwards, and other scripts at a slant. */
+function columnLabel(token, middle, bottom) {
+  if (!/^[\u3000-\u9fff\uff01-\uff5e]+$/.test(token)) {
+    return text(token, 0, 0, { transform: `translate(${middle + 3} ${bottom}) rotate(-60)` });
+  }
+  const baselines = [...token].map((_, at) => bottom - FONT * (token.length - 1 - at));
+  return text(token, baselines.map(() => middle - FONT / 2).join(" "), baselines.join(" "));
+}
 
 export function heat(scene) {
   const { reply, kind, layer, heads, width, tell } = scene;
   const { queries, keys, layers } = axes(reply, kind);
   const weights = mean(heads.map((head) => layers[layer][head]), layers[0][0]);
   const [shade, isCausal, slanted] = [weightRamp(), kind === "decoder", widthOf(...keys)];
-  const [left, top, overhang] = [widthOf(...queries) + 10, Math.ceil(slanted * 0.87) + 20, Math.ceil(slanted / 2)];
+  const [left, top, overhang] = [widthOf(...queries) + 10, slanted + 16, Math.ceil(slanted / 2)];
   const cell = Math.max(18, Math.min(28, Math.floor((width - left - overhang) / keys.length)));
   const [rows, columns] = [queries.length, keys.length];
   const outline = isCausal ? `M0 0${"h1v1".repeat(rows)}H0z` : `M0 0H${columns}V${rows}H0z`;
@@ -29,7 +38,7 @@ export function heat(scene) {
       cells,
     ),
     queries.map((token, at) => text(token, left - 8, top + cell * (at + 0.5) + 5, { "text-anchor": "end" })),
-    keys.map((token, at) => text(token, 0, 0, { transform: `translate(${left + cell * (at + 0.5) + 3} ${top - 6}) rotate(-60)` })),
+    keys.map((token, at) => columnLabel(token, left + cell * (at + 0.5), top - 8)),
     scale(shade, ["0", "0.25", "0.5", "0.75", "1"], left, top + cell * rows + 16),
   );
   const onArrow = cursor(picture, { left, top, across: cell, down: cell, rows, columns }, (query, key) => {

@@ -5,12 +5,12 @@ import { bitmap, box, colour, cursor, headColour, note, sheet, text, weightRamp 
 import { KINDS, measureHeads } from "../maps.js";
 import { update } from "../state.js";
 
-const [LEFT, TOP, GAP, LABEL] = [54, 22, 10, 24];
+const [LEFT, TOP, GAP, LABEL] = [50, 22, 8, 24];
 const MARK_COLOURS = { near: headColour(5), far: headColour(1), aligns: headColour(2) };
 
 export function overview({ reply, kind, width, tell }) {
   const [layers, measured, shade] = [reply[`${kind}_attention`], measureHeads(reply, kind), weightRamp()];
-  const size = Math.max(70, Math.min(110, Math.floor((width - LEFT) / reply.heads.length) - GAP));
+  const size = Math.max(62, Math.min(110, Math.floor((width - LEFT) / reply.heads.length) - GAP));
   const [across, down] = [size + GAP, size + LABEL + GAP];
   const open = (layer, head) => update({ view: "heat", layer, heads: [head] });
 
@@ -19,8 +19,8 @@ export function overview({ reply, kind, width, tell }) {
       const [x, y, { distance, mark }] = [LEFT + head * across + GAP / 2, TOP + layer * down + GAP / 2, measured[layer][head]];
       const visible = map.map((row, query) => row.map((weight, key) => (kind === "decoder" && key > query ? null : weight)));
       const badge = [
-        box(x, y + size + 4, 42, 17, { rx: 8, fill: MARK_COLOURS[mark] }),
-        text(mark, x + 21, y + size + 16.5, { "font-size": 11, "text-anchor": "middle", fill: "#000" }),
+        box(x, y + size + 4, 38, 17, { rx: 8, fill: MARK_COLOURS[mark] }),
+        text(mark, x + 19, y + size + 16.5, { "font-size": 11, "text-anchor": "middle", fill: "#000" }),
       ];
       return svg(
         "g",

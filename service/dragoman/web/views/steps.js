@@ -34,7 +34,7 @@ export function steps({ reply, layer, heads, step, width, tell, stepTo }) {
 
   addRow("The source (cross-attention)", source, (at) => weighted(onSource[at]));
   addRow("The translation (masked self-attention)", [read[0], ...written], (at) => {
-    const ahead = at === step + 1 ? { fill: colour("lit"), ink: colour("ink") } : { fill: colour("paper"), ink: colour("rule") };
+    const ahead = at === step + 1 ? { fill: colour("lit"), ink: colour("ink") } : { fill: colour("paper"), ink: colour("grey") };
     return { ...(at <= step ? weighted(onRead[at]) : ahead), goesTo: at - 1 };
   });
   const name = `Step ${step + 1} of ${written.length} writes “${written[step]}”`;
