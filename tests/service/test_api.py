@@ -286,7 +286,7 @@ def test_languages_models_and_probes(http, client):
 
 
 def test_docs_need_no_other_host_and_their_examples_work(http):
-    page = http.get("/", follow_redirects=True).text
+    page = http.get("/docs").text
     assets = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert "//" not in page
     assert [http.get(asset).status_code for asset in assets] == [200] * 3

@@ -18,7 +18,7 @@ for (const [pane, side] of [[input, "source"], [result, "target"]]) {
     const under = document.elementsFromPoint(clientX, clientY);
     light(words[side].find(({ element }) => under.includes(element)));
   };
-  pane.onblur = () => light(null);
+  pane.onblur = () => void (words[side].includes(lit) && light(null)); // a tap on the other pane has lit its own
   pane.onpointerleave = ({ pointerType }) => void (pointerType === "mouse" && light(null));
 }
 result.onkeydown = (event) => {
