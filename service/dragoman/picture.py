@@ -48,6 +48,7 @@ class HeatMap:
     def svg(self) -> str:
         rows, columns = self.rows.labels(), self.columns.labels()
         left = MARGIN + LINE + _width(rows) + 3 * GAP
+        turn = -90 if any(map(_is_wide, columns)) else -60  # a slant would run into an upright neighbour
         slanted = _width(columns)
         width = max(LEAST_WIDTH, left + CELL * len(columns) + slanted // 2 + MARGIN)
         lines = [(line, f'font-weight="600" fill="{INK}"') for line in _wrapped(self.title, width * 0.9)]
@@ -65,7 +66,10 @@ class HeatMap:
             _text(self.columns.name, left, axis_top, f'fill="{GREY}"'),
             _text(self.rows.name, MARGIN + FONT, top, f'fill="{GREY}" text-anchor="end"', turn=-90),
             *(_text(row, left - GAP, top + CELL * at + 15, 'text-anchor="end"') for at, row in enumerate(rows)),
-            *(_column_label(column, left + CELL * at + CELL // 2, top - GAP) for at, column in enumerate(columns)),
+            *(
+                _column_label(column, left + CELL * at + CELL // 2, top - GAP, turn)
+                for at, column in enumerate(columns)
+            ),
             f'<g transform="translate({left} {top}) scale({CELL})" shape-rendering="crispEdges">',
             *self._cells(),
             "</g>",
@@ -86,16 +90,16 @@ class HeatMap:
             )
 
 
-def _column_label(label: str, middle: int, bottom: int) -> str:
-    """Chinese is written downwards, and other scripts at a slant."""
-    if not all(map(_is_wide, label)):
-        return _text(label, middle + 3, bottom, turn=-60)
+def _column_label(label: str, middle: int, bottom: int, turn: int) -> str:
+    """Chinese is written downwards, and other scripts are turned."""
+    if not _is_wide(label):
+        return _text(label, middle + 3, bottom, turn=turn)
     baselines = " ".join(str(bottom - (FONT + 1) * below) for below in reversed(range(len(label))))
     return f'<text x="{" ".join([str(middle - FONT // 2)] * len(label))}" y="{baselines}">{escape(label)}</text>'
 
 
-def _is_wide(character: str) -> bool:
-    return unicodedata.east_asian_width(character) in ("W", "F")
+def _is_wide(text: str) -> bool:
+    return all(unicodedata.east_asian_width(character) in ("W", "F") for character in text)
 
 
 def _scale(left: int, top: int) -> Iterator[str]:

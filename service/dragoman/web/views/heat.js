@@ -7,10 +7,12 @@ import { MEANINGS, titleOf } from "./titles.js";
 
 const FAINTEST = 0.002; // a fainter cell would look like the background
 
-/** Chinese is written downwards, and other scripts at a slant. */
-function columnLabel(token, middle, bottom) {
-  if (!/^[\u3000-\u9fff\uff01-\uff5e]+$/.test(token)) {
-    return text(token, 0, 0, { transform: `translate(${middle + 3} ${bottom}) rotate(-60)` });
+const isWide = (token) => /^[\u3000-\u9fff\uff01-\uff5e]+$/.test(token);
+
+/** Chinese is written downwards, and other scripts are turned. */
+function columnLabel(token, middle, bottom, turn) {
+  if (!isWide(token)) {
+    return text(token, 0, 0, { transform: `translate(${middle + 3} ${bottom}) rotate(${turn})` });
   }
   const baselines = [...token].map((_, at) => bottom - FONT * (token.length - 1 - at));
   return text(token, baselines.map(() => middle - FONT / 2).join(" "), baselines.join(" "));
@@ -24,6 +26,7 @@ export function heat(scene) {
   const [left, top, overhang] = [widthOf(...queries) + 10, slanted + 16, Math.ceil(slanted / 2)];
   const cell = Math.max(18, Math.min(28, Math.floor((width - left - overhang) / keys.length)));
   const [rows, columns] = [queries.length, keys.length];
+  const turn = keys.some(isWide) ? -90 : -60; // a slant would run into an upright neighbour
   const outline = isCausal ? `M0 0${"h1v1".repeat(rows)}H0z` : `M0 0H${columns}V${rows}H0z`;
   const cells = weights.flatMap((row, query) =>
     row.flatMap((weight, key) => (weight >= FAINTEST ? [box(key, query, 1, 1, { fill: shade(weight) })] : [])),
@@ -38,7 +41,7 @@ export function heat(scene) {
       cells,
     ),
     queries.map((token, at) => text(token, left - 8, top + cell * (at + 0.5) + 5, { "text-anchor": "end" })),
-    keys.map((token, at) => columnLabel(token, left + cell * (at + 0.5), top - 8)),
+    keys.map((token, at) => columnLabel(token, left + cell * (at + 0.5), top - 8, turn)),
     scale(shade, ["0", "0.25", "0.5", "0.75", "1"], left, top + cell * rows + 16),
   );
   const onArrow = cursor(picture, { left, top, across: cell, down: cell, rows, columns }, (query, key) => {
