@@ -65,7 +65,7 @@ def benchmark(
         print(title := f"{_cpu_name()}, {cores} cores, {backend}; {model.partition('@')[0]}", flush=True)
 
         if Part.CONDUCT in parts:  # first, so that the memory is that of its own load
-            goals += _conduct(corpus, ours, client, runs)
+            goals += _conduct(corpus, ours, client, server.url, runs)
             goals.append(
                 Goal("A second start, until ready", f"{start_seconds:.1f} s", "under 10 s", start_seconds < 10)
             )
@@ -103,11 +103,13 @@ def _load_corpus(model: str, source: Path | None, reference: Path | None, pair: 
     return Corpus(checkpoint, languages, lines, references)
 
 
-def _conduct(corpus: Corpus, ours: OverHttp, client: Client, runs: int) -> Iterator[Goal]:
+def _conduct(corpus: Corpus, ours: OverHttp, client: Client, url: str, runs: int) -> Iterator[Goal]:
     yield from conduct.beside_a_document(ours, corpus.lines)
     yield conduct.same_in_a_crowd(client, corpus.lines, *corpus.languages)
     yield from conduct.growth(ours, corpus.lines, runs)
     yield conduct.idleness(ours)
+    yield from conduct.cost_of_attention(client, *corpus.languages, runs)
+    yield conduct.beside_large_maps(url, *corpus.languages)
 
 
 def _cpu_name() -> str:

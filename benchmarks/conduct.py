@@ -5,10 +5,12 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
+import httpx
 import psutil
 
-from benchmarks.report import Goal
+from benchmarks.report import Goal, timed
 from benchmarks.speed import CROWD, repeated, spread
 from benchmarks.systems import OverHttp
 from benchmarks.traffic import Traffic
@@ -17,7 +19,12 @@ from dragoman import Client
 DOCUMENT_SENTENCES = 1000
 CROWD_LINES = 128
 IDLE_SECONDS = 5
+LARGE_REPLIES = 5
 SHORT_TEXT = "The house is wonderful."
+EXPLAINED_TEXT = (  # 30 tokens for t5-small, with the end token
+    "The committee said on Tuesday that it would not decide on the new bridge until the people who live along the "
+    "river had been asked for their opinion."
+)
 
 
 def beside_a_document(server: OverHttp, lines: Sequence[str]) -> Iterator[Goal]:
@@ -31,6 +38,36 @@ def beside_a_document(server: OverHttp, lines: Sequence[str]) -> Iterator[Goal]:
     measured, peak = f"{statistics.median(waits):.2f} s, {max(waits):.2f} s", document.result()[1]
     yield Goal("A short request beside 1,000 sentences: median, slowest", measured, "1.5 s at most", max(waits) <= 1.5)
     yield Goal("Resident memory under that load", f"{peak / 1e6:.0f} MB", "under 1,000 MB", peak < 1e9)
+
+
+def cost_of_attention(client: Client, source: str, target: str, runs: int) -> Iterator[Goal]:
+    """What maps and links add to a translation. The search for the aligning heads is over before the timing."""
+    translate = partial(client.translate, EXPLAINED_TEXT, target, source=source)
+    explain = partial(client.attention, EXPLAINED_TEXT, target, source=source)
+    explain()
+    for what, work in ("All maps", explain), ("Word links", partial(translate, alignment=True)):
+        added = statistics.median(timed(work)[0] - timed(translate)[0] for _ in range(5 * runs))
+        yield Goal(f"{what} of a 30-token sentence, added time", f"{added:.2f} s", "0.3 s at most", added <= 0.3)
+
+
+def beside_large_maps(url: str, source: str, target: str) -> Goal:
+    """Probes and short requests, while replies of /attention near the limit are made one after another."""
+    with httpx.Client(base_url=url, timeout=None, trust_env=False) as http, ThreadPoolExecutor(1) as pool:
+
+        def post(path: str, **fields: str) -> httpx.Response:
+            return http.post(path, json={"source": source, "target": target, **fields})
+
+        for words in range(400, 0, -10):
+            explain = partial(post, "/attention", text="the " * words, translation="in " * words)
+            if explain().status_code != httpx.codes.REQUEST_ENTITY_TOO_LARGE:
+                break
+        sizes = pool.submit(lambda: [len(explain().raise_for_status().content) for _ in range(LARGE_REPLIES)])
+        probes, waits = list[float](), list[float]()
+        while not (waits and sizes.done()):
+            probes.append(timed(lambda: http.get("/health").raise_for_status())[0])
+            waits.append(timed(lambda: post("/translate", text=SHORT_TEXT).raise_for_status())[0])
+    what = f"Beside /attention replies of {sizes.result()[0] / 1e6:.0f} MB: slowest probe, slowest short request"
+    return Goal(what, f"{max(probes):.2f} s, {max(waits):.2f} s", "1.5 s at most", max(probes + waits) <= 1.5)
 
 
 def same_in_a_crowd(client: Client, lines: Sequence[str], source: str, target: str) -> Goal:
