@@ -36,6 +36,7 @@ def linked(text, translation, links):
         ("3.5 or 1,000 at 10:30, a,b", [], "3.5 or 1,000 at 10:30 , a , b"),
         ("我爱Tom的中国。", [0, 1, 2, 3, 5, 6], "我 爱 Tom 的 中国 。"),
         ("हिन्दी cafe\u0301 ❤\ufe0f\u00a0x\u200b", [], "हिन्दी cafe\u0301 ❤\ufe0f x"),
+        ("🇩🇪🇫🇷👍🏽👨\u200d👩\u200d👧!\x1ba", [], "🇩🇪 🇫🇷 👍🏽 👨\u200d👩\u200d👧 ! a"),
     ],
 )
 def test_words(text, token_starts, words):

@@ -44,6 +44,8 @@ def choose_links(weights: Weights) -> NDArray[np.bool_]:
 
     A word that is left over joins its strongest if its neighbour has: so one word can stand for a phrase.
     """
+    # A source word of many tokens draws weight from every row, and would be the strongest of too many.
+    weights = weights / np.sqrt(weights.sum(0).clip(min=1e-9))
     of_row, of_column = (weights / weights.max(axis, keepdims=True, initial=1e-9) for axis in (1, 0))
     mutual = of_row * of_column
     linked: NDArray[np.bool_] = mutual >= MUTUAL

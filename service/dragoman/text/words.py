@@ -11,9 +11,10 @@ UNSPACED = re.compile(
     "[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f"
     "\U00020000-\U0003ffff]"
 )
+SKIN_TONES, FLAG_LETTERS = range(0x1F3FB, 0x1F400), range(0x1F1E6, 0x1F200)
 # Over each character's class: a letter, 0 a digit, U and u of an unspaced script, at a token's start or not,
-# m a mark, - and , what may stand inside a word and a number, x any other.
-WORD = re.compile(r"[a0](?:[a0m]|-(?=[a0])|(?<=0),(?=0))*|[Uu][um]*|[^ ]m*")
+# m a mark, j the joiner of emoji, f half a flag, - and , what may stand inside a word and a number, x any other.
+WORD = re.compile(r"[a0](?:[a0mj]|-(?=[a0])|(?<=0),(?=0))*|[Uu][umj]*|(?:ff|[^ ])(?:jx|[mj])*")
 
 
 def word_spans(text: str, token_starts: Collection[int]) -> list[Span]:
@@ -26,11 +27,15 @@ def word_spans(text: str, token_starts: Collection[int]) -> list[Span]:
 
 
 def _class_of(character: str, starts_token: bool) -> str:
-    if character in BLANKS:
-        return " "
     category = unicodedata.category(character)
-    if category[0] == "M" or category == "Cf":
+    if character in BLANKS or category == "Cc":
+        return " "
+    if character == "\N{ZERO WIDTH JOINER}":
+        return "j"
+    if category[0] == "M" or category == "Cf" or ord(character) in SKIN_TONES:
         return "m"
+    if ord(character) in FLAG_LETTERS:
+        return "f"
     if category[0] in "LN":
         if UNSPACED.match(character):
             return "U" if starts_token else "u"
