@@ -197,3 +197,61 @@ def test_the_page_waits_for_the_models_asks_for_a_key_and_recovers(page):
     assert sent.value.headers["authorization"] == "Bearer secret"
     expect(page.locator("#result")).to_have_text("Ja.")
     assert [re.search(r"\d{3}", page.errors.pop(0))[0] for _ in range(3)] == ["503", "401", "503"]
+
+
+@pytest.mark.parametrize(("tab", "field"), [("translate", "#text"), ("inside", "#sentence")])
+def test_swapping_waits_for_the_translation_of_what_was_typed(page, tab, field):
+    page.goto(f"/#tab={tab}&kind=cross&target=zh&text=Thank+you.")
+    expect(page.locator("#result" if tab == "translate" else "#figure")).to_contain_text("谢")
+    page.fill(field, "I love China.")
+    press(page, "Swap the languages")
+    expect(page.locator(field)).to_have_value(re.compile("中国"))
+    expect(page.locator("#source")).to_have_value("zh")
+
+
+def test_back_restores_the_text_that_an_example_replaced(page):
+    page.goto("/")
+    page.fill("#text", HOUSE)
+    press(page, "I Love China")
+    expect(page.locator("#figure")).to_contain_text("中国")
+    page.go_back()
+    expect(page.locator("#text")).to_have_value(HOUSE)
+    expect(page.locator("#result")).to_have_text("Das Haus ist wunderbar.")
+
+
+def test_a_link_takes_the_codes_of_the_api_and_says_what_is_not_served(page):
+    look_inside(page, "我爱中国。", source="zh-CN", target="EN")
+    expect(page.locator("#source")).to_have_value("zh")
+    expect(page.locator("#unserved")).to_be_hidden()
+    look_inside(page, target="ja", translation="家")
+    expect(page.locator("#unserved")).to_have_text("This server does not translate en to ja. Showing en to de.")
+    expect(page.locator("#translation")).to_have_value("Das Haus ist wunderbar.")
+    page.select_option("#source", "zh")
+    expect(page.locator("#unserved")).to_be_hidden()
+
+
+def test_looking_inside_more_than_a_sentence_says_so(page):
+    look_inside(page, f"{HOUSE} Yes.")
+    expect(page.locator("#warnings")).to_contain_text("as one sentence")
+    page.fill("#sentence", HOUSE * 200)
+    expect(page.locator("#status.error")).to_contain_text("tokens")
+    expect(page.locator("#retry")).to_be_hidden()
+    assert "413" in page.errors.pop()
+
+
+def test_the_token_in_focus_and_the_status_stay_in_sight(page):
+    page.set_viewport_size({"width": 390, "height": 600})
+    page.goto("/")
+    page.fill("#text", "1\n" * 60)
+    expect(page.locator("#status")).to_be_in_viewport()
+    press(page, "What does “it” mean?")
+    expect(page.locator("[data-in-focus='true']")).to_have_text("it")
+    expect(page.locator("[data-in-focus='true']")).to_be_in_viewport()
+
+
+def test_a_saved_picture_names_its_sentence_and_its_colours(page):
+    look_inside(page, heads="2,5")
+    with page.expect_download() as download:
+        press(page, "Save as SVG")
+    texts = set(ElementTree.parse(download.value.path()).getroot().itertext())
+    assert {f"google-t5/t5-small: {HOUSE}", "Head 2", "Head 5"} <= texts

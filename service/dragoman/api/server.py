@@ -56,7 +56,7 @@ def serve(settings: ServerSettings) -> None:
         started = time.monotonic()
         try:
             pipeline.load()
-            logger.info("Ready after %.1f s. Try it at %s/docs", time.monotonic() - started, url)
+            logger.info("Ready after %.1f s. Try it at %s/", time.monotonic() - started, url)
         except Exception as error:
             failures.append(error)
             server.should_exit = True

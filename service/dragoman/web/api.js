@@ -3,9 +3,10 @@
 const KEY = "dragoman-key";
 
 export class ApiError extends Error {
-  constructor({ code, message }) {
+  constructor({ code, message }, status) {
     super(message);
     this.code = code;
+    this.isAboutTheInput = [400, 413, 422].includes(status);
   }
 }
 
@@ -42,5 +43,6 @@ async function send(path, fields, signal) {
   const response = await fetch(path, { signal, headers, method: fields ? "POST" : "GET", body: JSON.stringify(fields) });
   if (response.ok) return response;
   const reply = await response.json().catch(() => null);
-  throw new ApiError(reply?.error ?? { code: "unexpected_reply", message: `The server answered ${response.status}.` });
+  const unexpected = { code: "unexpected_reply", message: `The server answered ${response.status}.` };
+  throw new ApiError(reply?.error ?? unexpected, response.status);
 }

@@ -19,6 +19,11 @@ export function choice(id, onPick) {
   return (value) => buttons.forEach((button) => button.setAttribute("aria-pressed", button.value === value));
 }
 
+export function excerpt(text, most) {
+  const characters = [...text];
+  return characters.slice(0, most).join("") + (characters.length > most ? "…" : "");
+}
+
 /** Spells out what cannot be seen, and what XML forbids. */
 export const printable = (text) =>
   text.replace(/[\p{Cc}\p{Cf}\p{Cs}\ufffe\uffff]/gu, (each) => `\\u${each.codePointAt(0).toString(16).padStart(4, "0")}`);

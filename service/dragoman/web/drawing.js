@@ -90,10 +90,15 @@ export function cursor(picture, { left, top, across, down, rows, columns }, onCe
   };
 }
 
-/** Downloads a picture, with its title above it, on the page's background. */
-export function save(picture, title, name) {
-  const [margin, top] = [16, 48];
-  const width = Math.max(picture.width.baseVal.value, widthOf(title)) + 2 * margin;
+/** Downloads a view's picture, with its titles and its key above it, on the page's background. */
+export function save({ picture, title, colouredHeads = [] }, subtitle, name) {
+  const [margin, top, keyWidth] = [16, colouredHeads.length ? 88 : 64, 72];
+  const key = colouredHeads.flatMap((head, at) => [
+    box(margin + at * keyWidth, 62, 12, 12, { rx: 3, fill: headColour(head) }),
+    note(`Head ${head}`, margin + at * keyWidth + 16, 72),
+  ]);
+  const inner = [picture.width.baseVal.value, widthOf(title, printable(subtitle)), colouredHeads.length * keyWidth];
+  const width = Math.max(...inner) + 2 * margin;
   const height = picture.height.baseVal.value + top + margin;
   const whole = sheet(
     width,
@@ -101,6 +106,8 @@ export function save(picture, title, name) {
     svg("title", {}, printable(title)),
     box(0, 0, width, height, { fill: colour("paper") }),
     text(printable(title), margin, 28, { "font-weight": 600 }),
+    note(printable(subtitle), margin, 48),
+    key,
     svg("g", { transform: `translate(${margin} ${top})` }, picture.cloneNode(true)),
   );
   const href = URL.createObjectURL(new Blob([new XMLSerializer().serializeToString(whole)], { type: "image/svg+xml" }));

@@ -1,7 +1,7 @@
 // "Look inside": fetches every map of a sentence once, and hands it to the view in the state.
 
 import { call } from "./api.js";
-import { byId, choice, html, setValue } from "./dom.js";
+import { byId, choice, excerpt, html, setValue } from "./dom.js";
 import { headColour, save } from "./drawing.js";
 import { range } from "./maps.js";
 import { request, say, warn } from "./notices.js";
@@ -12,12 +12,13 @@ import { overview } from "./views/overview.js";
 import { positions } from "./views/positions.js";
 import { steps } from "./views/steps.js";
 
-// A view takes a scene, and returns {picture, title, caption, onArrow(rows, columns), onEnter?}.
+// A view takes a scene, and returns {picture, title, caption, onArrow(rows, columns), onEnter?, colouredHeads?}.
 const VIEWS = { lines, heat, overview, steps, positions };
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const [explorer, figure] = ["explorer", "figure"].map(byId);
 const positionsByModel = new Map();
-let [reply, drawn, example] = [null, null, null];
+const SEVERAL = { message: "This view reads the text as one sentence, so the model may leave parts of it out." };
+let [reply, drawn, example, drawnWidth, drawnFocus] = [null, null, null, null, null];
 
 const pressView = choice("views", (view) => update({ view }));
 const pressKind = choice("kinds", (kind) => update({ kind, focus: null }));
@@ -26,19 +27,25 @@ const stepTo = (step) => update({ step: Math.min(Math.max(step, 0), lastStep()) 
 
 byId("sentence").oninput = ({ target }) => update({ text: target.value, translation: null, focus: null, step: 0 });
 byId("translation").oninput = ({ target }) => update({ translation: target.value });
-byId("restore").onclick = () => update({ translation: null });
+byId("restore").onclick = () => {
+  byId("translation").focus(); // the button is about to go
+  update({ translation: null });
+};
 byId("layer").onchange = ({ target }) => update({ layer: Number(target.value) });
 byId("step").oninput = ({ target }) => stepTo(Number(target.value));
 byId("back").onclick = () => stepTo(Number(byId("step").value) - 1);
 byId("forward").onclick = () => stepTo(Number(byId("step").value) + 1);
-byId("save").onclick = () => save(drawn.picture, `${drawn.title} (${reply.model})`, `dragoman-${state.view}`);
+byId("save").onclick = () => {
+  const sentence = state.view === "positions" ? "" : `: ${excerpt(state.text, 80)}`;
+  save(drawn, reply.model + sentence, `dragoman-${state.view}`);
+};
 figure.onkeydown = (event) => {
   if (event.key === "Enter") drawn.onEnter?.();
   if (!(event.key in ARROWS)) return;
   event.preventDefault();
   drawn.onArrow(...ARROWS[event.key]);
 };
-addEventListener("resize", draw);
+addEventListener("resize", () => figure.clientWidth !== drawnWidth && draw());
 matchMedia("(prefers-color-scheme: dark)").onchange = draw;
 
 export function openExample(chosen, target) {
@@ -82,7 +89,8 @@ async function load(fields, signal) {
   reply = found;
   if (fields.translation === null) byId("translation").value = reply.translation.replace(/[\r\n]/g, " ");
   explorer.classList.remove("stale");
-  warn(reply.warnings);
+  const sentences = Intl.Segmenter ? [...new Intl.Segmenter("en", { granularity: "sentence" }).segment(fields.text.trim())] : [];
+  warn(sentences.length > 1 ? [SEVERAL, ...reply.warnings] : reply.warnings);
   say(`${reply.model} read ${reply.encoder_tokens.length} tokens and ${fields.translation === null ? "wrote" : "was given"} ${reply.output_tokens.length}.`);
   const opening = example?.text === fields.text ? example.opening(reply) : {};
   example = null;
@@ -114,6 +122,8 @@ function draw() {
   byId("caption").textContent = drawn.caption;
   figure.setAttribute("aria-label", drawn.title);
   figure.replaceChildren(drawn.picture);
+  if (scene.focus !== drawnFocus) figure.querySelector("[data-in-focus='true']")?.scrollIntoView({ block: "nearest" });
+  [drawnWidth, drawnFocus] = [scene.width, scene.focus];
 }
 
 function showControls({ kind, layer, heads, step }, view, depth) {

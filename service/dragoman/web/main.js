@@ -4,18 +4,22 @@ import { call, useKey } from "./api.js";
 import { byId, choice, html } from "./dom.js";
 import { EXAMPLES } from "./examples.js";
 import { openExample, showInside } from "./inside.js";
-import { request, say } from "./notices.js";
-import { onChange, state, update } from "./state.js";
+import { request, say, settled } from "./notices.js";
+import { onChange, remember, state, update } from "./state.js";
 import { shownTranslation, showTranslate } from "./translate.js";
 
 let languages = [];
+let standIn = null; // the pair that is shown in place of a link's
 const targetsOf = (source) => languages.find(({ code }) => code === source)?.targets ?? [];
 const pressTab = choice("tabs", (tab) => update({ tab }));
 const forOtherPair = { translation: null, focus: null, step: 0 };
 
-byId("source").onchange = ({ target }) => update({ source: target.value, ...forOtherPair });
+byId("source").onchange = ({ target: { value: source } }) =>
+  update({ source, target: targetsOf(source).includes(state.target) ? state.target : "", ...forOtherPair });
 byId("target").onchange = ({ target }) => update({ target: target.value, ...forOtherPair });
-byId("swap").onclick = () => {
+byId("swap").onclick = async () => {
+  await settled();
+  remember();
   const text = state.tab === "inside" ? byId("translation").value : shownTranslation();
   update({ source: state.target, target: state.source, text: text || state.text, ...forOtherPair });
 };
@@ -43,11 +47,19 @@ async function start(signal) {
 }
 
 function show() {
-  // A link from another server may name a pair that this one lacks.
-  const source = [state.source, "en", ...languages.map(({ code }) => code)].find((code) => targetsOf(code).length);
+  const [from, to] = [state.source, state.target].map(servedCode);
+  const source = [from, "en", ...languages.map(({ code }) => code)].find((code) => targetsOf(code).length);
   const targets = targetsOf(source);
-  const target = targets.includes(state.target) ? state.target : targets[0];
+  const target = targets.includes(to) ? to : targets[0];
+  // A link from another server may name a pair that this one lacks.
+  if ((from && from !== source) || (to && to !== target)) {
+    standIn = `${source} to ${target}`;
+    byId("unserved").textContent = `This server does not translate ${from || source} to ${to || target}. Showing ${standIn}.`;
+    return update({ source, target, translation: null });
+  }
   if (source !== state.source || target !== state.target) return update({ source, target });
+  if (standIn !== `${source} to ${target}`) standIn = null;
+  byId("unserved").hidden = standIn === null;
   offer(byId("target"), languages.filter(({ code }) => targets.includes(code)));
   byId("source").value = source;
   byId("target").value = target;
@@ -57,6 +69,20 @@ function show() {
   if (state.tab === "inside") return showInside();
   byId("explorer").hidden = true;
   showTranslate();
+}
+
+/** The served code of the same language and script, so that `FR` and `zh-CN` work as in the API. Or else `code`. */
+function servedCode(code) {
+  const inFull = (tag) => {
+    try {
+      const { language, script } = new Intl.Locale(tag.replaceAll("_", "-")).maximize();
+      return `${language}-${script}`;
+    } catch {
+      return tag;
+    }
+  };
+  const served = languages.map((language) => language.code);
+  return served.includes(code) ? code : (served.find((each) => inFull(each) === inFull(code)) ?? code);
 }
 
 function offer(select, offered) {

@@ -1,7 +1,7 @@
 // The status line, warnings, and the one request that the page is waiting for.
 
 import { ApiError } from "./api.js";
-import { byId, html } from "./dom.js";
+import { byId, excerpt, html } from "./dom.js";
 
 const TYPING_PAUSE = 200;
 const ADVICE = {
@@ -10,18 +10,18 @@ const ADVICE = {
   attention_too_large: "This text has too many maps to show at once. Try a single sentence.",
 };
 let current = { name: null, abort: new AbortController(), timer: null };
+let [isPending, waiting] = [false, []];
 
-export function say(message, { isError = false } = {}) {
+export function say(message, { isError = false, canRetry = false } = {}) {
   byId("status").textContent = message;
   byId("status").classList.toggle("error", isError);
-  byId("retry").hidden = !isError;
+  byId("retry").hidden = !canRetry;
 }
 
 export function warn(warnings, text = "") {
   const characters = [...text];
   const items = warnings.map(({ message, source }) => {
-    const part = characters.slice(...(source ?? [0, 0]));
-    const quoted = part.slice(0, 40).join("") + (part.length > 40 ? "…" : "");
+    const quoted = excerpt(characters.slice(...(source ?? [0, 0])), 40);
     return html("li", {}, quoted ? [html("q", { dir: "auto" }, quoted), " "] : [], message);
   });
   byId("warnings").replaceChildren(...items);
@@ -42,19 +42,31 @@ export function request(name, onStart, work, onFailure = () => {}) {
       explain(error);
       if (error.code === "starting") mine.timer = setTimeout(attempt, 1000);
     }
+    if (mine !== current) return;
+    isPending = false;
+    for (const resume of waiting.splice(0)) resume();
   };
   byId("retry").onclick = () => {
+    byId("status").focus(); // the button is about to go
+    isPending = true;
     onStart();
     attempt();
   };
+  isPending = true;
   warn([]);
   onStart();
   mine.timer = setTimeout(attempt, document.activeElement.matches("textarea, input") ? TYPING_PAUSE : 0);
 }
 
+/** Waits until the page shows the result of its latest request, or why there is none. */
+export async function settled() {
+  while (isPending) await new Promise((resume) => waiting.push(resume));
+}
+
 function explain(error) {
   const message = error instanceof ApiError ? error.message : `The server cannot be reached (${error.message}).`;
-  say(ADVICE[error.code] ?? message, { isError: error.code !== "starting" });
+  const isError = error.code !== "starting";
+  say(ADVICE[error.code] ?? message, { isError, canRetry: isError && !error.isAboutTheInput });
   if (error.code === "unauthorized") {
     byId("key-form").hidden = false;
     byId("key").focus();

@@ -34,17 +34,26 @@ export function update(changes) {
   for (const listener of listeners) listener();
 }
 
+/** Before the user's text is replaced, so that Back brings it back. */
+export function remember() {
+  history.replaceState(null, "", fragment());
+  history.pushState(null, "", fragment());
+}
+
 export function reset(changes) {
+  remember();
   update({ ...DEFAULTS, ...changes });
 }
 
 addEventListener("hashchange", () => update(fromUrl()));
 
+function fragment() {
+  return `#${new URLSearchParams(Object.entries(state).filter(([name, value]) => value !== DEFAULTS[name]))}`;
+}
+
 function writeUrl() {
-  const changed = Object.entries(state).filter(([name, value]) => value !== DEFAULTS[name]);
-  const fragment = `#${new URLSearchParams(changed)}`;
-  urlTimer = fragment === (location.hash || "#") ? null : setTimeout(writeUrl, URL_DELAY);
-  if (urlTimer !== null) history.replaceState(null, "", fragment);
+  urlTimer = fragment() === (location.hash || "#") ? null : setTimeout(writeUrl, URL_DELAY);
+  if (urlTimer !== null) history.replaceState(null, "", fragment());
 }
 
 function fromUrl() {
@@ -54,6 +63,7 @@ function fromUrl() {
     if (!Object.hasOwn(DEFAULTS, name)) continue;
     if (name === "heads") found.heads = value.split(",").filter(isIndex).map(Number);
     else if (["layer", "focus", "step"].includes(name)) found[name] = isIndex(value) ? Number(value) : DEFAULTS[name];
+    else if (name === "text") found.text = value.replace(/\r\n?/g, "\n"); // as a text area does
     else if (CHOICES[name]?.includes(value) ?? true) found[name] = value;
   }
   return found;

@@ -72,7 +72,8 @@ async function translate(fields, signal) {
   byId("about").textContent = model ? `${model}, confidence ${confidence.toFixed(2)}` : "Nothing to translate";
   byId("copy").disabled = false;
   warn(warnings, fields.text);
-  say(fields.alignment ? "Point at a word to see its partner." : "This text is too long to show its words' partners.");
+  const hint = fields.alignment ? "Point at a word to see its partner." : "This text is too long to show its words' partners.";
+  say(warnings.length ? `${hint} Mind the warning${warnings.length > 1 ? "s" : ""} below.` : hint);
 }
 
 function showWords(text, translation, links) {

@@ -55,6 +55,7 @@ export function lines(scene) {
       "g",
       {
         "data-pick": query,
+        "data-in-focus": query === focus,
         onpointerenter: () => show(query),
         onpointerleave: () => show(focus),
         onclick: () => update({ focus: query === focus ? null : query }),
@@ -73,6 +74,7 @@ export function lines(scene) {
       keys.map((token, key) => text(token, right + PAD, keyY(key) + 5)),
     ),
     title: titleOf(scene),
+    colouredHeads: heads,
     caption: `${MEANINGS[kind]} A thicker line is more weight. Click a token on the left, or use the arrow keys, to focus on it.`,
     onArrow(rows, columns) {
       const next = (focus ?? -1) + rows + columns;

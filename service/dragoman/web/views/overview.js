@@ -49,7 +49,7 @@ export function overview({ reply, kind, width, tell }) {
   const aligns = kind === "cross" ? " “Aligns” marks the heads that the word links are read from." : "";
   return {
     picture,
-    title: `${KINDS[kind]}, every layer and head`,
+    title: `${KINDS[kind]}, every layer and head, with its mean distance in tokens`,
     caption:
       `The number is how many tokens ${origin} a head looks in this sentence. “Near” is under half as far as even ` +
       `attention would look, and “far” is about as far or more.${aligns} Click a head, or press Enter, to open it.`,
