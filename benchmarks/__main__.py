@@ -65,7 +65,7 @@ def benchmark(
         print(title := f"{_cpu_name()}, {cores} cores, {backend}; {model.partition('@')[0]}", flush=True)
 
         if Part.CONDUCT in parts:  # first, so that the memory is that of its own load
-            goals += _conduct(corpus, ours, client, server.url, runs)
+            goals += _conduct(corpus, ours, client, runs)
             goals.append(
                 Goal("A second start, until ready", f"{start_seconds:.1f} s", "under 10 s", start_seconds < 10)
             )
@@ -84,6 +84,9 @@ def benchmark(
         if Part.QUALITY in parts and whole.references:
             score = whole.bleu(ours.run(Traffic("Quality", 4, callers=32), whole.lines).outputs)
             goals.append(Goal(f"BLEU on all {len(whole.lines):,} lines, beam 4", score, "24.6", float(score) >= 24.6))
+        if Part.CONDUCT in parts:  # last, since the fp32 model that they load would count in every figure of memory
+            goals += conduct.cost_of_attention(client, *corpus.languages, runs)
+            goals.append(conduct.beside_large_maps(server.url, *corpus.languages))
     print("\nThe goals are set for t5-small on newstest2014, English to German, on two cores.")
     sys.exit(not print_goals(goals))
 
@@ -103,13 +106,11 @@ def _load_corpus(model: str, source: Path | None, reference: Path | None, pair: 
     return Corpus(checkpoint, languages, lines, references)
 
 
-def _conduct(corpus: Corpus, ours: OverHttp, client: Client, url: str, runs: int) -> Iterator[Goal]:
+def _conduct(corpus: Corpus, ours: OverHttp, client: Client, runs: int) -> Iterator[Goal]:
     yield from conduct.beside_a_document(ours, corpus.lines)
     yield conduct.same_in_a_crowd(client, corpus.lines, *corpus.languages)
     yield from conduct.growth(ours, corpus.lines, runs)
     yield conduct.idleness(ours)
-    yield from conduct.cost_of_attention(client, *corpus.languages, runs)
-    yield conduct.beside_large_maps(url, *corpus.languages)
 
 
 def _cpu_name() -> str:
