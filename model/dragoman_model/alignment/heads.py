@@ -98,11 +98,10 @@ def _translate_alone(
     """For each word: the probability of its translation's first piece, the word, and that piece."""
     device = model.output.weight.device
     source = torch.tensor([[*direction.prefix, word, tokenizer.source_end] for word in words], device=device)
-    no_padding = torch.zeros(1, 1, 1, source.shape[1], device=device)
     # A word's start may be a token of its own, so the step after that token is read too.
     space = tokenizer.target.ids.get(WORD_START, tokenizer.special.end)
     target = torch.tensor([[tokenizer.special.start, space]] * len(words), device=device)
-    chances = model.project(model.decoder(target, model.encoder(source, no_padding), no_padding)).softmax(-1)
+    chances = model(source, target).softmax(-1)
     first = chances[:, 0] + chances[:, 0, space, None] * chances[:, 1]
     first[:, [space, tokenizer.special.end]] = 0
     best, pieces = first.max(-1)
