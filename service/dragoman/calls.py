@@ -41,8 +41,8 @@ def translation_fields(text: str | Iterable[str], target: str, options: Translat
     return {"text": list(text) if is_collection else text, "target": target, **options, "stream": stream}
 
 
-def picture_fields(text: str, target: str, options: AttentionOptions) -> Fields:
-    return {"text": text, "target": target, **options, "format": "svg"}
+def attention_fields(text: str, target: str, options: AttentionOptions, form: str) -> Fields:
+    return {"text": text, "target": target, **options, "format": form}
 
 
 def shaped_like(text: str | Iterable[str], reply: TranslationReply) -> Translation | list[Translation]:
@@ -72,11 +72,11 @@ class Calls(ABC):
 
     def attention(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> Attention:
         """The attention maps behind one sentence's translation."""
-        return self._attention({"text": text, "target": target, **options, "format": "json"})
+        return self._attention(attention_fields(text, target, options, "json"))
 
     def attention_svg(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> str:
         """One map as a picture: that behind the word alignment, or the mean of the heads asked for."""
-        return self._picture(picture_fields(text, target, options))
+        return self._picture(attention_fields(text, target, options, "svg"))
 
     @abstractmethod
     def languages(self) -> list[Language]: ...

@@ -13,7 +13,7 @@ from dragoman.calls import (
     Calls,
     Fields,
     TranslationOptions,
-    picture_fields,
+    attention_fields,
     shaped_like,
     translation_fields,
 )
@@ -116,11 +116,11 @@ class AsyncClient:
         events.check_complete()
 
     async def attention(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> Attention:
-        return await self._call(Attention, "/attention", {"text": text, "target": target, **options})
+        return await self._call(Attention, "/attention", attention_fields(text, target, options, "json"))
 
     async def attention_svg(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> str:
         with _transport_errors(self._url):
-            request = _request(self._http, "/attention", picture_fields(text, target, options))
+            request = _request(self._http, "/attention", attention_fields(text, target, options, "svg"))
             return _accepted(await self._http.request(**request)).text
 
     async def languages(self) -> list[Language]:
