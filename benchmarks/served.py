@@ -38,7 +38,9 @@ class Served:
         model = ModelBackends(self.capacity, [self.backend], batching_policy(self.capacity, self.backend, cache_size=0))
         engine = Engine({"model": model}, QueueLimits(1, 1), torch.get_num_threads(), self.runtime.device)
         try:
-            engine.submit("model", Job(sentences, lambda index, found: outcomes.put((index, found)), outcomes.put))
+            engine.submit(
+                "model", Job(list(sentences), lambda index, found: outcomes.put((index, found)), outcomes.put)
+            )
             results = {}
             for _ in sentences:
                 if isinstance(outcome := outcomes.get(), DragomanError):

@@ -3,93 +3,112 @@
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from itertools import product
 
-from dragoman.catalog import Route, ServedModel
 from dragoman.engine import Engine
+from dragoman.leg import Leg, OpenModel
+from dragoman.rendering import Pass, Rendering
 from dragoman.schemas import Link
-from dragoman.text.sentences import BLANKS, Span
+from dragoman.text.edits import Edited, Span, shifted
+from dragoman.text.protected import Kind
 from dragoman.text.words import word_spans
 from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.alignment.links import choose_links, token_weights, word_weights
-from dragoman_model.checkpoint.tokenizer import Vocabulary
 
 TOKENS_AT_ONCE = 100  # so that decoding never waits long
 
-
-@dataclass(frozen=True)
-class Side:
-    """A stretch of text and its tokens, with no prefix or end token."""
-
-    start: int  # in the whole text
-    text: str
-    tokens: Sequence[int]
-    spans: Sequence[Span]  # of the tokens, in `text`
-
-    @staticmethod
-    def read(vocabulary: Vocabulary, text: str, start: int = 0) -> "Side":
-        bare = text.strip(BLANKS)
-        start += len(text) - len(text.lstrip(BLANKS))
-        return Side(start, bare, vocabulary.encode(bare), vocabulary.offsets(bare))
-
-    @staticmethod
-    def written(vocabulary: Vocabulary, tokens: Sequence[int], start: int) -> "Side":
-        return Side(start, vocabulary.decode(tokens), tokens, vocabulary.decoded_offsets(tokens))
-
-    def words(self) -> list[Span]:
-        return word_spans(self.text, {start for start, _ in self.spans})
-
-    def place(self, span: Span) -> Span:
-        return self.start + span[0], self.start + span[1]
+Weights = dict[tuple[Span, Span], float]  # by a source word and a target word
 
 
 @dataclass(frozen=True)
-class Passage:
-    source: Side
-    target: Side | int  # or where the source stands in the translation as it is, if no model read it
+class Stretch:
+    """Part of a text, and what each leg made of it."""
+
+    renderings: Sequence[Rendering]
+    source_start: int = 0
+    target_start: int = 0
+    cleaned: Edited | None = None  # if the source's offsets are in a cleaned text
 
 
-async def aligning_heads(model: ServedModel, engine: Engine) -> AligningHeads:
+async def aligning_heads(model: OpenModel, engine: Engine) -> AligningHeads:
     while not model.head_search.found:
         await asyncio.wrap_future(engine.run(model.head_search.advance))
     return model.head_search.found
 
 
-async def align(passages: Iterable[Passage], route: Route, engine: Engine) -> list[Link]:
-    """Sorted by source. Each passage has a pass of its own, so that its links do not depend on its neighbours."""
-    aligning, waiting = await aligning_heads(route.model, engine), iter(passages)
-    links: list[Link] = []
-    more = True
+async def align(stretches: Iterable[Stretch], legs: Sequence[Leg], engine: Engine) -> list[Link]:
+    """Sorted by source. Each stretch has passes of its own, so that its links do not depend on its neighbours."""
+    aligners = [(leg, await aligning_heads(leg.model, engine)) for leg in legs]
+    waiting, links, more = iter(stretches), list[Link](), True
     while more:
-        more = await asyncio.wrap_future(engine.run(partial(_align_some, waiting, route, aligning, links)))
+        more = await asyncio.wrap_future(engine.run(partial(_align_some, waiting, aligners, links)))
     return links
 
 
-def _align_some(waiting: Iterator[Passage], route: Route, aligning: AligningHeads, links: list[Link]) -> bool:
-    """Adds to `links`, and says whether passages may be left."""
+def _align_some(waiting: Iterator[Stretch], aligners: Sequence[tuple[Leg, AligningHeads]], links: list[Link]) -> bool:
+    """Adds to `links`, and says whether stretches may be left."""
     room = TOKENS_AT_ONCE
-    for passage in waiting:
-        links += _links(passage, route, aligning)
-        room -= len(passage.source.tokens) + 1
+    for stretch in waiting:
+        by_leg = []
+        for number, rendering in enumerate(stretch.renderings):
+            read = {pair: weight for each in rendering.passes for pair, weight in _attended(each, *aligners[number])}
+            by_leg.append(_with_kept_spans(read, rendering))
+            room -= sum(len(each.read) for each in rendering.passes) or 1
+        for (source, target), weight in sorted(reduce(_chained, by_leg).items()):
+            source = shifted(source, stretch.source_start)
+            source = stretch.cleaned.back(source) if stretch.cleaned else source
+            target = shifted(target, stretch.target_start)
+            links.append(Link(source=source, target=target, weight=max(round(weight, 4), 0.0001)))
         if room <= 0:
             return True
     return False
 
 
-def _links(passage: Passage, route: Route, aligning: AligningHeads) -> list[Link]:
-    source, target = passage.source, passage.target
-    if isinstance(target, int):
-        return [Link(source=source.place(w), target=(target + w[0], target + w[1]), weight=1) for w in source.words()]
-    tokenizer, prefix = route.model.checkpoint.tokenizer, route.direction.prefix
-    read = [*prefix, *source.tokens, tokenizer.source_end]
-    by_token = token_weights(route.model.readable, aligning, read, tokenizer.special.start, target.tokens)
-    source_words, target_words = source.words(), target.words()
-    weights = word_weights(by_token[:, len(prefix) : -1], (target.spans, source.spans), (target_words, source_words))
-    return [
-        Link(
-            source=source.place(source_words[column]),
-            target=target.place(target_words[row]),
-            weight=max(round(float(weights[row, column]), 4), 0.0001),
-        )
-        for column, row in zip(*choose_links(weights).T.nonzero(), strict=True)
+def _attended(each: Pass, leg: Leg, aligning: AligningHeads) -> Iterator[tuple[tuple[Span, Span], float]]:
+    """The model's tokens are laid over the caller's own words, through the edits on each side."""
+    tokenizer = leg.tokenizer
+    written = [token for token in each.hypothesis.tokens if token != tokenizer.special.end]
+    source_tokens = [each.source.back(span) for span in tokenizer.source.offsets(each.source.text)]
+    target_tokens = [
+        each.target.forward(span) for span in each.written_offsets or tokenizer.target.decoded_offsets(written)
     ]
+    source_words = word_spans(each.source.original, {start for start, _ in source_tokens})
+    target_words = word_spans(each.target.text, {start for start, _ in target_tokens})
+    by_token = token_weights(leg.model.readable, aligning, each.read, tokenizer.special.start, written)
+    weights = word_weights(
+        by_token[:, len(leg.direction.prefix) : -1], (target_tokens, source_tokens), (target_words, source_words)
+    )
+    for column, row in zip(*choose_links(weights).T.nonzero(), strict=True):
+        pair = shifted(source_words[column], each.source_start), shifted(target_words[row], each.target_start)
+        yield pair, float(weights[row, column])
+
+
+def _with_kept_spans(attended: Weights, rendering: Rendering) -> Weights:
+    """Where a kept span went is known, so its words link to themselves, or a term's to all of its translation."""
+    placed = [each for each in rendering.placed if each.kept.kind is not Kind.BREAK]
+    weights = {
+        (source, target): weight
+        for (source, target), weight in attended.items()
+        if not any(_overlap(source, kept[:2]) or _overlap(target, span) for kept, span in placed)
+    }
+    for kept, (start, _) in placed:
+        original = rendering.source[kept.start : kept.end]
+        words = word_spans(original, ()), word_spans(kept.text, ())
+        is_term = kept.kind is Kind.TERM and original != kept.text
+        for source, target in product(*words) if is_term else zip(*words, strict=False):
+            weights[shifted(source, kept.start), shifted(target, start)] = 1
+    return weights
+
+
+def _chained(first: Weights, second: Weights) -> Weights:
+    """Through the words of the pivot language."""
+    weights: Weights = {}
+    for ((source, written), weight), ((read, target), onward) in product(first.items(), second.items()):
+        if _overlap(written, read):
+            weights[source, target] = max(weights.get((source, target), 0), weight * onward)
+    return weights
+
+
+def _overlap(one: Span, other: Span) -> bool:
+    return one[0] < other[1] and other[0] < one[1]

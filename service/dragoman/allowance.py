@@ -1,5 +1,6 @@
 """The cores and the memory that this process may use: a container's share, where the host would report far more."""
 
+import ctypes
 import math
 import os
 import re
@@ -28,6 +29,16 @@ def memory_limit() -> int | None:
             limits += _numbers(group / name)
         limits += map(int, re.findall(r"hierarchical_memory_limit (\d+)", _text(group / "memory.stat")))
     return min((limit for limit in limits if limit < UNLIMITED), default=None)
+
+
+def physical_memory() -> int | None:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else None
+
+
+def return_free_memory() -> None:
+    """glibc keeps freed memory for later use, where a container would count it."""
+    if os.name == "posix" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _groups(controller: str) -> Iterator[Path]:

@@ -14,7 +14,7 @@ Each worker has a lane: a batch that sentences join and leave at any step. The r
 
 import itertools
 from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ class QueueLimits:
 class Job:
     """One request's sentences. Its callbacks are called on any thread, and must not block."""
 
-    sentences: Sequence[Sentence]
+    sentences: list[Sentence]
     on_result: Callable[[int, list[Hypothesis]], None]
     on_failure: Callable[[DragomanError], None]
     admitted: int = 0
@@ -100,6 +100,7 @@ class Batcher:
         self.limits = limits
         self.policy = policy or Policy()
         self.lanes = [Lane(capacity.rows, capacity.blocks) for _ in range(workers)]
+        self.admitting = True  # not while the model is unloaded, or about to be
         self.waiting_sentences = self.waiting_tokens = self.waiting_rows = 0
         # Jobs with sentences still to admit. Ordered sets, so that any job can leave in constant time.
         self._newcomers: OrderedDict[Job, None] = OrderedDict()
@@ -123,6 +124,19 @@ class Batcher:
             self._reuse(job, REUSED_AT_ONCE, answers)
         return answers
 
+    def extend(self, job: Job, sentence: Sentence) -> list[Answer]:
+        """Add a sentence to a job. That is more work for a request that was accepted, so it is never refused."""
+        job.sentences.append(sentence)
+        self.waiting_sentences += 1
+        for books in (job, self):
+            books.waiting_tokens += len(sentence.source)
+            books.waiting_rows += sentence.beam_size
+        if job not in self._newcomers and job not in self._regulars:
+            (self._regulars if job.running else self._newcomers)[job] = None
+        answers: list[Answer] = []
+        self._reuse(job, 1, answers)
+        return answers
+
     def cancel(self, job: Job) -> None:
         """Drop whatever is left of a job. Its rows and blocks serve others from each lane's next round."""
         if job in self._newcomers or job in self._regulars:
@@ -130,6 +144,7 @@ class Batcher:
             self.waiting_sentences -= len(job.sentences) - job.admitted
             self.waiting_tokens -= job.waiting_tokens
             self.waiting_rows -= job.waiting_rows
+            job.admitted, job.waiting_tokens, job.waiting_rows = len(job.sentences), 0, 0
         while job.running:
             _, seat = job.running.popitem()
             del seat.claims[job]
@@ -183,6 +198,8 @@ class Batcher:
 
     def _share(self, lane: Lane) -> int:
         """How many of the waiting sentences a lane may take."""
+        if not self.admitting:
+            return 0
         if self.waiting_sentences and not lane.seats:
             job, spare = self._next_job(), self.policy.few_rows - self.waiting_rows
             for other in self.lanes:

@@ -1,4 +1,7 @@
-"""How one memory budget is shared between the models' weights and every worker's cache."""
+"""How one memory budget is shared between the models' weights and every worker's cache.
+
+If the models do not all fit, each gets a small cache, so that as many as possible are loaded at once.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,17 +39,20 @@ class Footprint:
         """Enough for the largest sentence, so that an empty lane can take any."""
         return most_blocks(self.max_length)
 
+    def size(self, workers: int, capacity: Capacity) -> int:
+        return self.weight_bytes + workers * (capacity.rows * self.row_bytes + capacity.blocks * self.block_bytes)
+
 
 def divide_memory(models: Sequence[Footprint], workers: int, memory: int | None) -> list[Capacity]:
     """Each model's capacity for one CPU worker. With no budget, it is what ordinary sentences need to fill the rows."""
     if memory is None:
         usual = min(CPU_ROWS * BLOCKS_PER_ROW, MOST_USUAL_BLOCKS // workers)
         return [Capacity(CPU_ROWS, max(usual, model.fewest_blocks)) for model in models]
-    if memory < (least := _least_memory(models, workers, CPU_ROWS)):
+    if memory < (least := _least_memory(_largest(models, 1), workers, CPU_ROWS)):
         raise DragomanError(
             "invalid_setting",
-            f"--memory is {_megabytes(memory)}, but the weights and the smallest caches for {workers} worker(s) take "
-            f"{_megabytes(least)}. Raise it, or use fewer models or --threads.",
+            f"--memory is {_megabytes(memory)}, but the largest model's weights and the smallest caches for {workers} "
+            f"worker(s) take {_megabytes(least)}. Raise it, or use a smaller model or fewer --threads.",
         )
     return _divide(models, workers, CPU_ROWS, memory)
 
@@ -59,18 +65,25 @@ def divide_gpu_memory(models: Sequence[Footprint], memory: int | None, free: int
             f"and CUDA needs up to {_megabytes(GPU_HEADROOM)} of that. Lower it."
         )
         raise DragomanError("invalid_setting", message)
-    budget = int(GPU_SHARE * free) if memory is None else memory
+    budget = gpu_budget(memory, free)
+    together = models if _least_memory(models, 1, FEWEST_GPU_ROWS) <= budget else _largest(models, 2)
     rows = GPU_ROWS
-    while rows > FEWEST_GPU_ROWS and _least_memory(models, 1, rows, rows * BLOCKS_PER_ROW // 2) > budget:
+    while rows > FEWEST_GPU_ROWS and _least_memory(together, 1, rows, rows * BLOCKS_PER_ROW // 2) > budget:
         rows //= 2
-    if budget < (least := _least_memory(models, 1, rows)):
+    if budget < (least := _least_memory(_largest(models, 1), 1, rows)):
         given = f"{GPU_SHARE:.0%} of the GPU's free memory" if memory is None else "--memory"
         raise DragomanError(
             "invalid_setting",
-            f"{given} is {_megabytes(budget)}, but the weights and the smallest caches take {_megabytes(least)}. "
-            "Set a larger --memory, free the GPU, or use fewer models.",
+            f"{given} is {_megabytes(budget)}, but the largest model's weights and the smallest caches take "
+            f"{_megabytes(least)}. Set a larger --memory, free the GPU, or use a smaller model.",
         )
+    if together is not models:
+        return [Capacity(rows, max(model.fewest_blocks, rows * BLOCKS_PER_ROW // 2)) for model in models]
     return _divide(models, 1, rows, budget)
+
+
+def gpu_budget(memory: int | None, free: int) -> int:
+    return int(GPU_SHARE * free) if memory is None else memory
 
 
 def fit_container(models: Sequence[Footprint], workers: int, spare: int) -> tuple[int, int | None]:
@@ -79,9 +92,9 @@ def fit_container(models: Sequence[Footprint], workers: int, spare: int) -> tupl
     caches = workers * sum(model.block_bytes * share.blocks for model, share in zip(models, usual, strict=True))
     if spare >= caches + sum(model.weight_bytes for model in models):
         return workers, None
-    while workers > 1 and _least_memory(models, workers, CPU_ROWS) > spare:
+    while workers > 1 and _least_memory(_largest(models, 2), workers, CPU_ROWS) > spare:
         workers -= 1
-    return workers, max(spare, _least_memory(models, workers, CPU_ROWS))
+    return workers, max(spare, _least_memory(_largest(models, 1), workers, CPU_ROWS))
 
 
 def batching_policy(capacity: Capacity, backend: Backend, cache_size: int) -> Policy:
@@ -89,17 +102,19 @@ def batching_policy(capacity: Capacity, backend: Backend, cache_size: int) -> Po
     return Policy(round_tokens, FEW_ROWS if isinstance(backend, Helpable) else 0, cache_size)
 
 
+def _largest(models: Sequence[Footprint], count: int) -> list[Footprint]:
+    """One must fit, and two should, for a pivot."""
+    return sorted(models, key=lambda model: -_least_memory([model], 1, CPU_ROWS))[:count]
+
+
 def _least_memory(models: Sequence[Footprint], workers: int, rows: int, blocks: int = 0) -> int:
-    return sum(
-        model.weight_bytes + workers * (rows * model.row_bytes + max(blocks, model.fewest_blocks) * model.block_bytes)
-        for model in models
-    )
+    return sum(model.size(workers, Capacity(rows, max(blocks, model.fewest_blocks))) for model in models)
 
 
 def _divide(models: Sequence[Footprint], workers: int, rows: int, memory: int) -> list[Capacity]:
     """All the smallest caches grow by one factor, up to the longest sentence in every row: more could not be used."""
     caches = workers * sum(model.fewest_blocks * model.block_bytes for model in models)
-    for_caches = memory - _least_memory(models, workers, rows) + caches
+    for_caches = max(0, memory - _least_memory(models, workers, rows)) + caches
     return [
         Capacity(rows, min(model.fewest_blocks * for_caches // caches, rows * most_blocks(model.max_length, 1)))
         for model in models

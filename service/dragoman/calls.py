@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
 class TranslationOptions(Options, total=False):
     alternatives: int
     split_sentences: bool
+    glossary: dict[str, str] | None
     alignment: bool
 
 

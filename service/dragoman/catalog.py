@@ -1,86 +1,46 @@
-"""Which models are served, and which of them takes a request."""
+"""Which models are served, and which pairs of languages they reach."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property
 
 import torch
 
-from dragoman import schemas
+from dragoman import opus, schemas
 from dragoman.errors import DragomanError, quoted
-from dragoman.selection import DEFAULT_MODEL, opus_mt_name, wanted_models
+from dragoman.selection import DEFAULT_MODEL, wanted_models
+from dragoman.served import LanguagePair, ServedModel
 from dragoman.settings import Settings
 from dragoman.text.languages import canonical_language, language_name, specificity
-from dragoman_model.alignment.heads import HeadSearch
-from dragoman_model.backends.runtime import Blueprint, Runtime, prepare
 from dragoman_model.checkpoint import Checkpoint, CheckpointError, Direction, load_checkpoint, locate
 from dragoman_model.checkpoint.hub import Location
-from dragoman_model.transformer import Transformer
 
 logger = logging.getLogger(__name__)
 
-LanguagePair = tuple[str, str]
-
-
-@dataclass(frozen=True)
-class ServedModel:
-    name: str
-    revision: str | None
-    checkpoint: Checkpoint
-    runtime: Runtime
-    directions: dict[LanguagePair, Direction]
-
-    @cached_property
-    def readable(self) -> Transformer:
-        """The model that yields attention maps. It costs no memory until they are asked for."""
-        return self.checkpoint.build_model(self.runtime.device)
-
-    @cached_property
-    def head_search(self) -> HeadSearch:
-        return HeadSearch(lambda: self.readable, self.checkpoint.tokenizer)
-
-    def describe(self) -> schemas.Model:
-        shape = {name: getattr(self.checkpoint.config, name, None) for name in schemas.Architecture.model_fields}
-        return schemas.Model(
-            name=self.name,
-            pairs=[schemas.Pair(source=source, target=target) for source, target in self.directions],
-            architecture=schemas.Architecture.model_validate(shape | {"family": self.checkpoint.family.name}),
-            revision=self.revision,
-            device=str(self.runtime.device),
-            precision=self.runtime.precision,
-            backend=self.runtime.ladder.rung.name,
-            fallbacks=[schemas.Fallback(**asdict(fallback)) for fallback in self.runtime.ladder.fallbacks],
-            licence=self.checkpoint.card.licence,
-            note=self.checkpoint.card.note,
-        )
-
-
-@dataclass(frozen=True)
-class Route:
-    model: ServedModel
-    source: str
-    target: str
-    source_is_guess: bool = False
-
-    @property
-    def direction(self) -> Direction:
-        return self.model.directions[self.source, self.target]
+PIVOT = "en"
+LOADED_AT_START = 4  # models; the rest wait for their first request
 
 
 class Catalog:
     def __init__(self, models: Sequence[ServedModel], preferred: dict[LanguagePair, str]) -> None:
         self.models = {model.name: model for model in models}
-        self._by_pair: dict[LanguagePair, ServedModel] = {}
+        direct: dict[LanguagePair, ServedModel] = {}
         for model in models:
             for pair in model.directions:
-                if pair not in self._by_pair or preferred.get(pair) == model.name:
-                    self._by_pair[pair] = model
-        targets: dict[str, list[str]] = {code: [] for pair in self._by_pair for code in pair}
-        for source, target in sorted(self._by_pair):
+                if pair[0] != pair[1] and (pair not in direct or preferred.get(pair) == model.name):
+                    direct[pair] = model
+        self.ways: dict[LanguagePair, tuple[ServedModel, ...]] = {pair: (model,) for pair, model in direct.items()}
+        for source in [source for source, target in direct if target == PIVOT]:
+            for target in [target for read, target in direct if read == PIVOT]:
+                if source.partition("-")[0] != target.partition("-")[0]:  # a change of script is no job for two models
+                    self.ways.setdefault((source, target), (direct[source, PIVOT], direct[PIVOT, target]))
+        self.ways_to: dict[str, dict[str, tuple[ServedModel, ...]]] = {}
+        targets: dict[str, list[str]] = {code: [] for pair in self.ways for code in pair}
+        for (source, target), way in self.ways.items():
+            self.ways_to.setdefault(target, {})[source] = way
             targets[source].append(target)
         self.languages = [
-            schemas.Language(code=code, name=language_name(code), targets=targets[code]) for code in sorted(targets)
+            schemas.Language(code=code, name=language_name(code), targets=sorted(targets[code]))
+            for code in sorted(targets)
         ]
 
     def named(self, name: str | None) -> ServedModel:
@@ -92,72 +52,71 @@ class Catalog:
             raise DragomanError("unknown_model", message, "model")
         return self.models[name]
 
-    def route(self, request: schemas.Request) -> Route:
-        target = _language(request.target, "target")
-        source = None if request.source.lower() == "auto" else _language(request.source, "source")
-        offered = self._by_pair
-        if request.model is not None:
-            model = self.named(request.model)
-            offered = dict.fromkeys(model.directions, model)
-        pairs = [pair for pair in offered if pair[1] == target and source in (None, pair[0])]
-        if not pairs:
-            served = ", ".join(f"{first} to {second}" for first, second in list(offered)[:20])
-            raise DragomanError(
-                "unsupported_pair",
-                f"{request.model or 'This server'} does not translate {f'{source} ' if source else ''}to {target}. "
-                f"It has: {served}{', and more in /languages' if len(offered) > 20 else ''}.",
-                "source" if any(pair[1] == target for pair in offered) else "target",
-            )
-        # One model that reads a language in two scripts need not be told which it is given.
-        readings = {(offered[pair].name, pair[0].partition("-")[0]) for pair in pairs}
-        return Route(offered[pairs[0]], *pairs[0], source_is_guess=len(readings) > 1)
-
 
 def load_catalog(settings: Settings, device: torch.device) -> Catalog:
-    locations: dict[str, Location] = {}
+    """Downloads and checks every model, and loads none."""
+    models: dict[str, ServedModel] = {}
+    places: dict[str, Location] = {}
+
+    def add(location: Location, checkpoint: Checkpoint, directions: dict[LanguagePair, Direction]) -> ServedModel:
+        name = location.name
+        if not (other := places.setdefault(name, location)).folder.samefile(location.folder):
+            raise CheckpointError(f"{other.folder} and {location.folder} are both named {name}. Serve only one.")
+        if name not in models:
+            models[name] = ServedModel(name, location.revision, checkpoint, directions, device, settings)
+            if len(models) > LOADED_AT_START:
+                models[name].close()
+        return models[name]
+
     for location in _locations(settings):
-        other = locations.setdefault(location.name, location)
-        if not other.folder.samefile(location.folder):
-            raise CheckpointError(f"{other.folder} and {location.folder} are both named {other.name}. Serve only one.")
-    models = {name: _load_model(location, device, settings) for name, location in locations.items()}
+        checkpoint = load_checkpoint(location.folder)
+        add(location, checkpoint, language_pairs(checkpoint))
     preferred = {}
     for pair in settings.pair:
-        source, target = (_language(code, "pair") for code in pair.split(":"))
-        added = models[locate(opus_mt_name(pair)).name]
+        source, target = (language_of(code, "pair") for code in pair.split(":"))
+        found = opus.find(pair)
+        location = places.get(found.location.name, found.location)  # --model may have named a revision of it
+        checkpoint = load_checkpoint(location.folder)
+        added = add(location, checkpoint, {} if found.is_group else language_pairs(checkpoint, source))
         # OPUS-MT's files name no script for the source: a model reads its language in any.
-        direction = added.directions.get((source.partition("-")[0], target))
-        for script in _scripts_read_with(source, target, models.values()):
-            if direction:
+        if direction := opus.direction_to(checkpoint.tokenizer, target):
+            for script in _scripts_read_with(source, target, models.values()):
                 added.directions.setdefault((script, target), direction)
-            preferred[script, target] = added.name
+                preferred[script, target] = added.name
     return Catalog(list(models.values()), preferred)
 
 
-def language_pairs(checkpoint: Checkpoint) -> dict[LanguagePair, Direction]:
-    """The checkpoint's directions under canonical codes."""
+def language_pairs(checkpoint: Checkpoint, known_source: str | None = None) -> dict[LanguagePair, Direction]:
+    """The checkpoint's directions under canonical codes. A group of sources is those that its card lists."""
     found: dict[LanguagePair, Direction] = {}
-    for direction in checkpoint.tokenizer.directions:
-        source, target = canonical_language(direction.source), canonical_language(direction.target)
-        if source and target:
-            rival = found.setdefault((source, target), direction)
-            if specificity(direction.target) < specificity(rival.target):
-                found[source, target] = direction
+    directions = checkpoint.tokenizer.directions
+    listed = [] if any(canonical_language(each.source) for each in directions) else checkpoint.card.languages
+    for direction in directions:
+        target = canonical_language(direction.target)
+        for source in map(
+            canonical_language, [known_source] if known_source and not listed else [direction.source, *listed]
+        ):
+            if source and target and source != target:
+                rival = found.setdefault((source, target), direction)
+                if specificity(direction.target) < specificity(rival.target):
+                    found[source, target] = direction
     if not found:
         raise CheckpointError(f"{checkpoint.folder} names no pair of languages. {checkpoint.family.languages_hint}")
     return found
+
+
+def language_of(code: str, field: str) -> str:
+    language = canonical_language(code)
+    if language is None:
+        message = f"{quoted(code)} is not a language code. Use one such as 'de'; /languages lists those served."
+        raise DragomanError("invalid_field", message, field)
+    return language
 
 
 def _scripts_read_with(source: str, target: str, models: Iterable[ServedModel]) -> list[str]:
     """`source`, and its other scripts that the models for this pair read, so that such a model is replaced whole."""
     pairs = [pair for model in models if (source, target) in model.directions for pair in model.directions]
     return [source, *(read for read, written in pairs if written == target and read.startswith(f"{source}-"))]
-
-
-def _load_model(location: Location, device: torch.device, settings: Settings) -> ServedModel:
-    checkpoint = load_checkpoint(location.folder)
-    directions = language_pairs(checkpoint)
-    runtime = prepare(Blueprint.of(checkpoint, location.name), device, settings.precision, settings.gpu_backend)
-    return ServedModel(location.name, location.revision, checkpoint, runtime, directions)
 
 
 def _locations(settings: Settings) -> Iterator[Location]:
@@ -169,11 +128,3 @@ def _locations(settings: Settings) -> Iterator[Location]:
                 raise
             # Nobody asked for it by name, and the bundled models need no network.
             logger.warning("Going on without English to German, French and Romanian. %s", error)
-
-
-def _language(code: str, field: str) -> str:
-    language = canonical_language(code)
-    if language is None:
-        message = f"{quoted(code)} is not a language code. Use one such as 'de'; /languages lists those served."
-        raise DragomanError("invalid_field", message, field)
-    return language

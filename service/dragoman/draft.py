@@ -1,150 +1,157 @@
-"""One text on its way through the model: cut into segments before, and put together again after."""
+"""One text on its way through the models: cut into segments before, and put together again after."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from dragoman.aligner import Passage, Side
-from dragoman.catalog import Route
+from dragoman import attempts
+from dragoman.aligner import Stretch
+from dragoman.attempts import Question, Search, Steps
+from dragoman.cautions import warning
 from dragoman.errors import DragomanError
-from dragoman.schemas import Alternative, Link, Translation, TranslationRequest, TranslationWarning
-from dragoman.text.sentences import BLANKS, Span, cut_span, joint, sentence_spans, translatable
-from dragoman_model.checkpoint.tokenizer import UNKNOWN_MARK
-from dragoman_model.decoding.interface import Hypothesis, Sentence, length_cap
+from dragoman.leg import Leg
+from dragoman.reading import Reading, within
+from dragoman.rendering import Rendering, confidence
+from dragoman.routing import Route
+from dragoman.schemas import Alternative, Link, Translation, TranslationRequest, TranslationWarning, Via
+from dragoman.text.blanks import BLANKS
+from dragoman.text.cleaning import cleaned
+from dragoman.text.edits import Edited, Span, shifted
+from dragoman.text.glossary import Glossary, with_terms
+from dragoman.text.layout import after_markers, inner_breaks
+from dragoman.text.masks import Placed
+from dragoman.text.protected import Kept, Kind, among, protected_spans, shadow
+from dragoman.text.sentences import joint, sentence_spans, translatable
+from dragoman_model.decoding.interface import Hypothesis
 
-# Models are trained on sentences, and silently leave out parts of input that is much longer, well before their limit.
-LONG_SENTENCE_TOKENS, PIECE_TOKENS = 128, 64
 
-WARNINGS = {
-    "cap_reached": "The translation reached its length cap, so its end may be missing. Try shorter sentences.",
-    "unreadable_source": "The model's vocabulary lacks some of these characters, so they may be missing or changed.",
-    "unwritable_character": f"The model cannot write a character of the translation; {UNKNOWN_MARK} stands for it.",
-    "empty_translation": "The model wrote nothing for this text.",
-    "source_guessed": "Several served languages reach this target, and the first was assumed. Set 'source'.",
-}
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Segment:
-    span: Span
-    source: list[int]
-
-
-def warning(code: str, span: Span) -> TranslationWarning:
-    return TranslationWarning(code=code, message=WARNINGS[code], source=span)
+    start: int  # in the cleaned text
+    span: Span  # in the text as it was sent
+    reading: Reading
+    steps: Steps[list[Rendering]] | None = None
+    renderings: list[Rendering] | None = None  # one for each leg, once it is done
+    written_at: int = 0
 
 
 class Draft:
-    def __init__(self, text: str, route: Route, request: TranslationRequest) -> None:
-        self.text = text
-        self.route = route
-        self._tokenizer = route.model.checkpoint.tokenizer
-        self._max_length = route.model.checkpoint.config.max_length
-        self._longest = min(self._max_length, LONG_SENTENCE_TOKENS) if request.split_sentences else self._max_length
-        self._alternatives = request.alternatives
-        spans = sentence_spans(text, route.source) if request.split_sentences else translatable(text, 0, len(text))
-        self.segments = [segment for span in spans for segment in self._fitted(span)]
-        self._beam_size = max(request.beam_size, request.alternatives + 1 if len(self.segments) == 1 else 1)
-        self.hypotheses: list[Hypothesis] = []  # for each segment that is final, the best
+    def __init__(
+        self, text: str, route: Route, legs: Sequence[Leg], request: TranslationRequest, glossary: Glossary
+    ) -> None:
+        self.text, self.route, self.legs, self._request = text, route, legs, request
+        self._clean = cleaned(text) if legs else Edited(text)
+        self.segments = list(self._segments(glossary)) if legs else []
         self.alignment: list[Link] | None = None
-        self._runners_up: list[Hypothesis] = []
-        self._gaps: list[int] = []  # the length of what stands before each segment's translation
-        self._early: dict[int, list[Hypothesis]] = {}  # results that wait for an earlier segment's
-        self._parts: list[str] = [] if self.segments else [text]
-        self._warnings = [warning("source_guessed", (0, len(text)))] if route.source_is_guess and self.segments else []
+        self._parts: list[str] = [] if self.segments else [text]  # one for each segment that is final
+        self._written = self._told = 0
+        self._warnings = [warning(route.warning, (0, len(text)))] if route.warning else []
 
-    def sentences(self) -> Iterator[Sentence]:
-        for segment in self.segments:
-            yield Sentence(segment.source, self._beam_size, length_cap(len(segment.source), self._max_length))
+    def begin(self) -> Iterator[tuple[int, Question]]:
+        """The first question of each segment that needs a model, with the segment's number."""
+        alternatives = self._request.alternatives if len(self.segments) == 1 else 0
+        search = Search(max(self._request.beam_size, alternatives + 1), self._request.split_sentences, alternatives > 0)
+        for number, segment in enumerate(self.segments):
+            segment.steps = attempts.translate(segment.reading, self.legs[1:], search)
+            if question := self.answer(number, None):
+                yield number, question
 
-    def take(self, number: int, hypotheses: list[Hypothesis]) -> list[str]:
-        """Take one segment's result, and return the parts of the translation that are final because of it."""
-        if not math.isfinite(hypotheses[0].log_probability):
+    def answer(self, number: int, hypotheses: list[Hypothesis] | None) -> Question | None:
+        """Give a segment the answer to its question. Returns its next one, if it has any."""
+        if hypotheses and not math.isfinite(hypotheses[0].log_probability):
             raise DragomanError("engine_fault", "The model's arithmetic overflowed. Try serving with --precision fp32.")
-        self._early[number] = hypotheses
-        known = len(self._parts)
-        while len(self.hypotheses) in self._early:
-            best, *self._runners_up = self._early.pop(len(self.hypotheses))
-            self._append(best)
-        return self._parts[known:]
+        segment = self.segments[number]
+        try:
+            return segment.steps.send(hypotheses)  # type: ignore[union-attr, arg-type]
+        except StopIteration as end:
+            segment.steps, segment.renderings = None, end.value
+        while len(self._parts) < len(self.segments) and (done := self.segments[len(self._parts)].renderings):
+            self._append(done)
+        return None
+
+    def news(self) -> list[str]:
+        """The parts of the translation that have become final since the last call."""
+        told, self._told = self._told, len(self._parts)
+        return [part for part in self._parts[told:] if part]
 
     def translation(self) -> Translation:
+        by_segment = [segment.renderings or [] for segment in self.segments]
+        hypotheses = [each.hypothesis for renderings in by_segment for leg in renderings for each in leg.passes]
         result = Translation(
             text="".join(self._parts),
             source=self.route.source,
             target=self.route.target,
-            model=self.route.model.name if self.segments else None,
-            confidence=_confidence(self.hypotheses) if self.segments else None,
+            model=self.legs[-1].model.name if hypotheses else None,
+            confidence=confidence(hypotheses) if hypotheses else None,
             warnings=self._warnings,
         )
-        if self._alternatives:
-            result.alternatives = self._other_translations(result.text) if len(self.segments) == 1 else []
+        if hypotheses and len(self.legs) > 1:
+            result.via = Via(language=self.legs[0].target, model=self.legs[0].model.name)
+        if self._request.alternatives:
+            result.alternatives = self._other_translations(by_segment[0]) if len(by_segment) == 1 else []
         if self.alignment is not None:
             result.alignment = self.alignment
         return result
 
-    def passages(self) -> Iterator[Passage]:
+    def stretches(self) -> Iterator[Stretch]:
         """What to align, once the translation is whole: each segment, and what came back as it is."""
-        source, target, end = self._tokenizer.source, self._tokenizer.target, self._tokenizer.special.end
         read = written = 0
-        for segment, best, gap in zip(self.segments, self.hypotheses, self._gaps, strict=True):
-            start, stop = segment.span
-            yield from self._copied(read, start, written)
-            translated = Side.written(target, [token for token in best.tokens if token != end], written + gap)
-            yield Passage(Side.read(source, self.text[start:stop], start), translated)
-            read, written = stop, translated.start + len(translated.text)
+        for segment in self.segments:
+            renderings = segment.renderings or []
+            yield from self._copied(read, segment.span[0], written)
+            yield Stretch(renderings, segment.start, segment.written_at, self._clean)
+            read, written = segment.span[1], segment.written_at + len(renderings[-1].text)
         yield from self._copied(read, len(self.text), written)
 
-    def _copied(self, start: int, stop: int, written: int) -> Iterator[Passage]:
-        if self.text[start:stop].strip(BLANKS):
-            yield Passage(Side(start, self.text[start:stop], (), ()), written)
+    def _segments(self, glossary: Glossary) -> Iterator[Segment]:
+        clean, leg, split = self._clean, self.legs[0], self._request.split_sentences
+        text = clean.text
+        protected = [span._replace(text=self.text[slice(*clean.back(span[:2]))]) for span in protected_spans(text)]
+        kept = leg.with_own_spans(text, with_terms(protected, glossary.find(text, protected)))
+        outline = shadow(text, kept)
+        if split:
+            spans = sentence_spans(outline, leg.source)
+        else:
+            spans = translatable(outline, after_markers(outline, 0, len(text)), len(text))
+            kept = among(kept, inner_breaks(outline))
+        for span in spans:
+            for start, reading in Reading(text[slice(*span)], within(kept, span), leg).fitted(is_sentence=split):
+                if reading.has_words or any(each.kind not in (Kind.VALUE, Kind.ORNAMENT) for each in reading.kept):
+                    start += span[0]
+                    yield Segment(start, clean.back((start, start + len(reading.text))), reading)
 
-    def _fitted(self, span: Span) -> Iterator[Segment]:
-        """A sentence as one segment, or if it is too long, as several."""
-        start, end = span
-        source = self._tokenizer.encode_source(self.text[start:end], self.route.direction)
-        if len(source) <= self._longest:
-            yield Segment(span, source)
-            return
-        token_starts = [start + offset for offset, _ in self._tokenizer.source.offsets(self.text[start:end])]
-        for piece in cut_span(self.text, span, token_starts, max(1, min(PIECE_TOKENS, self._max_length // 4))):
-            if piece == span:
-                raise DragomanError(
-                    "text_too_long", f"The text at offset {start} cannot be cut to the model's length.", "text"
-                )
-            yield from self._fitted(piece)
-
-    def _append(self, best: Hypothesis) -> None:
-        number = len(self.hypotheses)
-        segment, written = self.segments[number], self._tokenizer.decode_target(best.tokens)
+    def _append(self, renderings: list[Rendering]) -> None:
+        number, written = len(self._parts), renderings[-1].text
+        segment = self.segments[number]
         start, end = segment.span
-        previous_end = self.segments[number - 1].span[1] if number else 0
-        gap = self.text[previous_end:start]
-        if number:
+        gap = self.text[self.segments[number - 1].span[1] if number else 0 : start]
+        if number and written != self.text[start:end]:
             gap = joint(gap, (self.route.source, self.route.target), self.text[start - 1], self._parts[-1], written)
         self._parts.append(gap + written + (self.text[end:] if number == len(self.segments) - 1 else ""))
-        self.hypotheses.append(best)
-        self._gaps.append(len(gap))
-        faults = {
-            "unreadable_source": self._tokenizer.source.unknown_id in segment.source,
-            "unwritable_character": self._tokenizer.target.unknown_id in best.tokens,
-            "cap_reached": best.capped,
-            "empty_translation": not written,
-        }
-        self._warnings += [warning(code, segment.span) for code, found in faults.items() if found]
+        segment.written_at = self._written + len(gap)
+        self._written += len(self._parts[-1])
+        self._warnings += self._warnings_of(segment, renderings)
 
-    def _other_translations(self, best_text: str) -> list[Alternative]:
-        """An alternative has no warnings of its own, so one that would need a warning is left out."""
-        start, end = self.segments[0].span
+    def _warnings_of(self, segment: Segment, renderings: list[Rendering]) -> list[TranslationWarning]:
+        """The offsets of a second leg are in a text that the caller never sees, so its faults get the segment's."""
+        first, *later = renderings
+        faults = [(code, self._clean.back(shifted(span, segment.start))) for code, span in first.faults]
+        faults += [(fault.code, segment.span) for rendering in later for fault in rendering.faults]
+        return [warning(code, span) for code, span in dict.fromkeys(faults)]
+
+    def _copied(self, start: int, end: int, written: int) -> Iterator[Stretch]:
+        if (text := self.text[start:end]).strip(BLANKS):
+            whole = (0, len(text))
+            yield Stretch([Rendering(text, text, [Placed(Kept(*whole, text, Kind.VALUE), whole)])], start, written)
+
+    def _other_translations(self, renderings: list[Rendering]) -> list[Alternative]:
+        (start, end), (*earlier, last) = self.segments[0].span, renderings
         others: dict[str, float] = {}
-        for hypothesis in self._runners_up:
-            written = self._tokenizer.decode_target(hypothesis.tokens)
-            if written and not hypothesis.capped and self._tokenizer.target.unknown_id not in hypothesis.tokens:
-                others.setdefault(self.text[:start] + written + self.text[end:], _confidence([hypothesis]))
-        others.pop(best_text, None)
-        return [Alternative(text=text, confidence=value) for text, value in others.items()][: self._alternatives]
-
-
-def _confidence(hypotheses: list[Hypothesis]) -> float:
-    tokens = sum(len(hypothesis.tokens) for hypothesis in hypotheses)
-    return round(math.exp(sum(hypothesis.log_probability for hypothesis in hypotheses) / tokens), 4)
+        for other in last.alternatives:
+            hypotheses = [each.hypothesis for rendering in [*earlier, other] for each in rendering.passes]
+            others.setdefault(other.text, confidence(hypotheses))
+        others.pop(last.text, None)
+        found = [
+            Alternative(text=self.text[:start] + text + self.text[end:], confidence=others[text]) for text in others
+        ]
+        return found[: self._request.alternatives]

@@ -17,7 +17,7 @@ import torch
 from dragoman.batcher import Answer, Batcher, Job, Policy, QueueLimits
 from dragoman.errors import DragomanError, draining
 from dragoman_model.backends.device import is_lost, is_out_of_memory
-from dragoman_model.decoding.interface import Backend, Capacity, Helpable
+from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Sentence
 
 logger = logging.getLogger(__name__)
 
@@ -25,13 +25,14 @@ T = TypeVar("T")
 MAX_CHORES = 64
 MAX_HELPERS = 3  # for one step: the parts of a small product would be too small for more
 STUCK_SECONDS = 120.0
+DRAINING_SECONDS = 0.01  # between two looks at a model that is to leave
 CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
 class ModelBackends:
     capacity: Capacity
-    backends: Sequence[Backend]  # one for each worker
+    backends: Sequence[Backend]  # one for each worker, or none while the model is not loaded
     policy: Policy = field(default_factory=Policy)
 
 
@@ -42,16 +43,22 @@ class Engine:
         limits: QueueLimits,
         threads_per_worker: int = 1,
         device: torch.device = CPU,
+        workers: int | None = None,
     ) -> None:
-        self._models, self._device = models, device
+        workers = workers or len(next(iter(models.values())).backends)
+        self._device = device
+        self._models = {name: model for name, model in models.items() if model.backends}  # least recently used first
         self._batchers = {
-            name: Batcher(model.capacity, len(model.backends), limits, model.policy) for name, model in models.items()
+            name: Batcher(model.capacity, workers, limits, model.policy) for name, model in models.items()
         }
+        for name, batcher in self._batchers.items():
+            batcher.admitting = name in self._models
+        self._wanted: dict[str, None] = {}  # not loaded, in the order in which sentences came for them
         self._chores: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._helpers: Counter[Helpable] = Counter()
-        self._changed = threading.Condition()
+        lock = threading.RLock()
+        self._changed, self._demand = threading.Condition(lock), threading.Condition(lock)
         self._stopped: DragomanError | None = None
-        workers = len(next(iter(models.values())).backends)
         self._busy_since: list[float | None] = [None] * workers
         self._threads = [
             threading.Thread(target=self._work, args=(worker, threads_per_worker), name=f"worker-{worker}", daemon=True)
@@ -70,8 +77,14 @@ class Engine:
         with self._changed:
             self._refuse_if_stopped()
             answers = self._batchers[model].submit(job)
-            if job.admitted < len(job.sentences):
-                self._rouse()
+            self._note_work(model, job)
+        _deliver(answers)
+
+    def extend(self, model: str, job: Job, sentence: Sentence) -> None:
+        with self._changed:
+            self._refuse_if_stopped()
+            answers = self._batchers[model].extend(job, sentence)
+            self._note_work(model, job)
         _deliver(answers)
 
     def cancel(self, model: str, job: Job) -> None:
@@ -90,11 +103,58 @@ class Engine:
             self._rouse()
         return future
 
+    def next_to_load(self) -> str | None:
+        """Blocks until sentences wait for a model that is not loaded. None once the engine has stopped."""
+        with self._changed:
+            while not self._stopped:
+                self._wanted = {name: None for name in self._wanted if self._batchers[name].waiting_sentences}
+                if self._wanted:
+                    return next(iter(self._wanted))
+                self._demand.wait()
+        return None
+
+    def idle_models(self) -> list[str]:
+        """Those that are loaded and have no work, the least recently used first."""
+        with self._changed:
+            return [name for name in self._models if not self._batchers[name].jobs()]
+
+    def install(self, name: str, model: ModelBackends) -> None:
+        with self._changed:
+            self._models[name] = model
+            self._batchers[name].policy, self._batchers[name].admitting = model.policy, True
+            self._wanted.pop(name, None)
+            self._rouse()
+
+    def remove(self, name: str) -> None:
+        """Blocks until the model's running sentences have ended. Those that wait go on waiting, for its return."""
+        batcher = self._batchers[name]
+        with self._changed:
+            batcher.admitting = False
+            while any(lane.seats or lane.leaving for lane in batcher.lanes) and not self._stopped:
+                self._demand.wait(DRAINING_SECONDS)
+            self._rouse()
+            del self._models[name]
+            self._wanted[name] = None
+
+    def fail(self, name: str, error: DragomanError) -> None:
+        with self._changed:
+            _fail(self._batchers[name], self._batchers[name].jobs(), error)
+
     def close(self) -> None:
         """Fail whatever is unfinished, and wait for the workers to end their rounds."""
         self._stop(draining())
         for thread in self._threads:
             thread.join(STUCK_SECONDS)
+
+    def _note_work(self, model: str, job: Job) -> None:
+        if job.admitted == len(job.sentences):
+            return
+        if model in self._models:
+            self._models[model] = self._models.pop(model)
+            self._rouse()
+        else:
+            self._wanted[model] = None
+            self._demand.notify()
 
     def _refuse_if_stopped(self) -> None:
         if self._stopped:
@@ -109,6 +169,7 @@ class Engine:
                 _, future = self._chores.popleft()
                 if future.set_running_or_notify_cancel():
                     future.set_exception(reason)
+            self._demand.notify()
             self._rouse()
 
     def _rouse(self) -> None:
@@ -183,13 +244,15 @@ class Engine:
                 backend.dismiss()
 
     def _models_with_work(self, worker: int) -> list[str]:
-        return [name for name, batcher in self._batchers.items() if batcher.has_work(batcher.lanes[worker])]
+        return [name for name in self._models if (batcher := self._batchers[name]).has_work(batcher.lanes[worker])]
 
     def _run_round(self, model: str, worker: int) -> None:
-        batcher, backend = self._batchers[model], self._models[model].backends[worker]
+        batcher = self._batchers[model]
         lane = batcher.lanes[worker]
         with self._changed:
-            plan = batcher.plan(lane)
+            if model not in self._models:  # it has left since the turns were given out
+                return
+            backend, plan = self._models[model].backends[worker], batcher.plan(lane)
         _deliver(plan.answers)
         for ticket in plan.release:
             backend.release(ticket)

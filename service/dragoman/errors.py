@@ -8,6 +8,7 @@ STATUSES = {
     "body_too_large": 413,
     "too_many_texts": 413,
     "text_too_long": 413,
+    "too_many_terms": 413,
     "attention_too_large": 413,
     "missing_field": 422,
     "unknown_field": 422,

@@ -8,14 +8,20 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.aligner import Passage, Side
-from dragoman.catalog import Route
-from dragoman.draft import Draft, warning
+from dragoman.aligner import Stretch
+from dragoman.cautions import warning
+from dragoman.draft import Draft
 from dragoman.errors import DragomanError
+from dragoman.leg import Leg
 from dragoman.picture import Axis, HeatMap
+from dragoman.rendering import Pass, Rendering
+from dragoman.routing import Route
 from dragoman.schemas import Attention, AttentionKind, AttentionRequest, Link, TranslationWarning
-from dragoman.text.sentences import BLANKS
+from dragoman.text import checks
+from dragoman.text.blanks import BLANKS
+from dragoman.text.edits import Edited
 from dragoman_model.alignment.heads import AligningHeads
+from dragoman_model.decoding.interface import Hypothesis
 from dragoman_model.maps import attention_maps, mean_map
 
 DECIMALS = 5
@@ -34,12 +40,25 @@ class Explanation:
         return self.summary.model_copy(update=lists)
 
 
+def check_explainable(route: Route) -> None:
+    if len(route.models) > 1:
+        (_, first), (_, second) = route.hops
+        message = (
+            f"{route.source} to {route.target} takes two models, and attention is shown for one. "
+            f"Ask for {' to '.join(first)}, or {' to '.join(second)}."
+        )
+        raise DragomanError("unsupported_pair", message, "target")
+    if not route.models:
+        message = f"The text is in {route.source}, and no model translates that to {route.target}. Check 'source'."
+        raise DragomanError("unsupported_pair", message, "source")
+
+
 class Inquiry:
     """A checked attention request. Its translation is the one supplied, or is set by `adopt`."""
 
-    def __init__(self, request: AttentionRequest, route: Route, max_numbers: int) -> None:
-        self.route, self._max_numbers = route, max_numbers
-        self._config, self._tokenizer = route.model.checkpoint.config, route.model.checkpoint.tokenizer
+    def __init__(self, request: AttentionRequest, route: Route, leg: Leg, max_numbers: int) -> None:
+        self.leg, self._route, self._max_numbers = leg, route, max_numbers
+        self._config, self._tokenizer = leg.model.checkpoint.config, leg.tokenizer
         self.is_narrowed = (request.kind, request.layer, request.head) != (None, None, None)
         self._is_picture = request.format == "svg"
         kind = request.kind or ("cross" if self._is_picture else None)
@@ -52,13 +71,13 @@ class Inquiry:
             raise DragomanError("invalid_field", "The field 'text' is empty, so there is no attention to show.", "text")
         self._text = request.text
         self._source = self._within_length(
-            self._tokenizer.encode_source(request.text.strip(BLANKS), route.direction), "text"
+            self._tokenizer.encode_source(request.text.strip(BLANKS), leg.direction), "text"
         )
         self._translation = request.translation or ""
         self._output = self._within_length(
             self._tokenizer.encode_target(self._translation.strip(BLANKS)), "translation"
         )
-        self._warnings = self._warnings_for_supplied()
+        self._warnings = [] if request.translation is None else self._warnings_for_supplied()
         self._draft: Draft | None = None
         self._check_size()  # with the shortest translation, if there is none yet: no work is spent on a sure refusal
 
@@ -66,33 +85,40 @@ class Inquiry:
         """Explain the model's own translation, in the very tokens that it wrote."""
         self._draft, translation = draft, draft.translation()
         self._translation, self._warnings = translation.text, translation.warnings
-        if draft.hypotheses:
-            self._output = draft.hypotheses[0].tokens
+        passes = [each for segment in draft.segments for each in (segment.renderings or [])[0].passes]
+        if len(passes) > 1:  # its masks have made it longer
+            raise DragomanError("text_too_long", "The text is past the model's length. Send a shorter one.", "text")
+        if passes:
+            self._source, self._output = passes[0].read, passes[0].hypothesis.tokens
         else:  # there was nothing to translate, so the text came back as it is
             self._output = self._within_length(self._tokenizer.encode_target(translation.text.strip(BLANKS)), "text")
         self._check_size()
 
-    def passages(self) -> Iterator[Passage]:
+    def stretches(self) -> Iterator[Stretch]:
         if self._draft:
-            yield from self._draft.passages()
-        else:
-            source, target = self._tokenizer.source, self._tokenizer.target
-            yield Passage(Side.read(source, self._text), Side.read(target, self._translation))
+            yield from self._draft.stretches()
+            return
+        texts = self._text, self._translation
+        source, target = (text.strip(BLANKS) for text in texts)
+        supplied, offsets = Hypothesis(self._output, 0, capped=False), self._tokenizer.target.offsets(target)
+        forced = Pass(Edited(source), self._source, supplied, Edited(target), written_offsets=offsets)
+        source_start, target_start = (len(text) - len(text.lstrip(BLANKS)) for text in texts)
+        yield Stretch([Rendering(source, target, [], [forced])], source_start, target_start)
 
     def explain(self, aligning: AligningHeads, links: list[Link]) -> Explanation:
         """Runs the readable model, so it belongs on one of the engine's workers."""
-        model, tokenizer, decoder_input = self.route.model, self._tokenizer, self._decoder_input()
+        model, tokenizer, decoder_input = self.leg.model, self._tokenizer, self._decoder_input()
         maps = attention_maps(
             model.readable, self._source, decoder_input, kinds=self._kinds, layers=self._layers, heads=self._heads
         )
         summary = Attention(
             translation=self._translation,
             model=model.name,
-            source=self.route.source,
-            target=self.route.target,
+            source=self.leg.source,
+            target=self.leg.target,
             warnings=self._warnings,
             encoder_tokens=tokenizer.source.spell(self._source),
-            prefix_length=len(self.route.direction.prefix),
+            prefix_length=len(self.leg.direction.prefix),
             decoder_tokens=tokenizer.target.spell(decoder_input),
             output_tokens=tokenizer.target.spell(self._output),
             layers=self._layers,
@@ -105,7 +131,7 @@ class Inquiry:
 
     def heat_map(self, aligning: AligningHeads | None) -> HeatMap:
         """The mean of the aligning heads, or else of those asked for. It too belongs on a worker."""
-        model, tokenizer, (kind,) = self.route.model, self._tokenizer, self._kinds
+        model, tokenizer, (kind,) = self.leg.model, self._tokenizer, self._kinds
         heads = aligning.heads if aligning else list(product(self._layers, self._heads))
         source = Axis("Source token looked at", tokenizer.source.spell(self._source))
         read = tokenizer.target.spell(self._decoder_input())
@@ -123,7 +149,7 @@ class Inquiry:
         notes = [
             self._text,
             self._translation,
-            f"{model.name}, {self.route.source} to {self.route.target}{which}",
+            f"{model.name}, {self.leg.source} to {self.leg.target}{which}",
             *(f"Warning: {each.message}" for each in self._warnings),
         ]
         weights = mean_map(model.readable, self._source, self._decoder_input(), kind, heads)
@@ -146,11 +172,12 @@ class Inquiry:
         return tokens
 
     def _warnings_for_supplied(self) -> list[TranslationWarning]:
-        faults = {
-            "source_guessed": self.route.source_is_guess,
-            "unreadable_source": self._tokenizer.source.unknown_id in self._source,
-        }
-        return [warning(code, (0, len(self._text))) for code, found in faults.items() if found]
+        whole = (0, len(self._text))
+        faults = [checks.Fault(self._route.warning, whole)] if self._route.warning else []
+        if self._tokenizer.source.unknown_id in self._source:
+            faults.append(checks.Fault("unreadable_source", whole))
+        faults += checks.faults(self._text, self._translation, (self.leg.source, self.leg.target))
+        return [warning(*fault) for fault in faults]
 
     def _check_size(self) -> None:
         source, target = len(self._source), len(self._output)

@@ -1,29 +1,40 @@
 """The one way from a request to its reply. Every front door calls this, and nothing here blocks its event loop."""
 
 import asyncio
+import logging
 import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
+from typing import TypeVar
 
 from dragoman.aligner import align, aligning_heads
-from dragoman.catalog import Catalog, Route
+from dragoman.catalog import Catalog
 from dragoman.draft import Draft
 from dragoman.engine import Engine
 from dragoman.errors import DragomanError, draining
-from dragoman.explanation import Explanation, Inquiry
+from dragoman.explanation import Explanation, Inquiry, check_explainable
+from dragoman.leg import Leg
 from dragoman.positions import describe_positions
 from dragoman.preparer import Preparer
+from dragoman.routing import Route, Router
 from dragoman.run import Run
-from dragoman.schemas import AttentionRequest, Positions, PositionsRequest, TranslationReply, TranslationRequest
+from dragoman.schemas import AttentionRequest, Model, Positions, PositionsRequest, TranslationReply, TranslationRequest
 from dragoman.settings import Settings
-from dragoman.startup import start_engine
+from dragoman.startup import Started, start_engine
+from dragoman.text.glossary import Glossary
+from dragoman_model.checkpoint import CheckpointError
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._loaded: tuple[Catalog, Engine] | None = None
+        self._loaded: Started | None = None
         self._preparer = Preparer(settings.max_queued_requests)
         self._draining = False
         self._in_flight = 0
@@ -34,11 +45,15 @@ class Pipeline:
 
     @property
     def healthy(self) -> bool:
-        return self._loaded is None or self._loaded[1].healthy
+        return self._loaded is None or self._loaded.engine.healthy
 
     @property
     def catalog(self) -> Catalog:
-        return self._parts()[0]
+        return self._parts().catalog
+
+    def models(self) -> list[Model]:
+        catalog, _, loader = self._parts()
+        return [model.describe(loaded=name in loader.loaded) for name, model in catalog.models.items()]
 
     def check_ready(self) -> None:
         self._parts()
@@ -47,50 +62,58 @@ class Pipeline:
 
     async def start(self, request: TranslationRequest, deadline: float = math.inf) -> Run:
         """Queue a translation, or refuse it. The caller must close the run."""
-        route = self._admit(request, request.texts)
+        if (terms := len(request.glossary)) > (limit := self.settings.max_glossary_terms):
+            message = f"The glossary has {terms:,} terms, and the limit is {limit:,}. Send those that the text needs."
+            raise DragomanError("too_many_terms", message, "glossary")
+        router = self._admit(request, request.texts)
         async with self.time_limit() as own_deadline:
             with self._counted():
-                return await self._start(request, route, min(deadline, own_deadline))
+                routes = await self._routes(router, request.texts)
+                return await self._start(request, routes, min(deadline, own_deadline))
 
     async def translate(self, request: TranslationRequest) -> TranslationReply:
         return await (await self.start(request)).finish()
 
     async def attention(self, request: AttentionRequest) -> Explanation:
         async with self._inquiry(request) as (inquiry, engine):
-            aligning = await aligning_heads(inquiry.route.model, engine)
-            links = await align(inquiry.passages(), inquiry.route, engine)
+            aligning = await aligning_heads(inquiry.leg.model, engine)
+            links = await align(inquiry.stretches(), [inquiry.leg], engine)
             return await asyncio.wrap_future(engine.run(lambda: inquiry.explain(aligning, links)))
 
     async def picture(self, request: AttentionRequest) -> str:
         """The request's attention as SVG."""
         async with self._inquiry(request) as (inquiry, engine):
-            aligning = None if inquiry.is_narrowed else await aligning_heads(inquiry.route.model, engine)
+            aligning = None if inquiry.is_narrowed else await aligning_heads(inquiry.leg.model, engine)
             return await asyncio.wrap_future(engine.run(lambda: inquiry.heat_map(aligning).svg()))
 
     async def positions(self, request: PositionsRequest) -> Positions:
-        catalog, engine = self._parts()
-        model = catalog.named(request.model)
+        catalog, engine, _ = self._parts()
+        served = catalog.named(request.model)
         async with self.time_limit():
+            model = await _from_files(served.open)
             return await asyncio.wrap_future(engine.run(lambda: describe_positions(model)))
 
     @asynccontextmanager
     async def _inquiry(self, request: AttentionRequest) -> AsyncIterator[tuple[Inquiry, Engine]]:
         """Checked and translated. The block counts as part of the request."""
         texts = [request.text, request.translation or ""]
-        route = self._admit(request, ["".join(texts)])
+        router = self._admit(request, ["".join(texts)])
         async with self.time_limit() as deadline:
             with self._counted():
+                [route] = await self._routes(router, [request.text])
+                check_explainable(route)
+                [leg] = await _legs(route)
                 inquiry = await self._preparer.run(
-                    lambda: Inquiry(request, route, self.settings.max_attention_numbers), texts
+                    lambda: Inquiry(request, route, leg, self.settings.max_attention_numbers), texts
                 )
                 if request.translation is None:
                     whole = TranslationRequest(
                         text=request.text, target=route.target, beam_size=request.beam_size, split_sentences=False
                     )
-                    run = await self._start(whole, route, deadline)
+                    run = await self._start(whole, [route], deadline)
                     await run.finish()
                     inquiry.adopt(run.drafts[0])
-                yield inquiry, self._parts()[1]
+                yield inquiry, self._parts().engine
 
     async def drain(self, seconds: float, hurry: Callable[[], bool]) -> None:
         """Refuse new requests, give those accepted this long to finish unless told to hurry, and fail the rest."""
@@ -103,7 +126,8 @@ class Pipeline:
     def close(self) -> None:
         """Fail every request in flight. Blocks until the workers have ended."""
         if self._loaded:
-            self._loaded[1].close()
+            self._loaded.engine.close()
+            self._loaded.loader.join()
         self._preparer.close()
 
     @asynccontextmanager
@@ -116,12 +140,12 @@ class Pipeline:
         except TimeoutError:
             raise self._timeout_error() from None
 
-    def _parts(self) -> tuple[Catalog, Engine]:
+    def _parts(self) -> Started:
         if self._loaded is None:
             raise DragomanError("starting", "The models are still loading. Wait until /ready answers 200.")
         return self._loaded
 
-    def _admit(self, request: TranslationRequest | AttentionRequest, texts: Sequence[str]) -> Route:
+    def _admit(self, request: TranslationRequest | AttentionRequest, texts: Sequence[str]) -> Router:
         limits = self.settings
         if len(texts) > limits.max_texts:
             message = f"There are {len(texts):,} texts, and the limit is {limits.max_texts:,}. Send them in parts."
@@ -132,16 +156,23 @@ class Pipeline:
             )
             raise DragomanError("text_too_long", message, "text")
         self.check_ready()
-        return self.catalog.route(request)
+        return Router(self.catalog, request)
 
-    async def _start(self, request: TranslationRequest, route: Route, deadline: float) -> Run:
-        engine, loop = self._parts()[1], asyncio.get_running_loop()
+    async def _routes(self, router: Router, texts: Sequence[str]) -> list[Route]:
+        if router.stated:
+            return [router.stated] * len(texts)
+        return await self._preparer.run(lambda: list(map(router.route, texts)), texts)
+
+    async def _start(self, request: TranslationRequest, routes: list[Route], deadline: float) -> Run:
+        engine, loop = self._parts().engine, asyncio.get_running_loop()
+        legs = {route: await _legs(route) for route in dict.fromkeys(routes)}
 
         def prepare() -> Run:
-            drafts = [Draft(text, route, request) for text in request.texts]
-            return Run(drafts, route.model.name, engine, loop, aligned=request.alignment)
+            glossary, texts = Glossary(request.glossary), zip(request.texts, routes, strict=True)
+            drafts = [Draft(text, route, legs[route], request, glossary) for text, route in texts]
+            return Run(drafts, engine, loop, aligned=request.alignment)
 
-        run = await self._preparer.run(prepare, request.texts)
+        run = await self._preparer.run(prepare, request.texts, more=len(request.glossary))
         run.submit(deadline, self._timeout_error(), on_close=self._leave)
         self._in_flight += 1
         return run
@@ -160,3 +191,15 @@ class Pipeline:
     def _timeout_error(self) -> DragomanError:
         message = f"The request took more than {self.settings.timeout:g} s. Send less at once, or raise --timeout."
         return DragomanError("timeout", message)
+
+
+async def _legs(route: Route) -> list[Leg]:
+    return [model.ready_leg(pair) or await _from_files(partial(model.leg, pair)) for model, pair in route.hops]
+
+
+async def _from_files(read: Callable[[], T]) -> T:
+    try:
+        return await asyncio.to_thread(read)
+    except CheckpointError as error:
+        logger.error("%s", error)
+        raise DragomanError("engine_fault", "A model's files cannot be read. The server's log has the cause.") from None

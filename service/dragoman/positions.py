@@ -2,16 +2,16 @@
 
 import torch
 
-from dragoman.catalog import ServedModel
+from dragoman.leg import OpenModel
 from dragoman.schemas import Positions
 
 DECIMALS, LENGTH = 4, 64
 
 
 @torch.inference_mode()
-def describe_positions(model: ServedModel) -> Positions:
+def describe_positions(model: OpenModel) -> Positions:
     """Reads the readable model, so it belongs on one of the engine's workers."""
-    config, device = model.checkpoint.config, model.runtime.device
+    config, device = model.checkpoint.config, model.device
     length, tables, extra = min(LENGTH, config.max_length), {}, {}
     for name, stack in (("encoder", model.readable.encoder), ("decoder", model.readable.decoder)):
         if stack.relative_bias is not None:

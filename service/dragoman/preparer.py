@@ -19,9 +19,9 @@ class Preparer:
         self._room = max_waiting
         self._closed = False
 
-    async def run(self, work: Callable[[], T], texts: Sequence[str]) -> T:
-        """Work that is cancelled while it waits is never done."""
-        size = sum(len(text) + 20 for text in texts)  # even an empty text costs something
+    async def run(self, work: Callable[[], T], texts: Sequence[str], more: int = 0) -> T:
+        """`more` is what else it costs, in characters. Work that is cancelled while it waits is never done."""
+        size = more + sum(len(text) + 20 for text in texts)  # even an empty text costs something
         if size <= SHORT:
             return work()
         if self._closed:

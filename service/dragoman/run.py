@@ -4,61 +4,72 @@ import asyncio
 import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from functools import partial
 
 from dragoman.aligner import align
+from dragoman.attempts import Question
 from dragoman.batcher import Job
 from dragoman.draft import Draft
 from dragoman.engine import Engine
 from dragoman.errors import DragomanError
 from dragoman.schemas import Delta, TranslationReply
-from dragoman_model.decoding.interface import Hypothesis
+from dragoman_model.decoding.interface import Hypothesis, Sentence
 
-Result = tuple[int, list[Hypothesis]]  # a sentence's place in the request, and its translations
+Asker = tuple[int, int]  # a text's index, and the number of its segment
+Result = tuple[Asker, list[Hypothesis]]
+Inbox = asyncio.Queue[Result | asyncio.Task[None] | DragomanError]
+BUSY_SECONDS = 0.005  # of work on results, before other requests get the loop
 
 
 class Run:
     """Made on any thread, then submitted and read on `loop`. Whoever submits it must close it."""
 
-    def __init__(
-        self, drafts: list[Draft], model: str, engine: Engine, loop: asyncio.AbstractEventLoop, *, aligned: bool
-    ) -> None:
-        self.drafts, self._aligned = drafts, aligned
-        self._model, self._engine, self._loop = model, engine, loop
-        self._owners = [(index, number) for index, draft in enumerate(drafts) for number in range(len(draft.segments))]
-        self._inbox: asyncio.Queue[Result | asyncio.Task[None] | DragomanError] = asyncio.Queue()
+    def __init__(self, drafts: list[Draft], engine: Engine, loop: asyncio.AbstractEventLoop, *, aligned: bool) -> None:
+        self.drafts, self._aligned, self._engine, self._loop = drafts, aligned, engine, loop
+        self._inbox: Inbox = asyncio.Queue()
         self._cleanups: list[Callable[[], object]] = []
-        inbox = self._inbox  # the callbacks hold this and not `self`, so a run is freed without the cycle collector
-
-        def post(message: Result | DragomanError) -> None:
-            with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
-                loop.call_soon_threadsafe(inbox.put_nowait, message)
-
-        sentences = [sentence for draft in drafts for sentence in draft.sentences()]
-        self._job = Job(sentences, lambda position, hypotheses: post((position, hypotheses)), post)
+        asked: dict[str, tuple[list[Asker], list[Sentence]]] = {}
+        for index, draft in enumerate(drafts):
+            for number, (model, sentence) in draft.begin():
+                askers, sentences = asked.setdefault(model, ([], []))
+                askers.append((index, number))
+                sentences.append(sentence)
+        self._open_questions = sum(len(askers) for askers, _ in asked.values())
+        self._first_jobs = {model: self._job(*questions) for model, questions in asked.items()}
+        # Later questions have a job of their own, so that a sentence's second try does not wait for a whole document.
+        self._later_jobs: dict[str, tuple[list[Asker], Job]] = {}
 
     def submit(self, deadline: float, on_deadline: DragomanError, on_close: Callable[[], object]) -> None:
-        self._engine.submit(self._model, self._job)
+        try:
+            for model, job in self._first_jobs.items():
+                self._engine.submit(model, job)
+        except DragomanError:
+            self.close()
+            raise
         # A timer, so that the rows are freed on time even if nobody is reading.
         self._cleanups = [self._loop.call_at(deadline, self._expire, on_deadline).cancel, on_close]
 
     def close(self) -> None:
         """Free whatever the request still holds. Harmless after its end."""
-        self._engine.cancel(self._model, self._job)
+        for model, job in [*self._first_jobs.items(), *((model, job) for model, (_, job) in self._later_jobs.items())]:
+            self._engine.cancel(model, job)
         while self._cleanups:
             self._cleanups.pop()()
 
     async def deltas(self, patience: float = math.inf) -> AsyncIterator[Delta | None]:
         """Each sentence as it becomes final, in order within its text; and None every `patience` seconds."""
         for index, draft in enumerate(self.drafts):
-            if draft.text and not draft.segments:
-                yield Delta(index=index, text=draft.text)
-        remaining, next_sign = len(self._owners), self._loop.time() + patience
-        aligning = None
-        while remaining or self._aligned:
-            if not remaining and not aligning:
+            for part in draft.news():
+                yield Delta(index=index, text=part)
+        next_sign, next_pause, aligning = self._loop.time() + patience, 0.0, None
+        while self._open_questions or self._aligned:
+            if not self._open_questions and not aligning:
                 aligning = self._loop.create_task(self._align())
                 aligning.add_done_callback(self._inbox.put_nowait)
                 self._cleanups.append(aligning.cancel)
+            if not self._inbox.empty() and self._loop.time() > next_pause:  # the cache can answer thousands at once
+                await asyncio.sleep(0)
+                next_pause = self._loop.time() + BUSY_SECONDS
             try:
                 async with asyncio.timeout_at(next_sign if patience < math.inf else None):
                     message = await self._inbox.get()
@@ -71,10 +82,12 @@ class Run:
             if isinstance(message, asyncio.Task):
                 message.result()
                 return
-            remaining -= 1
-            position, hypotheses = message
-            index, number = self._owners[position]
-            for part in self.drafts[index].take(number, hypotheses):
+            (index, number), hypotheses = message
+            if question := self.drafts[index].answer(number, hypotheses):
+                self._ask_again((index, number), question)
+                continue
+            self._open_questions -= 1
+            for part in self.drafts[index].news():
                 yield Delta(index=index, text=part)
 
     def reply(self) -> TranslationReply:
@@ -89,10 +102,29 @@ class Run:
         finally:
             self.close()
 
+    def _job(self, askers: list[Asker], sentences: list[Sentence]) -> Job:
+        post = partial(_post, self._loop, self._inbox)  # and not `self`, so a run is freed without the cycle collector
+        return Job(sentences, lambda position, hypotheses: post((askers[position], hypotheses)), post)
+
+    def _ask_again(self, asker: Asker, question: Question) -> None:
+        if not self._cleanups:  # it has expired, and the error is further back in the inbox
+            return
+        if question.model not in self._later_jobs:
+            askers: list[Asker] = []
+            self._later_jobs[question.model] = askers, self._job(askers, [])
+        askers, job = self._later_jobs[question.model]
+        askers.append(asker)
+        self._engine.extend(question.model, job, question.sentence)
+
     async def _align(self) -> None:
         for draft in self.drafts:
-            draft.alignment = await align(draft.passages(), draft.route, self._engine)
+            draft.alignment = await align(draft.stretches(), draft.legs if draft.segments else (), self._engine)
 
     def _expire(self, error: DragomanError) -> None:
         self._inbox.put_nowait(error)
         self.close()
+
+
+def _post(loop: asyncio.AbstractEventLoop, inbox: Inbox, message: Result | DragomanError) -> None:
+    with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
+        loop.call_soon_threadsafe(inbox.put_nowait, message)

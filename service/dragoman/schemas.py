@@ -8,10 +8,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from dragoman.errors import DragomanError, quoted
+from dragoman.text.blanks import BLANKS
 from dragoman_model.decoding.interface import MAX_BEAM
 
 AttentionKind = Literal["encoder", "decoder", "cross"]
 SURROGATE = re.compile("[\ud800-\udfff]")
+UNFIT_FOR_A_TERM = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+LONGEST_TERM = 200  # characters
 
 
 def _whole_characters(value: object, where: str = "") -> object:
@@ -33,6 +36,23 @@ def _one_or_more_texts(value: object) -> object:
         if not isinstance(item, str):
             raise ValueError(f"item {index} must be a string")
         _whole_characters(item, f"item {index} ")
+    return value
+
+
+def _terms(value: object) -> object:
+    if value is None:
+        return {}
+    if not isinstance(value, dict):
+        raise ValueError('must be an object of terms and their translations, such as {"ticket": "Vorgang"}')
+    for term, target in value.items():
+        if not (isinstance(term, str) and isinstance(target, str)):
+            raise ValueError(f"must give a string for the term {quoted(str(term))}")
+        if not (term.strip(BLANKS) and target.strip(BLANKS)):
+            raise ValueError(f"has an empty term or translation, at {quoted(term)}")
+        if len(term) > LONGEST_TERM or len(target) > LONGEST_TERM:
+            raise ValueError(f"has a term or translation past {LONGEST_TERM} characters, at {quoted(term)}")
+        if not (term.isprintable() and target.isprintable()) and UNFIT_FOR_A_TERM.search(term + target):
+            raise ValueError(f"has a line break, a control character or a lone surrogate, at {quoted(term)}")
     return value
 
 
@@ -67,7 +87,7 @@ class PositionsRequest(Query):
 
 class Request(Query):
     target: Text = Field(description="The language to translate to, as a BCP 47 code.")
-    source: Text = Field("auto", description="The text's language. `auto` is the served source that reaches `target`.")
+    source: Text = Field("auto", description="The text's language. `auto` detects it for each text.")
     model: Text | None = Field(None, description="One of the served models. By default, the first for the pair.")
     beam_size: int = Field(4, ge=1, le=MAX_BEAM, description="1 is greedy search.")
 
@@ -81,6 +101,9 @@ class TranslationRequest(Request):
     )
     split_sentences: bool = Field(True, description="False when each text is one sentence already.")
     format: Literal["text"] = "text"
+    glossary: Annotated[dict[str, str], BeforeValidator(_terms)] = Field(
+        default_factory=dict, description="Terms and their translations. Mapping a term to itself keeps it."
+    )
     alignment: bool = Field(False, description="Add the links between the words of each text and its translation.")
     stream: bool = Field(False, description="Reply with server-sent events, one as each sentence is final.")
 
@@ -121,13 +144,21 @@ class Link(Reply):
     weight: float = Field(description="The share of the target word's attention that went to the source word.")
 
 
+class Via(Reply):
+    """The first leg of a translation that went through another language."""
+
+    language: str
+    model: str
+
+
 class Translation(Reply):
     text: str
     source: str
     target: str
-    model: str | None = Field(description="Null when there was nothing to translate.")
+    model: str | None = Field(description="Null when no model ran. In a pivot, the second.")
     confidence: float | None = Field(description="The geometric mean of the tokens' probabilities. Not calibrated.")
     warnings: list[TranslationWarning]
+    via: Via | None = Field(None, description="Sent only for a pivot.")
     alternatives: list[Alternative] = Field(default_factory=list, description="Sent only when asked for.")
     alignment: list[Link] = Field(default_factory=list, description="Sent only when asked for. Sorted by source.")
 
@@ -224,7 +255,8 @@ class Model(Reply):
     device: str
     precision: str
     backend: str
-    fallbacks: list[Fallback] = Field(description="The faster backends that failed at start, in order.")
+    fallbacks: list[Fallback] = Field(description="The faster backends that failed, in order.")
+    loaded: bool = Field(True, description="If not, it is loaded when a text needs it.")
     licence: str | None
     note: str | None = Field(None, description="What the model's card wants its users to know.")
 

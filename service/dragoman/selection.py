@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dragoman.errors import DragomanError
 from dragoman.settings import Settings
-from dragoman.text.languages import canonical_language, short_code
+from dragoman.text.languages import canonical_language
 
 logger = logging.getLogger(__name__)
 
@@ -21,13 +21,8 @@ def bundled_folder() -> Path:
     return packaged if (packaged := package / "checkpoints").is_dir() else package.parents[1] / "checkpoints"
 
 
-def opus_mt_name(pair: str) -> str:
-    """OPUS-MT's names have no script or region, and keep some codes that are not canonical, such as tl."""
-    return "Helsinki-NLP/opus-mt-" + "-".join(map(short_code, pair.split(":")))
-
-
 def wanted_models(settings: Settings) -> list[str]:
-    """The hub names and folders to serve, in order of precedence."""
+    """The hub names and folders to serve, in order of precedence. Those for --pair come on top."""
     folder = settings.checkpoints or DEFAULT_CHECKPOINTS
     if settings.checkpoints and not folder.is_dir():
         raise DragomanError("invalid_setting", f"--checkpoints: {folder} is not a folder. Check its spelling.")
@@ -38,7 +33,7 @@ def wanted_models(settings: Settings) -> list[str]:
         own = {child.name: child for child in _models_in(folder)}
         bundled = [own.pop(name, bundled_folder() / name) for name in BUNDLED]
         listed = [DEFAULT_MODEL, *map(str, [*own.values(), *bundled])]
-    return list(dict.fromkeys([*listed, *map(opus_mt_name, settings.pair)]))
+    return list(dict.fromkeys(listed))
 
 
 def models_for(settings: Settings, source: str, target: str) -> list[str] | None:

@@ -46,6 +46,7 @@ class Settings(BaseSettings):
     timeout: float = Field(600, gt=0, allow_inf_nan=False)
     max_characters: Count = 1_000_000
     max_texts: Count = 10_000
+    max_glossary_terms: Count = 10_000
     max_attention_numbers: Count = 4_000_000
     max_queued_requests: Count = 1024
     max_queued_tokens: Count = 1_000_000

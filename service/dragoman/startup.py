@@ -1,16 +1,22 @@
-"""From settings to a warm engine: load the models, share out threads and memory, and try each model once."""
+"""From settings to a warm engine: share out threads and memory, and load and try the first models."""
 
 import logging
+import sys
+from functools import partial
+from typing import NamedTuple
 
 import torch
 
-from dragoman.allowance import memory_limit, usable_cores
-from dragoman.batcher import QueueLimits
-from dragoman.budget import Footprint, batching_policy, divide_gpu_memory, divide_memory, fit_container
-from dragoman.catalog import Catalog, ServedModel, load_catalog
+from dragoman.allowance import memory_limit, physical_memory, usable_cores
+from dragoman.batcher import Policy, QueueLimits
+from dragoman.budget import Footprint, batching_policy, divide_gpu_memory, divide_memory, fit_container, gpu_budget
+from dragoman.catalog import LOADED_AT_START, Catalog, load_catalog
 from dragoman.engine import Engine, ModelBackends
 from dragoman.errors import DragomanError
+from dragoman.loader import Loadable, Loader
+from dragoman.served import ServedModel
 from dragoman.settings import Settings
+from dragoman.text.detection import likelihoods
 from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, free_memory
 from dragoman_model.checkpoint import CheckpointError
 from dragoman_model.decoding.drive import decode_all
@@ -20,37 +26,66 @@ logger = logging.getLogger(__name__)
 
 MOST_THREADS = 16  # by default: each worker has a cache of its own, and all share one interpreter between steps
 OVERHEAD = 500 * 10**6  # bytes beside the weights and caches: Python, PyTorch, and the requests in flight
+HOST_SHARE = 0.5  # of the machine's memory, for the models when nothing else limits them
+PAIRS_READY_AT_START = 3  # for each model; another pair's first request waits for its word list
 
 
-def start_engine(settings: Settings) -> tuple[Catalog, Engine]:
+class Started(NamedTuple):
+    catalog: Catalog
+    engine: Engine
+    loader: Loader
+
+
+def start_engine(settings: Settings) -> Started:
     threads = settings.threads or min(usable_cores(), MOST_THREADS)
     torch.set_num_threads(threads)  # for loading; PyTorch would take the host's cores
     try:
         device = choose_device(settings.device, settings.precision)
         catalog = load_catalog(settings, device)
-        models = list(catalog.models.values())
-        # An int8 worker steps its own sentences on one core. PyTorch or a GPU spreads a single worker's step itself.
-        has_int8 = any(model.runtime.precision == "int8" for model in models)
-        workers, capacities = _share_memory(models, device, threads if has_int8 else 1, settings.memory)
-        backends = {
-            model.name: _start_model(model, capacity, workers, settings.cache_size)
-            for model, capacity in zip(models, capacities, strict=True)
-        }
+        return _start(catalog, device, threads, settings)
     except CheckpointError as error:
         raise DragomanError("bad_checkpoint", str(error)) from error
     except UnsupportedRuntimeError as error:
         raise DragomanError("invalid_setting", str(error)) from error
+
+
+def _start(catalog: Catalog, device: torch.device, threads: int, settings: Settings) -> Started:
+    models = list(catalog.models.values())
+    footprints = [Footprint.of(model.runtime, model.config.max_length) for model in models]
+    # An int8 worker steps its own sentences on one core. PyTorch or a GPU spreads a single worker's step itself.
+    has_int8 = any(model.runtime.precision == "int8" for model in models)
+    workers, capacities, budget = _share_memory(footprints, device, threads if has_int8 else 1, settings.memory)
+    unloaded, loadables = {}, {}
+    for model, footprint, capacity in zip(models, footprints, capacities, strict=True):
+        unloaded[model.name] = ModelBackends(capacity, [], Policy(cache_size=settings.cache_size))
+        load = partial(_load, model, capacity, workers, settings.cache_size)
+        loadables[model.name] = Loadable(footprint.size(workers, capacity), load, model.close)
     limits = QueueLimits(settings.max_queued_requests, settings.max_queued_tokens)
-    return catalog, Engine(backends, limits, threads // workers, device)
+    engine = Engine(unloaded, limits, threads // workers, device, workers)
+    loader = Loader(engine, loadables, budget)
+    try:
+        for model in models[:LOADED_AT_START]:
+            if not loader.has_room(model.name):
+                model.close()
+                continue
+            loader.load(model.name)
+            for pair in list(model.directions)[:PAIRS_READY_AT_START]:
+                model.leg(pair)
+        likelihoods("Hello")  # loads the language identifier
+    except BaseException:
+        engine.close()
+        raise
+    loader.start()
+    return Started(catalog, engine, loader)
 
 
 def _share_memory(
-    models: list[ServedModel], device: torch.device, workers: int, memory: int | None
-) -> tuple[int, list[Capacity]]:
-    """How many workers there is room for, and each model's capacity in one."""
-    footprints = [Footprint.of(model.runtime, model.checkpoint.config.max_length) for model in models]
+    footprints: list[Footprint], device: torch.device, workers: int, memory: int | None
+) -> tuple[int, list[Capacity], int]:
+    """How many workers there is room for, each model's capacity in one, and the budget for all that is loaded."""
     if device.type == "cuda":
-        return workers, divide_gpu_memory(footprints, memory, free_memory(device))
+        free = free_memory(device)
+        return workers, divide_gpu_memory(footprints, memory, free), gpu_budget(memory, free)
     if limit := memory_limit():
         spare = limit - OVERHEAD
         if memory is None:
@@ -62,10 +97,11 @@ def _share_memory(
                 "Weights and caches may take %d MB, and the rest %d MB. That is past the memory limit of %d MB.",
                 *(size // 10**6 for size in (memory, OVERHEAD, limit)),
             )
-    return workers, divide_memory(footprints, workers, memory)
+    budget = memory or (limit and limit - OVERHEAD) or int(HOST_SHARE * (physical_memory() or sys.maxsize))
+    return workers, divide_memory(footprints, workers, memory), budget
 
 
-def _start_model(model: ServedModel, capacity: Capacity, workers: int, cache_size: int) -> ModelBackends:
+def _load(model: ServedModel, capacity: Capacity, workers: int, cache_size: int) -> ModelBackends:
     runtime = model.runtime
     backends = [runtime.ladder.new_backend(capacity) for _ in range(workers)]
     _warm_up(model, backends[0])
@@ -83,7 +119,7 @@ def _warm_up(model: ServedModel, backend: Backend) -> None:
         shift = backend.recruit()
         backend.dismiss()
         shift()
-    checkpoint, limit = model.checkpoint, model.checkpoint.config.max_length
+    checkpoint, limit = model.open().checkpoint, model.config.max_length
     source = checkpoint.tokenizer.encode_source("Hello.", next(iter(model.directions.values())))[:limit]
     if decode_all(backend, [Sentence(source, beam_size=2, cap=length_cap(len(source), limit))])[0][0].capped:
         logger.warning("%s does not finish translating 'Hello.'. Its weights may be untrained or wrong.", model.name)

@@ -36,7 +36,7 @@ class Translator(Calls):
         return list(self._pipeline.catalog.languages)
 
     def models(self) -> list[Model]:
-        return [model.describe() for model in self._pipeline.catalog.models.values()]
+        return self._pipeline.models()
 
     def close(self) -> None:
         """Stop the workers. Calls still in progress fail."""

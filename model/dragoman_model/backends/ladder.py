@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 
 from dragoman_model.backends.device import UnsupportedRuntimeError, first_line
+from dragoman_model.checkpoint import CheckpointError
 from dragoman_model.decoding.interface import Backend, Capacity
 
 logger = logging.getLogger(__name__)
@@ -40,6 +41,8 @@ class Ladder:
         while True:
             try:
                 return self._checked(self.rung.new_backend(capacity))
+            except CheckpointError:  # no fault of the rung's
+                raise
             except Exception as error:
                 self._step_down(error)
             # The next rung needs the failed one's memory, and in pieces of other sizes.

@@ -3,15 +3,14 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Self
 
-import numpy as np
 import torch
 
 from dragoman_model.backends.cpu.backend import Int8Backend
 from dragoman_model.backends.cpu.product import choose_product
-from dragoman_model.backends.cpu.weights import pack_model, unsupported_shape
+from dragoman_model.backends.cpu.weights import pack_model, packed_bytes, unsupported_shape
 from dragoman_model.backends.device import UnsupportedRuntimeError, has_bf16
 from dragoman_model.backends.ladder import Ladder, Rung
 from dragoman_model.backends.probe import probe
@@ -47,7 +46,7 @@ class Blueprint:
 
 @dataclass(frozen=True)
 class Runtime:
-    """One model on one device. Each worker has the ladder make it a backend."""
+    """One model on one device. Each worker has the ladder make it a backend; no weight is read until then."""
 
     ladder: Ladder
     device: torch.device
@@ -55,6 +54,7 @@ class Runtime:
     weight_bytes: int
     block_bytes: int
     row_bytes: int = 0  # of a GPU's memory, for a row's tables and its share of a step's scratch
+    release: Callable[[], None] = lambda: None  # lets go of the weights that the backends share
 
 
 def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend: str = GPU_BACKENDS[0]) -> Runtime:
@@ -65,9 +65,12 @@ def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend:
         obstacle = unsupported_shape(config)
         if obstacle is None:
             product = choose_product()
-            packed = pack_model(model.build(), model.special, product)
-            rung = Rung(f"numba-{product.name}", partial(Int8Backend, packed, config, model.special))
-            return Runtime(Ladder(model.name, [rung]), device, "int8", _bytes(packed), 2 * numbers_in_block)
+            packed = cache(lambda: pack_model(model.build(), model.special, product))
+            rung = Rung(
+                f"numba-{product.name}", lambda capacity: Int8Backend(packed(), config, model.special, capacity)
+            )
+            sizes = packed_bytes(skeleton(config)), 2 * numbers_in_block
+            return Runtime(Ladder(model.name, [rung]), device, "int8", *sizes, release=packed.cache_clear)
         if precision == "int8":
             raise UnsupportedRuntimeError(f"{model.name} cannot run in int8: {obstacle}. Use --precision fp32.")
         logger.warning("%s runs in fp32, not int8: %s.", model.name, obstacle)
@@ -76,9 +79,9 @@ def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend:
     dtype = FLOAT_TYPES[precision]
     sizes = dtype.itemsize * sum(map(torch.numel, skeleton(config).parameters())), dtype.itemsize * numbers_in_block
     if device.type == "cpu":
-        shared = with_matrices_in(model.build(), dtype, device)
-        rung = Rung("pytorch", partial(PyTorchBackend, shared, model.special))
-        return Runtime(Ladder(model.name, [rung]), device, precision, *sizes)
+        shared = cache(lambda: with_matrices_in(model.build(), dtype, device))
+        rung = Rung("pytorch", lambda capacity: PyTorchBackend(shared(), model.special, capacity))
+        return Runtime(Ladder(model.name, [rung]), device, precision, *sizes, release=shared.cache_clear)
     return Runtime(gpu_ladder(model, dtype, device, gpu_backend), device, precision, *sizes, _row_bytes(config))
 
 
@@ -118,15 +121,3 @@ def _row_bytes(config: TransformerConfig) -> int:
     """A generous estimate: the logits twice over, the ancestry, and the encoder's widest results."""
     widest = 2 * (config.decoder_layers * config.attention_width + 2 * config.encoder_d_ff)
     return 4 * (2 * config.target_vocab_size + 9 * config.max_length + ENCODER_TOKENS_PER_ROW * widest)
-
-
-def _bytes(nested: tuple[object, ...]) -> int:
-    """The size of the distinct arrays in nested tuples."""
-    sizes, pending = {}, list(nested)
-    while pending:
-        item = pending.pop()
-        if isinstance(item, tuple):
-            pending += item
-        elif isinstance(item, np.ndarray):
-            sizes[id(item)] = item.nbytes
-    return sum(sizes.values())

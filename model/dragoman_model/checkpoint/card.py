@@ -8,6 +8,7 @@ from typing import NamedTuple
 class Card(NamedTuple):
     licence: str | None = None
     note: str | None = None  # one line that its users should see; a key of our own
+    languages: tuple[str, ...] = ()  # on either side
 
 
 def read_card(folder: Path) -> Card:
@@ -18,4 +19,7 @@ def read_card(folder: Path) -> Card:
     front_matter = text.split("\n---")[0] if text.startswith("---") else ""
     licence = re.search(r"""^license:[\s-]*["']?([\w.+-]+)""", front_matter, re.MULTILINE)
     note = re.search(r"""^note: +(["']?)([^\s|>].*)\1$""", front_matter, re.MULTILINE)
-    return Card(licence and licence[1], note and note[2].strip())
+    languages = re.search(r"^language:(.*(?:\n *-.*)*)", front_matter, re.MULTILINE)
+    # Some cards went through YAML, in which the code of Norwegian is a way to say false.
+    codes = re.findall(r"[A-Za-z][\w-]*", languages[1].replace("false", "no")) if languages else []
+    return Card(licence and licence[1], note and note[2].strip(), tuple(codes))

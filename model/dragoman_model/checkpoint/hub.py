@@ -1,20 +1,35 @@
 """A model's name -> the folder that holds it, downloaded from the Hugging Face hub if need be."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import HFValidationError, RemoteEntryNotFoundError, RevisionNotFoundError
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HFValidationError,
+    RemoteEntryNotFoundError,
+    RepositoryNotFoundError,
+    RevisionNotFoundError,
+)
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
+from dragoman_model.checkpoint.card import Card, read_card
 from dragoman_model.checkpoint.files import WEIGHT_FILES, CheckpointError, JsonFile, require, shard_names, weight_files
 from dragoman_model.checkpoint.loader import read_family
+from dragoman_model.checkpoint.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 
 SMALL_FILES = ("README.md", "generation_config.json", "tokenizer_config.json")
+
+Test = Callable[[Tokenizer, Card], bool]
+
+
+class NoSuchModelError(CheckpointError):
+    """The hub answered, and has no such model, or none that suits."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +39,11 @@ class Location:
     revision: str | None = None  # the hub's commit
 
 
-def locate(model: str, *, refresh: bool = False, force: bool = False) -> Location:
+def locate(model: str, *, refresh: bool = False, force: bool = False, suits: Test | None = None) -> Location:
     """Find a folder, or a hub model `NAME[@REVISION]`. One that is already downloaded needs no network.
 
-    `refresh` asks the hub for the newest commit of the revision, and `force` downloads every file again.
+    `refresh` asks the hub for the newest commit of the revision, and `force` downloads every file again. A hub model
+    that `suits` refuses counts as missing, and its weights are not fetched.
     """
     path = Path(model).expanduser()
     if model and path.is_dir():
@@ -42,8 +58,22 @@ def locate(model: str, *, refresh: bool = False, force: bool = False) -> Locatio
             f"{model!r} is neither a folder nor a hub name such as google-t5/t5-small. Check its spelling."
         ) from None
     folder = None if refresh or force else _cached(name, revision or None)
-    folder = folder or _download(name, revision or None, force=force)
+    if folder:
+        _check_suits(name, folder, suits)
+    folder = folder or _download(name, revision or None, suits, force=force)
     return Location(name, folder, folder.name)
+
+
+def downloaded(name: str) -> bool:
+    return _cached(name, None) is not None
+
+
+def _check_suits(name: str, folder: Path, suits: Test | None) -> None:
+    if suits:
+        file = JsonFile(folder / "config.json")
+        family = read_family(file)
+        if not suits(family.read_tokenizer(file, family.read_config(file)), read_card(folder)):
+            raise NoSuchModelError(f"{name} lacks the languages that were asked for.")
 
 
 def _cached(name: str, revision: str | None) -> Path | None:
@@ -62,12 +92,12 @@ def _cached(name: str, revision: str | None) -> Path | None:
     return folder
 
 
-def _download(name: str, revision: str | None, *, force: bool) -> Path:
-    logger.info("Fetching %s from the hub.", name)
+def _download(name: str, revision: str | None, suits: Test | None, *, force: bool) -> Path:
     try:
         info = HfApi().model_info(name, revision=revision)
     except Exception as error:
         raise _hub_error(name, "its list of files", error) from error
+    logger.info("Fetching %s from the hub.", name)
     commit, offered = info.sha, {sibling.rfilename for sibling in info.siblings or []}
     fetch = partial(_fetch, name, force=force)
     config = fetch("config.json", commit)
@@ -79,9 +109,10 @@ def _download(name: str, revision: str | None, *, force: bool) -> Path:
     for file in SMALL_FILES:
         if file in offered:
             fetch(file, commit)
-    # The weights come last, so that a folder which has them has all the rest.
-    for file in (*family.tokenizer_files(folder), weights):
+    for file in family.tokenizer_files(folder):
         fetch(file, commit)
+    _check_suits(name, folder, suits)
+    fetch(weights, commit)  # last, so that a folder which has them has all the rest
     if weights.endswith(".json"):
         for file in shard_names(folder / weights):
             fetch(file, commit)
@@ -103,7 +134,8 @@ def _hub_error(name: str, file: str, error: Exception) -> CheckpointError:
     if isinstance(error, RevisionNotFoundError):
         return CheckpointError(f"{name} has no such revision. Check what follows the @, or leave it out.")
     cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
-    return CheckpointError(
+    is_missing = isinstance(error, RepositoryNotFoundError) and not isinstance(error, GatedRepoError)
+    return (NoSuchModelError if is_missing else CheckpointError)(
         f"{name} is not a folder, and {file} could not be downloaded from the hub ({cause}). Check the name and the "
         "network, set HF_TOKEN for a private model, or give a folder that holds the model."
     )

@@ -1,6 +1,8 @@
 """A folder in Hugging Face's layout -> a `Checkpoint`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -31,8 +33,7 @@ class Checkpoint:
 
     def build_model(self, device: torch.device | None = None) -> Transformer:
         """The readable model, in fp32. Weights that need no cast or move stay memory-mapped."""
-        if _written(self.folder) != self.written:
-            raise CheckpointError(f"The weights in {self.folder} have changed since they were loaded. Start again.")
+        _check_unchanged(self.folder, self.written)
         weights = StoredWeights(self.folder, self.family, self.config).by_name
         distinct = {id(tensor): tensor for tensor in weights.values()}
         converted = {key: tensor.to(device, torch.float32) for key, tensor in distinct.items()}
@@ -40,6 +41,10 @@ class Checkpoint:
         model.load_state_dict({name: converted[id(tensor)] for name, tensor in weights.items()}, assign=True)
         model.tie_weights()
         return model.eval()
+
+    def reopener(self) -> Callable[[], "Checkpoint"]:
+        """A function that makes this again from its folder, so that the tokenizer need not be held meanwhile."""
+        return partial(_reopen, self.folder, self.family, self.config, self.card, self.written)
 
 
 def read_family(config_file: JsonFile) -> Family:
@@ -53,6 +58,18 @@ def load_checkpoint(folder: Path) -> Checkpoint:
     tokenizer = family.read_tokenizer(config_file, config)
     config = StoredWeights(folder, family, config).check()
     return Checkpoint(folder.absolute(), family, config, tokenizer, read_card(folder), _written(folder))
+
+
+def _reopen(folder: Path, family: Family, config: TransformerConfig, card: Card, written: list[int]) -> Checkpoint:
+    _check_unchanged(folder, written)
+    return Checkpoint(
+        folder, family, config, family.read_tokenizer(JsonFile(folder / "config.json"), config), card, written
+    )
+
+
+def _check_unchanged(folder: Path, written: list[int]) -> None:
+    if _written(folder) != written:
+        raise CheckpointError(f"The weights in {folder} have changed since they were loaded. Start again.")
 
 
 def _written(folder: Path) -> list[int]:

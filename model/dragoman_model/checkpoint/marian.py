@@ -127,6 +127,6 @@ MARIAN = Family(
     stored_names=stored_names,
     languages_hint=(
         'Set "source_lang" and "target_lang" in its tokenizer_config.json to codes such as "en" and "de". '
-        'In place of a group of sources, list its languages: "fr+it".'
+        'For a group of sources, list its languages there ("fr+it"), or under "language:" in its README.md.'
     ),
 )

@@ -37,6 +37,16 @@ class Vocabulary:
         """For each token of `encode(text)`, where it starts and ends in `text`, in code points."""
         return list(self._cutter.encode_as_offset_mapping(text)["offsets"])
 
+    def reading(self, text: str) -> str | None:
+        """The text as the normaliser leaves it, or None if the vocabulary lacks some of that."""
+        tokens = self.encode(text)
+        return None if self.unknown_id in tokens else self.decode(tokens)
+
+    def cost(self, word: str) -> tuple[int, float]:
+        """Into how many pieces it is cut, and how rare those are."""
+        pieces = self._cutter.encode(word)
+        return len(pieces), -sum(map(self._cutter.get_score, pieces))
+
     def decode(self, tokens: Sequence[int]) -> str:
         return "".join(self._written(tokens)).strip()
 

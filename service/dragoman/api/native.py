@@ -62,7 +62,7 @@ def native_routes(pipeline: Pipeline, settings: ServerSettings) -> APIRouter:
     @router.get("/models", responses=openapi.errors(503))
     async def models() -> schemas.ModelsReply:
         """The served models, and how each one runs."""
-        return schemas.ModelsReply(models=[model.describe() for model in pipeline.catalog.models.values()])
+        return schemas.ModelsReply(models=pipeline.models())
 
     return router
 

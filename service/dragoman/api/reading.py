@@ -18,7 +18,7 @@ LARGE_BODIES = 4  # of the greatest size, read and prepared at once
 class BodyReader:
     def __init__(self, settings: ServerSettings) -> None:
         self._limit = int(settings.max_body)
-        self._most_values = settings.max_characters + 2 * settings.max_texts + 100
+        self._most_values = settings.max_characters + 2 * (settings.max_texts + settings.max_glossary_terms) + 100
         self._held = 0
 
     @asynccontextmanager

@@ -1,5 +1,6 @@
 """`dragoman pull`."""
 
+import re
 from typing import Annotated
 
 import typer
@@ -11,22 +12,32 @@ from dragoman.settings import Settings
 
 
 def pull(
-    names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="The same as --model.")] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="NAME", help="A model, or a pair such as de:en. Only these are fetched."),
+    ] = None,
     model: Models = None,
     pair: Pairs = None,
     checkpoints: Checkpoints = None,
     force: Annotated[bool, typer.Option("--force", help="Download every file again, to mend a damaged one.")] = False,
 ) -> None:
     """Download or update the models that `serve` would run, and check them. After this, it needs no network."""
-    settings = Settings.read(model=[*(names or []), *(model or [])] or None, pair=pair or None, checkpoints=checkpoints)
+    named_pairs = [name for name in names or [] if re.fullmatch(r"[\w-]{2,}:[\w-]+", name)]
+    models = [*(name for name in names or [] if name not in named_pairs), *(model or [])]
+    settings = Settings.read(model=models or None, pair=[*named_pairs, *(pair or [])] or None, checkpoints=checkpoints)
 
+    from dragoman import opus
     from dragoman.catalog import language_pairs
     from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
 
     try:
-        for wanted in wanted_models(settings):
+        for wanted in wanted_models(settings) if models or not named_pairs else []:
             location = locate(wanted, refresh=True, force=force)
-            pairs = " ".join(":".join(pair) for pair in language_pairs(load_checkpoint(location.folder)))
+            pairs = " ".join(":".join(each) for each in language_pairs(load_checkpoint(location.folder)))
             print(f"{location.name}\t{pairs}\t{location.folder}")
+        for each in settings.pair:
+            location = opus.find(each, refresh=True, force=force).location
+            load_checkpoint(location.folder)
+            print(f"{location.name}\t{each}\t{location.folder}")
     except CheckpointError as error:
         raise DragomanError("bad_checkpoint", str(error)) from error

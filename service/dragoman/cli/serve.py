@@ -41,6 +41,7 @@ def serve(
     max_body: Annotated[str | None, setting("max_body", "Most bytes in a request's body.", "SIZE")] = None,
     max_characters: Annotated[int | None, setting("max_characters", "Most characters in a request.", "N")] = None,
     max_texts: Annotated[int | None, setting("max_texts", "Most texts in a request.", "N")] = None,
+    max_glossary_terms: Annotated[int | None, setting("max_glossary_terms", "Most terms in a glossary.", "N")] = None,
     max_attention_numbers: Annotated[
         int | None, setting("max_attention_numbers", "Most weights in an attention reply.", "N")
     ] = None,

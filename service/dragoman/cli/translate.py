@@ -14,6 +14,7 @@ from rich.progress import Progress
 from dragoman.calls import Calls, TranslationOptions
 from dragoman.cli.connection import ApiKey, ModelName, Url, batches, connect, local_settings
 from dragoman.cli.files import output_to, read_text
+from dragoman.cli.glossary import read_glossary
 from dragoman.cli.options import (
     BeamSize,
     Checkpoints,
@@ -43,6 +44,9 @@ def translate(
     beam_size: BeamSize = 4,
     alternatives: Annotated[int, typer.Option(metavar="N", help="Add lines with up to N other translations.")] = 0,
     split_sentences: Annotated[bool, typer.Option(help="Turn it off if each line is one sentence.")] = True,
+    glossary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Terms and their translations, as TSV, CSV or JSON.")
+    ] = None,
     alignment: Annotated[
         bool, typer.Option("--alignment", help="Write each line's result as JSON, with its word links.")
     ] = False,
@@ -68,6 +72,7 @@ def translate(
         beam_size=beam_size,
         alternatives=alternatives,
         split_sentences=split_sentences,
+        glossary=glossary and read_glossary(glossary),
         alignment=alignment,
     )
     TranslationRequest.parse({"text": text or "", "target": to, **options})  # before a model is loaded for nothing

@@ -7,11 +7,10 @@ from itertools import pairwise
 
 import sentencex
 
-Span = tuple[int, int]
+from dragoman.text.blanks import BLANKS
+from dragoman.text.edits import Span
+from dragoman.text.layout import cells
 
-LINE = re.compile(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
-# White space, and the invisible marks that come with pasted text.
-BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\u202a\u202b\u202c\u2060\ufeff"
 AS_SPACES = dict.fromkeys(map(ord, BLANKS), " ")
 ENCLOSURE = re.compile(r"""["“”„«»()\[\]{}「」『』《》（）]|(?<!\w)['‘’]|['‘’](?!\w)""")
 CLOSERS = re.compile(r"""["'”’“«»)\]}]+(?= |$)|[”’」』》）]+| »(?= |$)""")
@@ -28,10 +27,10 @@ CUTS = (
 
 
 def sentence_spans(text: str, language: str) -> Iterator[Span]:
-    """The sentences, without the white space around them. A line break always ends one."""
-    for line in LINE.finditer(text):
-        for start, end in _split(line[0].translate(AS_SPACES), language.partition("-")[0]):
-            yield from translatable(text, line.start() + start, line.start() + end)
+    """The sentences, without the white space around them. The end of a line or a column always ends one."""
+    for first, last in cells(text):
+        for start, end in _split(text[first:last].translate(AS_SPACES), language.partition("-")[0]):
+            yield from translatable(text, first + start, first + end)
 
 
 def translatable(text: str, start: int, end: int) -> Iterator[Span]:

@@ -4,13 +4,10 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-from dragoman.text.sentences import BLANKS, Span
+from dragoman.text.blanks import BLANKS
+from dragoman.text.edits import Span
+from dragoman.text.scripts import IS_UNSPACED
 
-# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han.
-UNSPACED = re.compile(
-    "[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f"
-    "\U00020000-\U0003ffff]"
-)
 SKIN_TONES, FLAG_LETTERS = range(0x1F3FB, 0x1F400), range(0x1F1E6, 0x1F200)
 # Over each character's class: a letter, 0 a digit, U and u of an unspaced script, at a token's start or not,
 # m a mark, j the joiner of emoji, f half a flag, - and , what may stand inside a word and a number, x any other.
@@ -28,7 +25,7 @@ def word_spans(text: str, token_starts: Collection[int]) -> list[Span]:
 
 def _class_of(character: str, starts_token: bool) -> str:
     category = unicodedata.category(character)
-    if character in BLANKS or category == "Cc":
+    if (character in BLANKS and character != "\N{SOFT HYPHEN}") or category == "Cc":
         return " "
     if character == "\N{ZERO WIDTH JOINER}":
         return "j"
@@ -37,7 +34,7 @@ def _class_of(character: str, starts_token: bool) -> str:
     if ord(character) in FLAG_LETTERS:
         return "f"
     if category[0] in "LN":
-        if UNSPACED.match(character):
+        if IS_UNSPACED.match(character):
             return "U" if starts_token else "u"
         return "a" if category[0] == "L" else "0"
     return "-" if character in "-‐‑'’_" else "," if character in ".,:" else "x"

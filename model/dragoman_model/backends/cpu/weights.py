@@ -72,6 +72,15 @@ def unsupported_shape(config: TransformerConfig) -> str | None:
     return None
 
 
+def packed_bytes(blank: Transformer) -> int:
+    """What `pack_model` will take, to within a few percent, from a model that need have no weights."""
+    config = blank.config
+    linears = [module for module in blank.modules() if isinstance(module, nn.Linear)]
+    tables = config.source_vocab_size + config.target_vocab_size * (not config.share_embeddings)
+    matrices = sum(linear.out_features * (linear.in_features + 12) for linear in linears)  # and a sum, scale and bias
+    return matrices + config.d_model * (2 * tables + 2 * 4 * config.max_length)
+
+
 @torch.inference_mode()
 def pack_model(model: Transformer, special: SpecialTokens, product: Product) -> PackedModel:
     packer = _Packer(model.config, product)

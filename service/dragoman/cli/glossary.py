@@ -1,0 +1,51 @@
+"""A glossary as a file: a term and its translation on each line, or a JSON object."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+from dragoman.cli.files import read_text
+from dragoman.errors import DragomanError, quoted
+
+SEPARATORS = "\t;,"  # a spreadsheet's CSV has semicolons where the comma is the decimal mark
+
+
+def read_glossary(path: Path) -> dict[str, str]:
+    text = read_text(path)
+    pairs = _from_json(text, path) if path.suffix.lower() == ".json" else _from_table(text, path)
+    terms: dict[str, str] = {}
+    for term, target in pairs:
+        if terms.setdefault(term, target) != target:
+            raise DragomanError("bad_file", f"{path} has two translations of {quoted(term)}. Keep one.")
+    return terms
+
+
+def _from_json(text: str, path: Path) -> list[tuple[str, str]]:
+    try:
+        pairs = json.loads(text, object_pairs_hook=tuple)
+    except (ValueError, RecursionError) as error:
+        raise DragomanError("bad_file", f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(pairs, tuple) or not all(isinstance(target, str) for _, target in pairs):
+        raise DragomanError("bad_file", f'{path} must hold one object of strings, such as {{"ticket": "Vorgang"}}.')
+    return list(pairs)
+
+
+def _from_table(text: str, path: Path) -> list[tuple[str, str]]:
+    """With the first separator that gives two columns throughout."""
+    furthest = 0
+    for separator in SEPARATORS:
+        reader, pairs = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), []
+        try:
+            for row in reader:
+                cells = [cell.strip() for cell in row]
+                if any(cells[2:]) or 0 < sum(map(bool, cells)) < 2:
+                    break
+                pairs += [(cells[0], cells[1])] if any(cells) else []
+            else:
+                return pairs
+        except csv.Error:
+            pass
+        furthest = max(furthest, reader.line_num)
+    message = f"{path}, line {furthest}: give a term and its translation, with a tab or a comma between them."
+    raise DragomanError("bad_file", message)

@@ -1,0 +1,56 @@
+"""Which models take a text: one for its pair, two through English, or none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from dragoman import schemas
+from dragoman.catalog import PIVOT, Catalog, language_of
+from dragoman.errors import DragomanError
+from dragoman.served import LanguagePair, ServedModel
+from dragoman.text.detection import detect
+
+
+@dataclass(frozen=True)
+class Route:
+    source: str
+    target: str
+    models: tuple[ServedModel, ...] = ()
+    warning: str | None = None
+
+    @property
+    def hops(self) -> list[tuple[ServedModel, LanguagePair]]:
+        pairs = [(self.source, PIVOT), (PIVOT, self.target)] if len(self.models) > 1 else [(self.source, self.target)]
+        return list(zip(self.models, pairs, strict=False))
+
+
+class Router:
+    """For one request. It refuses a pair that is not served before any text is read."""
+
+    def __init__(self, catalog: Catalog, request: schemas.Request) -> None:
+        self._target = target = language_of(request.target, "target")
+        source = None if request.source.lower() == "auto" else language_of(request.source, "source")
+        offered: Mapping[LanguagePair, tuple[ServedModel, ...]] = catalog.ways
+        self._ways = catalog.ways_to.get(target, {})
+        if request.model is not None:
+            model = catalog.named(request.model)
+            offered = dict.fromkeys(model.directions, (model,))
+            self._ways = {read: (model,) for read, written in model.directions if written == target}
+        self.stated = Route(source, target, self._ways.get(source, ())) if source else None
+        needs_no_model = source == target and any(target in pair for pair in offered)
+        if not (needs_no_model or source in self._ways or (source is None and self._ways)):
+            served = ", ".join(f"{first} to {second}" for first, second in list(offered)[:20])
+            raise DragomanError(
+                "unsupported_pair",
+                f"{request.model or 'This server'} does not translate {f'{source} ' if source else ''}to {target}. "
+                f"It has: {served}{', and more in /languages' if len(offered) > 20 else ''}.",
+                "source" if self._ways else "target",
+            )
+
+    def route(self, text: str) -> Route:
+        if self.stated:
+            return self.stated
+        language, is_guess = detect(text, list(self._ways), self._target)
+        route = Route(language, self._target, self._ways.get(language, ()))
+        if not route.models and language != self._target:
+            return replace(route, warning="unsupported_source")
+        return replace(route, warning="source_guessed") if is_guess else route

@@ -1,0 +1,80 @@
+"""The caller's own translations of terms. Finding them costs about the same for ten terms as for ten thousand."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from dragoman.text.cleaning import cleaned
+from dragoman.text.protected import Kept, Kind
+from dragoman.text.scripts import IS_SPACED, SPACED
+
+TERM_START = re.compile(rf"{SPACED}++|\S")
+# One character for each, so that offsets hold.
+LOOK_ALIKES = str.maketrans("’‑‐\xa0\u202fİς", "'--  iσ")
+KEY = 3  # characters, by which terms are indexed
+
+
+class Glossary:
+    """A term in small letters matches in any case. One with a capital matches as it is written, or shouted."""
+
+    def __init__(self, terms: Mapping[str, str]) -> None:
+        self._targets: dict[str, str] = {}
+        self._lengths: dict[str, set[int]] = {}
+        for written, target in terms.items():
+            term = written.strip() if written.isascii() else _plain(cleaned(written).text.strip())
+            self._targets[term] = target
+            if not term.islower():
+                self._targets.setdefault(term.upper(), target.upper())
+            self._lengths.setdefault(term[:KEY].lower(), set()).add(len(term))
+        self._key_sizes = sorted({len(key) for key in self._lengths})
+
+    def find(self, text: str, protected: list[Kept]) -> list[Kept]:
+        """Whole words, in order. Of terms that overlap, the longest wins. None starts or ends in a protected span."""
+        if not self._targets:
+            return []
+        inside = bytearray(len(text) + 1)
+        for span in protected:
+            inside[span.start + 1 : span.end] = b"\1" * (span.end - span.start - 1)
+        found = [term for term in self._matches(text) if not (inside[term.start] or inside[term.end])]
+        taken, chosen = bytearray(len(text)), []
+        for term in sorted(found, key=lambda term: term.start - term.end):
+            if not (taken[term.start] or taken[term.end - 1]):
+                taken[term.start : term.end] = b"\1" * (term.end - term.start)
+                chosen.append(term)
+        return sorted(chosen)
+
+    def _matches(self, text: str) -> Iterator[Kept]:
+        plain = _plain(text)
+        small = plain.lower()
+        for word in TERM_START.finditer(text):
+            start = word.start()
+            for length in [
+                each for size in self._key_sizes for each in self._lengths.get(small[start : start + size], ())
+            ]:
+                end = start + length
+                if end > len(text) or (IS_SPACED.match(text, end) and IS_SPACED.match(text, end - 1)):
+                    continue
+                if target := self._targets.get(plain[start:end]):
+                    yield Kept(start, end, target, Kind.TERM)
+                elif target := self._targets.get(small[start:end]):
+                    yield Kept(start, end, _in_case_of(text[start:end], target), Kind.TERM)
+
+
+def with_terms(protected: list[Kept], terms: list[Kept]) -> list[Kept]:
+    """Both in order, without the protected spans that lie inside a term."""
+    kept: list[Kept] = []
+    for span in sorted([*terms, *protected], key=lambda span: (span.start, -span.end)):
+        if not kept or span.start >= kept[-1].end:
+            kept.append(span)
+    return kept
+
+
+def _in_case_of(found: str, target: str) -> str:
+    if found.lower() == target:
+        return found
+    if found.isupper() and len(found) > 1:
+        return target.upper()
+    return target[0].upper() + target[1:] if found[0].isupper() and target.islower() else target
+
+
+def _plain(text: str) -> str:
+    return text if text.isascii() else text.translate(LOOK_ALIKES)
