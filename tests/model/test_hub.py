@@ -1,66 +1,20 @@
 """Downloads, against a stand-in for the hub on loopback."""
 
-import hashlib
-import json
-import re
 import shutil
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import huggingface_hub
 import pytest
 
 from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
+from tests.support.hub import COMMIT, stand_in
 from tests.support.tiny import edit_json
-
-COMMIT = "a" * 40
-
-
-class Hub(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.requests.append(self.path)
-        info = re.fullmatch(r"/api/models/acme/([\w.-]+)(?:/revision/(\w+))?", self.path)
-        download = re.fullmatch(r"/acme/([\w.-]+)/resolve/(\w+)/(.+)", self.path)
-        folder, revision = self.server.root / (info or download)[1], (info or download)[2]
-        status, headers, body = 200, {"X-Repo-Commit": self.server.commit}, b""
-        if not folder.is_dir():
-            status, headers = 404, {"X-Error-Code": "RepoNotFound"}
-        elif revision not in (None, "main", self.server.commit):
-            status, headers = 404, {"X-Error-Code": "RevisionNotFound"}
-        elif info:
-            files = [{"rfilename": file.name} for file in folder.iterdir()]
-            body = json.dumps({"id": info[1], "sha": self.server.commit, "siblings": files}).encode()
-        elif (folder / download[3]).exists():
-            body = (folder / download[3]).read_bytes()
-            headers["ETag"] = f'"{hashlib.sha256(body).hexdigest()}"'
-        else:
-            status, headers = 404, {"X-Error-Code": "EntryNotFound"}
-        self.send_response(status)
-        for name, value in {**headers, "Content-Length": len(body)}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body if self.command == "GET" else b"")
-
-    do_HEAD = do_GET
-
-    def log_message(self, *arguments):
-        pass
 
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch, folder_of):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.root, server.requests, server.commit = tmp_path / "hub", [], COMMIT
+    with stand_in(tmp_path, monkeypatch) as server:
         for name in ("marian-separate-bin", "marian-sharded"):
             shutil.copytree(folder_of(name), server.root / name)
-        url, constants = f"http://127.0.0.1:{server.server_port}", huggingface_hub.constants
-        monkeypatch.setattr(constants, "ENDPOINT", url)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
-        server.shutdown()
 
 
 @pytest.mark.parametrize("name", ["acme/marian-separate-bin", f"acme/marian-sharded@{COMMIT}"])

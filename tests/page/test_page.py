@@ -50,9 +50,17 @@ def test_translating_pointing_and_copying(page):
     assert page.evaluate("navigator.clipboard.readText()") == "𝟏.\nMeine Schwester hat das Meer nie gesehen."
 
 
+def test_the_source_can_be_detected_and_a_pivot_names_both_models(page):
+    page.goto("/#text=我有两只猫。")
+    page.select_option("#source", "auto")
+    expect(page.locator("#result")).to_have_text("Ich habe zwei Katzen.")
+    expect(page.locator("#about")).to_contain_text("Read as zh. zh-en, then google-t5/t5-small")
+    expect(page.locator("#swap")).to_be_disabled()
+
+
 def test_languages_swap_and_warnings_quote_their_sentence(page):
-    page.goto("/#text=Yes.+Open+the+door.")
-    expect(page.locator("#warnings q")).to_have_text("Open the door.")
+    page.goto("/#text=Yes.+He+is+naïve.")
+    expect(page.locator("#warnings q")).to_have_text("naïve")
     page.fill("#text", "I love China.")
     page.select_option("#target", "zh")
     expect(page.locator("#result")).to_contain_text("中国")

@@ -107,12 +107,6 @@ def test_alternatives(client):
     assert client.translate("Yes. No.", "de", alternatives=2).alternatives == []
 
 
-def test_what_the_vocabulary_cannot_carry_is_warned_of(client):
-    result = client.translate("Yes. I like 王小明. Open the door.", "de")
-    warned = {(warning.code, warning.source) for warning in result.warnings}
-    assert {("unreadable_source", (5, 16)), ("unwritable_character", (17, 31))} <= warned
-
-
 def test_a_sentence_is_the_same_alone_and_among_32_callers(client):
     assert same_in_a_crowd(client, SENTENCES * 2 + SENTENCES[1:] * 4, "en", "de").measured == "44 of 44"
 
@@ -269,8 +263,8 @@ def test_languages_models_and_probes(http, client):
         "en": ("English", ["de", "fr", "ro", "zh"]),
         "fr": ("French", []),
         "ro": ("Romanian", []),
-        "zh": ("Chinese", ["en"]),
-        "zh-Hant": ("Chinese (Traditional)", ["en"]),
+        "zh": ("Chinese", ["de", "en", "fr", "ro"]),
+        "zh-Hant": ("Chinese (Traditional)", ["de", "en", "fr", "ro"]),
     }
     model = client.models()[0]
     assert (model.device, model.precision, model.licence, model.revision[:7]) == (

@@ -78,4 +78,12 @@ def test_training_does_not_aim_at_a_bundled_models_folder():
 )
 def test_a_cards_front_matter(tmp_path, card, expected):
     (tmp_path / "README.md").write_bytes(card.encode())
-    assert read_card(tmp_path) == expected
+    assert read_card(tmp_path)[:2] == expected
+
+
+@pytest.mark.parametrize(
+    "listed", [" \n- da\n- false\n- en\n", " [da, 'no', en]\n", "\r\n  - da\r\n  - no\r\n  - en\r\n"]
+)
+def test_a_cards_languages(tmp_path, listed):
+    (tmp_path / "README.md").write_bytes(f"---\nlanguage:{listed}\ntags:\n- translation\n---\n- sv\n".encode())
+    assert read_card(tmp_path).languages == ("da", "no", "en")

@@ -12,6 +12,7 @@ import pytest
 from benchmarks.server import ServerProcess
 from dragoman import Client
 from dragoman.cli.files import read_text
+from dragoman.cli.glossary import read_glossary
 from dragoman.errors import DragomanError
 from dragoman.selection import DEFAULT_MODEL
 
@@ -29,10 +30,10 @@ def test_translate_in_process():
 
 def test_standard_input_keeps_its_lines_and_warnings_go_to_standard_error(server):
     status, output, errors = dragoman(
-        "translate", "--to", "de", stdin=b"Yes.\r\n\r\n  Open the door.", DRAGOMAN_URL=server.url
+        "translate", "--to", "de", stdin="Yes.\r\n\r\n  He is naïve.".encode(), DRAGOMAN_URL=server.url
     )
-    assert (status, output[:9], output[-4:]) == (0, "Ja.\r\n\r\n  ", "Tür.")
-    assert re.fullmatch(r"Warning, line 3: .*\(unwritable_character\)\n", errors)
+    assert (status, output[:9], output[-4:]) == (0, "Ja.\r\n\r\n  ", "ïve.")
+    assert re.fullmatch(r"Warning, line 3: .*\(unreadable_source\)\n", errors)
 
 
 def test_a_dash_is_a_standard_stream(server):
@@ -145,10 +146,10 @@ def test_serve_stops_with_one_clear_line(tmp_path):
 def test_attention_draws_in_process_and_writes_json_by_the_name(server, tmp_path):
     assert dragoman("attention", "I love China.", "--to", "zh", "-o", tmp_path / "map.svg") == (0, "", "")
     assert "中国" in "".join(ElementTree.parse(tmp_path / "map.svg").getroot().itertext())
-    remote = ("attention", "Open the door.", "--to", "de", "--url", server.url)
+    remote = ("attention", "He is naïve.", "--to", "de", "--url", server.url)
     status, _, errors = dragoman(*remote, "--layer", 2, "-o", tmp_path / "maps.json")
     assert (status, json.loads((tmp_path / "maps.json").read_text())["layers"]) == (0, [2])
-    assert "unwritable_character" in errors
+    assert "unreadable_source" in errors
     assert dragoman(*remote, "--layer", 9, "-o", tmp_path / "none.svg")[0] == 2
     assert dragoman(*remote, "-o", tmp_path / "none.png")[0] == 2
     assert sorted(path.name for path in tmp_path.iterdir()) == ["map.svg", "maps.json"]
@@ -158,3 +159,40 @@ def test_alignment_is_a_line_of_json_for_each_line(server):
     _, output, _ = dragoman("translate", "--to", "de", "--alignment", "--url", server.url, stdin=b"Yes.\n\n")
     spans = [[link["target"] for link in json.loads(line)["alignment"]] for line in output.splitlines()]
     assert spans == [[[0, 2], [2, 3]], []]
+
+
+def test_translate_takes_a_glossary(server, tmp_path):
+    (tmp_path / "terms.tsv").write_text("ticket\tVorgang\n")
+    options = ("--to", "de", "--url", server.url, "--glossary", tmp_path / "terms.tsv")
+    assert dragoman("translate", "Close the ticket.", *options)[1].endswith(" Vorgang.\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.tsv", "door\tTür\n\nyes, sir\tjawohl"),
+        ("a.csv", '\ufeffdoor, Tür,\r\n,,\r\n"yes, sir",jawohl,\r\n'),
+        ("a.csv", "door;Tür\ryes, sir;jawohl\rdoor;Tür\r"),
+        ("a.JSON", '{"door": "Tür", "yes, sir": "jawohl"}'),
+    ],
+)
+def test_a_glossary_as_people_save_it(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode())
+    assert read_glossary(tmp_path / name) == {"door": "Tür", "yes, sir": "jawohl"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "a,b\nc\n", "line 2"),
+        ("a.tsv", "a\tb\tc\n", "line 1"),
+        ("a.csv", "a,b\na,c\n", "two translations of 'a'"),
+        ("a.json", '{"a": "b", "a": "c"}', "two translations of 'a'"),
+        ("a.json", '[["a", "b"]]', "one object"),
+        ("a.json", "{", "not valid JSON"),
+    ],
+)
+def test_a_faulty_glossary_is_refused(tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(DragomanError, match=message):
+        read_glossary(tmp_path / name)

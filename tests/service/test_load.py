@@ -11,12 +11,13 @@ import httpx
 import pytest
 import torch
 
-from dragoman import Client, DragomanError, aligner, catalog
+from dragoman import Client, DragomanError, aligner, served
 from dragoman.api import replies
 from dragoman.api.server import Server
 from dragoman.pipeline import Pipeline
 from dragoman.settings import ServerSettings
 from dragoman_model.backends.ladder import Ladder, Rung
+from dragoman_model.decoding.interface import MAX_BEAM
 from tests.support import wait_until
 
 DOCUMENT = ["The house is wonderful."] * 1000
@@ -42,7 +43,7 @@ class Rig:
 
     def load(self):
         self.pipeline.load()
-        engine = self.pipeline._loaded[1]
+        engine = self.pipeline._loaded.engine
         (self.batcher,), (model,) = engine._batchers.values(), engine._models.values()
         self.backend, self.capacity, step = model.backends[0], model.capacity, model.backends[0].step
 
@@ -71,7 +72,7 @@ class Rig:
 
     def wait_for_jobs(self, count):
         def jobs():
-            with self.pipeline._loaded[1]._changed:
+            with self.pipeline._loaded.engine._changed:
                 return len(self.batcher.jobs())
 
         wait_until(lambda: jobs() == count)
@@ -105,7 +106,7 @@ def test_a_short_request_takes_only_its_own_steps_beside_1000_sentences(start):
     rig = start()
     rig.send("/translate", text=DOCUMENT)
     rig.allow(5)
-    short = rig.pool.submit(rig.client.translate, "the", "de")
+    short = rig.pool.submit(rig.client.translate, "the", "de", beam_size=MAX_BEAM)  # so it gets no second try
     rig.wait_for_jobs(2)  # the loop has answered all this while the worker is held in a step
     own_steps = max(rig.batcher.jobs(), key=lambda job: -len(job.sentences)).sentences[0].cap
     rig.allow(1 + own_steps)
@@ -144,19 +145,19 @@ def test_a_timeout_is_a_504_and_frees_the_queue(start, method):
 
 
 def test_aligning_a_document_lets_others_by_and_ends_when_its_caller_leaves(start, monkeypatch):
-    rig, aligned, links, go_on = start(), [], aligner._links, threading.Event()
+    rig, aligned, links, go_on = start(), [], aligner._with_kept_spans, threading.Event()
 
     def held_links(*arguments):
         aligned.append(rig.steps)
         go_on.wait(60)
         return links(*arguments)
 
-    monkeypatch.setattr(aligner, "_links", held_links)
+    monkeypatch.setattr(aligner, "_with_kept_spans", held_links)
     rig.run_freely()
     connection = rig.send("/translate", text="The house is wonderful.\n" * 100, alignment=True, beam_size=1)
     wait_until(lambda: aligned)
     assert rig.http.get("/ready").status_code == 200
-    short = rig.pool.submit(rig.client.translate, "the", "de")
+    short = rig.pool.submit(rig.client.translate, "the", "de", beam_size=MAX_BEAM)  # so it gets no second try
     rig.wait_for_jobs(1)
     connection.close()
     wait_until(lambda: rig.pipeline._in_flight == 1)
@@ -167,7 +168,7 @@ def test_aligning_a_document_lets_others_by_and_ends_when_its_caller_leaves(star
 
 def test_the_timeout_covers_the_alignment(start, monkeypatch):
     rig, go_on = start(timeout=2), threading.Event()
-    monkeypatch.setattr(aligner, "_links", lambda *_: [] * go_on.wait(60))
+    monkeypatch.setattr(aligner, "_with_kept_spans", lambda *_: [] * go_on.wait(60))
     rig.run_freely()
     with pytest.raises(DragomanError, match="more than 2 s"):
         rig.client.translate("the", "de", alignment=True)
@@ -248,10 +249,10 @@ def test_running_out_of_memory_fails_that_round_and_the_server_goes_on(start):
     rig = start()
     rig.run_freely()
     fail_next_step(rig, torch.OutOfMemoryError("CUDA out of memory."))
-    reply = rig.http.post("/translate", json={"text": "Yes.", "target": "de"})
+    reply = rig.http.post("/translate", json={"text": "house", "target": "de"})
     assert (reply.status_code, reply.json()["error"]["code"]) == (503, "out_of_memory")
     assert "Retry-After" in reply.headers
-    assert rig.client.translate("Yes.", "de").text
+    assert rig.client.translate("house", "de").text
     assert (rig.http.get("/health").status_code, rig.backend.free) == (200, rig.capacity)
 
 
@@ -263,10 +264,10 @@ def test_health_fails_only_after_an_error_that_poisons_the_card(start, monkeypat
 
     rig, error = start(), RuntimeError("CUDA error: an illegal memory access was encountered")
     rig.run_freely()
-    monkeypatch.setattr(rig.pipeline._loaded[1], "_device", torch.device("cuda", 0))
+    monkeypatch.setattr(rig.pipeline._loaded.engine, "_device", torch.device("cuda", 0))
     monkeypatch.setattr(torch.cuda, "synchronize", synchronize)
     fail_next_step(rig, error)
-    statuses = [rig.http.post("/translate", json={"text": "Yes.", "target": "de"}).status_code for _ in range(2)]
+    statuses = [rig.http.post("/translate", json={"text": "house", "target": "de"}).status_code for _ in range(2)]
     statuses += [rig.http.get(probe).status_code for probe in ("/health", "/ready")]
     assert statuses == ([500, 500, 503, 503] if is_sticky else [500, 200, 200, 200])
 
@@ -276,8 +277,8 @@ def test_a_step_down_is_shown_in_models(start, monkeypatch):
         runtime = real_prepare(model, device, "fp32")
         return replace(runtime, ladder=Ladder(model.name, [Rung(gpu_backend, lambda _: 1 / 0), runtime.ladder.rung]))
 
-    real_prepare = catalog.prepare
-    monkeypatch.setattr(catalog, "prepare", prepare)
+    real_prepare = served.prepare
+    monkeypatch.setattr(served, "prepare", prepare)
     [model] = start(gpu_backend="triton").http.get("/models").json()["models"]
     assert model["backend"] == "pytorch"
     assert model["fallbacks"] == [{"backend": "triton", "cause": "ZeroDivisionError: division by zero"}]

@@ -1,6 +1,6 @@
 import pytest
 
-from dragoman.selection import BUNDLED, DEFAULT_MODEL, bundled_folder, models_for, opus_mt_name, wanted_models
+from dragoman.selection import BUNDLED, DEFAULT_MODEL, bundled_folder, models_for, wanted_models
 from dragoman.settings import Settings
 
 SHIPPED = [str(bundled_folder() / name) for name in BUNDLED]
@@ -22,7 +22,7 @@ def test_the_defaults_are_t5_then_the_users_models_then_the_bundled_ones(tmp_pat
 def test_named_models_replace_the_defaults(tmp_path):
     own = own_model(tmp_path / "own")
     named = Settings.read(checkpoints=tmp_path, model=["a/b", "own", "en-zh"], pair=["de:en"])
-    assert wanted_models(named) == ["a/b", own, SHIPPED[0], "Helsinki-NLP/opus-mt-de-en"]
+    assert wanted_models(named) == ["a/b", own, SHIPPED[0]]
 
 
 @pytest.mark.parametrize(
@@ -35,10 +35,3 @@ def test_named_models_replace_the_defaults(tmp_path):
 def test_a_command_for_a_bundled_pair_leaves_t5_out(tmp_path, source, target, needs_t5):
     assert models_for(Settings.read(checkpoints=tmp_path), source, target) == (None if needs_t5 else SHIPPED)
     assert models_for(Settings.read(model=[DEFAULT_MODEL]), source, target) == [DEFAULT_MODEL]
-
-
-@pytest.mark.parametrize(
-    ("pair", "name"), [("DEU:en-GB", "de-en"), ("en:tl", "en-tl"), ("en:swc", "en-swc"), ("en:zh_TW", "en-zh")]
-)
-def test_the_name_of_a_pairs_model(pair, name):
-    assert opus_mt_name(pair) == f"Helsinki-NLP/opus-mt-{name}"

@@ -71,8 +71,16 @@ def test_without_a_budget_more_workers_get_smaller_caches():
 
 
 def test_too_small_a_budget_says_what_is_needed():
-    with pytest.raises(DragomanError, match="243 MB"):
-        divide_memory(MODELS, 2, 242 * 10**6)
+    with pytest.raises(DragomanError, match="216 MB"):
+        divide_memory(MODELS, 2, 215 * 10**6)
+
+
+def test_models_that_do_not_fit_together_get_small_caches_and_each_fits_alone():
+    assert [share.blocks for share in divide_memory(MODELS, 2, 220 * 10**6)] == [most_blocks(512), most_blocks(128)]
+    many = GPU_MODELS * 20
+    shares = divide_gpu_memory(many, 2 * 10**9, free=80 * 10**9)
+    sizes = sorted(model.size(1, share) for model, share in zip(many, shares, strict=True))
+    assert (shares[0].rows, sum(sizes[-2:]) <= 2 * 10**9 < sum(sizes)) == (512, True)
 
 
 GPU_MODELS = [Footprint(120 * 10**6, 200_000, 512, 500_000), Footprint(150 * 10**6, 200_000, 512, 700_000)]
@@ -104,8 +112,8 @@ def test_without_a_budget_the_pool_follows_the_free_memory():
     [
         (2 * 10**9, 10**9, "only 1,000 MB free"),
         (15_500 * 10**6, 16 * 10**9, "CUDA needs up to 1,000 MB"),
-        (10**8, 10**9, "--memory is 100 MB.*405 MB"),
-        (None, 4 * 10**8, "75%"),
+        (10**8, 10**9, "--memory is 100 MB.*219 MB"),
+        (None, 2 * 10**8, "75%"),
     ],
 )
 def test_a_gpu_that_is_too_full_says_so(memory, free, message):

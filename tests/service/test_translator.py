@@ -10,11 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dragoman
-from dragoman import DragomanError, Translator, catalog, selection
-from dragoman.draft import Draft
-from dragoman.schemas import TranslationRequest
+from dragoman import DragomanError, Translator
 from dragoman_model.decoding.interface import Hypothesis
 from tests.support import SENTENCES, tiny
+from tests.support.drafts import draft_of
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +22,6 @@ def models(tmp_path_factory):
     tiny.save_marian(root / "first")
     tiny.save_marian(root / "second", activation_function="relu")
     tiny.save_marian(root / "scripts", languages=("zh+zh-Hant", "en"))
-    tiny.save_marian(root / "opus", languages=("zho", "eng"))
-    tiny.save_marian(root / "traditional", languages=("zh-Hant", "en"))
     tiny.save_marian(root / "french", languages=("fra", "deu"))
     tiny.save_marian(root / "chinese", languages=("eng", "zho"), tags=[">>cmn<<", ">>cmn_Hans<<", ">>cmn_Hant<<"])
     return root
@@ -42,22 +39,19 @@ def codes(result):
     return [warning.code for warning in result.warnings]
 
 
-def draft_of(translator, text, **fields):
-    request = TranslationRequest(text=text, **{"source": "en", "target": "de"} | fields)
-    return Draft(text, translator._pipeline.catalog.route(request), request)
-
-
 def test_the_first_model_for_a_pair_wins_unless_another_is_named(translator):
     first, second = (translator.translate("house", "de", source="en", model=name) for name in (None, "second"))
     assert (first.model, second.model) == ("first", "second")
     assert first.confidence != second.confidence
 
 
-def test_auto_is_the_source_that_reaches_the_target_and_warns_if_several_do(translator):
-    certain, guessed = translator.translate("house", "de", model="french"), translator.translate("house", "de")
-    assert (certain.source, "source_guessed" in codes(certain)) == ("fr", False)
-    assert (guessed.source, "source_guessed" in codes(guessed)) == ("en", True)
-    assert "source_guessed" not in codes(translator.translate("house", "en"))  # one language, in two scripts
+def test_each_text_goes_to_the_model_for_its_language(translator):
+    texts = ["the house is on the hill", "la maison est sur la colline", "Das Haus steht auf dem Hügel.", "pain"]
+    results = translator.translate(texts, "de")
+    assert [(each.source, each.model) for each in results[:3]] == [("en", "first"), ("fr", "french"), ("de", None)]
+    assert ["source_guessed" in codes(each) for each in results] == [False, False, False, True]
+    only_french = translator.translate("pain", "de", model="french")
+    assert (only_french.source, "source_guessed" in codes(only_french)) == ("fr", False)
 
 
 @pytest.mark.parametrize(
@@ -87,29 +81,32 @@ def test_any_text_streams_to_its_own_reply(translator, texts, split):
 
 
 @pytest.mark.parametrize(
-    "text", ["the house " * 500, "the house, " * 500, "a" * 5000, "ﷺ house" * 200, "house\n" * 300]
+    "text",
+    ["the house " * 500, "the house, " * 500, "house" * 15 + "-a" * 3000, "house ﷺ " * 200 + "house", "house\n" * 300],
 )
 def test_long_input_is_cut_and_never_truncated(translator, text):
     segments = draft_of(translator, text, split_sentences=False).segments
-    assert max(len(segment.source) for segment in segments) <= 96
+    assert max(len(segment.reading.first[1]) for segment in segments) <= 96
     assert "".join("".join(text[slice(*segment.span)].split()) for segment in segments) == "".join(text.split())
 
 
 def test_results_that_arrive_out_of_order_are_put_in_order(translator):
-    draft = draft_of(translator, " One. Two.\tThree.\n")
-    encode = draft.route.model.checkpoint.tokenizer.encode_target
+    draft = draft_of(translator, " The sea. The tea.\tThe barn.\n", beam_size=8)
+    assert len(list(draft.begin())) == 3
+    encode = draft.legs[0].tokenizer.encode_target
     written = [encode("Haus"), encode(""), encode("Tee")[:-1]]
     results = [[Hypothesis(tokens, -0.5 * len(tokens), capped=number == 2)] for number, tokens in enumerate(written)]
-    assert [draft.take(number, results[number]) for number in (2, 0, 1)] == [[], [" Haus"], [" ", "\tTee\n"]]
+    news = [draft.answer(number, results[number]) or draft.news() for number in (2, 0, 1)]
+    assert news == [[], [" Haus"], [" ", "\tTee\n"]]
     translation = draft.translation()
     assert translation.confidence == 0.6065  # e ** -0.5
-    faults = [(warning.code, warning.source) for warning in translation.warnings if warning.code != "unreadable_source"]
-    assert faults == [("empty_translation", (6, 10)), ("cap_reached", (11, 17))]
+    faults = [(warning.code, warning.source) for warning in translation.warnings]
+    assert faults == [("empty_translation", (10, 18)), ("cap_reached", (19, 28))]
 
 
 def test_an_overflow_is_an_error_and_not_a_translation(translator):
     with pytest.raises(DragomanError, match="overflowed"):
-        draft_of(translator, "One.").take(0, [Hypothesis([0], float("nan"), capped=True)])
+        draft_of(translator, "The sea.").answer(0, [Hypothesis([0], float("nan"), capped=True)])
 
 
 def test_output_that_hits_its_cap_warns(folder_of, caplog):
@@ -154,26 +151,6 @@ def test_a_model_with_no_languages_says_where_to_name_them(tmp_path, source):
     tiny.save_marian(tmp_path / "nameless", languages=(source, "en"))
     with pytest.raises(DragomanError, match=r"source_lang.*tokenizer_config\.json"):
         Translator(tmp_path / "nameless")
-
-
-@pytest.mark.parametrize(
-    ("listed", "pair", "added", "winners"),
-    [
-        ("first", "en:de", "second", {"en": "second"}),
-        ("scripts", "zh:en", "opus", {"zh": "opus", "zh-TW": "opus", "auto": "opus"}),
-        ("scripts", "zh-TW:en", "opus", {"zh": "scripts", "zh-TW": "opus"}),
-        ("traditional", "zh:en", "opus", {"zh": "opus", "zh-TW": "traditional"}),
-    ],
-)
-def test_a_model_added_for_a_pair_wins_it(models, monkeypatch, listed, pair, added, winners):
-    find = catalog.locate
-    for module in (catalog, selection):
-        monkeypatch.setattr(module, "opus_mt_name", lambda pair: added)
-    monkeypatch.setattr(catalog, "locate", lambda name: find(str(models / name)))
-    with Translator(listed, pair=pair) as paired:
-        results = {source: paired.translate("house", pair[-2:], source=source) for source in winners}
-    assert {source: result.model for source, result in results.items()} == winners
-    assert not any("source_guessed" in codes(result) for result in results.values())
 
 
 def test_it_works_inside_a_running_loop_and_leaves_no_thread(models):

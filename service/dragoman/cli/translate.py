@@ -72,7 +72,7 @@ def translate(
         beam_size=beam_size,
         alternatives=alternatives,
         split_sentences=split_sentences,
-        glossary=glossary and read_glossary(glossary),
+        glossary=read_glossary(glossary) if glossary else None,
         alignment=alignment,
     )
     TranslationRequest.parse({"text": text or "", "target": to, **options})  # before a model is loaded for nothing

@@ -17,6 +17,7 @@ SAMPLE, PARTS = 600, 3  # characters, from each of so many places in a long text
 SURE, SURE_OF_LONG = 0.85, 0.5
 SHORT, LONG = 10, 40  # letters
 CLEAR_LEAD = 4  # times as likely
+NOISE = 0.03  # a chance that almost any language gets for some word
 # Labels that are no language's code, and languages that are taken for one another.
 LABELS = {"als": "gsw", "wuu": "zh", "yue": "zh", "arz": "ar"}
 KINDRED = ({"hr", "bs", "sr", "sr-Latn"}, {"id", "ms"}, {"no", "nb", "nn"})
@@ -48,7 +49,7 @@ def detect(text: str, sources: Sequence[str], target: str) -> Detection:
         return Detection(target if chances[target] * CLEAR_LEAD >= chance else best)
     first, *others = sorted(scores, key=scores.__getitem__, reverse=True)
     rivals = [scores[other] for other in others if other.partition("-")[0] != first.partition("-")[0]]
-    is_guess = bool(rivals) and scores[first] <= CLEAR_LEAD * rivals[0]
+    is_guess = bool(rivals) and scores[first] <= CLEAR_LEAD * max(rivals[0], NOISE)
     return Detection(_as_served(first, sample, sources, target), is_guess)
 
 

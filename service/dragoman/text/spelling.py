@@ -18,6 +18,7 @@ HOLED_WORD = re.compile(rf"(?<!{LETTER}){LETTER}*+[{HOLE}\ufffd](?:{LETTER}|[{HO
 WORD = re.compile(f"{LETTER}+")
 LIST_NAMES = {"no": "nb", "tl": "fil", "hr": "sh", "bs": "sh", "sr-Latn": "sh"}
 COMMON = 500  # a rank is a frequency in centibels below 1, so this is once in 100,000 words
+FUNCTION_WORD = 300
 MOST_LETTERS, MOST_SPELLINGS = 40, 400
 LONGEST_WORD = 40
 CLEAR_LEAD = 70  # five times as frequent
@@ -88,6 +89,8 @@ class Speller:
             )
             if fits:
                 (rank, word), rivals = fits[0], fits[1:]
+                if not rest and rank > FUNCTION_WORD:  # a hole by itself is "À", or else a sign and no word
+                    break
                 is_word = not dropped or whole - dropped >= 5 or (rank < COMMON and dropped > 2)
                 if is_word or whole - dropped == shortest:
                     return word, is_word and not (rivals and rivals[0][0] - rank < CLEAR_LEAD)

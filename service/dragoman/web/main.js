@@ -9,8 +9,9 @@ import { onChange, remember, state, update } from "./state.js";
 import { shownTranslation, showTranslate } from "./translate.js";
 
 let languages = [];
+let sources = []; // the languages that have a target, and "auto"
 let standIn = null; // the pair that is shown in place of a link's
-const targetsOf = (source) => languages.find(({ code }) => code === source)?.targets ?? [];
+const targetsOf = (source) => sources.find(({ code }) => code === source)?.targets ?? [];
 const pressTab = choice("tabs", (tab) => update({ tab }));
 const forOtherPair = { translation: null, focus: null, step: 0 };
 
@@ -35,7 +36,9 @@ request("languages", () => say("Connecting…"), start);
 
 async function start(signal) {
   ({ languages } = await call("languages", undefined, signal));
-  offer(byId("source"), languages.filter(({ targets }) => targets.length));
+  const everyTarget = [...new Set(languages.flatMap(({ targets }) => targets))].sort();
+  sources = [...languages.filter(({ targets }) => targets.length), { code: "auto", name: "Detect", targets: everyTarget }];
+  offer(byId("source"), sources);
   for (const example of EXAMPLES) {
     const target = example.pickTarget(targetsOf("en"));
     const onclick = () => openExample(example, target);

@@ -48,7 +48,7 @@ export function showTranslate() {
 function begin({ text, source, target }) {
   words = { source: [], target: [] };
   light(null);
-  [input.lang, mirror.lang, result.lang] = [source, source, target];
+  [input.lang, mirror.lang, result.lang] = [source, source, target].map((code) => (code === "auto" ? "" : code));
   mirror.textContent = text;
   result.classList.add("stale");
   byId("alternatives").replaceChildren();
@@ -66,10 +66,13 @@ async function translate(fields, signal) {
     result.classList.remove("stale");
     result.append(sentence);
   });
-  const [{ text, model, confidence, warnings, alternatives, alignment = [] }] = reply.translations;
+  const [{ text, source, model, via, confidence, warnings, alternatives, alignment = [] }] = reply.translations;
   showWords(fields.text, text, alignment);
   byId("alternatives").replaceChildren(...alternatives.map((each) => html("li", { dir: "auto" }, each.text)));
-  byId("about").textContent = model ? `${model}, confidence ${confidence.toFixed(2)}` : "Nothing to translate";
+  const detected = fields.source === "auto" ? `Read as ${source}. ` : "";
+  const models = via ? `${via.model}, then ${model}` : model;
+  const idle = warnings.length ? "Not translated" : "Nothing to translate";
+  byId("about").textContent = detected + (model ? `${models}, confidence ${confidence.toFixed(2)}` : idle);
   byId("copy").disabled = false;
   warn(warnings, fields.text);
   const hint = fields.alignment ? "Point at a word to see its partner." : "This text is too long to show its words' partners.";

@@ -1,0 +1,101 @@
+"""The warnings that two texts alone can give, and language detection."""
+
+import pytest
+
+from benchmarks.dependability import PLANTS, caught
+from dragoman.text.checks import faults
+from dragoman.text.detection import Detection, detect
+from tests.support import shared_path
+
+
+def codes(source, translation, languages=("en", "de")):
+    return [fault.code for fault in faults(source, translation, languages)]
+
+
+@pytest.mark.parametrize(
+    ("source", "translation"),
+    [
+        *[("1,250.50", "1.250,5"), ("12,000", "12\u202f000"), ("1,00,000", "100.000"), (".5", "0,5"), ("٣٤", "34")],
+        *[
+            ("5.30pm", "17.30 Uhr"),
+            ("9 p.m.", "21 Uhr"),
+            ("10:30", "10.30"),
+            ("10:00", "10 Uhr"),
+            ("3 cats", "drei Katzen"),
+        ],
+        *[("1998-99", "1998-1999"), ("the 1980s", "die 80er"), ("3/4/2020", "4.3.2020"), ("150万", "1.5 million")],
+        *[("ten", "10"), ("25 cats", "二十五只猫"), ("in 2014 300 men", "2014 kamen 300")],
+    ],
+)
+def test_a_number_may_be_written_another_way(source, translation):
+    assert "number_changed" not in codes(source, translation)
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "lost"),
+    [
+        *[
+            ("1,250.50", "1,250,50", "1,250.50"),
+            ("9.99%", "99,9%", "9.99"),
+            ("1.5", "15", "1.5"),
+            ("3 cats", "4 Katzen", "3"),
+        ],
+        *[("40 and 40", "40 und", "40"), ("at 10:30", "um 1:30", "10"), ("100 men", "1000 Mann", "100")],
+        *[("in 2016", "im Jahr", "2016"), ("at 5 pm", "um 18 Uhr", "5")],
+    ],
+)
+def test_a_changed_or_lost_number_is_named(source, translation, lost):
+    assert [source[slice(*span)] for code, span in faults(source, translation, ("en", "de"))] == [lost]
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "expected"),
+    [
+        ("It is good.", "Es ist gut gut gut gut.", ["repetition"]),
+        ("It is good.", "Es ist, es ist, es ist gut.", ["repetition"]),
+        ("It is good.", "Es ist unununununununununununun.", ["repetition"]),
+        ("It is good.", "很好很好很好很好。", ["repetition"]),
+        ("Go, go, go, go!", "Los, los, los, los!", []),
+        ("Good morning", "Good morning", ["untranslated"]),
+        ("She said it was a good day", "Sie said it was a good day", ["untranslated"]),
+        ("New York Times", "New York Times", []),
+        ("The children played outside all day.", "Die Kinder.", ["likely_omission"]),
+        ("Yes.", ".", ["empty_translation"]),
+    ],
+)
+def test_loops_copies_and_omissions(source, translation, expected):
+    assert codes(source, translation) == expected
+
+
+def test_dense_scripts_are_not_omissions():
+    assert codes("The children played outside all day.", "孩子们整天在外面玩。", ("en", "zh")) == []
+
+
+@pytest.mark.parametrize("code", PLANTS)
+def test_planted_faults_are_caught(code):
+    sides = [
+        shared_path(f"data/wmt/newstest2014.en-de.{side}").read_text("utf-8").splitlines() for side in ("en", "de")
+    ]
+    found, total = caught(code, [pair for pair in zip(*sides, strict=True) if not codes(*pair)], ("en", "de"))
+    assert found >= PLANTS[code][1] * total > 100
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        *[("Die", "en"), ("No, no, no!", "en"), ("Taxi", "en"), ("Mr. Søren met 王小明 there.", "en"), ("123", "en")],
+        *[("Das ist ein gutes Buch.", "de"), ("DAS IST EIN GUTES BUCH", "de"), ("C'est un très bon livre.", "fr")],
+        *[("Привет", "ru"), ("これは本です", "ja"), ("東京", "zh-Hant"), ("我用Python写代码", "zh"), ("你好", "zh")],
+        ("Siehe https://example.com/the-quick-brown-fox/jumps-over-the-lazy-dog für weitere Hinweise.", "de"),
+    ],
+)
+def test_a_language_is_detected_if_it_is_clear_and_else_is_a_served_one(text, language):
+    assert detect(text, ["en", "zh", "zh-Hant"], "de") == Detection(language)
+
+
+def test_text_that_no_source_could_be_is_the_targets_only_if_it_may_be():
+    assert [detect(text, ["zh"], "en").language == "en" for text in ("Thank you", "Hola")] == [True, False]
+
+
+def test_traditional_chinese_goes_to_a_model_for_chinese():
+    assert detect("我有兩隻貓。", ["zh"], "en").language == "zh"

@@ -1,0 +1,12 @@
+"""A text's draft, for a test that plays the model's part itself."""
+
+from dragoman.draft import Draft
+from dragoman.routing import Router
+from dragoman.schemas import TranslationRequest
+from dragoman.text.glossary import Glossary
+
+
+def draft_of(translator, text, **fields):
+    request = TranslationRequest(text=text, **{"source": "en", "target": "de"} | fields)
+    route = Router(translator._pipeline.catalog, request).route(text)
+    return Draft(text, route, [model.leg(pair) for model, pair in route.hops], request, Glossary(request.glossary))
