@@ -1,6 +1,7 @@
 """Links between the words of a text and of its translation, made on the engine's workers a little at a time."""
 
 import asyncio
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -10,7 +11,7 @@ from dragoman.engine import Engine
 from dragoman.leg import Leg, OpenModel
 from dragoman.rendering import Pass, Rendering
 from dragoman.schemas import Link
-from dragoman.text.edits import Edited, Span, shifted
+from dragoman.text.edits import END, START, Edited, Span, shifted
 from dragoman.text.protected import Kind
 from dragoman.text.words import word_spans
 from dragoman_model.alignment.heads import AligningHeads
@@ -104,9 +105,11 @@ def _with_kept_spans(attended: Weights, rendering: Rendering) -> Weights:
 def _chained(first: Weights, second: Weights) -> Weights:
     """Through the words of the pivot language."""
     weights: Weights = {}
-    for ((source, written), weight), ((read, target), onward) in product(first.items(), second.items()):
-        if _overlap(written, read):
-            weights[source, target] = max(weights.get((source, target), 0), weight * onward)
+    onward = sorted((*read, target, weight) for (read, target), weight in second.items())
+    for (source, (start, end)), weight in first.items():
+        overlapping = onward[bisect_right(onward, start, key=END) : bisect_left(onward, end, key=START)]
+        for _, _, target, further in overlapping:
+            weights[source, target] = max(weights.get((source, target), 0), weight * further)
     return weights
 
 

@@ -39,7 +39,12 @@ class Catalog:
             self.ways_to.setdefault(target, {})[source] = way
             targets[source].append(target)
         self.languages = [
-            schemas.Language(code=code, name=language_name(code), targets=sorted(targets[code]))
+            schemas.Language(
+                code=code,
+                name=language_name(code),
+                targets=sorted(targets[code]),
+                pivoted=sorted(target for target in targets[code] if (code, target) not in direct),
+            )
             for code in sorted(targets)
         ]
 

@@ -221,6 +221,7 @@ class Language(Reply):
     code: str
     name: str
     targets: list[str] = Field(description="The languages that this one can be translated to.")
+    pivoted: list[str] = Field(default_factory=list, description="Those of `targets` that are reached through English.")
 
 
 class LanguagesReply(Reply):

@@ -56,6 +56,8 @@ def test_the_source_can_be_detected_and_a_pivot_names_both_models(page):
     expect(page.locator("#result")).to_have_text("Ich habe zwei Katzen.")
     expect(page.locator("#about")).to_contain_text("Read as zh. zh-en, then google-t5/t5-small")
     expect(page.locator("#swap")).to_be_disabled()
+    look_inside(page, "我有两只猫。", source="zh", target="de")
+    expect(page.locator("#unserved")).to_have_text("It takes two models to translate zh to de. Showing zh to en.")
 
 
 def test_languages_swap_and_warnings_quote_their_sentence(page):

@@ -11,7 +11,7 @@ UNIT = re.compile(rf"{SPACED}+|[^\s\-,，、{GAP}]")
 STUTTER = re.compile(r"([^\W\d]{1,12}?)\1{4,}|([^\W\d]{5,20}?)\2{2,}")
 LONG_WORD = 20
 PERIODS = 8  # to follow at once: a unit may come this often within the phrase
-LONG_LOOP = 10  # units
+LONG_LOOP, SHORTEST_PIECE = 10, 2  # units
 
 
 class Loop(NamedTuple):
@@ -45,7 +45,8 @@ def repeat_starts(text: str) -> Iterator[int]:
     for loop in sorted(_loops([word.lower() for word in words])):
         if loop.start >= done and loop.times > 2 and loop.length >= LONG_LOOP:
             starts, done = starts or [unit.start() for unit in UNIT.finditer(text)], loop.start + loop.length
-            yield from starts[loop.start + loop.period : done : loop.period]
+            step = loop.period * -(-SHORTEST_PIECE // loop.period)
+            yield from starts[loop.start + step : done : step]
 
 
 def _loops(units: Sequence[str]) -> list[Loop]:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from dragoman.text.edits import Edit, Edited, Span
@@ -14,7 +15,6 @@ from dragoman.text.scripts import IS_SPACED, IS_UNSPACED
 NAMES = ("Tom", "Mary", "John", "Jack", "Alice", "Bob", "Tony", "Jim", "Mike")
 NUMBERS = ("17", "23", "41", "35", "52", "64", "28", "73", "86")
 LABEL = r"X\d+"
-PLACE = re.compile(r"\s+|[.,;:!?。，；：！？]+\s*$")
 CLOSING = ".,;:!?)]。，；：！？）"
 
 
@@ -40,16 +40,23 @@ def unused(choices: Iterable[str], text: str) -> list[str]:
 
 def joined(text: str, kept: Iterable[Kept]) -> list[Kept]:
     """Spans that touch become one, and so do the words of a foreign name. Fewer masks are lost less often."""
-    result: list[Kept] = []
+    groups: list[tuple[list[Kept], Kind]] = []
     for span in kept:
-        if result and {(last := result[-1]).kind, span.kind}.isdisjoint((Kind.TERM, Kind.BREAK)):
-            gap = text[last.end : span.start]
-            if not gap or gap in "-/:.@=" or (gap == " " and (last.kind, span.kind) != (Kind.VALUE, Kind.VALUE)):
-                kind = last.kind if span.kind in (last.kind, Kind.ORNAMENT) else span.kind
-                result[-1] = Kept(last.start, span.end, last.text + gap + span.text, kind)
-                continue
-        result.append(span)
-    return result
+        if groups and _belong_together(text[groups[-1][0][-1].end : span.start], {groups[-1][1], span.kind}):
+            group, kind = groups.pop()
+            group.append(span)
+            groups.append((group, kind if span.kind is Kind.ORNAMENT else span.kind))
+        else:
+            groups.append(([span], span.kind))
+    return [
+        Kept(
+            group[0].start,
+            group[-1].end,
+            group[0].text + "".join(text[a.end : b.start] + b.text for a, b in pairwise(group)),
+            kind,
+        )
+        for group, kind in groups
+    ]
 
 
 def masking(text: str, masks: Iterable[Mask]) -> Iterator[Edit]:
@@ -93,9 +100,10 @@ def restored(source: str, written: Edited, seen: Sightings) -> tuple[Edited, lis
     homes = [(span, seen.masks[number].kept) for number, span in seen.found.items()]
     taken = [*seen.found.values(), *seen.strays]
     places = [at for at in _places(text) if not any(start < at < end for start, end in taken)]
+    source_end = len(source.rstrip(CLOSING))
     for number, mask in enumerate(seen.masks):
         if number not in seen.found:
-            at = _guess(mask.kept, source, places)
+            at = _guess(mask.kept, source_end, places)
             homes.append(((at, at), mask.kept))
     edits: list[Edit] = []
     margins: list[tuple[Kept, int] | None] = []  # for each edit, its span and the spaces before that
@@ -126,6 +134,12 @@ def restored(source: str, written: Edited, seen: Sightings) -> tuple[Edited, lis
     ]
 
 
+def _belong_together(gap: str, kinds: set[Kind]) -> bool:
+    if not kinds.isdisjoint((Kind.TERM, Kind.BREAK, Kind.COMMAND)):
+        return False
+    return gap in ("", *"-/:.@=") or (gap == " " and kinds != {Kind.VALUE})
+
+
 def _in_order(home: tuple[Span, Kept | None]) -> tuple[Span, int]:
     return home[0], home[1].start if home[1] else 0
 
@@ -137,8 +151,8 @@ def _places(text: str) -> list[int]:
     return [0, *between, last]
 
 
-def _guess(kept: Kept, source: str, places: list[int]) -> int:
-    before, after = len(source[: kept.start].strip()), len(source[kept.end :].rstrip(CLOSING).strip())
+def _guess(kept: Kept, source_end: int, places: list[int]) -> int:
+    before, after = kept.start, max(0, source_end - kept.end)
     if before and after and len(places) > 2:
         places, goal = places[1:-1], places[-1] * before / (before + after)
     else:

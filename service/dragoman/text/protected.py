@@ -49,6 +49,7 @@ ENDINGS = (  # of host names and of files. Any ending would also take a sentence
 )
 BRACES = rf"[^{{}}{BREAKS}]"
 ORNAMENTS = (
+    rf"(?<!\S)[^\s{UNSPACED}]{{300,}}+",  # no language goes so far without a space
     rf"(?<![^{BREAKS}]) {{0,3}}(?P<fence>```|~~~)[^`{BREAKS}]*+[{BREAKS}]"
     rf"(?s:.*?)(?:(?<=[{BREAKS}]) {{0,3}}(?P=fence)|\Z)",
     rf"<!--(?:[^<>{BREAKS}]){{0,500}}+>",
@@ -57,7 +58,7 @@ ORNAMENTS = (
     rf"\{{%{BRACES}{{0,500}}+\}}|\{{\{{[#/]{BRACES}{{0,200}}+\}}\}}",  # the statements of Jinja and Handlebars
     r"\x1b\[[0-9;?]{0,40}+[A-Za-z]|\\[nrt](?![a-z]{1,99}+\\)",  # colours for a terminal, and escapes
     rf"{ALONE}:[a-z+][a-z0-9_+-]{{1,40}}+:|(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)",
-    r"(?P<sign>[^\w\s])(?P=sign){3,}+|[!-/:-@\[-`]{16,}+",  # rules and rows of dots, on which models loop
+    r"(?P<sign>[^\w\s])(?P=sign){3,}+|[!-/:-@\[-`{-~]{16,}+",  # rules and rows of dots, on which models loop
 )
 VALUES = (
     rf"(?<!`)(?P<ticks>`{{1,3}}+)(?:[^`{BREAKS}]|(?!(?P=ticks))`){{1,999}}+(?P=ticks)",

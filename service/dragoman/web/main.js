@@ -11,7 +11,11 @@ import { shownTranslation, showTranslate } from "./translate.js";
 let languages = [];
 let sources = []; // the languages that have a target, and "auto"
 let standIn = null; // the pair that is shown in place of a link's
-const targetsOf = (source) => sources.find(({ code }) => code === source)?.targets ?? [];
+const pivotedFrom = (source) => sources.find(({ code }) => code === source)?.pivoted ?? [];
+const targetsOf = (source) =>
+  (sources.find(({ code }) => code === source)?.targets ?? []).filter(
+    (target) => state.tab !== "inside" || !pivotedFrom(source).includes(target), // attention is that of one model
+  );
 const pressTab = choice("tabs", (tab) => update({ tab }));
 const forOtherPair = { translation: null, focus: null, step: 0 };
 
@@ -57,7 +61,9 @@ function show() {
   // A link from another server may name a pair that this one lacks.
   if ((from && from !== source) || (to && to !== target)) {
     standIn = `${source} to ${target}`;
-    byId("unserved").textContent = `This server does not translate ${from || source} to ${to || target}. Showing ${standIn}.`;
+    const asked = `${from || source} to ${to || target}`;
+    const why = pivotedFrom(from).includes(to) ? `It takes two models to translate ${asked}` : `This server does not translate ${asked}`;
+    byId("unserved").textContent = `${why}. Showing ${standIn}.`;
     return update({ source, target, translation: null });
   }
   if (source !== state.source || target !== state.target) return update({ source, target });
