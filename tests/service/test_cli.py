@@ -189,6 +189,7 @@ def test_a_glossary_as_people_save_it(tmp_path, name, content):
         ("a.csv", "a,b\na,c\n", "two translations of 'a'"),
         ("a.json", '{"a": "b", "a": "c"}', "two translations of 'a'"),
         ("a.json", '[["a", "b"]]', "one object"),
+        ("a.csv", "\n", "no terms"),
         ("a.json", "{", "not valid JSON"),
     ],
 )

@@ -18,6 +18,8 @@ def read_glossary(path: Path) -> dict[str, str]:
     for term, target in pairs:
         if terms.setdefault(term, target) != target:
             raise DragomanError("bad_file", f"{path} has two translations of {quoted(term)}. Keep one.")
+    if not terms:
+        raise DragomanError("bad_file", f"{path} has no terms.")
     return terms
 
 
@@ -47,5 +49,5 @@ def _from_table(text: str, path: Path) -> list[tuple[str, str]]:
         except csv.Error:
             pass
         furthest = max(furthest, reader.line_num)
-    message = f"{path}, line {furthest}: give a term and its translation, with a tab or a comma between them."
+    message = f"{path}, line {furthest}: give just two columns, a term and its translation, and no title."
     raise DragomanError("bad_file", message)
