@@ -45,7 +45,7 @@ class Draft:
         self.alignment: list[Link] | None = None
         self._parts: list[str] = [] if self.segments else [text]  # one for each segment that is final
         self._written = self._told = 0
-        self._warnings = [warning(route.warning, (0, len(text)))] if route.warning else []
+        self._warnings = [warning(*fault) for fault in route.faults]
 
     def begin(self) -> Iterator[tuple[int, Question]]:
         """The first question of each segment that needs a model, with the segment's number."""

@@ -49,7 +49,8 @@ def check_explainable(route: Route) -> None:
         )
         raise DragomanError("unsupported_pair", message, "target")
     if not route.models:
-        message = f"The text is in {route.source}, and no model translates that to {route.target}. Check 'source'."
+        why = "already" if route.source == route.target else f"and no model translates that to {route.target}"
+        message = f"The text is in {route.source} {why}, so there is no attention to show. Check 'source'."
         raise DragomanError("unsupported_pair", message, "source")
 
 
@@ -173,7 +174,7 @@ class Inquiry:
 
     def _warnings_for_supplied(self) -> list[TranslationWarning]:
         whole = (0, len(self._text))
-        faults = [checks.Fault(self._route.warning, whole)] if self._route.warning else []
+        faults = list(self._route.faults)
         if self._tokenizer.source.unknown_id in self._source:
             faults.append(checks.Fault("unreadable_source", whole))
         faults += checks.faults(self._text, self._translation, (self.leg.source, self.leg.target))

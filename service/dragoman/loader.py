@@ -59,7 +59,7 @@ class Loader:
                 if self.has_room(name):
                     self.load(name)
                 elif leaver := self._leaver():
-                    self._unload(leaver)
+                    self._unload(leaver, making_way_for=name)
                 else:
                     time.sleep(PATIENCE)
             except Exception as error:
@@ -74,10 +74,11 @@ class Loader:
         name, since = next(iter(self.loaded.items()))
         return name if time.monotonic() - since >= TURN_SECONDS else None
 
-    def _unload(self, name: str) -> None:
+    def _unload(self, name: str, making_way_for: str) -> None:
         self._engine.remove(name)
         del self.loaded[name]
-        self._models[name].close()
+        for other in self._models.keys() - {*self.loaded, making_way_for}:  # some were opened only for their maps
+            self._models[other].close()
         gc.collect()
         torch.cuda.empty_cache()
         return_free_memory()

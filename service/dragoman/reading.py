@@ -22,18 +22,22 @@ LONG_SENTENCE_TOKENS, PIECE_TOKENS = 128, 64
 class Reading:
     def __init__(self, text: str, kept: Sequence[Kept], leg: Leg) -> None:
         self.text, self.kept, self.leg = text, kept, leg
-        prose, cost = blanked(text, kept), leg.tokenizer.source.cost
+        self.prose = prose = blanked(text, kept)
+        cost = leg.tokenizer.source.cost
         self.has_words = any(map(str.isalpha, prose))
         self.is_shouted = capitals.is_shouted(prose, cost)
         self.shouted_runs = [] if self.is_shouted else list(capitals.shouted_runs(prose, cost))
         calm = [run for run in self.shouted_runs if not capitals.may_be_acronym(prose[slice(*run)])]
-        edits = [
-            edit
-            for run in ([(0, len(text))] if self.is_shouted else calm)
-            for edit in capitals.calmed(prose, run, cost, leg.source)
-        ]
-        # No edit spans an apostrophe, so these do not overlap.
-        self._edits = sorted([*edits, *leg.alphabet.plain_forms(prose)])
+        runs = [(0, len(text))] if self.is_shouted else calm
+        cased = [edit for run in runs for edit in capitals.calmed(prose, run, cost, leg.source)]
+        # A word's edit takes in that of its apostrophe, since edits must not overlap.
+        plain = leg.alphabet.plain_forms
+        self._edits = sorted(
+            [
+                *(each._replace(text=Edited(each.text, plain(each.text)).text) for each in cased),
+                *plain(blanked(prose, cased)),
+            ]
+        )
         self.spans = joined(text, kept)
         self.masks = self.labelled(labels(len(self.spans)))
         self.first = self.masked(self.masks)

@@ -73,8 +73,8 @@ class Candidate:
     def rendering(self, shouted_words: str = "") -> Rendering:
         reading, written, seen = self.reading, self.written, self.seen
         if reading.is_shouted or shouted_words:
-            like = None if reading.is_shouted else shouted_words
-            written = written.then(capitals.shouted(written.text, reading.leg.target, like))
+            shout = capitals.shouted if reading.is_shouted else capitals.shouted_in_part
+            written = written.then(shout(written.text, reading.leg.target, shouted_words or reading.prose))
             seen = Sightings(written.text, self.masks)
         target, placed = restored(reading.text, written, seen)
         guessed = [

@@ -1,13 +1,14 @@
 """Which models take a text: one for its pair, two through English, or none."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from dragoman import schemas
 from dragoman.catalog import PIVOT, Catalog, language_of
 from dragoman.errors import DragomanError
 from dragoman.served import LanguagePair, ServedModel
-from dragoman.text.detection import detect
+from dragoman.text.checks import Fault
+from dragoman.text.detection import detect, parts_in
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Route:
     source: str
     target: str
     models: tuple[ServedModel, ...] = ()
-    warning: str | None = None
+    faults: tuple[Fault, ...] = ()
 
     @property
     def hops(self) -> list[tuple[ServedModel, LanguagePair]]:
@@ -50,7 +51,9 @@ class Router:
         if self.stated:
             return self.stated
         language, is_guess = detect(text, list(self._ways), self._target)
-        route = Route(language, self._target, self._ways.get(language, ()))
-        if not route.models and language != self._target:
-            return replace(route, warning="unsupported_source")
-        return replace(route, warning="source_guessed") if is_guess else route
+        models, whole = self._ways.get(language, ()), (0, len(text))
+        if language == self._target:
+            faults = [Fault("untranslated", span) for span in parts_in(text, list(self._ways), language)]
+        else:
+            faults = [Fault("source_guessed", whole)] * is_guess if models else [Fault("unsupported_source", whole)]
+        return Route(language, self._target, models, tuple(faults))

@@ -83,7 +83,16 @@ def test_planted_faults_are_caught(code):
 @pytest.mark.parametrize(
     ("text", "language"),
     [
-        *[("Die", "en"), ("No, no, no!", "en"), ("Taxi", "en"), ("Mr. Søren met 王小明 there.", "en"), ("123", "en")],
+        *[
+            ("Die", "en"),
+            ("No, no, no!", "en"),
+            ("Taxi", "en"),
+            ("Call 王小明", "en"),
+            ("Send it to 王小明 today", "en"),
+            ("我用 iPhone 和 Linux 工作", "zh"),
+            ("Mr. Søren met 王小明 there.", "en"),
+            ("123", "en"),
+        ],
         *[("Das ist ein gutes Buch.", "de"), ("DAS IST EIN GUTES BUCH", "de"), ("C'est un très bon livre.", "fr")],
         *[("Привет", "ru"), ("これは本です", "ja"), ("東京", "zh-Hant"), ("我用Python写代码", "zh"), ("你好", "zh")],
         ("Siehe https://example.com/the-quick-brown-fox/jumps-over-the-lazy-dog für weitere Hinweise.", "de"),

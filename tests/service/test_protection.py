@@ -11,7 +11,7 @@ from dragoman.text.cleaning import cleaned
 from dragoman.text.edits import Edit, Edited
 from dragoman.text.glossary import Glossary
 from dragoman.text.layout import cells
-from dragoman.text.protected import protected_spans
+from dragoman.text.protected import blanked, protected_spans
 from dragoman.text.spelling import Speller
 
 
@@ -39,7 +39,19 @@ def found(text):
             ".env",
             "\\\\host\\share\\a.txt",
         ),
-        *("C:\\Program Files (x86)\\App\\run.exe", "%APPDATA%\\app", "``a ` b``", "`a. B`", "#tag_2", "#热门话题#"),
+        *(
+            "C:\\Program Files (x86)\\App\\run.exe",
+            "%APPDATA%\\app",
+            "``a ` b``",
+            "`a. B`",
+            "#tag_2",
+            "#release-notes",
+            "example.it/path",
+            "sub\\folder",
+            "<file>",
+            "x1",
+            "#热门话题#",
+        ),
         *(
             "{}",
             "{0:.2f}",
@@ -69,6 +81,8 @@ def test_a_span_is_found_whole_and_without_its_sentences_punctuation(span, frame
             "It rose 5% in May, 100%sure, $5 and #1.",
             "e.g. the U.S. at 5 p.m.",
             "C# or F#",
+            "It`s so, don`t go",
+            "__very good__",
         ),
         *(
             "He left--quickly, I think -- or not...",
@@ -81,6 +95,22 @@ def test_a_span_is_found_whole_and_without_its_sentences_punctuation(span, frame
 )
 def test_prose_is_not_protected(text):
     assert found(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "prose"),
+    [
+        ("A:\n    ```sh\n    b c\n    ```\nD", "AD"),
+        ("> ```\r\n> b\r\n> ```\r\n> D", "D"),
+        ("A\n\n~~~\nb\n~~~\nD", "AD"),
+        ("````\n```\nb\n```\n````\nD", "D"),
+        ("```sh\nA", "A"),
+        ("A\n~~~\nB\n~~~\nC\n~~~~~~\nD\n~~~~~~", "ABCD"),
+        ("~~~ A B ~~~\nC\n~~~ D ~~~", "ABCD"),
+    ],
+)
+def test_only_a_closed_fence_hides_its_lines(text, prose):
+    assert "".join(filter(str.isalpha, blanked(text, protected_spans(text)))) == prose
 
 
 def test_an_address_ends_where_chinese_goes_on():
@@ -133,6 +163,7 @@ def test_what_a_vocabulary_loses_is_kept_with_its_word_or_unit():
     ("text", "terms"),
     [
         ("cat cats concat cat's", ["Katze", "Katze"]),
+        ("cat’d big  cat", ["Tiger"]),
         ("CAT Cat", ["KATZE", "Katze"]),
         ("a big cat food bowl", ["Napf"]),
         ("a big cat food", ["Futter"]),

@@ -125,6 +125,15 @@ def test_a_protected_span_comes_back_inside_its_translated_sentence(client, kept
         ),
         ("The WHO and NATO are in the US.", "de", "^Die WHO und die NATO .* USA"),
         ("WARNING: this is VERY important.", "de", "^WARNUNG: .* SEHR wichtig"),
+        ("THE WHO AND THE UN ARE IN THE US.", "de", "^DIE WHO .* UN.* USA"),
+        ("PLEASE BRING YOUR iPAD AND 10 kg OF SAND", "de", "^BITTE [^a-z]*iPAD UND 10 kg SAND"),
+        ("I DONʼT KNOW", "de", "^ICH WEISS[^a-z]* NICHT"),
+        ("Version {major}.5 is ready.", "de", r"Version \{major}\.5 ist"),
+        ("Set x1 to {a}.", "de", r"x1 auf \{a}"),
+        ("I have deleted <file>", "de", "^Ich habe <file> ge"),
+        (r"Please wait...\nThe house is big.\nThanks.", "de", r"\\nDas Haus ist groß\.\\n.*Dank"),
+        ("The question: who pays?", "de", "^Die Frage"),
+        ("我在Google工作。", "en", r"^I work \w+ Google\.$"),
         ("I like {fruit} and tea.", "zh", r"^我喜欢\{fruit}和茶。$"),
         ("请把书给{name}。", "en", r"book.* \{name}"),
     ],
@@ -206,6 +215,14 @@ def test_each_text_is_detected_by_itself(client):
     ]
     assert [each.model is None for each in results] == [False, False, True, True, False, False]
     assert client.translate("Hello.", "de", source="DE").text == "Hello."
+
+
+def test_a_text_in_the_target_language_names_its_parts_that_are_not(client):
+    text = (
+        "Please read the letter below.\n> Sehr geehrter Herr Müller, vielen Dank für Ihre Anfrage. Wir melden uns bald."
+    )
+    result = client.translate(text, "de")
+    assert (result.text, warned(text, result)) == (text, [("untranslated", "Please read the letter below.")])
 
 
 def test_a_pivot_keeps_spans_terms_links_and_warnings(client):

@@ -21,11 +21,13 @@ PLAIN_FORMS = {
     **dict.fromkeys("‐‑‒–—―", "-"),
     "…": "...",
 }
-SHARED_SCRIPTS = regex.compile(r"[\p{sc=Latn}\p{sc=Zyyy}\p{sc=Zinh}]")
+SHARED_SCRIPTS = regex.compile(r"[\p{sc=Zyyy}\p{sc=Zinh}]")
+LATIN = regex.compile(r"\p{sc=Latn}")
 # Over each character's class: a carried letter, 0 a carried digit, L a letter or mark that is lost, U one of an
-# unspaced script, s a sign that is lost, and . what may stand inside a number.
+# unspaced script, s a sign that is lost, and . what may stand inside a number. l is a Latin letter in a language of
+# another script: three make a foreign word, but fewer may be part of one of its own, as in T恤.
 UNCARRIED = re.compile(
-    r"(?P<word>(?<![a0])[a0]*+L[a0L]*+|U++)"
+    r"(?P<word>(?<![a0l])(?:[a0l]*+L[a0lL]*+|0*+l{3}[l0L]*+)|U++)"
     r"|(?:(?<![a0])(?:0++(?:\.0++)*+)?a{0,2}+)?s++(?:0++(?:\.0++)*+|a{1,2}+(?!a)|s)*+"
 )
 
@@ -39,7 +41,7 @@ class Alphabet:
     def uncarried(self, text: str) -> Iterator[Kept]:
         """Whole words with a letter that is lost, and lost signs with the short unit or the number that they touch."""
         classes = {ord(character): self._class_of(character) for character in set(text)}
-        if {"L", "U", "s"}.isdisjoint(classes.values()):
+        if {"L", "U", "s", "l"}.isdisjoint(classes.values()):
             return
         for each in UNCARRIED.finditer(text.translate(classes)):
             found = text[each.start() : each.end()]
@@ -69,8 +71,11 @@ class Alphabet:
             and character not in UNKNOWN_MARKS
             and (read == character or _is_same_sign(character, read))
             and (category[0] != "S" or self.written(character) == read)
-            and bool(not is_letter or SHARED_SCRIPTS.match(character) or self._own.match(character))
         )
+        if is_letter and is_carried and not (SHARED_SCRIPTS.match(character) or self._own.match(character)):
+            if LATIN.match(character):
+                return "l"
+            is_carried = False
         if is_letter:
             if IS_UNSPACED.match(character):
                 return " " if is_carried else "U"

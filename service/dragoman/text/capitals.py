@@ -12,15 +12,19 @@ Cost = Callable[[str], tuple[int, float]]
 
 WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
 TWO_CAPITALS = re.compile(r"[A-Z]{2}")
+# English acronyms that spell a word which could not stand there.
+ACRONYM = re.compile(r"(?:(?<=\bTHE )|(?<=\bA )|(?<=\bAN )|(?<=OUR ))(?:US|IT|WHO|UN|LA|AM)\b")
 LONGEST_ACRONYM = 5  # of those that are also ordinary words
 
 
 def is_shouted(sentence: str, cost: Cost) -> bool:
-    """Whether it has only capitals, and more than acronyms."""
-    if not sentence.replace("ß", "").isupper():
+    """Whether it is in capitals, but for the odd "kg" or "iPHONE", and has more than acronyms."""
+    if sentence.isascii() and not TWO_CAPITALS.search(sentence):
         return False
-    words = WORD.findall(sentence)
-    if not all(word[0].isupper() for word in words):  # some are of a script with no case
+    every = WORD.findall(sentence)
+    words = [word for word in every if word.replace("ß", "").isupper()]
+    others = [word for word in every if not word.replace("ß", "").isupper()]
+    if others and (len(words) < 3 * len(others) or not all(map(_is_spelled_so, others))):
         return False
     return len(words) > 3 or any(len(word) > LONGEST_ACRONYM or _is_ordinary(word, cost) for word in words)
 
@@ -43,6 +47,8 @@ def calmed(sentence: str, run: Span, cost: Cost, language: str) -> Iterator[Edit
     """Each word in the case that the vocabulary knows best, which spares names and acronyms."""
     first = WORD.search(sentence)
     for word in WORD.finditer(sentence, *run):
+        if not word[0].replace("ß", "").isupper() or (language == "en" and ACRONYM.match(sentence, word.start())):
+            continue
         small = _lower(word[0], language)
         title = word[0][0] + small[1:]
         best = min((small, title), key=cost)
@@ -53,14 +59,18 @@ def calmed(sentence: str, run: Span, cost: Cost, language: str) -> Iterator[Edit
         yield Edit(*word.span(), title if is_first or is_pronoun else best)
 
 
-def shouted(text: str, language: str, like: str | None = None) -> Iterator[Edit]:
-    """Every word in capitals; or only those that are words of `like`, give or take an ending."""
-    wanted = [word.lower() for word in WORD.findall(like or "")]
+def shouted(text: str, language: str, source: str) -> Iterator[Edit]:
+    """Every word in capitals, but those that the source did not have so."""
+    spared = {word for word in WORD.findall(source) if not word.replace("ß", "").isupper()}
+    return (Edit(*word.span(), upper(word[0], language)) for word in WORD.finditer(text) if word[0] not in spared)
+
+
+def shouted_in_part(text: str, language: str, words: str) -> Iterator[Edit]:
+    """Each of `words` in capitals once, give or take an ending."""
+    wanted = WORD.findall(words.lower())
     for word in WORD.finditer(text):
-        same = next((each for each in wanted if _is_same_word(word[0].lower(), each)), None)
-        if same:
+        if same := next((each for each in wanted if _is_same_word(word[0].lower(), each)), None):
             wanted.remove(same)
-        if same or like is None:
             yield Edit(*word.span(), upper(word[0], language))
 
 
@@ -74,6 +84,10 @@ def upper(text: str, language: str) -> str:
 
 def _lower(text: str, language: str) -> str:
     return (text.replace("I", "ı") if language in ("tr", "az") else text).replace("İ", "i").lower()
+
+
+def _is_spelled_so(word: str) -> bool:
+    return word.lower() != word.upper() and (len(word) <= 2 or 2 * sum(map(str.isupper, word)) > len(word))
 
 
 def _is_ordinary(word: str, cost: Cost) -> bool:

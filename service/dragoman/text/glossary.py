@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 
 from dragoman.text.cleaning import cleaned
+from dragoman.text.edits import Edit, Edited
 from dragoman.text.protected import Kept, Kind
-from dragoman.text.scripts import IS_SPACED, SPACED
+from dragoman.text.scripts import SPACED
 
-TERM_START = re.compile(rf"{SPACED}++|\S")
+CONTRACTION = r"(?<=\w)'(?:t|d|ll|m|re|ve)\b"  # "can't" is one word, but "cat's" and "l'eau" hold a term
+TERM_START = re.compile(rf"{SPACED}++(?:{CONTRACTION})?|\S")
+INSIDE_WORD = re.compile(rf"(?<={SPACED}){SPACED}|{CONTRACTION}", re.IGNORECASE)
+SPACES = re.compile(" {2,}")
 # One character for each, so that offsets hold.
 LOOK_ALIKES = str.maketrans("’‑‐\xa0\u202fİς", "'--  iσ")
 KEY = 3  # characters, by which terms are indexed
@@ -21,6 +25,7 @@ class Glossary:
         self._lengths: dict[str, set[int]] = {}
         for written, target in terms.items():
             term = written.strip() if written.isascii() else _plain(cleaned(written).text.strip())
+            term = SPACES.sub(" ", term) if "  " in term else term
             self._targets[term] = target
             if not term.islower():
                 self._targets.setdefault(term.upper(), target.upper())
@@ -34,7 +39,9 @@ class Glossary:
         inside = bytearray(len(text) + 1)
         for span in protected:
             inside[span.start + 1 : span.end] = b"\1" * (span.end - span.start - 1)
-        found = [term for term in self._matches(text) if not (inside[term.start] or inside[term.end])]
+        squeezed = Edited(text, (Edit(*run.span(), " ") for run in SPACES.finditer(text)))
+        matches = (Kept(*squeezed.back(term[:2]), term.text, term.kind) for term in self._matches(squeezed.text))
+        found = [term for term in matches if not (inside[term.start] or inside[term.end])]
         taken, chosen = bytearray(len(text)), []
         for term in sorted(found, key=lambda term: term.start - term.end):
             if not (taken[term.start] or taken[term.end - 1]):
@@ -45,13 +52,13 @@ class Glossary:
     def _matches(self, text: str) -> Iterator[Kept]:
         plain = _plain(text)
         small = plain.lower()
-        for word in TERM_START.finditer(text):
+        for word in TERM_START.finditer(small):
             start = word.start()
             for length in [
                 each for size in self._key_sizes for each in self._lengths.get(small[start : start + size], ())
             ]:
                 end = start + length
-                if end > len(text) or (IS_SPACED.match(text, end) and IS_SPACED.match(text, end - 1)):
+                if end > len(text) or INSIDE_WORD.match(plain, end):
                     continue
                 if target := self._targets.get(plain[start:end]):
                     yield Kept(start, end, target, Kind.TERM)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from dragoman.text.edits import Span
-from dragoman.text.protected import BREAKS, GAP, Kept, Kind
+from dragoman.text.protected import BREAKS, EDGE, GAP, Kept, Kind
 
-CELL_EDGE = re.compile(rf"[{BREAKS}\t]++|[ \xa0\u3000]{{4,}}+|(?<!\S)\|(?!\S)")
+CELL_EDGE = re.compile(rf"[{BREAKS}\t{EDGE}]++|[ \xa0\u3000]{{4,}}+|(?<!\S)\|(?!\S)")
 BULLETS = "•◦▪▫■□●○◆◇►▸‣⁃∙·※"
 NUMERAL = r"[\d一二三四五六七八九十]"
 MARKERS = re.compile(
-    rf"""(?:[\s{GAP}]*+(?:
+    rf"""(?:[\s{GAP}{EDGE}]*+(?:
         (?: [-*+–—]{{1,3}} | \#{{1,6}} | \[[ xX]\] | \[\d{{1,3}}\]
           | \(? (?: \d{{1,3}}(?:\.\d{{1,3}}){{0,5}} | [a-z] | [ivx]{{2,5}} | [IVX]{{2,5}} ) [.)]
           | \(? [A-Z] \) | \d{{1,2}}(?:\.\d{{1,2}}){{1,5}} (?=\ [A-Z][a-z])

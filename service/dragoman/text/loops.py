@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from dragoman.text.protected import GAP
+from dragoman.text.protected import EDGE, GAP
 from dragoman.text.scripts import SPACED
 
-UNIT = re.compile(rf"{SPACED}+|[^\s\-,，、{GAP}]")
+UNIT = re.compile(rf"{SPACED}+|[^\s\-,，、{GAP}{EDGE}]")
 STUTTER = re.compile(r"([^\W\d]{1,12}?)\1{4,}|([^\W\d]{5,20}?)\2{2,}")
 LONG_WORD = 20
 PERIODS = 8  # to follow at once: a unit may come this often within the phrase

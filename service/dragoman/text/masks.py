@@ -80,8 +80,8 @@ class Sightings:
             form.lower(): at for at, mask in enumerate(masks) if mask.label for form in (mask.label, *mask.written)
         }
         if numbers:
-            forms = "|".join([LABEL, *map(re.escape, sorted(numbers, key=len, reverse=True))])
-            for each in re.finditer(rf"(?<![A-Za-z0-9])(?<!\d[.,])(?:{forms})(?![A-Za-z0-9]|[.,]\d)", written, re.I):
+            forms = "|".join([LABEL, *map(_as_pattern, sorted(numbers, key=len, reverse=True))])
+            for each in re.finditer(rf"(?<![A-Za-z0-9])(?:{forms})(?![A-Za-z0-9])", written, re.IGNORECASE):
                 number = numbers.get(each[0].lower())
                 if number is None or number in self.found:
                     self.strays.append(each.span())
@@ -138,6 +138,10 @@ def _belong_together(gap: str, kinds: set[Kind]) -> bool:
     if not kinds.isdisjoint((Kind.TERM, Kind.BREAK, Kind.COMMAND)):
         return False
     return gap in ("", *"-/:.@=") or (gap == " " and kinds != {Kind.VALUE})
+
+
+def _as_pattern(label: str) -> str:
+    return rf"(?<!\d[.,]){label}(?![.,]\d)" if label.isdecimal() else re.escape(label)
 
 
 def _in_order(home: tuple[Span, Kept | None]) -> tuple[Span, int]:

@@ -48,12 +48,15 @@ ENDINGS = (  # of host names and of files. Any ending would also take a sentence
     "rs|java|cpp|php|sh|bat|sql|exe|dll|zip|tar|gz|png|jpe?g|gif|svg|webp|mp[34]|wav|srt|vtt|pot?"
 )
 BRACES = rf"[^{{}}{BREAKS}]"
+INLINE_TAGS = "[abipqsu]|br|hr|em|strong|span|div|code|sub|sup|small|mark|font|li|[ou]l|t[dhr]|h[1-6]"
+BARE_TAG = rf"<(?!(?:{INLINE_TAGS})>){NAME}>"  # such as <file>, which stands for a noun
 ORNAMENTS = (
     rf"(?<!\S)[^\s{UNSPACED}]{{300,}}+",  # no language goes so far without a space
-    rf"(?<![^{BREAKS}]) {{0,3}}(?P<fence>```|~~~)[^`{BREAKS}]*+[{BREAKS}]"
-    rf"(?s:.*?)(?:(?<=[{BREAKS}]) {{0,3}}(?P=fence)|\Z)",
+    # A fenced block, or the first line of one that is never closed. Tildes below a word underline it.
+    rf"(?<![^{BREAKS}])[ \t>]*+(?P<fence>`{{3,9}}+|(?<!\w\n)(?<!\w\r\n)~~~(?!~)) ?[\w+#.-]*+ *+(?![^{BREAKS}])"
+    rf"(?:(?s:.+?)(?<=[{BREAKS}])[ \t>]*+(?P=fence)(?!~))?",
     rf"<!--(?:[^<>{BREAKS}]){{0,500}}+>",
-    rf"</?[A-Za-z0-9][\w:.-]{{0,99}}+(?: [^<>={BREAKS}]{{1,99}}+=[^<>{BREAKS}]{{1,999}}+)? ?/?>",
+    rf"(?!{BARE_TAG})</?[A-Za-z0-9][\w:.-]{{0,99}}+(?: [^<>={BREAKS}]{{1,99}}+=[^<>{BREAKS}]{{1,999}}+)? ?/?>",
     r"\[/?(?:b|i|u|s|url|img|code|quote|color|size)(?:=[^\s\[\]]{1,500}+)?\]",  # BBCode
     rf"\{{%{BRACES}{{0,500}}+\}}|\{{\{{[#/]{BRACES}{{0,200}}+\}}\}}",  # the statements of Jinja and Handlebars
     r"\x1b\[[0-9;?]{0,40}+[A-Za-z]|\\[nrt](?![a-z]{1,99}+\\)",  # colours for a terminal, and escapes
@@ -61,7 +64,8 @@ ORNAMENTS = (
     r"(?P<sign>[^\w\s])(?P=sign){3,}+|[!-/:-@\[-`{-~]{16,}+",  # rules and rows of dots, on which models loop
 )
 VALUES = (
-    rf"(?<!`)(?P<ticks>`{{1,3}}+)(?:[^`{BREAKS}]|(?!(?P=ticks))`){{1,999}}+(?P=ticks)",
+    BARE_TAG,
+    rf"{ALONE}(?<!`)(?P<ticks>`{{1,3}}+)(?:[^`{BREAKS}]|(?!(?P=ticks))`){{1,999}}+(?P=ticks)",
     rf"{ALONE}(?:[A-Za-z][A-Za-z0-9+]{{1,19}}+://|www\.|mailto:|tel:|data:(?=\w+/)|urn:){ADDRESS}",
     rf"{ALONE}(?<![.+%-])(?:{SPACED}|[.+%'-]){{1,64}}+@(?:{SPACED}|-){{1,63}}+(?:\.(?:{SPACED}|-){{1,63}}+){{1,9}}+",
     # Windows paths. A folder's name may have spaces, since a backslash shows where it ends.
@@ -69,7 +73,9 @@ VALUES = (
     rf"(?:{STEP}(?: (?![A-Z]:)(?:{SPACED}|[().-]){{1,40}}+){{0,3}}+\\)*+(?:{ADDRESS})?",
     rf"{ALONE}(?<![/.)\]])(?:~|\.\.?|[A-Z]:|\${NAME})?/(?=\.?[A-Za-z_]){ADDRESS}",
     rf"{ALONE}(?<![./@+~-])(?:{STEP}/){{0,20}}+(?:(?:{SPACED}|-){{0,255}}+\.){{1,9}}(?:{ENDINGS})(?!{SPACED})(?::\d++)?(?:/{ADDRESS}|/)?",
-    rf"{ALONE}(?<!&)(?:@{SPACED}++(?:[.@/-]{SPACED}++)*+|#(?=\d{{0,9}}+[^\W\d])(?:{SPACED}++|\w{{1,30}}+#))",
+    rf"{ALONE}(?<!&)(?:@{SPACED}++(?:[.@/-]{SPACED}++)*+|#(?=\d{{0,9}}+[^\W\d])(?:{SPACED}++(?:-{SPACED}++)*+|\w{{1,30}}+#))",
+    rf"{ALONE}(?<![./@-])(?:[a-z0-9-]{{2,63}}+\.){{1,9}}+[a-z]{{2,24}}+/{ADDRESS}",
+    rf"{ALONE}(?<![.@+~\\-]){STEP}\\(?![nrt])(?:{SPACED}|\.?\\|[.-](?={SPACED}))++",
     # Placeholders: braces in all their dialects, then printf's, the shell's, and others.
     rf"[$#%@]?\{{(?:{BRACES}|\{{(?:{BRACES}|\{{{BRACES}{{0,200}}+\}}){{0,200}}+\}}){{0,200}}+\}}",
     rf"<[%?][^<>{BREAKS}]{{1,500}}+>|\[\[[^\[\]{BREAKS}]{{1,200}}+\]\]|>>\w{{1,40}}+<<|<\|\w{{1,40}}+\|>",
@@ -78,11 +84,16 @@ VALUES = (
     rf"""(?<![^\s("“‘«])(?::[a-z_]{{2,40}}+|--[a-z]{{2,30}}+(?:-[a-z0-9]{{1,30}}+){{0,9}}+(?!-)))""",
     r"&(?:[a-zA-Z]{2,10}|#\d{1,7}|#x[0-9a-fA-F]{1,6});",
     # Identifiers, hashes, what looks like one of our masks, and runs too long to be words.
-    rf"{ALONE}(?:(?=[A-Za-z0-9]{{1,99}}+_[A-Za-z0-9]|__[A-Za-z]){SPACED}++(?:\(\))?|{NAME}\(\)|X\d{SPACED}*+|{SPACED}{{80,}}+)",
+    rf"{ALONE}(?:(?=[A-Za-z0-9]{{1,99}}+_[A-Za-z0-9]|__[A-Za-z]{{1,99}}+__){SPACED}++(?:\(\))?|{NAME}\(\)|[Xx]\d{SPACED}*+|{SPACED}{{80,}}+)",
     rf"{ALONE}(?:[0-9a-fA-F]{{8}}(?:-[0-9a-fA-F]{{4}}){{3}}-[0-9a-fA-F]{{12}}|(?=\d{{0,63}}+[a-f])[0-9a-f]{{12,64}}+(?!{SPACED}))",
     rf"(?P<letter>[{UNSPACED}])(?P=letter){{20,}}+",
 )
-PROTECTED = re.compile(f"(?P<ornament>{'|'.join(ORNAMENTS)})|{'|'.join(VALUES)}")
+# Plain words are taken many at a time. That is faster, and lets other threads run during a long text.
+PROTECTED = re.compile(
+    rf"(?:[^\W\d_]{{1,11}}+[,.]? ){{1,200}}+|(?P<ornament>{'|'.join(ORNAMENTS)})|(?P<value>{'|'.join(VALUES)})"
+    rf"| {{2,200}}+|[{UNSPACED}]{{1,8}}+"
+)
+EDGE = "\u200b"  # ends a sentence, as a line break does; no cleaned text has it
 GAP = "\u2060"  # counts as white space, but not as the spaces between two columns; no cleaned text has it
 EMOJI = regex.compile(
     r"(?:[0-9#*]\ufe0f?\u20e3|[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}]"
@@ -94,6 +105,7 @@ def protected_spans(text: str) -> list[Kept]:
     found = [
         Kept(*each.span(), each[0], Kind.VALUE if each["ornament"] is None else Kind.ORNAMENT)
         for each in PROTECTED.finditer(text)
+        if each.lastgroup
     ]
     if text.isascii():
         return found
@@ -105,7 +117,7 @@ def among(first: Iterable[Kept], second: Iterable[Kept]) -> list[Kept]:
     return list(merge(first, second, key=START))
 
 
-def blanked(text: str, kept: Iterable[Kept]) -> str:
+def blanked(text: str, kept: Iterable[Kept | Edit]) -> str:
     return Edited(text, (Edit(each.start, each.end, " " * (each.end - each.start)) for each in kept)).text
 
 
@@ -113,8 +125,10 @@ def shadow(text: str, kept: Iterable[Kept]) -> str:
     """The text as it looks to rules for sentences: each kept span is a plain word, or a gap, of the same length."""
 
     def fillers() -> Iterator[Edit]:
-        for start, end, _, kind in kept:
-            is_gap = kind in (Kind.ORNAMENT, Kind.BREAK)
-            yield Edit(start, end, GAP * (end - start) if is_gap else "X".ljust(end - start, "x"))
+        for start, end, written, kind in kept:
+            if kind in (Kind.ORNAMENT, Kind.BREAK):
+                yield Edit(start, end, (EDGE if written in ("\\n", "\\r", "\\t") else GAP) * (end - start))
+            else:
+                yield Edit(start, end, "X".ljust(end - start, "x"))
 
     return Edited(text, fillers()).text
