@@ -20,6 +20,7 @@ from dragoman_model.decoding.interface import MAX_BEAM, Hypothesis, Sentence, le
 
 FEWEST_TO_CUT = 12  # tokens
 MOST_SHOUTED_RUNS = 4  # to look up in one sentence
+ON_SECOND_LEG = {Kind.FOREIGN: Kind.VALUE, Kind.COMMAND: Kind.VALUE}  # the first has judged them
 
 
 class Question(NamedTuple):
@@ -43,7 +44,7 @@ def translate(reading: Reading, later_legs: Sequence[Leg], search: Search) -> St
     renderings = [(yield from _render(reading, search))]
     for leg in later_legs:
         text = renderings[-1].text
-        kept = [Kept(*span, each.text, each.kind) for each, span in renderings[-1].placed]
+        kept = [Kept(*span, each.text, ON_SECOND_LEG.get(each.kind, each.kind)) for each, span in renderings[-1].placed]
         reading = Reading(text, leg.with_own_spans(text, kept), leg)
         pieces = list(reading.fitted(is_sentence=search.may_cut))
         steps = _render(reading, search) if pieces == [(0, reading)] else _render_pieces(reading, pieces, search)

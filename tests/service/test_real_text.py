@@ -234,6 +234,7 @@ def test_a_pivot_keeps_spans_terms_links_and_warnings(client):
     assert "".join(delta.text for delta in deltas) == result.text
     assert {("狗", "Köter"), ("书", "Buch"), ("name", "name")} <= linked(text, result)
     assert "10:30" in result.text or ("number_changed", "10") in warned(text, result)
+    assert "unreadable_source" not in {each.code for each in client.translate("我用 iPhone 工作。", "de").warnings}
     assert "via" not in client.translate("Yes.", "de").model_fields_set
     with pytest.raises(DragomanError, match="takes two models"):
         client.attention("我喜欢狗。", "de")

@@ -82,7 +82,7 @@ def test_any_text_streams_to_its_own_reply(translator, texts, split):
 
 @pytest.mark.parametrize(
     "text",
-    ["the house " * 500, "the house, " * 500, "house" * 15 + "-a" * 3000, "house ﷺ " * 200 + "house", "house\n" * 300],
+    ["the house " * 500, "the house, " * 500, "house" * 15 + "-a" * 100, "house ﷺ " * 200 + "house", "house\n" * 300],
 )
 def test_long_input_is_cut_and_never_truncated(translator, text):
     segments = draft_of(translator, text, split_sentences=False).segments

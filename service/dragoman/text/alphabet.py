@@ -28,7 +28,7 @@ LATIN = regex.compile(r"\p{sc=Latn}")
 # another script: three make a foreign word, but fewer may be part of one of its own, as in T恤.
 UNCARRIED = re.compile(
     r"(?P<word>(?<![a0l])(?:[a0l]*+L[a0lL]*+|0*+l{3}[l0L]*+)|U++)"
-    r"|(?:(?<![a0])(?:0++(?:\.0++)*+)?a{0,2}+)?s++(?:0++(?:\.0++)*+|a{1,2}+(?!a)|s)*+"
+    r"|(?:(?<![a0l])(?:0++(?:\.0++)*+)?[al]{0,2}+)?s++(?:0++(?:\.0++)*+|[al]{1,2}+(?![al])|s)*+"
 )
 
 

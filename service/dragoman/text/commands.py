@@ -7,7 +7,7 @@ from dragoman.text.protected import Kept, Kind
 
 # The tasks and fields that T5 was trained on (Raffel et al. 2020, appendix D).
 COMMAND = re.compile(
-    r"\b(?i:translate \w{1,20} (?:in)?to \w{1,20})(?=:)"
+    r"\b(?i:translate \w{1,20} (?:in)?to \w{1,20})(?=:)|\btranslate English to [A-Z]\w{1,20}"
     r"|\b(?<!\w )(?:translate [A-Z]\w{1,20} to [A-Z]\w{1,20}"  # the rest only where no word leads up to them
     r"|(?:(?:cola|sst2|stsb|mrpc|rte|mnli|qnli|qqp|cb|copa|multirc|record|wic) \w{1,12}|summarize|wsc"
     r"|question[12]?|context|sentence[12]|premise|hypothesis)(?=:))"

@@ -69,7 +69,7 @@ VALUES = (
     rf"{ALONE}(?:[A-Za-z][A-Za-z0-9+]{{1,19}}+://|www\.|mailto:|tel:|data:(?=\w+/)|urn:){ADDRESS}",
     rf"{ALONE}(?<![.+%-])(?:{SPACED}|[.+%'-]){{1,64}}+@(?:{SPACED}|-){{1,63}}+(?:\.(?:{SPACED}|-){{1,63}}+){{1,9}}+",
     # Windows paths. A folder's name may have spaces, since a backslash shows where it ends.
-    rf"{ALONE}(?:[A-Za-z]:|%{NAME}%|\.\.?|\\)\\"
+    rf"{ALONE}(?:[A-Za-z]:|%{NAME}%|(?<![^\s(\x22'])\.\.?|\\)\\"
     rf"(?:{STEP}(?: (?![A-Z]:)(?:{SPACED}|[().-]){{1,40}}+){{0,3}}+\\)*+(?:{ADDRESS})?",
     rf"{ALONE}(?<![/.)\]])(?:~|\.\.?|[A-Z]:|\${NAME})?/(?=\.?[A-Za-z_]){ADDRESS}",
     rf"{ALONE}(?<![./@+~-])(?:{STEP}/){{0,20}}+(?:(?:{SPACED}|-){{0,255}}+\.){{1,9}}(?:{ENDINGS})(?!{SPACED})(?::\d++)?(?:/{ADDRESS}|/)?",
