@@ -103,7 +103,7 @@ def test_a_cpu_without_vector_extensions_gets_the_portable_product(tmp_path):
     code = f"import {products.__name__} as m; p = m.choose_product(); print(p.name, m._probe(p, p).sum())"
     plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "DRAGOMAN_KERNEL_CACHE": str(tmp_path)}
     printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | plain, text=True)
-    assert printed.split() == ["portable", str(products._probe(RUNNABLE[0], RUNNABLE[-1]).sum())]
+    assert printed.split() == ["portable", str(products._probe(RUNNABLE[-1], RUNNABLE[-1]).sum())]
     (folder,) = tmp_path.iterdir()
     assert folder.name != compiled.cache_folder().name  # compiled code is never shared between kinds of CPU
     assert list(folder.rglob("*multiply*.nbc"))

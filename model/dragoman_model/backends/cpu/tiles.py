@@ -1,6 +1,6 @@
 """The innermost loop of the matrix product: one tile of results, summed in registers, for each kind of CPU.
 
-All three multiply unsigned bytes (activations) by signed bytes (weights), four to a 32-bit lane, and are exact.
+All multiply unsigned bytes (activations) by signed bytes (weights), four to a 32-bit lane, and are exact.
 They read the same layout. A packed matrix is (columns / 16, depth / 4 + 3, 64) bytes: a panel of 16 columns has a
 cache line for every 4 inputs, holding 16 x 4 weights, and then a line each for its columns' sums, scales and biases.
 """
@@ -41,12 +41,14 @@ def _vnni_dot(code: Builder, sums: Value, activations: Value, weights: Value) ->
     return call(code, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, activations, weights)
 
 
-def _avx2_dot(code: Builder, sums: Value, activations: Value, weights: Value) -> Value:
-    return code.add(sums, call(code, "llvm.x86.avx2.pmadd.ub.sw", sums.type, activations, weights))
+def _narrow_dot(code: Builder, sums: Value, activations: Value, weights: Value) -> Value:
+    name = "llvm.x86.avx2.pmadd.ub.sw" if sums.type.count == 16 else "llvm.x86.avx512.pmaddubs.w.512"
+    return code.add(sums, call(code, name, sums.type, activations, weights))
 
 
-def _avx2_widen(code: Builder, sums: Value) -> Value:
-    return call(code, "llvm.x86.avx2.pmadd.wd", lanes_of(I32, 8), sums, sums.type([1] * 16))
+def _widened(code: Builder, sums: Value) -> Value:
+    name = "llvm.x86.avx2.pmadd.wd" if sums.type.count == 16 else "llvm.x86.avx512.pmaddw.d.512"
+    return call(code, name, lanes_of(I32, sums.type.count // 2), sums, sums.type([1] * sums.type.count))
 
 
 def _portable_dot(code: Builder, sums: Value, activations: Value, weights: Value) -> Value:
@@ -78,7 +80,8 @@ class Product:
 
 PRODUCTS = (  # the fastest first
     Product("avx512-vnni", frozenset({"avx512vnni", "avx512bw"}), rows=6, panels=4, lanes=16, dot=_vnni_dot),
-    Product("avx2", frozenset({"avx2"}), rows=4, panels=1, lanes=8, dot=_avx2_dot, narrow_run=4),
+    Product("avx512", frozenset({"avx512bw"}), rows=6, panels=2, lanes=16, dot=_narrow_dot, narrow_run=4),
+    Product("avx2", frozenset({"avx2"}), rows=4, panels=1, lanes=8, dot=_narrow_dot, narrow_run=4),
     Product("portable", frozenset(), rows=2, panels=1, lanes=4, dot=_portable_dot),
 )
 RUNNABLE = tuple(product for product in PRODUCTS if product.needs <= cpu_features())
@@ -158,7 +161,7 @@ class _Operands:
                     for index, weight in enumerate(weights, row * len(lines)):
                         sums[index] = product.dot(code, sums[index], activations, weight)
             for place, value in zip(places, sums, strict=True):
-                wide = code.add(code.load(place, align=1), _avx2_widen(code, value)) if product.narrow_run else value
+                wide = code.add(code.load(place, align=1), _widened(code, value)) if product.narrow_run else value
                 code.store(wide, place, align=1)
         return [code.load(place, align=1) for place in places]
 
