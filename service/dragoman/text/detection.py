@@ -19,6 +19,7 @@ SAMPLE, PARTS = 600, 3  # characters, from each of so many places in a long text
 SURE, SURE_OF_LONG = 0.85, 0.5
 SHORT, LONG = 10, 40  # letters
 CLEAR_LEAD = 4  # times as likely
+NEGLIGIBLE = 1e-4
 NOISE = 0.03  # a chance that almost any language gets for some word
 # Labels that are no language's code, and languages that are taken for one another.
 LABELS = {"als": "gsw", "wuu": "zh", "yue": "zh", "arz": "ar"}
@@ -42,9 +43,9 @@ def detect(text: str, sources: Sequence[str], target: str) -> Detection:
     chances = likelihoods(sample)
     [(best, chance)] = chances.most_common(1)
     best = _as_served(best, sample, sources, target)
-    possible = [source for source in sources if _share(source, sample) > 0.2]
-    if best in possible and chance >= SURE_OF_LONG:
+    if best in sources and chance >= SURE_OF_LONG and _is_in_script(best, sample):
         return Detection(best)
+    possible = [source for source in sources if _is_in_script(source, sample)]
     scores = {source: chances[source.partition("-")[0]] for source in possible}
     if _is_sure(sample, chance, max(scores.values(), default=0)):
         return Detection(best)
@@ -68,7 +69,7 @@ def parts_in(text: str, sources: Sequence[str], target: str) -> Iterator[Span]:
 def likelihoods(sample: str) -> Counter[str]:
     """By canonical code, for the likeliest few."""
     chances: Counter[str] = Counter()
-    for each in _detector().detect(sample, k=12):
+    for each in _detector().detect(sample, k=12, threshold=NEGLIGIBLE):
         language = canonical_language(LABELS.get(each["lang"], each["lang"])) or "und"
         # The model takes much Chinese for Japanese, which is hardly written without kana.
         chances["zh" if language == "ja" and not KANA.search(sample) else language] += each["score"]
@@ -100,9 +101,11 @@ def _is_sure(sample: str, chance: float, best_source: float) -> bool:
     return chance >= SURE and weight(sample) >= SHORT and (len(words) > 1 or not sample.isascii())
 
 
-def _share(language: str, sample: str) -> float:
-    """How much of the text is in the language's script."""
-    return weight("".join(letters_of(language).findall(sample))) / weight(sample)
+def _is_in_script(language: str, sample: str) -> bool:
+    """Whether a fair part of the text is in the language's script."""
+    if sample.isascii():
+        return letters_of(language).search(sample) is not None
+    return weight("".join(letters_of(language).findall(sample))) > 0.2 * weight(sample)
 
 
 def _as_served(language: str, sample: str, sources: Sequence[str], target: str) -> str:

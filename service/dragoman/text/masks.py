@@ -96,6 +96,8 @@ class Sightings:
 
 def restored(source: str, written: Edited, seen: Sightings) -> tuple[Edited, list[Placed]]:
     """With each kept span once: where its label is, or else as far along as it was in the source."""
+    if not seen.masks:
+        return written, []
     text = written.text
     homes = [(span, seen.masks[number].kept) for number, span in seen.found.items()]
     taken = [*seen.found.values(), *seen.strays]
