@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from dragoman.client import AsyncClient, Client
     from dragoman.errors import DragomanError
-    from dragoman.schemas import Attention, Delta, Translation, TranslationReply
+    from dragoman.schemas import Attention, Delta, Progress, TranslatedFile, Translation, TranslationReply
     from dragoman.translator import Translator
 
 __version__ = "0.1.0"
@@ -16,6 +16,8 @@ __all__ = [
     "Client",
     "Delta",
     "DragomanError",
+    "Progress",
+    "TranslatedFile",
     "Translation",
     "TranslationReply",
     "Translator",

@@ -1,9 +1,10 @@
 """`Client` and `AsyncClient`: a Dragoman server over HTTP. They need neither PyTorch nor the web framework."""
 
+import asyncio
 import json
-from collections.abc import AsyncGenerator, Generator, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any, Self, TypeVar, Unpack, overload
+from collections.abc import AsyncGenerator, Generator, Iterable, Iterator, Mapping
+from contextlib import aclosing, closing, contextmanager
+from typing import Any, Generic, Self, TypeVar, Unpack, overload
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -12,10 +13,14 @@ from dragoman.calls import (
     AttentionOptions,
     Calls,
     Fields,
+    File,
+    FileOptions,
+    OnProgress,
     TranslationOptions,
     attention_fields,
     shaped_like,
     translation_fields,
+    upload_of,
 )
 from dragoman.errors import DragomanError
 from dragoman.schemas import (
@@ -26,13 +31,18 @@ from dragoman.schemas import (
     LanguagesReply,
     Model,
     ModelsReply,
+    Progress,
+    TranslatedFile,
     Translation,
     TranslationReply,
+    Upload,
 )
 
 R = TypeVar("R", bound=BaseModel)
 DEFAULT_URL = "http://127.0.0.1:8000"
 DEFAULT_TIMEOUT = 610.0  # a little past the server's own, whose error says more
+TEXT_EVENTS: dict[bytes, type[Delta | TranslationReply]] = {b"delta": Delta, b"done": TranslationReply}
+FILE_EVENTS: dict[bytes, type[Progress | TranslatedFile]] = {b"progress": Progress, b"done": TranslatedFile}
 
 
 class Client(Calls):
@@ -65,8 +75,19 @@ class Client(Calls):
             return _accepted(self._http.request(**_request(self._http, "/attention", fields))).text
 
     def _stream(self, fields: Fields) -> Generator[Delta | TranslationReply, None, None]:
-        events = _EventReader()
-        with _transport_errors(self._url), self._http.stream(**_request(self._http, "/translate", fields)) as response:
+        return self._events(_EventReader(TEXT_EVENTS), _request(self._http, "/translate", fields))
+
+    def _translate_file(self, upload: Upload, fields: Fields, on_progress: OnProgress) -> TranslatedFile:
+        with closing(self._events(_EventReader(FILE_EVENTS), _upload(self._http, upload, fields))) as events:
+            for event in events:
+                if isinstance(event, TranslatedFile):
+                    result = event
+                elif on_progress:
+                    on_progress(event)
+        return result
+
+    def _events(self, events: "_EventReader[R]", request: dict[str, Any]) -> Generator[R, None, None]:
+        with _transport_errors(self._url), self._http.stream(**request) as response:
             if not response.is_success:
                 response.read()
                 raise _refusal(response)
@@ -104,16 +125,28 @@ class AsyncClient:
     async def stream(
         self, text: str | Iterable[str], target: str, **options: Unpack[TranslationOptions]
     ) -> AsyncGenerator[Delta | TranslationReply, None]:
-        events, fields = _EventReader(), translation_fields(text, target, options, stream=True)
-        with _transport_errors(self._url):
-            async with self._http.stream(**_request(self._http, "/translate", fields)) as response:
-                if not response.is_success:
-                    await response.aread()
-                    raise _refusal(response)
-                async for chunk in response.aiter_bytes():
-                    for event in events.feed(chunk):
-                        yield event
-        events.check_complete()
+        request = _request(self._http, "/translate", translation_fields(text, target, options, stream=True))
+        async with aclosing(self._events(_EventReader(TEXT_EVENTS), request)) as events:
+            async for event in events:
+                yield event
+
+    async def translate_file(
+        self,
+        file: File,
+        target: str,
+        *,
+        filename: str | None = None,
+        on_progress: OnProgress = None,
+        **options: Unpack[FileOptions],
+    ) -> TranslatedFile:
+        request = _upload(self._http, await asyncio.to_thread(upload_of, file, filename), {"target": target, **options})
+        async with aclosing(self._events(_EventReader(FILE_EVENTS), request)) as events:
+            async for event in events:
+                if isinstance(event, TranslatedFile):
+                    result = event
+                elif on_progress:
+                    on_progress(event)
+        return result
 
     async def attention(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> Attention:
         return await self._call(Attention, "/attention", attention_fields(text, target, options, "json"))
@@ -142,16 +175,28 @@ class AsyncClient:
         with _transport_errors(self._url):
             return _parse_response(reply, await self._http.request(**_request(self._http, path, fields)))
 
+    async def _events(self, events: "_EventReader[R]", request: dict[str, Any]) -> AsyncGenerator[R, None]:
+        with _transport_errors(self._url):
+            async with self._http.stream(**request) as response:
+                if not response.is_success:
+                    await response.aread()
+                    raise _refusal(response)
+                async for chunk in response.aiter_bytes():
+                    for event in events.feed(chunk):
+                        yield event
+        events.check_complete()
 
-class _EventReader:
+
+class _EventReader(Generic[R]):
     """Reads server-sent events from bytes. httpx's own line reader would also break at a U+2028 in the text."""
 
-    def __init__(self) -> None:
+    def __init__(self, kinds: Mapping[bytes, type[R]]) -> None:
+        self._kinds = kinds
         self._unread = bytearray()
         self._event = b""
         self._complete = False
 
-    def feed(self, chunk: bytes) -> Iterator[Delta | TranslationReply]:
+    def feed(self, chunk: bytes) -> Iterator[R]:
         self._unread += chunk
         if b"\n" not in chunk:
             return
@@ -160,11 +205,9 @@ class _EventReader:
             name, _, value = bytes(line).partition(b":")
             if name == b"event":
                 self._event = value.strip()
-            elif name == b"data" and self._event == b"delta":
-                yield _parse(Delta, value)
-            elif name == b"data" and self._event == b"done":
-                self._complete = True
-                yield _parse(TranslationReply, value)
+            elif name == b"data" and self._event in self._kinds:
+                self._complete |= self._event == b"done"
+                yield _parse(self._kinds[self._event], value)
             elif name == b"data" and self._event == b"error":
                 error = _parse(ErrorReply, value).error
                 raise DragomanError(error.code, error.message, error.field)
@@ -191,11 +234,25 @@ def _request(http: httpx.Client | httpx.AsyncClient, path: str, fields: Fields |
         raise DragomanError("closed", "This client is closed. Make a new one.")
     if fields is None:
         return {"method": "GET", "url": path}
+    return {"method": "POST", "url": path, "content": _json(fields), "headers": {"Content-Type": "application/json"}}
+
+
+def _upload(http: httpx.Client | httpx.AsyncClient, upload: Upload, fields: Fields) -> dict[str, Any]:
+    form = {
+        name: value if isinstance(value, str) else _json(value) for name, value in fields.items() if value is not None
+    }
+    if isinstance(tags := fields.get("ignore_tags"), list | tuple):
+        form["ignore_tags"] = ",".join(map(str, tags))
+    files = {"file": (upload.filename.encode(errors="replace").decode() or "document", upload.content)}
+    parts = {"method": "POST", "data": form, "files": files, "headers": {"Accept": "text/event-stream"}}
+    return _request(http, "/translate/file", None) | parts
+
+
+def _json(value: object) -> str:
     try:
-        content = json.dumps(fields)  # as ASCII, so that even a lone surrogate reaches the server and is named
+        return json.dumps(value)  # as ASCII, so that even a lone surrogate reaches the server and is named
     except TypeError as error:
         raise DragomanError("invalid_field", f"The request cannot be sent: {error}.") from None
-    return {"method": "POST", "url": path, "content": content, "headers": {"Content-Type": "application/json"}}
 
 
 @contextmanager

@@ -33,6 +33,7 @@ class Segment:
     steps: Steps[list[Rendering]] | None = None
     renderings: list[Rendering] | None = None  # one for each leg, once it is done
     written_at: int = 0
+    written_end: int = 0
 
 
 class Draft:
@@ -45,7 +46,7 @@ class Draft:
         self.alignment: list[Link] | None = None
         self._parts: list[str] = [] if self.segments else [text]  # one for each segment that is final
         self._written = self._told = 0
-        self._warnings = [warning(*fault) for fault in route.faults]
+        self.warnings = [warning(*fault) for fault in route.faults]
 
     def begin(self) -> Iterator[tuple[int, Question]]:
         """The first question of each segment that needs a model, with the segment's number."""
@@ -74,19 +75,21 @@ class Draft:
         told, self._told = self._told, len(self._parts)
         return [part for part in self._parts[told:] if part]
 
+    @property
+    def is_whole(self) -> bool:
+        return len(self._parts) >= len(self.segments)
+
+    @property
+    def written(self) -> str:
+        return "".join(self._parts)
+
+    def sentences(self) -> list[tuple[Span, Span]]:
+        """Each segment in the text, and in the whole translation."""
+        return [(each.span, (each.written_at, each.written_end)) for each in self.segments]
+
     def translation(self) -> Translation:
+        result = described(self.written, self.route, self.legs, [self], self.warnings)
         by_segment = [segment.renderings or [] for segment in self.segments]
-        hypotheses = [each.hypothesis for renderings in by_segment for leg in renderings for each in leg.passes]
-        result = Translation(
-            text="".join(self._parts),
-            source=self.route.source,
-            target=self.route.target,
-            model=self.legs[-1].model.name if hypotheses else None,
-            confidence=confidence(hypotheses) if hypotheses else None,
-            warnings=self._warnings,
-        )
-        if hypotheses and len(self.legs) > 1:
-            result.via = Via(language=self.legs[0].target, model=self.legs[0].model.name)
         if self._request.alternatives:
             result.alternatives = self._other_translations(by_segment[0]) if len(by_segment) == 1 else []
         if self.alignment is not None:
@@ -96,12 +99,15 @@ class Draft:
     def stretches(self) -> Iterator[Stretch]:
         """What to align, once the translation is whole: each segment, and what came back as it is."""
         read = written = 0
-        for segment in self.segments:
-            renderings = segment.renderings or []
+        for number, segment in enumerate(self.segments):
             yield from self._copied(read, segment.span[0], written)
-            yield Stretch(renderings, segment.start, segment.written_at, self._clean)
-            read, written = segment.span[1], segment.written_at + len(renderings[-1].text)
+            yield self.stretch(number)
+            read, written = segment.span[1], segment.written_end
         yield from self._copied(read, len(self.text), written)
+
+    def stretch(self, number: int) -> Stretch:
+        segment = self.segments[number]
+        return Stretch(segment.renderings or [], segment.start, segment.written_at, self._clean)
 
     def _segments(self, glossary: Glossary) -> Iterator[Segment]:
         clean, leg, split = self._clean, self.legs[0], self._request.split_sentences
@@ -129,8 +135,9 @@ class Draft:
             gap = joint(gap, (self.route.source, self.route.target), self.text[start - 1], self._parts[-1], written)
         self._parts.append(gap + written + (self.text[end:] if number == len(self.segments) - 1 else ""))
         segment.written_at = self._written + len(gap)
+        segment.written_end = segment.written_at + len(written)
         self._written += len(self._parts[-1])
-        self._warnings += self._warnings_of(segment, renderings)
+        self.warnings += self._warnings_of(segment, renderings)
 
     def _warnings_of(self, segment: Segment, renderings: list[Rendering]) -> list[TranslationWarning]:
         """The offsets of a second leg are in a text that the caller never sees, so its faults get the segment's."""
@@ -155,3 +162,22 @@ class Draft:
             Alternative(text=self.text[:start] + text + self.text[end:], confidence=others[text]) for text in others
         ]
         return found[: self._request.alternatives]
+
+
+def described(
+    text: str, route: Route, legs: Sequence[Leg], drafts: Sequence[Draft], warnings: list[TranslationWarning]
+) -> Translation:
+    """A translation, with which models made its drafts and how sure they were."""
+    renderings = (leg for draft in drafts for segment in draft.segments for leg in segment.renderings or [])
+    hypotheses = [each.hypothesis for leg in renderings for each in leg.passes]
+    result = Translation(
+        text=text,
+        source=route.source,
+        target=route.target,
+        model=legs[-1].model.name if hypotheses else None,
+        confidence=confidence(hypotheses) if hypotheses else None,
+        warnings=warnings,
+    )
+    if hypotheses and len(legs) > 1:
+        result.via = Via(language=legs[0].target, model=legs[0].model.name)
+    return result

@@ -11,16 +11,30 @@ from typing import TypeVar
 
 from dragoman.aligner import align, aligning_heads
 from dragoman.catalog import Catalog
+from dragoman.documents import DocumentDraft, DocumentRun, FileRun, prose_of
 from dragoman.draft import Draft
 from dragoman.engine import Engine
 from dragoman.errors import DragomanError, draining
 from dragoman.explanation import Explanation, Inquiry, check_explainable
+from dragoman.formats.document import Document, Options
+from dragoman.formats.names import KINDS, known_format, translated_name
+from dragoman.formats.opening import open_file, open_texts
 from dragoman.leg import Leg
 from dragoman.positions import describe_positions
 from dragoman.preparer import Preparer
 from dragoman.routing import Route, Router
 from dragoman.run import Run
-from dragoman.schemas import AttentionRequest, Model, Positions, PositionsRequest, TranslationReply, TranslationRequest
+from dragoman.schemas import (
+    AttentionRequest,
+    FileRequest,
+    Model,
+    Positions,
+    PositionsRequest,
+    Request,
+    TranslationReply,
+    TranslationRequest,
+    Upload,
+)
 from dragoman.settings import Settings
 from dragoman.startup import Started, start_engine
 from dragoman.text.glossary import Glossary
@@ -29,6 +43,8 @@ from dragoman_model.checkpoint import CheckpointError
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+R = TypeVar("R", bound=Run)
+PACKING = 20  # about how many times larger a file may be unpacked, to judge how long reading it takes
 
 
 class Pipeline:
@@ -62,14 +78,36 @@ class Pipeline:
 
     async def start(self, request: TranslationRequest, deadline: float = math.inf) -> Run:
         """Queue a translation, or refuse it. The caller must close the run."""
-        if (terms := len(request.glossary)) > (limit := self.settings.max_glossary_terms):
-            message = f"The glossary has {terms:,} terms, and the limit is {limit:,}. Send those that the text needs."
-            raise DragomanError("too_many_terms", message, "glossary")
-        router = self._admit(request, request.texts)
+        self._check_options(request, request.format)
+        is_plain = request.format == "text"
+        if request.alignment and not is_plain:
+            message = f"Word links are given only for plain text. Leave out 'alignment' with {request.format}."
+            raise DragomanError("invalid_field", message, "alignment")
+        # In a document only the text to translate counts, and reading it tells how much that is.
+        router = self._admit(request, request.texts if is_plain else [""] * len(request.texts))
         async with self.time_limit() as own_deadline:
             with self._counted():
-                routes = await self._routes(router, request.texts)
-                return await self._start(request, routes, min(deadline, own_deadline))
+                deadline = min(deadline, own_deadline)
+                if is_plain:
+                    return await self._start(request, await self._routes(router, request.texts), deadline)
+                read = partial(open_texts, request.texts, request.format, self._document_options(request))
+                documents = await self._preparer.run(read, request.texts)
+                return await self._start_documents(request, documents, router, deadline)
+
+    async def start_file(self, upload: Upload, request: FileRequest, deadline: float = math.inf) -> FileRun:
+        """Queue a file's translation, or refuse it. The caller must close the run."""
+        kind = request.format or known_format(upload.filename)
+        self._check_options(request, kind)
+        router = self._admit(request, [])
+        async with self.time_limit() as own_deadline:
+            with self._counted():
+                read = partial(open_file, upload.content, kind, self._document_options(request))
+                document, encode = await self._preparer.run(read, [], more=PACKING * len(upload.content))
+                fields = {name: getattr(request, name) for name in ("target", "beam_size", "glossary")}
+                whole = TranslationRequest.model_construct(text=[], **fields)
+                run = await self._start_documents(whole, [document], router, min(deadline, own_deadline))
+        name = translated_name(upload.filename, kind, run.documents[0].route.target)
+        return FileRun(run, upload.content, encode, name, KINDS[kind].media_type)
 
     async def translate(self, request: TranslationRequest) -> TranslationReply:
         return await (await self.start(request)).finish()
@@ -145,7 +183,20 @@ class Pipeline:
             raise DragomanError("starting", "The models are still loading. Wait until /ready answers 200.")
         return self._loaded
 
-    def _admit(self, request: TranslationRequest | AttentionRequest, texts: Sequence[str]) -> Router:
+    def _check_options(self, request: TranslationRequest | FileRequest, kind: str) -> None:
+        if (terms := len(request.glossary)) > (limit := self.settings.max_glossary_terms):
+            message = f"The glossary has {terms:,} terms, and the limit is {limit:,}. Send those that the text needs."
+            raise DragomanError("too_many_terms", message, "glossary")
+        if request.ignore_tags and kind not in ("html", "xml", "markdown"):
+            raise DragomanError("invalid_field", f"There are no tags to ignore in the format {kind}.", "ignore_tags")
+
+    def _document_options(self, request: TranslationRequest | FileRequest) -> Options:
+        limits = self.settings
+        return Options(
+            limits.max_characters, limits.max_depth, limits.max_markup, limits.max_unpacked, set(request.ignore_tags)
+        )
+
+    def _admit(self, request: Request, texts: Sequence[str]) -> Router:
         limits = self.settings
         if len(texts) > limits.max_texts:
             message = f"There are {len(texts):,} texts, and the limit is {limits.max_texts:,}. Send them in parts."
@@ -172,7 +223,24 @@ class Pipeline:
             drafts = [Draft(text, route, legs[route], request, glossary) for text, route in texts]
             return Run(drafts, engine, loop, aligned=request.alignment)
 
-        run = await self._preparer.run(prepare, request.texts, more=len(request.glossary))
+        return self._submit(await self._preparer.run(prepare, request.texts, more=len(request.glossary)), deadline)
+
+    async def _start_documents(
+        self, request: TranslationRequest, documents: Sequence[Document], router: Router, deadline: float
+    ) -> DocumentRun:
+        engine, loop, texts = self._parts().engine, asyncio.get_running_loop(), list(map(prose_of, documents))
+        routes = await self._routes(router, texts)
+        legs = {route: await _legs(route) for route in dict.fromkeys(routes)}
+
+        def prepare() -> DocumentRun:
+            glossary, routed = Glossary(request.glossary), zip(documents, routes, strict=True)
+            by_passage = request.model_copy(update={"alternatives": 0})
+            drafts = [DocumentDraft(document, route, legs[route], by_passage, glossary) for document, route in routed]
+            return DocumentRun(drafts, request, engine, loop, self._preparer)
+
+        return self._submit(await self._preparer.run(prepare, texts, more=len(request.glossary)), deadline)
+
+    def _submit(self, run: R, deadline: float) -> R:
         run.submit(deadline, self._timeout_error(), on_close=self._leave)
         self._in_flight += 1
         return run

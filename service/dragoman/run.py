@@ -27,6 +27,7 @@ class Run:
     def __init__(self, drafts: list[Draft], engine: Engine, loop: asyncio.AbstractEventLoop, *, aligned: bool) -> None:
         self.drafts, self._aligned, self._engine, self._loop = drafts, aligned, engine, loop
         self._inbox: Inbox = asyncio.Queue()
+        self._answered = asyncio.Event()
         self._cleanups: list[Callable[[], object]] = []
         asked: dict[str, tuple[list[Asker], list[Sentence]]] = {}
         for index, draft in enumerate(drafts):
@@ -61,12 +62,12 @@ class Run:
         for index, draft in enumerate(self.drafts):
             for part in draft.news():
                 yield Delta(index=index, text=part)
-        next_sign, next_pause, aligning = self._loop.time() + patience, 0.0, None
+        if self._aligned:
+            concluding = self._loop.create_task(self._conclude())
+            concluding.add_done_callback(self._inbox.put_nowait)
+            self._cleanups.append(concluding.cancel)
+        next_sign, next_pause = self._loop.time() + patience, 0.0
         while self._open_questions or self._aligned:
-            if not self._open_questions and not aligning:
-                aligning = self._loop.create_task(self._align())
-                aligning.add_done_callback(self._inbox.put_nowait)
-                self._cleanups.append(aligning.cancel)
             if not self._inbox.empty() and self._loop.time() > next_pause:  # the cache can answer thousands at once
                 await asyncio.sleep(0)
                 next_pause = self._loop.time() + BUSY_SECONDS
@@ -87,6 +88,7 @@ class Run:
                 self._ask_again((index, number), question)
                 continue
             self._open_questions -= 1
+            self._answered.set()
             for part in self.drafts[index].news():
                 yield Delta(index=index, text=part)
 
@@ -116,9 +118,16 @@ class Run:
         askers.append(asker)
         self._engine.extend(question.model, job, question.sentence)
 
-    async def _align(self) -> None:
+    async def _conclude(self) -> None:
+        """The work that follows a text's translation. It goes on beside that of the later texts."""
         for draft in self.drafts:
+            await self._until_whole(draft)
             draft.alignment = await align(draft.stretches(), draft.legs if draft.segments else (), self._engine)
+
+    async def _until_whole(self, draft: Draft) -> None:
+        while not draft.is_whole:
+            self._answered.clear()
+            await self._answered.wait()
 
     def _expire(self, error: DragomanError) -> None:
         self._inbox.put_nowait(error)

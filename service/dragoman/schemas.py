@@ -1,20 +1,24 @@
 """The requests and replies of the public API, shared by the server, the clients and `Translator`."""
 
+import base64
 import difflib
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from dragoman.errors import DragomanError, quoted
+from dragoman.formats.names import FileFormat
 from dragoman.text.blanks import BLANKS
 from dragoman_model.decoding.interface import MAX_BEAM
 
 AttentionKind = Literal["encoder", "decoder", "cross"]
+TextFormat = Literal["text", "html", "xml", "markdown"]
 SURROGATE = re.compile("[\ud800-\udfff]")
 UNFIT_FOR_A_TERM = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 LONGEST_TERM = 200  # characters
+MOST_TAGS = 1000
 
 
 def _whole_characters(value: object, where: str = "") -> object:
@@ -56,7 +60,28 @@ def _terms(value: object) -> object:
     return value
 
 
+def _tag_names(value: object) -> object:
+    names = value.replace(",", " ").split() if isinstance(value, str) else [] if value is None else value
+    if (
+        not isinstance(names, list | tuple)
+        or len(names) > MOST_TAGS
+        or not all(isinstance(name, str) for name in names)
+    ):
+        raise ValueError(f'must be up to {MOST_TAGS:,} names of tags, such as ["code", "sku"]')
+    return list(map(_whole_characters, names))
+
+
 Text = Annotated[str, BeforeValidator(lambda value: _whole_characters(value))]
+Terms = Annotated[
+    dict[str, str],
+    BeforeValidator(_terms),
+    Field(description="Terms and their translations. Mapping a term to itself keeps it."),
+]
+TagNames = Annotated[
+    list[str],
+    BeforeValidator(_tag_names),
+    Field(description="The elements of XML or HTML whose content is not translated."),
+]
 
 
 class Query(BaseModel):
@@ -100,16 +125,26 @@ class TranslationRequest(Request):
         0, ge=0, lt=MAX_BEAM, description="At most this many other translations of a single sentence. Widens the beam."
     )
     split_sentences: bool = Field(True, description="False when each text is one sentence already.")
-    format: Literal["text"] = "text"
-    glossary: Annotated[dict[str, str], BeforeValidator(_terms)] = Field(
-        default_factory=dict, description="Terms and their translations. Mapping a term to itself keeps it."
-    )
+    format: TextFormat = Field("text", description="The markup of each text, which is kept.")
+    ignore_tags: TagNames = Field(default_factory=list)
+    glossary: Terms = Field(default_factory=dict)
     alignment: bool = Field(False, description="Add the links between the words of each text and its translation.")
     stream: bool = Field(False, description="Reply with server-sent events, one as each sentence is final.")
 
     @property
     def texts(self) -> list[str]:
         return [self.text] if isinstance(self.text, str) else self.text
+
+
+class FileRequest(Request):
+    format: FileFormat | None = Field(None, description="By default, the file's extension tells.")
+    ignore_tags: TagNames = Field(default_factory=list)
+    glossary: Terms = Field(default_factory=dict)
+
+
+class Upload(NamedTuple):
+    filename: str
+    content: bytes
 
 
 class AttentionRequest(Request):
@@ -129,6 +164,8 @@ class TranslationWarning(Reply):
     code: str
     message: str
     source: tuple[int, int] | None = Field(None, description="Code points of the text as sent; the end is exclusive.")
+    location: str | None = Field(None, description="In a file, in place of `source`: a line or a paragraph.")
+    excerpt: str | None = Field(None, description="In a file: the words that it is about.")
 
 
 class Alternative(Reply):
@@ -172,6 +209,25 @@ class Delta(Reply):
 
     index: int
     text: str
+
+
+class Progress(Reply):
+    """Steps of a file's translation."""
+
+    done: int
+    total: int
+
+
+class TranslatedFile(Reply):
+    filename: str = Field(description="The name as sent, with the target language before its extension.")
+    content_base64: str = Field(repr=False)
+    source: str
+    target: str
+    warnings: list[TranslationWarning]
+
+    @property
+    def content(self) -> bytes:
+        return base64.b64decode(self.content_base64)
 
 
 AttentionWeights = Annotated[list[list[list[list[float]]]] | None, Field(description="[layer][head][query][key]")]

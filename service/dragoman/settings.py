@@ -47,6 +47,9 @@ class Settings(BaseSettings):
     max_characters: Count = 1_000_000
     max_texts: Count = 10_000
     max_glossary_terms: Count = 10_000
+    max_depth: int = Field(256, gt=0, le=400)  # more would come near Python's limit of recursion
+    max_markup: Count = 1_000_000
+    max_unpacked: ByteSize = Field(default=ByteSize(100_000_000), gt=0)
     max_attention_numbers: Count = 4_000_000
     max_queued_requests: Count = 1024
     max_queued_tokens: Count = 1_000_000

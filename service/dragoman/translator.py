@@ -3,14 +3,27 @@
 import asyncio
 import threading
 import weakref
-from collections.abc import Coroutine, Generator, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Sequence
+from contextlib import closing
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dragoman.calls import Calls, Fields
+from dragoman.calls import Calls, Fields, OnProgress
 from dragoman.errors import DragomanError
 from dragoman.pipeline import Pipeline
-from dragoman.schemas import Attention, AttentionRequest, Delta, Language, Model, TranslationReply, TranslationRequest
+from dragoman.schemas import (
+    Attention,
+    AttentionRequest,
+    Delta,
+    FileRequest,
+    Language,
+    Model,
+    TranslatedFile,
+    TranslationReply,
+    TranslationRequest,
+    Upload,
+)
 from dragoman.settings import Settings
 
 T = TypeVar("T")
@@ -47,18 +60,29 @@ class Translator(Calls):
 
     def _stream(self, fields: Fields) -> Generator[Delta | TranslationReply, None, None]:
         run = self._wait(self._pipeline.start(TranslationRequest.parse(fields)))
-        deltas = run.deltas()
+        yield from self._follow(run.deltas(), run.close)
+        yield run.reply()
 
-        async def next_delta() -> Delta | None:
-            return await anext(deltas, None)
+    def _translate_file(self, upload: Upload, fields: Fields, on_progress: OnProgress) -> TranslatedFile:
+        run = self._wait(self._pipeline.start_file(upload, FileRequest.parse(fields)))
+        with closing(self._follow(run.progress(), run.close)) as steps:
+            for progress, _ in groupby(steps):
+                if on_progress:
+                    on_progress(progress)
+        return run.reply()
+
+    def _follow(self, events: AsyncIterator[T | None], close: Callable[[], None]) -> Generator[T, None, None]:
+        """A run's events, on the caller's thread."""
+
+        async def next_event() -> T | None:
+            return await anext(events, None)
 
         try:
-            while delta := self._wait(next_delta()):
-                yield delta
-            yield run.reply()
+            while event := self._wait(next_event()):
+                yield event
         finally:
             if self._shut_down.alive:
-                self._loop.call_soon_threadsafe(run.close)
+                self._loop.call_soon_threadsafe(close)
 
     def _attention(self, fields: Fields) -> Attention:
         return self._wait(self._pipeline.attention(AttentionRequest.parse(fields))).to_reply()

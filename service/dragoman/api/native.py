@@ -1,5 +1,6 @@
 """Dragoman's own routes."""
 
+import asyncio
 import hmac
 from typing import Annotated, Any
 
@@ -8,8 +9,20 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from dragoman import schemas
 from dragoman.api import openapi
-from dragoman.api.reading import BodyReader, query_fields
-from dragoman.api.replies import EventStream, attention_reply, json_reply, svg_reply, while_connected
+from dragoman.api.multipart import read_form
+from dragoman.api.reading import BodyReader, preferred_type, query_fields
+from dragoman.api.replies import (
+    EVENTS,
+    JSON,
+    EventStream,
+    attention_reply,
+    file_events,
+    file_reply,
+    json_reply,
+    svg_reply,
+    translation_events,
+    while_connected,
+)
 from dragoman.errors import DragomanError
 from dragoman.pipeline import Pipeline
 from dragoman.settings import ServerSettings
@@ -26,11 +39,27 @@ def native_routes(pipeline: Pipeline, settings: ServerSettings) -> APIRouter:
             parsed = schemas.TranslationRequest.parse(fields)
             run = await while_connected(request.receive, pipeline.start(parsed, deadline))
         if parsed.stream:
-            return EventStream(run)
+            return EventStream(translation_events(run), run.close)
         try:
             return json_reply(await while_connected(request.receive, run.finish()))
         finally:
             run.close()
+
+    @router.post("/translate/file", **openapi.TRANSLATE_FILE)
+    async def translate_file(request: Request) -> Response:
+        """Translate a document, and keep its structure. `Accept` chooses the file itself, JSON, or progress events."""
+        async with pipeline.time_limit() as deadline, bodies.body(request) as body:
+            upload, fields = await asyncio.to_thread(read_form, request.headers.get("content-type", ""), body)
+            parsed = schemas.FileRequest.parse(fields, strict=False)
+            run = await while_connected(request.receive, pipeline.start_file(upload, parsed, deadline))
+        wanted = preferred_type(request, (EVENTS, JSON))
+        if wanted == EVENTS:
+            return EventStream(file_events(run), run.close)
+        try:
+            await while_connected(request.receive, run.finish())
+        finally:
+            run.close()
+        return json_reply(run.reply()) if wanted == JSON else file_reply(run)
 
     @router.get("/attention", **openapi.GET_ATTENTION)
     async def attention(request: Request) -> Response:

@@ -17,6 +17,7 @@ TRANSLATED_HOUSE = {
 TRANSLATION_EXAMPLES = {
     "One sentence": HOUSE,
     "Several texts": {"text": ["Good morning.", "The ferry was late. We waited inside."], "target": "fr"},
+    "HTML": {"text": "<p>I have <b>read</b> the letter.</p>", "target": "de", "format": "html"},
     "Alternatives": HOUSE | {"alternatives": 3},
     "Word alignment": HOUSE | {"alignment": True},
     "A stream": {"text": "The ferry was late. We waited inside.", "target": "de", "stream": True},
@@ -57,6 +58,19 @@ def _query(request: type[schemas.Query], example: dict[str, Any]) -> dict[str, A
     return {"parameters": sorted(parameters, key=lambda parameter: parameter["name"] != "text")}
 
 
+def _form(request: type[schemas.Request]) -> dict[str, Any]:
+    """A form has no null, and its lists and objects are strings."""
+    schema = request.model_json_schema()
+    fields = {name: field.get("anyOf", [field])[0] for name, field in schema["properties"].items()}
+    fields = {"file": {"type": "string", "format": "binary"}, **fields}
+    fields["target"] |= {"example": "de"}
+    fields["model"] |= {"default": ""}
+    fields["glossary"] = {"type": "string", "default": "", "description": 'JSON, such as {"ticket": "Vorgang"}.'}
+    fields["ignore_tags"] = {"type": "string", "default": "", "description": "Names of elements, with commas between."}
+    form = {"type": "object", "properties": fields, "required": ["file", "target"], "additionalProperties": False}
+    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": form}}}}
+
+
 _REFUSALS = errors(400, 401, 413, 422, 500, 503, 504)
 _TRANSLATED = {
     "description": "The translations; or with `stream`, a `delta` event for each sentence and then `done` or `error`.",
@@ -65,11 +79,27 @@ _TRANSLATED = {
         "text/event-stream": {"schema": {"type": "string"}, "example": STREAM_EXAMPLE},
     },
 }
+_TRANSLATED_FILE = {
+    "description": "The file; or as `Accept` asks, JSON, or `progress` events and then `done` or `error`.",
+    "headers": {"Dragoman-Warnings": {"description": "With the file: how many.", "schema": {"type": "integer"}}},
+    "content": {
+        "*/*": {"schema": {"type": "string", "format": "binary"}},
+        "text/event-stream": {
+            "schema": {"type": "string"},
+            "example": 'event: progress\ndata: {"done":0,"total":12}\n\n',
+        },
+    },
+}
 
 TRANSLATE: dict[str, Any] = {
     "response_model": schemas.TranslationReply,
     "responses": {200: _TRANSLATED, **_REFUSALS},
     "openapi_extra": _body(schemas.TranslationRequest, TRANSLATION_EXAMPLES),
+}
+TRANSLATE_FILE: dict[str, Any] = {
+    "response_model": schemas.TranslatedFile,
+    "responses": {200: _TRANSLATED_FILE, **_REFUSALS, **errors(415)},
+    "openapi_extra": _form(schemas.FileRequest),
 }
 GET_ATTENTION: dict[str, Any] = {
     "response_model": schemas.Attention,

@@ -1,7 +1,7 @@
 """From the bytes of a request to its fields, in bounded time and memory."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import parse_qsl
@@ -23,7 +23,13 @@ class BodyReader:
 
     @asynccontextmanager
     async def fields(self, request: Request) -> AsyncIterator[dict[str, Any]]:
-        """The JSON object in the body, whatever its content type. Its bytes count as held until the block ends."""
+        """The JSON object in the body, whatever its content type."""
+        async with self.body(request) as body:
+            yield self._parse(body)
+
+    @asynccontextmanager
+    async def body(self, request: Request) -> AsyncIterator[bytearray]:
+        """Its bytes count as held until the block ends."""
         declared = request.headers.get("content-length", "0")
         self._check_size(int(declared) if declared.isdecimal() else 0)
         if request.headers.get("content-encoding", "identity").lower() != "identity":
@@ -37,7 +43,7 @@ class BodyReader:
                     self._held, charged = self._held + len(body) - charged, len(body)
                     if self._held > LARGE_BODIES * self._limit:
                         raise DragomanError("overloaded", "Too many large requests are arriving. Try again shortly.")
-            yield self._parse(body)
+            yield body
         finally:
             self._held -= charged
 
@@ -54,7 +60,7 @@ class BodyReader:
                 "body_too_large", "The body holds more texts or characters than the limits allow. Send it in parts."
             )
         try:
-            fields = json.loads(body, object_pairs_hook=_without_repeats)
+            fields = json.loads(body, object_pairs_hook=without_repeats)
         except UnicodeDecodeError as error:
             raise DragomanError("malformed_request", f"The body is not UTF-8, at byte {error.start}.") from None
         except RecursionError:
@@ -77,10 +83,16 @@ def query_fields(request: Request) -> dict[str, Any]:
     except UnicodeDecodeError:
         message = "The query is not percent-encoded UTF-8: it has a stray byte or a lone surrogate."
         raise DragomanError("malformed_request", message) from None
-    return _without_repeats(pairs)
+    return without_repeats(pairs)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def preferred_type(request: Request, offered: Sequence[str]) -> str | None:
+    """The first of these that `Accept` names."""
+    named = [each.partition(";")[0].strip().lower() for each in request.headers.get("accept", "").split(",")]
+    return next((each for each in named if each in offered), None)
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in pairs:
         if name in fields:

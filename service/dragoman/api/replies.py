@@ -2,8 +2,11 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Coroutine, Mapping
+import re
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import orjson
 from pydantic import BaseModel
@@ -11,12 +14,14 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from dragoman.documents import FileRun
 from dragoman.errors import DragomanError
 from dragoman.explanation import Explanation
 from dragoman.run import Run
 
 T = TypeVar("T")
-JSON = "application/json"
+JSON, EVENTS = "application/json", "text/event-stream"
+STILL_WORKING = b": still working\n\n"
 KEEP_ALIVE_SECONDS = 15.0
 CHUNK_BYTES = 64_000
 
@@ -27,6 +32,20 @@ def json_reply(reply: BaseModel) -> Response:
 
 def svg_reply(svg: str) -> Response:
     return Response(svg, headers={"Content-Security-Policy": "default-src 'none'"}, media_type="image/svg+xml")
+
+
+def file_reply(run: FileRun) -> Response:
+    """To save, and never to show: a page of the caller's must not run as one of ours."""
+    plain_name = re.sub(r"[^A-Za-z0-9 ._()+,=@-]", "_", run.name)
+    full_name = f"; filename*=UTF-8''{quote(run.name, safe='')}" * (plain_name != run.name)
+    headers = {
+        "Content-Type": run.media_type,  # with no charset, since the file has its own
+        "Content-Disposition": f'attachment; filename="{plain_name}"{full_name}',
+        "Content-Security-Policy": "sandbox",
+        "X-Content-Type-Options": "nosniff",
+        "Dragoman-Warnings": str(len(run.warnings())),
+    }
+    return Response(run.content(), headers=headers)
 
 
 def error_reply(error: DragomanError, headers: Mapping[str, str] | None = None) -> Response:
@@ -77,13 +96,13 @@ async def while_connected(receive: Receive, work: Coroutine[Any, Any, T]) -> T:
 
 
 class EventStream(StreamingResponse):
-    """A run as server-sent events: `delta` for each sentence, then `done` or `error`."""
+    """Server-sent events. A failure is the last of them, and `close` is called however it ends."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, events: AsyncIterator[bytes], close: Callable[[], None]) -> None:
         # The second header stops nginx from holding the events back.
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-        super().__init__(_events(run), headers=headers, media_type="text/event-stream")
-        self._run = run
+        super().__init__(_or_error(events), headers=headers, media_type=EVENTS)
+        self._close = close
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -91,14 +110,28 @@ class EventStream(StreamingResponse):
         except ClientDisconnect:
             pass
         finally:
-            self._run.close()
+            self._close()
 
 
-async def _events(run: Run) -> AsyncIterator[bytes]:
+async def translation_events(run: Run) -> AsyncIterator[bytes]:
+    async for delta in run.deltas(patience=KEEP_ALIVE_SECONDS):
+        yield _event("delta", _dump(delta)) if delta else STILL_WORKING
+    yield _event("done", _dump(run.reply()))
+
+
+async def file_events(run: FileRun) -> AsyncIterator[bytes]:
+    last, next_sign = None, 0.0
+    async for progress in run.progress():
+        if progress != last or time.monotonic() > next_sign:
+            yield _event("progress", _dump(progress)) if progress != last else STILL_WORKING
+            last, next_sign = progress, time.monotonic() + KEEP_ALIVE_SECONDS
+    yield _event("done", _dump(run.reply()))
+
+
+async def _or_error(events: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     try:
-        async for delta in run.deltas(patience=KEEP_ALIVE_SECONDS):
-            yield _event("delta", _dump(delta)) if delta else b": still working\n\n"
-        yield _event("done", _dump(run.reply()))
+        async for event in events:
+            yield event
     except DragomanError as error:
         yield _event("error", orjson.dumps(error.to_json()))
 

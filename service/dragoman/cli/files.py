@@ -21,19 +21,27 @@ MARKED_ENCODINGS = (  # UTF-32 first: its little-endian mark begins like UTF-16'
 )
 
 
-def read_text(path: Path | None) -> str:
-    """A file or standard input, gzipped or not, with its line ends. UTF-8, unless a byte order mark says otherwise."""
-    path = None if path == STANDARD_STREAM else path
-    name = path or "standard input"
+def name_of(path: Path | None) -> str:
+    return "standard input" if path in (None, STANDARD_STREAM) else str(path)
+
+
+def read_bytes(path: Path | None) -> bytes:
+    """A file or standard input, gzipped or not."""
+    path, name = None if path == STANDARD_STREAM else path, name_of(path)
     try:
         with path.open("rb") if path else open(0, "rb", closefd=False) as file:
             data = file.read()
     except OSError as error:
         raise DragomanError("bad_file", f"Cannot read {name}: {error.strerror}.") from None
     try:
-        data = gzip.decompress(data) if data.startswith(GZIP_MARK) else data
+        return gzip.decompress(data) if data.startswith(GZIP_MARK) else data
     except (OSError, EOFError, zlib.error) as error:
         raise DragomanError("bad_file", f"{name} is a damaged or partial gzip file: {error}.") from None
+
+
+def read_text(path: Path | None) -> str:
+    """UTF-8, unless a byte order mark says otherwise: a wrong guess would spoil a model or a score."""
+    data, name = read_bytes(path), name_of(path)
     encoding = next((encoding for marks, encoding in MARKED_ENCODINGS if data.startswith(marks)), "utf-8")
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
@@ -48,14 +56,17 @@ def read_text(path: Path | None) -> str:
 
 
 @contextmanager
-def output_to(path: Path | None) -> Iterator[Callable[[str], object]]:
-    """Yields a function that writes UTF-8. A file appears only if the block succeeds; a bad path fails at once."""
+def output_to(path: Path | None) -> Iterator[Callable[[str | bytes], object]]:
+    """Yields a function that writes bytes, or text as UTF-8.
+
+    A file appears only if the block succeeds; a bad path fails at once.
+    """
     path = None if path == STANDARD_STREAM else path
     try:
         with _opened(path) as file:
 
-            def write(text: str) -> None:
-                file.write(text.encode())
+            def write(content: str | bytes) -> None:
+                file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
 
             yield write

@@ -42,6 +42,9 @@ def serve(
     max_characters: Annotated[int | None, setting("max_characters", "Most characters in a request.", "N")] = None,
     max_texts: Annotated[int | None, setting("max_texts", "Most texts in a request.", "N")] = None,
     max_glossary_terms: Annotated[int | None, setting("max_glossary_terms", "Most terms in a glossary.", "N")] = None,
+    max_depth: Annotated[int | None, setting("max_depth", "Most levels of nesting in a document.", "N")] = None,
+    max_markup: Annotated[int | None, setting("max_markup", "Most tags or lines in a document.", "N")] = None,
+    max_unpacked: Annotated[str | None, setting("max_unpacked", "Most bytes in an unpacked DOCX.", "SIZE")] = None,
     max_attention_numbers: Annotated[
         int | None, setting("max_attention_numbers", "Most weights in an attention reply.", "N")
     ] = None,

@@ -4,16 +4,18 @@ import re
 import signal
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
-from rich.console import Console
 from rich.progress import Progress
 
-from dragoman.calls import Calls, TranslationOptions
+from dragoman.calls import Calls, FileOptions, TranslationOptions
+from dragoman.cautions import MESSAGES
 from dragoman.cli.connection import ApiKey, ModelName, Url, batches, connect, local_settings
-from dragoman.cli.files import output_to, read_text
+from dragoman.cli.document import error_console, translate_document
+from dragoman.cli.files import name_of, output_to, read_bytes
 from dragoman.cli.glossary import read_glossary
 from dragoman.cli.options import (
     BeamSize,
@@ -28,16 +30,26 @@ from dragoman.cli.options import (
     Threads,
     Timeout,
 )
-from dragoman.schemas import Delta, Translation, TranslationRequest
+from dragoman.errors import DragomanError
+from dragoman.formats.encoding import Decoded, decode
+from dragoman.formats.names import FileFormat, format_of
+from dragoman.schemas import Delta, Translation, TranslationRequest, Upload
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 LONG_INPUT = 2000  # characters; less is done before a progress bar could be read
+NO_LIMIT = 1e9  # seconds. A document is one request, and in this process nobody else is waiting
 
 
 def translate(
     to: Target,
     text: Annotated[str | None, typer.Argument(metavar="TEXT", help="Standard input, without this or --file.")] = None,
-    file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="A plain text file.")] = None,
+    file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Its extension tells its format.")] = None,
+    format: Annotated[
+        FileFormat | None, typer.Option(help="By default that of --file, or else text.", show_default=False)
+    ] = None,
+    ignore_tags: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Elements of XML or HTML that are not translated.")
+    ] = None,
     source: Source = "auto",
     output: Output = None,
     model: ModelName = None,
@@ -60,34 +72,59 @@ def translate(
     threads: Threads = None,
     memory: Memory = None,
 ) -> None:
-    """Translate a text, a file or standard input, in this process or on a server. Lines stay lines."""
+    """Translate a text, a document or standard input, in this process or on a server."""
     if text is not None and file is not None:
         raise typer.BadParameter("give TEXT or --file, not both.")
     local = local_settings(
         url, pair=pair, checkpoints=checkpoints, device=device, precision=precision, threads=threads, memory=memory
     )
+    filename = file.name.removesuffix(".gz") if file else ""
+    kind = format or format_of(filename) or "text"
+    if kind != "text" and (alternatives or alignment or not split_sentences):
+        raise typer.BadParameter(
+            f"--alternatives, --alignment and --no-split-sentences are for plain text, not {kind}."
+        )
+    if kind == "docx" and output is None and sys.stdout.isatty():
+        raise typer.BadParameter("a Word document cannot be shown here. Save it with -o FILE.")
     options = TranslationOptions(
         source=source,
         model=model if url else None,
         beam_size=beam_size,
-        alternatives=alternatives,
-        split_sentences=split_sentences,
         glossary=read_glossary(glossary) if glossary else None,
-        alignment=alignment,
+        ignore_tags=ignore_tags.replace(",", " ").split() if ignore_tags else None,
     )
-    TranslationRequest.parse({"text": text or "", "target": to, **options})  # before a model is loaded for nothing
-    lines = LINE.findall(read_text(file) if text is None else text.removesuffix("\n") + "\n")
+    by_line = options | TranslationOptions(
+        alternatives=alternatives, split_sentences=split_sentences, alignment=alignment
+    )
+    TranslationRequest.parse({"text": text or "", "target": to, **by_line})  # before a model is loaded for nothing
+    content = read_bytes(file) if text is None else (text.removesuffix("\n") + "\n").encode()
+    if kind == "text":
+        work = partial(_translate_lines, _decoded(content, file), by_line)
+    else:
+        work = partial(translate_document, Upload(filename, content), cast(FileOptions, {**options, "format": kind}))
+        timeout = timeout or (None if url else NO_LIMIT)
     for stop in signal.Signals:
         if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, lambda *_: sys.exit(1))  # so that the unfinished output is removed
     with output_to(output) as write, connect(url, api_key, timeout, model, (source, to), local) as translator:
-        _translate_lines(translator, lines, to, options, write)
+        work(translator, to, write)
+
+
+def _decoded(content: bytes, file: Path | None) -> Decoded:
+    try:
+        decoded = decode(content)
+    except DragomanError as error:
+        raise DragomanError(error.code, f"{name_of(file)}: {error}") from None
+    if decoded.is_guess:
+        error_console().print(f"Warning: {MESSAGES['encoding_guessed']} (encoding_guessed)")
+    return decoded
 
 
 def _translate_lines(
-    translator: Calls, lines: list[str], target: str, options: TranslationOptions, write: Callable[[str], object]
+    decoded: Decoded, options: TranslationOptions, translator: Calls, target: str, write: Callable[[bytes], object]
 ) -> None:
-    console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+    """Plain text goes in batches, so it may be of any length."""
+    console, lines, mark = error_console(), LINE.findall(decoded.text), decoded.mark
     total = sum(map(len, lines))
     hidden = total < LONG_INPUT or not console.is_terminal
     lines_done = characters_done = 0
@@ -104,7 +141,11 @@ def _translate_lines(
                     translations = event.translations
             progress.stop()  # the bar and the results may share a terminal
             for number, translation in enumerate(translations, start=lines_done + 1):
-                write(_as_json(translation) if options["alignment"] else _with_alternatives(translation))
+                if options["alignment"]:
+                    write(_as_json(translation).encode())
+                else:
+                    write(mark + _with_alternatives(translation).encode(decoded.encoding))
+                    mark = b""
                 for warning in translation.warnings:
                     console.print(f"Warning, line {number}: {warning.message} ({warning.code})")
             progress.start()

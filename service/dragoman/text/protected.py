@@ -63,7 +63,10 @@ ORNAMENTS = (
     rf"{ALONE}:[a-z+][a-z0-9_+-]{{1,40}}+:|(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)",
     r"(?P<sign>[^\w\s])(?P=sign){3,}+|[!-/:-@\[-`{-~]{16,}+",  # rules and rows of dots, on which models loop
 )
+STAND_INS = range(0x100000, 0x10FFFE)  # private characters, which stand for the objects in a document's text
+STAND_IN = f"[{chr(STAND_INS[0])}-{chr(STAND_INS[-1])}]"
 VALUES = (
+    STAND_IN,
     BARE_TAG,
     rf"{ALONE}(?<!`)(?P<ticks>`{{1,3}}+)(?:[^`{BREAKS}]|(?!(?P=ticks))`){{1,999}}+(?P=ticks)",
     rf"{ALONE}(?:[A-Za-z][A-Za-z0-9+]{{1,19}}+://|www\.|mailto:|tel:|data:(?=\w+/)|urn:){ADDRESS}",

@@ -6,7 +6,7 @@ export class ApiError extends Error {
   constructor({ code, message }, status) {
     super(message);
     this.code = code;
-    this.isAboutTheInput = [400, 413, 422].includes(status);
+    this.isAboutTheInput = [400, 413, 415, 422].includes(status);
   }
 }
 
@@ -21,15 +21,27 @@ export async function call(path, fields, signal) {
 
 /** Calls `onDelta` with each sentence as it is final, and returns the whole reply. */
 export async function stream(fields, signal, onDelta) {
-  const response = await send("translate", { ...fields, stream: true }, signal);
+  return follow(await send("translate", { ...fields, stream: true }, signal), { delta: ({ text }) => onDelta(text) });
+}
+
+/** Calls `onProgress` as the work goes on, and returns the translated file. */
+export async function sendFile(file, fields, signal, onProgress) {
+  const form = new FormData();
+  for (const [name, value] of Object.entries({ ...fields, file })) form.append(name, value);
+  return follow(await send("translate/file", form, signal), { progress: onProgress });
+}
+
+async function follow(response, handlers) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unread = "";
   for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const events = (unread + chunk.value).split("\n\n");
+    unread += chunk.value;
+    if (!chunk.value.includes("\n")) continue; // a file is one long line
+    const events = unread.split("\n\n");
     unread = events.pop();
     for (const event of events) {
       const [, name, data] = event.match(/^event: (\w+)\ndata: (.*)$/s) ?? [];
-      if (name === "delta") onDelta(JSON.parse(data).text);
+      handlers[name]?.(JSON.parse(data));
       if (name === "error") throw new ApiError(JSON.parse(data).error);
       if (name === "done") return JSON.parse(data);
     }
@@ -39,8 +51,13 @@ export async function stream(fields, signal, onDelta) {
 
 async function send(path, fields, signal) {
   const key = sessionStorage.getItem(KEY);
-  const headers = { ...(key && { Authorization: `Bearer ${key}` }), "Content-Type": "application/json" };
-  const response = await fetch(path, { signal, headers, method: fields ? "POST" : "GET", body: JSON.stringify(fields) });
+  const isForm = fields instanceof FormData;
+  const headers = {
+    ...(key && { Authorization: `Bearer ${key}` }),
+    ...(isForm ? { Accept: "text/event-stream" } : { "Content-Type": "application/json" }),
+  };
+  const body = isForm ? fields : JSON.stringify(fields);
+  const response = await fetch(path, { signal, headers, method: fields ? "POST" : "GET", body });
   if (response.ok) return response;
   const reply = await response.json().catch(() => null);
   const unexpected = { code: "unexpected_reply", message: `The server answered ${response.status}.` };

@@ -1,8 +1,9 @@
-// Starts the page, and keeps what both modes share: the languages and the examples.
+// Starts the page, and keeps what its modes share: the languages and the examples.
 
 import { call, useKey } from "./api.js";
 import { byId, choice, html } from "./dom.js";
 import { EXAMPLES } from "./examples.js";
+import { showFile } from "./files.js";
 import { openExample, showInside } from "./inside.js";
 import { request, say, settled } from "./notices.js";
 import { onChange, remember, state, update } from "./state.js";
@@ -25,7 +26,7 @@ byId("target").onchange = ({ target }) => update({ target: target.value, ...forO
 byId("swap").onclick = async () => {
   await settled();
   remember();
-  const text = state.tab === "inside" ? byId("translation").value : shownTranslation();
+  const text = state.tab === "inside" ? byId("translation").value : state.tab === "file" ? "" : shownTranslation();
   update({ source: state.target, target: state.source, text: text || state.text, ...forOtherPair });
 };
 byId("key-form").onsubmit = (event) => {
@@ -74,10 +75,11 @@ function show() {
   byId("target").value = target;
   byId("swap").disabled = !targetsOf(target).includes(source);
   pressTab(state.tab);
-  for (const tab of ["translate", "inside"]) byId(tab).hidden = state.tab !== tab;
+  for (const tab of ["translate", "file", "inside"]) byId(tab).hidden = state.tab !== tab;
   if (state.tab === "inside") return showInside();
   byId("explorer").hidden = true;
-  showTranslate();
+  if (state.tab === "file") showFile();
+  else showTranslate();
 }
 
 /** The served code of the same language and script, so that `FR` and `zh-CN` work as in the API. Or else `code`. */

@@ -20,9 +20,9 @@ export function say(message, { isError = false, canRetry = false } = {}) {
 
 export function warn(warnings, text = "") {
   const characters = [...text];
-  const items = warnings.map(({ message, source }) => {
-    const quoted = excerpt(characters.slice(...(source ?? [0, 0])), 40);
-    return html("li", {}, quoted ? [html("q", { dir: "auto" }, quoted), " "] : [], message);
+  const items = warnings.map(({ message, source, location, excerpt: words }) => {
+    const quoted = excerpt(words ?? characters.slice(...(source ?? [0, 0])), 40);
+    return html("li", {}, location ? `In ${location}: ` : [], quoted ? [html("q", { dir: "auto" }, quoted), " "] : [], message);
   });
   byId("warnings").replaceChildren(...items);
 }

@@ -14,7 +14,7 @@ const DEFAULTS = {
   step: 0,
 };
 const CHOICES = {
-  tab: ["translate", "inside"],
+  tab: ["translate", "file", "inside"],
   view: ["lines", "heat", "overview", "steps", "positions"],
   kind: ["encoder", "decoder", "cross"],
 };

@@ -1,0 +1,113 @@
+"""Any XML. With no schema to ask, an element is inline if there is text beside it."""
+
+import re
+from collections.abc import Iterator
+
+from dragoman.formats.document import Languages, Translations
+from dragoman.formats.entities import attributes, escaper, fit_for_xml, is_language
+from dragoman.formats.html import BLOCKS
+from dragoman.formats.passage import Passage, Piece, Role, Written
+from dragoman.formats.xml_tree import CDATA, COMMENT, Node, XmlSource
+from dragoman.text.edits import Edit, Span
+
+XML_BLOCKS = (BLOCKS - {"option", "address", "menu", "dir", "search"}) | {
+    "para",
+    "simpara",
+    "listitem",
+    "item",
+    "entry",
+}
+REFUSALS = {"translate": "no", "its:translate": "no", "translatable": "false"}
+PROLOG = re.compile(r"\s*<(?:\?xml\s|!DOCTYPE)")
+BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
+
+
+class Xml(XmlSource):
+    NAME = "XML"
+
+    def _read(self) -> None:
+        self._pieces: list[Piece] = []
+        self._languages: list[Span] = []
+        self._read_element(self._whole(), flows=True)
+        self._flush()
+
+    def _whole(self) -> Node:
+        whole = self._parse()
+        whole.children = [node for node in whole.children if node.name != COMMENT]
+        whole.inner_start, whole.inner_end = whole.children[0].start, whole.children[0].end
+        return whole
+
+    def _read_element(self, node: Node, *, flows: bool) -> None:
+        flows = {"preserve": False, "default": True}.get(node.attributes.get("xml:space", ""), flows)
+        if "xml:lang" in node.attributes:
+            tag = (node.start, node.inner_start)
+            self._languages += [each.span for each in attributes(self.source, tag) if each.name == "xml:lang"]
+        is_mixed = any(self.source[start:end].strip() for start, end, _ in node.gaps())
+        # An element that is itself inline passes that on: <b><i>word</i></b>
+        is_mixed = is_mixed or bool(self._pieces) or any(child.name == CDATA for child in node.children)
+        for start, end, child in node.gaps():
+            self._add_text(self._character_data(start, end, flows=flows))
+            if child is None:
+                break
+            is_inline = is_mixed and child.name.rpartition(":")[2] not in XML_BLOCKS and not self._holds_lines(child)
+            if child.name == COMMENT:
+                self._pieces.append(Piece(Role.MARK, child.start, child.end))
+            elif child.name == CDATA:
+                self._pieces.append(Piece(Role.OPEN, child.start, child.inner_start, CDATA))
+                self._add_text(iter((self._flowing_text if flows else self._text)(child.inner_start, child.inner_end)))
+                self._pieces.append(Piece(Role.CLOSE, child.inner_end, child.end, CDATA))
+            elif not is_inline:
+                self._flush()
+                if not self._is_kept(child):
+                    self._read_element(child, flows=flows)
+                    self._flush()
+            elif self._is_kept(child) or child.inner_start == child.inner_end:
+                empty_role = Role.BREAK if child.name in ("br", "lb") else Role.FIGURE
+                self._pieces.append(Piece(Role.OBJECT if self._is_kept(child) else empty_role, child.start, child.end))
+            else:
+                self._pieces.append(Piece(Role.OPEN, child.start, child.inner_start, child.name))
+                self._read_element(child, flows=flows)
+                self._pieces.append(Piece(Role.CLOSE, child.inner_end, child.end, child.name))
+
+    def _holds_lines(self, node: Node) -> bool:
+        """Whether it has only elements, on lines of their own, as a list does."""
+        gaps = [self.source[start:end] for start, end, _ in node.gaps()] if node.children else []
+        return bool(gaps) and all("\n" in gap and not gap.strip() for gap in gaps)
+
+    def _is_kept(self, node: Node) -> bool:
+        is_named = not {node.name, node.name.rpartition(":")[2]}.isdisjoint(self.options.ignore_tags)
+        return is_named or any(node.attributes.get(name) == value for name, value in REFUSALS.items())
+
+    def _add_text(self, pieces: Iterator[Piece]) -> None:
+        for piece in pieces:
+            if piece.role is Role.SPACE and BLANK_LINE.search(self.source, piece.start, piece.end):
+                piece.role = Role.EDGE
+            self._pieces.append(piece)
+
+    def _flush(self) -> None:
+        pieces, self._pieces = self._pieces, []
+        self._add_passage(pieces, self._write)
+
+    def _other_edits(self, translations: Translations, languages: Languages) -> Iterator[Edit]:
+        yield from self._declaration_edits()
+        for start, end in self._languages:
+            if is_language(self.source[start:end], languages[0]):
+                yield Edit(start, end, languages[1])
+
+    def _write(self, passage: Passage, written: Written) -> str:
+        spellings = {sign: spelled for sign, spelled in self.spellings(passage).items() if spelled not in ("&", "<")}
+        escape, parts, is_cdata = escaper(spellings), [], False
+        for each in written:
+            if isinstance(each, str):
+                parts.append(fit_for_xml(each.replace("]]>", "]]]]><![CDATA[>") if is_cdata else escape(each)))
+            else:
+                is_cdata ^= each.text == CDATA
+                parts.append(self.markup(each))
+        return "".join(parts)
+
+
+class XmlFragment(Xml):
+    """It needs no one root, unless it has a prolog."""
+
+    def _whole(self) -> Node:
+        return super()._whole() if PROLOG.match(self.source) else self._parse(is_fragment=True)

@@ -1,0 +1,70 @@
+// A document that is dropped on the page or chosen: its progress, its warnings, and its translation to save.
+
+import { sendFile } from "./api.js";
+import { byId, html } from "./dom.js";
+import { request, say, warn } from "./notices.js";
+import { state, update } from "./state.js";
+
+const [zone, picker, progress, link] = ["drop", "picker", "file-progress", "download"].map(byId);
+let chosen = null;
+let choices = 0; // so that choosing a file again translates it again
+
+const hasFiles = ({ dataTransfer }) => dataTransfer.types.includes("Files");
+
+picker.onchange = () => {
+  choose(picker.files[0]);
+  picker.value = "";
+};
+addEventListener("dragover", (event) => {
+  if (!hasFiles(event)) return;
+  event.preventDefault();
+  zone.classList.add("over");
+});
+addEventListener("dragleave", () => zone.classList.remove("over"));
+addEventListener("drop", (event) => {
+  if (!hasFiles(event)) return;
+  event.preventDefault(); // or the browser would leave the page to show the file
+  zone.classList.remove("over");
+  const { files } = event.dataTransfer;
+  if (files.length === 1) choose(files[0]);
+  else say("Drop one file at a time.", { isError: true });
+});
+byId("file-cancel").onclick = () => choose(null);
+
+function choose(file) {
+  [chosen, choices] = [file ?? null, choices + 1];
+  update({ tab: "file" });
+}
+
+export function showFile() {
+  const { source, target } = state;
+  const work = (signal) => chosen && translate(chosen, { source, target }, signal);
+  request(JSON.stringify({ choices, source, target }), begin, work, () => (byId("file-work").hidden = true));
+}
+
+function begin() {
+  URL.revokeObjectURL(link.href);
+  link.hidden = true;
+  byId("file-work").hidden = !chosen;
+  byId("file-name").textContent = chosen?.name ?? "";
+  progress.removeAttribute("value");
+  say(chosen ? "Sending…" : "The file is translated on this server, and is not kept.");
+}
+
+async function translate(file, fields, signal) {
+  const reply = await sendFile(file, fields, signal, ({ done, total }) => {
+    Object.assign(progress, { max: total || 1, value: done });
+    if (byId("status").textContent !== "Translating…") say("Translating…");
+  });
+  const bytes = Uint8Array.from(atob(reply.content_base64), (character) => character.charCodeAt(0));
+  // Not its own type: a page that was opened from this link would run as this one.
+  link.href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+  link.download = reply.filename;
+  link.replaceChildren("Save ", html("bdi", {}, reply.filename));
+  [link.hidden, byId("file-work").hidden] = [false, true];
+  link.focus();
+  warn(reply.warnings);
+  const detected = fields.source === "auto" ? ` It was read as ${reply.source}.` : "";
+  const count = reply.warnings.length;
+  say(`Done.${detected}${count ? ` Mind the warning${count > 1 ? "s" : ""} below.` : ""}`);
+}

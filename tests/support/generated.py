@@ -1,0 +1,203 @@
+"""Seeded documents of every format, and their structure as other parsers than ours see it."""
+
+import io
+import random
+import re
+from collections import Counter
+from html.parser import HTMLParser
+from itertools import count
+from xml.etree import ElementTree
+
+from babel.messages.pofile import read_po
+from markdown_it import MarkdownIt
+
+from tests.support.documents import docx, run, unzipped
+
+SENTENCES = [
+    "I have read the long letter",
+    "Please open the red door now",
+    "We have already paid the bill for the café",
+    "The children are playing in the garden behind the house",
+    "You can close this window when the work is done",
+    "She did not want to buy the old railway station",
+    "The weather will be better tomorrow",
+]
+# Each is a format's spans and its objects. N is replaced by a number that makes the tag unlike any other.
+HTML = (
+    [("<b id=N>", "</b>"), ('<A href="/N?a&amp;b">', "</A>"), ("<i class='cN'>", "</i >"), ("<span id=N>", "</span>")],
+    ["<code id=N>x &lt; y</code>", '<img src="N.png">', "<!-- N -->", "<br id=N>", "R&amp;D", "<sup id=N>1</sup>"],
+)
+XML = ([(f'<{name} n="N">', f"</{name}>") for name in ("g", "term", "x:em")], ['<x n="N"/>', "<!--N-->", "R&amp;D"])
+MARKDOWN = (
+    [("**", "**"), ("_", "_"), ("[", "](/N)"), ("~~", "~~")],
+    ["`x N`", "![](N.png)", "<http://a.org/N>", r"\*"],
+)
+SUBTITLE = ([("<i>", "</i>"), ("<b>", "</b>"), ("<u>", "</u>")], [])
+MESSAGE = ([("<b>", "</b>"), ("<a href='N'>", "</a>")], ["%(nN)s", "%(nN)d"])
+
+
+class Generator:
+    def __init__(self, seed):
+        self.chance, self._numbers = random.Random(seed), count()
+
+    def some(self, make, most=4):
+        return [make() for _ in range(self.chance.randint(1, most))]
+
+    def prose(self, markup, space=" "):
+        return space.join(self.some(lambda: self.inline(self.chance.choice(SENTENCES).split(), *markup) + ".", 2))
+
+    def inline(self, words, spans, objects):
+        parts = []
+        while words:
+            length = self.chance.randint(1, len(words))
+            if spans and self.chance.random() < 0.25:
+                (opening, closing), *others = self.chance.sample(spans, len(spans))
+                parts.append(
+                    self._numbered(opening) + self.inline(words[:length], others, objects) + self._numbered(closing)
+                )
+            else:
+                length = 1
+                parts += words[:1]
+            words = words[length:]
+            if objects and words and self.chance.random() < 0.08:
+                parts.append(self._numbered(self.chance.choice(objects)))
+        return " ".join(parts)
+
+    def _numbered(self, markup):
+        return markup.replace("N", str(next(self._numbers)))
+
+    def text(self):
+        return "".join(self.some(lambda: self.chance.choice(["", "  ", "- ", "\n"]) + self.prose(([], [])) + "\n", 6))
+
+    def html(self):
+        blocks = [
+            "<p>{}</p>",
+            "<ul>\n <li>{}</li>\n</ul>",
+            "<table><tr><td>{}</td></tr></table>",
+            "<div>\n  {}\n</div>",
+        ]
+        body = self.some(lambda: self.chance.choice(blocks).format(self.prose(HTML, "\n")))
+        return "\n".join([*body, "<pre>the  red\nhouse</pre><script>if (a<b) say('Hello')</script>"])
+
+    def xml(self):
+        body = "\n".join(self.some(lambda: f"  <para>{self.prose(XML)}</para>"))
+        return f'<?xml version="1.0"?>\n<doc xmlns:x="urn:x">\n{body}\n</doc>\n'
+
+    def markdown(self):
+        blocks = [
+            "{}",
+            "## {}",
+            "- {}",
+            "> {}",
+            "1. {}",
+            "| The end | 2 |\n|:--|--:|\n| {} | 4 |",
+            "```\nthe end\n```\n{}",
+        ]
+        return "\n\n".join(self.some(lambda: self.chance.choice(blocks).format(self.prose(MARKDOWN)))) + "\n"
+
+    def srt(self, timing="{number}\n00:00:{number:02},000 --> 00:00:{number:02},900"):
+        cues = []
+        for words in self.some(lambda: self.chance.choice(SENTENCES).split(), 5):
+            cut = self.chance.randint(2, len(words))
+            halves = [self.inline(half, *SUBTITLE) for half in (words[:cut], words[cut:]) if half]
+            cues += [*halves[:-1], halves[-1] + "."]
+        cues.append("- Is it true?\n- It is.")
+        return "\n".join(f"{timing.format(number=number)}\n{cue}\n" for number, cue in enumerate(cues, start=1))
+
+    def vtt(self):
+        return "WEBVTT\n\nNOTE the end\n\n" + self.srt("cue-{number}\n00:{number:02}.000 --> 00:{number:02}.900 line:0")
+
+    def po(self):
+        entries = self.some(lambda: f'#: a.py:1\n#, python-format\nmsgid "{self.prose(MESSAGE)}"\nmsgstr ""\n')
+        entries = [entry.replace("msgid", f'msgctxt "{number}"\nmsgid') for number, entry in enumerate(entries)]
+        return "\n".join(['msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n', *entries])
+
+    def docx(self):
+        def paragraph():
+            markup = ([("<b>", "</b>"), ("<a>", "</a>")], ["<note N>", "<mark N>", "<field N>"])
+            parts, is_bold = [], False
+            for part in re.split("(<.*?>)", self.prose(markup)):
+                number, is_bold = re.sub(r"\D", "", part), {"<b>": True, "</b>": False}.get(part, is_bold)
+                cut = self.chance.randint(0, len(part))  # as Word cuts runs
+                parts += {
+                    "<a>": f'<w:hyperlink r:id="r{next(self._numbers)}">',
+                    "</a>": "</w:hyperlink>",
+                    f"<note {number}>": f'<w:r><w:footnoteReference w:id="{number}"/></w:r>',
+                    f"<mark {number}>": f'<w:bookmarkStart w:id="{number}"/><w:bookmarkEnd w:id="{number}"/>',
+                    f"<field {number}>": f'<w:fldSimple w:instr="REF {number}">{run("7")}</w:fldSimple>',
+                }.get(part) or [
+                    run(half, "<w:b/>" * is_bold) for half in (part[:cut], part[cut:]) if part[:1] not in "<"
+                ]
+            return f'<w:p><w:pPr><w:jc w:val="left"/></w:pPr>{"".join(parts)}</w:p>'
+
+        table = f"<w:tbl><w:tr><w:tc>{paragraph()}</w:tc></w:tr></w:tbl>"
+        return docx("".join(self.some(paragraph)) + table, header1=paragraph(), footnotes=paragraph())
+
+
+def generated(format, seed):
+    content = getattr(Generator(seed), format)()
+    return content if isinstance(content, bytes) else content.encode()
+
+
+class _Tags(HTMLParser):
+    """Fails on a tag that is not closed in its turn."""
+
+    def __init__(self, text):
+        super().__init__()
+        self.opened, self.found, self.words = [], Counter(), []
+        self.feed(text)
+        self.close()
+        assert not self.opened
+
+    def handle_starttag(self, name, attributes):
+        self.found[*self.opened, (name, *attributes)] += 1
+        self.opened += [(name, *attributes)] * (name not in ("br", "img"))
+
+    handle_startendtag = handle_starttag
+
+    def handle_endtag(self, name):
+        assert self.opened.pop()[0] == name
+
+    def handle_comment(self, comment):
+        self.found[*self.opened, comment] += 1
+
+    def handle_data(self, data):
+        self.words += data.split()
+
+
+def _elements(element, parents=()):
+    here = (*parents, (element.tag, *sorted(element.attrib.items())))
+    is_run = re.search(r"\}(r|t|rPr|b)$", element.tag)  # their number depends on the words' order
+    return Counter([here] * (not is_run)) + sum((_elements(child, here) for child in element), Counter())
+
+
+def structure(content, format):
+    """Every tag with all that it lies in, and then the words."""
+    if format == "docx":
+        parts = unzipped(content)
+        roots = [ElementTree.fromstring(parts[name]) for name in parts if name.endswith(".xml")]
+        words = ["".join(each.itertext()) for root in roots for each in root.iterfind(".//{*}p")]
+        return [*map(_elements, roots), parts["word/media/a.png"]], " ".join(words).split()
+    text = content.decode()
+    if format == "xml":
+        root = ElementTree.fromstring(text)
+        return _elements(root), "".join(root.itertext()).split()
+    if format == "text":
+        return re.findall(r"(?m)^[ -]*", text), text.split()
+    if format == "po":
+        messages = [each for each in read_po(io.StringIO(text), abort_invalid=True) if each.id]
+        strings = [each.string or each.id for each in messages]
+        return [(_Tags(each).found, sorted(re.findall(r"%\(\w+\).", each))) for each in strings], " ".join(
+            strings
+        ).split()
+    if format in ("srt", "vtt"):
+        cues = [
+            re.fullmatch(r"(?s)(.*-->[^\n]*)\n(.+)", block.strip()) for block in text.split("\n\n") if "-->" in block
+        ]
+        tags = [_Tags(cue[2]) for cue in cues]
+        names = Counter(path[-1] for each in tags for path in each.found.elements())
+        return ([cue[1] for cue in cues], names, text.count("\n- ")), [word for each in tags for word in each.words]
+    if format == "markdown":
+        text = MarkdownIt().enable(["table", "strikethrough"]).render(text).replace("del>", "s>")
+    tags = _Tags(text)
+    return tags.found, tags.words
