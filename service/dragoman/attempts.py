@@ -86,7 +86,8 @@ def _with_masks_kept(reading: Reading, beam_size: int) -> Steps[tuple[Candidate,
     result = yield from _ask(reading, reading.masks, beam_size)
     if not result[0].seen.errors:
         return result
-    for choices in (NAMES, NUMBERS):
+    has_counts = any(mask.label.isdecimal() for mask in reading.masks)
+    for choices in (NUMBERS, NAMES) if has_counts else (NAMES, NUMBERS):
         masks = reading.labelled(unused(choices, reading.text))
         if _unlabelled(masks) > _unlabelled(reading.masks) or not _fits(reading, masks):
             continue

@@ -39,7 +39,7 @@ class Reading:
             ]
         )
         self.spans = joined(text, kept)
-        self.masks = self.labelled(labels(len(self.spans)))
+        self.masks = self.labelled(labels(self.spans, text))
         self.first = self.masked(self.masks)
 
     def labelled(self, names: Sequence[str]) -> list[Mask]:

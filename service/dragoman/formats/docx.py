@@ -43,6 +43,9 @@ class Docx:
                 decoded = decode(self._contents[name], DECLARED_ENCODING)
                 self._parts[name] = kind, decoded, WordPart(decoded.text, options)
             self._parts[name][2].charset = decoded.charset
+        if sum(part.growth for _, _, part in self._parts.values()) > 2 * options.max_unpacked:
+            message = f"Its formatting would take the translation far past the limit of {options.max_unpacked:,} bytes."
+            raise DragomanError("document_too_large", f"{message} Send it in parts, or raise --max-unpacked.")
         self._homes = {passage: (kind, part) for kind, _, part in self._parts.values() for passage in part.passages}
         self.passages = list(self._homes)
         check_characters(sum(len(passage.text) for passage in self.passages), options)

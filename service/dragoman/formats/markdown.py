@@ -33,6 +33,7 @@ LEAVES = {"Code": Role.OBJECT, "InlineMath": Role.OBJECT, "DisplayMath": Role.OB
 BREAKS = {"SoftBreak": Role.SPACE, "HardBreak": Role.BREAK}
 SIGNS = frozenset("\\`*_[]<>&|~$")
 BEGINS_A_BLOCK = re.compile(r"[^\w\[(\"'“„«]|\d+[.)]|_|$")
+BARE_ADDRESS = re.compile(r"((?:https?://|www\.)[^\s<>|\\]++)")
 PUNCTUATION = frozenset(string.punctuation)
 MARKUP = "\0"  # in a comparison, for anything but text
 
@@ -191,7 +192,10 @@ class Markdown(Html):
     def _parts(self, written: Written, escapes: dict[int, str], delimiters: str, *, is_strict: bool) -> Iterator[str]:
         for each in written:
             if isinstance(each, str):
-                escaped = each.translate(escapes)
+                escaped = "".join(  # many renderers link a bare address, with any backslash that it has
+                    part if number % 2 and not is_strict else part.translate(escapes)
+                    for number, part in enumerate(BARE_ADDRESS.split(each))
+                )
                 yield re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped) if is_strict else escaped
             elif each.text in EMPHASES and delimiters == "tags":
                 yield f"<{'/' * (each.role is Role.CLOSE)}{EMPHASES[each.text]}>"

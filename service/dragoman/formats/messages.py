@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 
 from dragoman.formats.passage import Piece, Role, Written
+from dragoman.text.protected import COUNT, NUMBERS, ONES
 
 PRINTF = (
-    r"%(?:\d{1,2}\$|\([^()]{1,99}+\)|<\w{1,20}+>)?[-+#0'FLAGS]{0,5}+(?:\*|\d{0,3})(?:\.(?:\*|\d{0,3}))?"
+    r"%(?:\d{1,2}\$|\([^()]{1,99}+\)|<(?!PRI)\w{1,20}+>)?[-+#0'FLAGS]{0,5}+(?:\*|\d{0,3})(?:\.(?:\*|\d{0,3}))?"
     r"(?:<PRI\w+>|(?:hh?|ll?|[LqjztI])?[a-zA-Z@])"
 )
 BRACES = r"\{(?:[\w.\[\]]{0,99}+)(?:![rsa])?(?::(?:[^{}]|\{\w*\}){0,40}+)?\}"
@@ -27,19 +28,23 @@ NUMBERED = {
     "javascript-format",
     "java-printf-format",
 }
-UNNUMBERED = re.compile(r"%(?!\d+\$|[(<m])|\{[}:!]")
+UNNUMBERED = re.compile(r"%(?!\d+\$|[(m]|<(?!PRI))|\{[}:!]")
 
 
 class Message:
     """Its pieces count from the start of `text`."""
 
-    def __init__(self, text: str, flags: Collection[str]) -> None:
+    def __init__(self, text: str, flags: Collection[str], *, is_singular: bool) -> None:
         formats = [flag for flag in flags if flag.endswith("-format") and not flag.startswith("no-")]
         self.text, self._may_number = text, not NUMBERED.isdisjoint(formats)
         self._doubled = "%" * any(not any(other in flag for other in NOT_PRINTF) for flag in formats)
         self._doubled += "{}" * any(flag.startswith(("python-brace", "csharp", "rust", "c++")) for flag in formats)
         self.pieces = list(self._read())
         self.is_reordered = False
+        for number, count in enumerate(
+            each for each in self.pieces if each.role is Role.OBJECT and COUNT.fullmatch(each.text)
+        ):
+            count.stand_ins = ONES if is_singular and not number else NUMBERS
 
     def write(self, written: Written) -> str:
         """A program fills unnumbered placeholders in order. If the translation has another, they are numbered."""

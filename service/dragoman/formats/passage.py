@@ -9,7 +9,7 @@ from itertools import cycle
 from operator import attrgetter
 
 from dragoman.text.edits import Span
-from dragoman.text.protected import STAND_INS
+from dragoman.text.protected import NOUNS
 
 LINE_GOES_ON = re.compile(r"[^.!?:\s]")
 
@@ -34,6 +34,7 @@ class Piece:
     end: int
     text: str = ""  # what TEXT says, or the name of an OPEN or CLOSE
     markup: tuple[Span | str, ...] | None = None  # what to write, if not the source from `start` to `end`
+    stand_ins: range = NOUNS  # for an OBJECT
 
 
 Written = list[str | Piece]  # a passage's translation, with its markup in place
@@ -73,7 +74,10 @@ class Passage:
 
     def _read(self) -> Iterator[str]:
         used = {each for piece in self.pieces if not piece.text.isascii() for each in piece.text}
-        stand_ins = cycle(each for each in map(chr, STAND_INS) if each not in used)
+        stand_ins = {
+            codes: cycle(each for each in map(chr, codes) if each not in used)
+            for codes in {piece.stand_ins for piece in self.pieces}
+        }
         opened: list[Inline] = []
         at, last = 0, ""
         for piece, role in zip(self.pieces, _roles(self.pieces), strict=True):
@@ -82,7 +86,7 @@ class Passage:
             if role is Role.TEXT:
                 text = piece.text
             elif role is Role.OBJECT:
-                text = next(stand_ins, "\ufffc")
+                text = next(stand_ins[piece.stand_ins], "\ufffc")
             elif role is Role.EDGE:
                 text = "\n"
             elif role in (Role.SPACE, Role.CUT) and last != " ":

@@ -29,7 +29,9 @@ class Po(PoSource):
         self._homes: dict[Passage, int] = {}
         for entry in self._empty:
             for each in filter(None, map(entry.fields.get, ("msgid", "msgid_plural"))):
-                message = Message(each.text, entry.flags)
+                message = Message(
+                    each.text, entry.flags, is_singular=entry.fields.get("msgid_plural", each) is not each
+                )
                 self._check_depth(sum(piece.role is Role.OPEN for piece in message.pieces), each.start)
                 passage = self._add_passage(message.pieces, lambda passage, written: "")
                 self._messages[each.start] = message, passage

@@ -109,16 +109,13 @@ class _Sentence:
         self._is_long = max(self.end - self.start, written[1] - written[0]) > LONGEST_SENTENCE
 
     def span(self, start: int, end: int) -> tuple[Span, bool]:
-        (first, last), (written_first, written_last) = self._cores
-        if start <= first and last <= end:
-            left = self.written[0] if start == self.start else written_first
-            return (left, self.written[1] if end == self.end else written_last), False
+        first, last = self._cores[0]
+        if (start <= first or last <= start) and (end <= first or last <= end):  # all of the words, or none
+            return (self._among_signs(start), self._among_signs(end)), False
         if ONLY_OBJECTS.fullmatch(self._source, start, end):
             places = [self._objects[at] for at in range(start, end) if at in self._objects]
             if places:
                 return (min(places), max(places) + 1), False
-        if end <= first or last <= start:  # only the signs before or after the words
-            return ((self.written[0], written_first) if end <= first else (written_last, self.written[1])), False
         if self._is_long or not self._words:
             return (self._along(start), self._along(end)), True
         return self._verbatim(start, end) or self._linked(start, end)
@@ -137,9 +134,8 @@ class _Sentence:
         return self._words[-1 - sums.index(max(sums))][0]
 
     def mark(self, at: int) -> int:
-        (first, last), (written_first, written_last) = self._cores
-        if at <= first or last <= at:
-            return written_first if at <= first else written_last
+        if not self._cores[0][0] < at < self._cores[0][1]:
+            return self._among_signs(at)
         if self._is_long or not self._words:
             return self._along(at)
         if verbatim := self._verbatim(at, at):
@@ -147,7 +143,9 @@ class _Sentence:
         before = self._source_words[max(0, bisect_right(self._source_words, at, key=END) - 1)]
         if before[1] == at and self._source[at - 1] not in "([“„‘«":
             return self.span(*before)[0][1]
-        return self.span(*self._source_words[bisect_right(self._source_words, at, key=END)])[0][0]
+        word = self._source_words[bisect_right(self._source_words, at, key=END)]
+        start = self.span(*word)[0][0]
+        return start + max(0, at - word[0]) * self._target.startswith(self._source[word[0] : at], start)
 
     def gap(self, at: int, *, is_space: bool) -> int | None:
         """A pause is worth going a little further for."""
@@ -257,17 +255,32 @@ class _Sentence:
         def is_word(word: int) -> bool:
             return WORDS.match(self._target, *self._words[word]) is not None
 
+        def is_stop(word: int) -> bool:
+            return self._target[self._words[word][0]] in PAUSE
+
         def settled(edge: int, other: int, step: int, source: Span) -> int:
             wants_word = WORDS.match(self._source, *source) is not None
-            while wants_word and edge != other and not is_word(edge):
+            wants_stop = self._source[source[0]] in PAUSE
+            while edge != other and not is_word(edge) and (wants_word or (is_stop(edge) and not wants_stop)):
                 edge -= step
             if 0 <= edge + step < len(self._words) and not self._links[edge + step]:
                 is_loose = len(inside) > 1 and not any(_mostly_overlap(source, each) for each in sources)
-                return edge + step * (is_loose and is_word(edge + step) == wants_word)
+                return edge + step * (
+                    is_loose and (is_word(edge + step), is_stop(edge + step)) == (wants_word, wants_stop)
+                )
             return edge
 
         first = settled(first, last, -1, inside[0])
         return first, settled(last, first, 1, inside[-1])
+
+    def _among_signs(self, at: int) -> int:
+        """For a place before the sentence's first word, or after its last."""
+        (first, last), (written_first, written_last) = self._cores
+        if at in (self.start, self.end):
+            return self.written[at == self.end]
+        if at <= first:
+            return max(self.written[0], written_first - (first - at))
+        return min(self.written[1], written_last + (at - last))
 
     def _along(self, at: int) -> int:
         start, end = self.written

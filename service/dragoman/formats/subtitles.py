@@ -11,7 +11,7 @@ from dragoman.errors import quoted
 from dragoman.formats.document import Languages, TextDocument, Translations
 from dragoman.formats.entities import escaper, is_language, with_references
 from dragoman.formats.passage import Passage, Piece, Role, Written, has_words
-from dragoman.formats.wrapping import wrapped
+from dragoman.formats.wrapping import spread, wrapped
 from dragoman.text.edits import Edit
 
 TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.:](\d{1,3}))?"
@@ -67,9 +67,9 @@ class Srt(TextDocument):
                 raise self._damaged(start, f"{quoted(line)} is not two times, as in '00:00:01,000 --> 00:00:02,500'")
             if number < (timings[0] if timings else len(lines)) and line.strip() and not (timings and _is_index(line)):
                 raise self._damaged(start, f"{quoted(line)} is not in a cue, which begins with its times")
+        has_indexes = bool(timings) and any(_is_index(line) for _, line in lines[: timings[0]])
         for first, following in zip(timings, [*timings[1:], None], strict=False):
             text = [number for number in range(first + 1, following or len(lines)) if lines[number][1].strip()]
-            has_indexes = any(_is_index(line) for _, line in lines[: min(timings[0], 9)])
             if text and following and _is_index(lines[text[-1]][1]):
                 is_apart = not lines[text[-1] - 1][1].strip()
                 text = text[:-1] if has_indexes or (is_apart and text[-1] == following - 1) else text
@@ -91,12 +91,13 @@ class Srt(TextDocument):
 
     def _turn(self, rows: list[list[Piece]], is_new: bool, times: tuple[float, float]) -> Iterator[Turn]:
         frames = [self._frame(row) for row in rows]
-        is_framed_by_line = len({(before, after) for before, _, after in frames}) == 1 and all(frames[0][::2])
+        opening, _, closing = frames[-1] if frames else ("", [], "")
+        is_framed_by_line = opening and closing and all(a.endswith(opening) and b == closing for a, _, b in frames)
         pieces: list[Piece] = []
         for row in [inner for _, inner, _ in frames] if is_framed_by_line else rows:
             pieces += [Piece(Role.SPACE, pieces[-1].end, row[0].start), *row] if pieces and row else row
         if pieces := self._frame(pieces)[1]:
-            between = (frames[0][2], frames[0][0]) if is_framed_by_line and len(rows) > 1 else ("", "")
+            between = (closing, opening) if is_framed_by_line and len(rows) > 1 else ("", "")
             self._check_depth(sum(each.role is Role.OPEN for each in pieces), pieces[0].start)
             yield Turn(pieces, len(rows), is_new, times, between_lines=between)
 
@@ -150,18 +151,9 @@ class Srt(TextDocument):
         self._add_passage(pieces, partial(self._write, turns))
 
     def _write(self, turns: list[Turn], passage: Passage, written: Written) -> str:
-        shares: list[Written] = [[]]
         cuts = [each for each in written if isinstance(each, Piece) and each.role is Role.CUT]
-        for each in written:
-            if isinstance(each, Piece) and each.role is Role.CUT:
-                shares.append([])
-            else:
-                shares[-1].append(" " if isinstance(each, Piece) and each.role is Role.SPACE else each)
-        texts = ["".join(each for each in share if isinstance(each, str)).strip() for share in shares]
         escape, parts = self._escaper(passage), []
-        for number, (turn, share) in enumerate(zip(turns, shares, strict=True)):
-            if not texts[number]:  # there are fewer words than cues, so a neighbour's words stay on the screen
-                share = [*share, next(filter(None, [*texts[:number][::-1], *texts]), "…")]
+        for number, (turn, share) in enumerate(zip(turns, spread(written), strict=True)):
             closing, opening = turn.between_lines
             count = turn.lines if closing else None if turn.is_alone else turn.lines
             lines = [self.joined(line, escape) for line in wrapped(share, count, most=max(2, turn.lines))]

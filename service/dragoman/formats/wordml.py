@@ -42,7 +42,8 @@ class WordPart(XmlSource):
     def _read(self) -> None:
         self.paragraphs: dict[Passage, int] = {}  # counted from 1
         self._styles: dict[Piece | Passage, Style | None] = {}  # of the text inside each
-        self._paragraph_count = 0
+        self._paragraph_count = self._longest_opening = 0
+        self.growth = 0  # the most that its translation can add by repeating the properties of runs
         root = next(node for node in self._parse().children if not node.name.startswith("#"))
         prefixes = [name.partition(":")[2] for name, value in root.attributes.items() if value in NAMESPACES]
         if not prefixes:
@@ -62,7 +63,9 @@ class WordPart(XmlSource):
             if self._local(node) == "p":
                 self._paragraph_count += 1
                 content = [child for child in node.children if self._local(child) != "pPr"]
+                self._longest_opening = 0
                 style, pieces = self._content(content)
+                self.growth += self._longest_opening * len(pieces)
                 if passage := self._add_passage(pieces, self._write):
                     passage.span = (content[0].start, content[-1].end)
                     self._styles[passage], self.paragraphs[passage] = style, self._paragraph_count
@@ -92,13 +95,18 @@ class WordPart(XmlSource):
     def _run(self, run: Node) -> Iterator[Item]:
         properties = next((each for each in run.children[:1] if self._local(each) == "rPr"), None)
         opening = (run.start, properties.end if properties else run.inner_start)
+        self._longest_opening = max(self._longest_opening, opening[1] - opening[0])
         settings = {self._local(each): each for each in properties.children} if properties else {}
         looks = (self.source[each.start : each.end] for name, each in settings.items() if name not in NOT_STYLE)
         look = FONT_HINT.sub("", "".join(looks)).replace(f"<{self._prefix}rFonts/>", "")
         style = Style(look, opening)
+        # Hidden text is no part of the sentence, and nor is a raised or lowered sign that is not a word.
+        is_hidden, is_index = (self._is_on(settings.get(name)) for name in ("vanish", "vertAlign"))
         for child in run.children[bool(properties) :]:
             name = self._local(child)
-            if name == "t" and not self._is_aside(child, settings):
+            if name == "t" and not (
+                is_hidden or (is_index and not WORD.search(self.source, child.inner_start, child.inner_end))
+            ):
                 for start, end, inner in child.gaps():
                     texts = [*self._character_data(start, end, flows=False)]
                     texts += self._text(inner.inner_start, inner.inner_end) if inner and inner.name == CDATA else []
@@ -115,14 +123,8 @@ class WordPart(XmlSource):
             raise self._damaged(piece.start, "it uses an entity, which Word never does")
         return piece
 
-    def _is_aside(self, text: Node, settings: dict[str, Node]) -> bool:
-        """Hidden text, or a raised or lowered sign that is not a word."""
-        is_on = {
-            name: each.attributes.get(f"{self._prefix}val") not in ("0", "false", "baseline")
-            for name, each in settings.items()
-        }
-        is_index = is_on.get("vertAlign") and not WORD.search(self.source, text.inner_start, text.inner_end)
-        return bool(is_on.get("vanish") or is_index)
+    def _is_on(self, setting: Node | None) -> bool:
+        return setting is not None and setting.attributes.get(f"{self._prefix}val") not in ("0", "false", "baseline")
 
     def _with_fields(self, items: list[Item]) -> list[Item]:
         """A field is one object, but a link's text is translated. One that outlasts its paragraph is a mark."""
@@ -157,10 +159,12 @@ class WordPart(XmlSource):
         styles: list[Style | None] = [None]
         for style, piece in items:
             if piece.role is Role.TEXT:
-                markup.append(self._as_run(piece.text, style or styles[-1]))
+                own = style or styles[-1]
+                markup += (own.opening if own else f"<{self._prefix}r>", self._as_run_content(piece.text))
             else:
                 self._follow(piece, styles)
                 markup += ((piece.start, piece.end),) if piece.markup is None else piece.markup
+        self.growth += self._longest_opening * len(items)
         return Piece(role, items[0][1].start, items[-1][1].end, "field", tuple(markup))
 
     def _with_styles(self, items: list[Item]) -> tuple[Style | None, list[Piece]]:
@@ -203,10 +207,11 @@ class WordPart(XmlSource):
             styles.pop()
 
     def _as_run(self, text: str, style: Style | None) -> str:
-        run, name = f"{self._prefix}r", f"{self._prefix}t"
-        opening = self.source[slice(*style.opening)] if style else f"<{run}>"
-        text = f'<{name} xml:space="preserve">{fit_for_xml(ESCAPE(text))}</{name}>'
-        return f"{opening}{text}</{run}>"
+        return (self.source[slice(*style.opening)] if style else f"<{self._prefix}r>") + self._as_run_content(text)
+
+    def _as_run_content(self, text: str) -> str:
+        prefix = self._prefix
+        return f'<{prefix}t xml:space="preserve">{fit_for_xml(ESCAPE(text))}</{prefix}t></{prefix}r>'
 
 
 def _instruction_length(items: list[Item]) -> int:

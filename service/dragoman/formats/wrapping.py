@@ -1,4 +1,4 @@
-"""Breaking a subtitle into lines of about equal width."""
+"""Laying a translated sentence out over its subtitles, and each of those in lines of about equal width."""
 
 import math
 import unicodedata
@@ -9,8 +9,28 @@ from dragoman.formats.projection import PAUSE
 from dragoman.text.scripts import IS_UNSPACED
 
 WIDTH = 42  # columns, the usual limit of broadcasters' style guides
+WIDEST = 50  # before a cue gets more lines than it should have
 PAUSE_WORTH = 8  # columns by which a line may be uneven to end at a comma or a stop
 LONGEST = 2000  # characters; more is no subtitle, and stays on one line
+
+
+def spread(written: Written) -> list[Written]:
+    """Each cue's share. Where there are fewer words than cues, a neighbour's words stay on the screen."""
+    shares: list[Written] = [[]]
+    for each in written:
+        if isinstance(each, Piece) and each.role is Role.CUT:
+            shares.append([])
+        else:
+            shares[-1].append(" " if isinstance(each, Piece) and each.role is Role.SPACE else each)
+    texts = ["".join(each for each in share if isinstance(each, str)).strip() for share in shares]
+    spoken = [text if any(map(str.isalnum, text)) else "" for text in texts]
+    for number, share in enumerate(shares):
+        if not spoken[number]:
+            before = next(filter(None, spoken[:number][::-1]), "")
+            share.insert(
+                0 if before else len(share), before or next(filter(None, spoken), "" if texts[number] else "…")
+            )
+    return shares
 
 
 def wrapped(written: Written, count: int | None, *, most: int) -> list[Written]:
@@ -21,7 +41,7 @@ def wrapped(written: Written, count: int | None, *, most: int) -> list[Written]:
         return [written]
     units = [unit for at, unit in enumerate(units) if unit != " " or visible[0] < at < visible[-1]]
     columns = [0, *accumulate(map(_width, units))]
-    count = count or min(most, math.ceil(columns[-1] / WIDTH))
+    count = count or max(min(most, math.ceil(columns[-1] / WIDTH)), math.ceil(columns[-1] / WIDEST))
     places, cuts = [at for at in range(1, len(units)) if _may_break(units, at) and 0 < columns[at] < columns[-1]], [0]
     for line in range(1, count):
         goal = columns[-1] * line / count

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dragoman.text.edits import Edit, Edited, Span
-from dragoman.text.protected import Kept, Kind
+from dragoman.text.protected import COUNT, ONES, Kept, Kind
 from dragoman.text.scripts import IS_SPACED, IS_UNSPACED
 
 # In the order in which they are tried. Large models copy anything; small ones only what they have often seen.
@@ -30,8 +30,16 @@ class Mask:
     written: tuple[str, ...] = ()  # other ways for the model to write the label, as in another script
 
 
-def labels(count: int) -> list[str]:
-    return [f"X{number + 1}" for number in range(count)]
+def labels(spans: Sequence[Kept], text: str) -> list[str]:
+    """For all but the breaks. A count gets a number, or "%d files" would be read as files that are called X1."""
+    names: list[str] = []
+    for span in spans:
+        if len(names) < len(NUMBERS) and COUNT.fullmatch(span.text):
+            choices = ("1", *NUMBERS) if ord(span.text[0]) in ONES else NUMBERS
+            names.append(next((each for each in unused(choices, text) if each not in names), f"X{len(names) + 1}"))
+        elif span.kind is not Kind.BREAK:
+            names.append(f"X{len(names) + 1}")
+    return names
 
 
 def unused(choices: Iterable[str], text: str) -> list[str]:

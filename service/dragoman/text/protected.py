@@ -65,6 +65,13 @@ ORNAMENTS = (
 )
 STAND_INS = range(0x100000, 0x10FFFE)  # private characters, which stand for the objects in a document's text
 STAND_IN = f"[{chr(STAND_INS[0])}-{chr(STAND_INS[-1])}]"
+NOUNS, NUMBERS, ONES = STAND_INS[:-2000], STAND_INS[-2000:-1000], STAND_INS[-1000:]  # by what they are read as
+# A placeholder that will be filled with a number.
+COUNT = re.compile(
+    rf"%(?:\d{{1,2}}\$|\({NAME}\))?[-+#0']?\d{{0,3}}(?:\.\d{{1,2}})?(?:(?:ll?|hh?|[zjt])?[diuf]|<PRI[diu]\w+>)"
+    rf"|%\((?:count|num|number|n)\)s|[$%]?\{{\{{? ?(?:count|num|number|n|\w{{0,40}}:,?d) ?\}}?\}}"
+    rf"|[{chr(NUMBERS[0])}-{chr(ONES[-1])}]"
+)
 VALUES = (
     STAND_IN,
     BARE_TAG,

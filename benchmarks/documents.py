@@ -1,0 +1,96 @@
+"""`python -m benchmarks.documents`: a file's speed against that of its sentences as a list, and its growth."""
+
+import html
+import random
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.report import Goal, print_goals, timed
+from benchmarks.server import ServerProcess
+from dragoman import Client
+
+Maker = Callable[[Sequence[str]], str]
+
+
+def as_html(lines: Sequence[str]) -> str:
+    return "".join(f"<p>{html.escape(line, quote=False)}</p>\n" for line in lines)
+
+
+def with_spans(lines: Sequence[str]) -> str:
+    chance, paragraphs = random.Random(0), []
+    for words in (html.escape(line, quote=False).split() for line in lines):
+        first = chance.randrange(len(words))
+        last = min(len(words) - 1, first + chance.randrange(3))
+        words[first] = "<b>" + words[first]
+        words[last] += "</b>"
+        paragraphs.append(f"<p>{' '.join(words)}</p>\n")
+    return "".join(paragraphs)
+
+
+def as_po(lines: Sequence[str]) -> str:
+    strings = (line.replace("\\", "\\\\").replace('"', '\\"') for line in lines)
+    return "\n".join(f'msgctxt "{number}"\nmsgid "{each}"\nmsgstr ""\n' for number, each in enumerate(strings))
+
+
+def as_srt(lines: Sequence[str]) -> str:
+    """Ten seconds apart, so that no two lines are joined."""
+    times = (f"{number // 360:02}:{number // 6 % 60:02}:{number % 6}" for number in range(len(lines)))
+    return "\n".join(f"{at}0,000 --> {at}4,000\n{line}\n" for at, line in zip(times, lines, strict=True))
+
+
+FILES: dict[str, Maker] = {
+    "a.txt": "\n".join,
+    "a.html": as_html,
+    "a.xml": lambda lines: f"<doc>\n{as_html(lines)}</doc>",
+    "a.md": "\n\n".join,
+    "a.po": as_po,
+    "a.srt": as_srt,
+}
+
+
+def goals(client: Client, lines: list[str], target: str) -> Iterator[Goal]:
+    def seconds_for(name: str, content: str) -> float:
+        return timed(partial(client.translate_file, content.encode(), target, filename=name))[0]
+
+    def share_of_list(name: str, make: Maker) -> tuple[float, float]:
+        """The list is timed before and after, since the machine's speed drifts."""
+        as_list = partial(client.translate, lines, target, source="en")
+        before, own, after = timed(as_list)[0], seconds_for(name, make(lines)), timed(as_list)[0]
+        return (before + after) / 2 / own, len(lines) / own
+
+    seconds_for("a.html", with_spans(lines[:20]))  # finds the aligning heads
+    for name, make in FILES.items():
+        share, rate = share_of_list(name, make)
+        yield Goal(
+            f"{name[1:]} with no inline markup, of a list's speed", f"{share:.0%} ({rate:.0f}/s)", "85%", share >= 0.85
+        )
+    share, rate = share_of_list("a.html", with_spans)
+    print(f"With a span in every sentence: {share:.0%} of a list's speed, {rate:.0f} sentences a second.")
+    one, ten = (seconds_for("a.html", as_html(lines * times)) for times in (1, 10))
+    yield Goal("Ten times the size, times as long", f"{ten / one:.1f}", "at most 12", ten <= 12 * one)
+
+
+def measure(
+    source: Annotated[Path, typer.Argument(help="English, one sentence a line.")],
+    target: str = "de",
+    every: Annotated[int, typer.Option(min=1, help="Take every Nth line.")] = 10,
+) -> None:
+    """On a server of its own, with the default models and settings. Exits 1 if a goal is missed."""
+    lines = [line for line in source.read_text(encoding="utf-8").splitlines() if line.strip()][::every]
+    with (
+        ServerProcess("--cache-size", "0", "--device", "cpu") as server,
+        Client(server.wait_until_ready().url) as client,
+    ):
+        found = list(goals(client, lines, target))
+    sys.exit(not print_goals(found))
+
+
+if __name__ == "__main__":
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.command()(measure)
+    app()
