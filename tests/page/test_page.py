@@ -50,6 +50,38 @@ def test_translating_pointing_and_copying(page):
     assert page.evaluate("navigator.clipboard.readText()") == "𝟏.\nMeine Schwester hat das Meer nie gesehen."
 
 
+def test_a_dropped_file_is_translated_and_saved(page):
+    page.goto("/#target=de")
+    expect(page.locator("#languages")).to_be_visible()
+    dropped = page.evaluate_handle(
+        """([name, text]) => {
+          const transfer = new DataTransfer();
+          transfer.items.add(new File([text], name));
+          return transfer;
+        }""",
+        ["<img src=x>.md", "I have **read** the letter.\n\nHe is naïve."],
+    )
+    page.dispatch_event("#text", "drop", {"dataTransfer": dropped})
+    expect(page.locator("#download")).to_have_text("Save <img src=x>.de.md")
+    expect(page.locator("#warnings")).to_contain_text("In line 3: naïve")
+    assert page.evaluate("document.getElementById('file-progress').position") == 1
+    with page.expect_download() as download:
+        page.click("#download")
+    page.requests[:] = [url for url in page.requests if not url.startswith("blob:")]
+    assert download.value.path().read_text().startswith("Ich habe den Brief **gelesen**.")
+
+
+def test_a_refused_file_says_why_and_leaves_nothing_to_save(page):
+    page.goto("/#tab=file&target=de")
+    page.set_input_files("#picker", {"name": "a.txt", "mimeType": "text/plain", "buffer": b"Yes."})
+    expect(page.locator("#download")).to_be_visible()
+    page.set_input_files("#picker", {"name": "a.srt", "mimeType": "text/plain", "buffer": b"Yes."})
+    expect(page.locator("#status")).to_contain_text("not valid SRT. Line 1")
+    expect(page.locator("#download")).to_be_hidden()
+    expect(page.locator("#file-work")).to_be_hidden()
+    assert "422" in page.errors.pop()
+
+
 def test_the_source_can_be_detected_and_a_pivot_names_both_models(page):
     page.goto("/#text=我有两只猫。")
     page.select_option("#source", "auto")

@@ -44,6 +44,27 @@ def test_a_dash_is_a_standard_stream(server):
     )
 
 
+def test_a_document_goes_whole_with_its_progress_and_warnings(server, tmp_path):
+    (tmp_path / "a.HTML").write_bytes("<p>I have <b>read</b> the letter.\r\n<p>He is naïve.".encode("cp1252"))
+    arguments = ("--file", tmp_path / "a.HTML", "--to", "de", "-o", tmp_path / "b.html", "--url", server.url)
+    status, _, errors = dragoman("translate", *arguments, FORCE_COLOR="1")
+    assert (status, "Translating" in errors, "Warning, line 2, 'naïve'" in errors) == (0, True, True)
+    assert (tmp_path / "b.html").read_bytes().startswith(b"<p>Ich habe den Brief <b>gelesen</b>.\r\n<p>Er ")
+
+
+def test_a_damaged_document_leaves_no_file(server, tmp_path):
+    arguments = ("--format", "xml", "--to", "de", "-o", tmp_path / "b.xml", "--url", server.url)
+    status, _, errors = dragoman("translate", *arguments, stdin=b"<a>\n<b>Yes.</a>")
+    assert (status, "Line 2" in errors, list(tmp_path.iterdir())) == (1, True, [])
+
+
+@pytest.mark.parametrize(("saved", "written"), [("utf-16", "utf-16"), ("utf-8-sig", "utf-8-sig"), ("cp1252", "utf-8")])
+def test_plain_text_keeps_a_unicode_encoding(server, tmp_path, saved, written):
+    arguments = ("--to", "de", "-o", tmp_path / "out", "--url", server.url)
+    assert dragoman("translate", *arguments, stdin="Yes.\r\n£\r\n".encode(saved))[0] == 0
+    assert (tmp_path / "out").read_bytes() == "Ja.\r\n£\r\n".encode(written)
+
+
 def test_alternatives_are_lines(server):
     _, output, _ = dragoman(
         "translate", "The house is wonderful.", "--to", "de", "--alternatives", 2, "--url", server.url
@@ -83,6 +104,7 @@ def test_long_input_shows_progress_on_a_terminal(server):
         (["a", "--to", "de", "--file", "x"], 2, "not both"),
         (["a", "--to", "de", "--beam-size", "9"], 2, "beam_size"),
         (["a", "--to", "de", "--threads", "2"], 2, "server's choice"),
+        (["a", "--to", "de", "--format", "html", "--alignment"], 2, "for plain text"),
         (["a", "--to", "ja"], 1, "en to de"),
         (["--to", "de", "--file", "nothing.txt"], 1, "nothing.txt"),
         (["a", "--to", "de", "-o", "no/such/folder"], 1, "Cannot write"),

@@ -1,6 +1,5 @@
 """The kinds of text that a bare model gets wrong, on a real server with real weights."""
 
-import json
 import re
 import subprocess
 import sys
@@ -276,9 +275,7 @@ def test_any_text_keeps_its_spans_and_has_offsets_in_range(client, parts, pair, 
     assert all(0 <= link.target[0] < link.target[1] <= len(result.text) for link in result.alignment)
 
 
-def test_the_shared_cases_in_plain_text(server, tmp_path):
+def test_the_shared_cases(server):
     cases = shared_path("cases/text.jsonl").read_text("utf-8").splitlines()
-    plain = [line for line in cases if "format" not in json.loads(line)["request"]]
-    (tmp_path / "plain.jsonl").write_text("\n".join(plain), "utf-8")
-    command = [sys.executable, shared_path("cases/check"), server.url, tmp_path / "plain.jsonl"]
-    assert subprocess.run(command, capture_output=True, text=True).stdout == f"{len(plain)} passed, 0 failed\n"
+    command = [sys.executable, shared_path("cases/check"), server.url]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == f"{len(cases)} passed, 0 failed\n"

@@ -71,7 +71,10 @@ class Projection:
         if start == end:
             return (self.mark(span[0]),) * 2, False
         if sentence.start <= start and end <= sentence.end:
-            return sentence.span(start, end)
+            (left, right), is_guess = sentence.span(start, end)
+            # What it holds beside the sentence, as the space after an icon, stays in it.
+            left = self._copied(span[0]) if not first and left == sentence.written[0] else left
+            return (left, self._copied(span[1]) if not last and right == sentence.written[1] else right), is_guess
         left = first.tail(start) if first else self._copied(span[0])
         return (left, last.head(end) if last else self._copied(span[1])), False
 

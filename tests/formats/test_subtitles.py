@@ -1,0 +1,102 @@
+import pytest
+
+from dragoman.errors import DragomanError
+from tests.support.documents import always, opened, texts, through
+
+
+def srt(*cues, pause=0):
+    times = [(number * (1 + pause), number * (1 + pause) + 1) for number in range(len(cues))]
+    return "\n".join(
+        f"{number + 1}\n00:00:{start:02},000 --> 00:00:{end:02},000\n{cue}\n"
+        for number, (cue, (start, end)) in enumerate(zip(cues, times, strict=True))
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (srt("I have read", "the long\nletter.", "Have you?"), ["I have read the long letter.", "Have you?"]),
+        (srt("I have read", "the letter.", pause=5), ["I have read", "the letter."]),
+        (srt("Part one", "The letter", pause=2), ["Part one", "The letter"]),
+        (srt("Well...", "you know.", "Well...", "No."), ["Well... you know.", "Well...", "No."]),
+        (srt("- Are you\n-<i>No, I</i>", "am not."), ["Are you", "No, I am not."]),
+        (srt("[door slams]\nwho is it", "ANN: Me"), ["[door slams]", "who is it", "ANN: Me"]),
+        (srt("{\\an8}<font color=red>a < b</font>", "", "1984"), ["a < b"]),
+    ],
+)
+def test_what_is_joined(source, expected):
+    assert texts(source, "srt") == expected
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "00:00:01,000 --> 00:00:02,000\nI am\n\n00:00:02,000 --> 00:00:03,000\n7\nyears old.",
+        "\n\n1\n\n0:00:01.0-->0:00:02.0 X1:5\n\nI am \n\n\n \n2 \n00:00:02,000 --> 00:00:03,000\n7\n\nyears old.\n\n\n",
+        "1\n00:00:01,000 --> 00:00:02,000\nI am\n2\n00:00:02,000 --> 00:00:03,000\n7 years old.",
+        "00:00:01,000 --> 00:00:02,000\nI am\n7\n\n00:00:02,000 --> 00:00:03,000\nyears old.",
+    ],
+)
+def test_indexes_and_blank_lines_may_be_missing_or_stray(source):
+    assert texts(source, "srt") == ["I am 7 years old."]
+    assert through(source, "srt").lower().split() == source.lower().split()
+
+
+@pytest.mark.parametrize(
+    ("cues", "translation", "expected"),
+    [
+        (
+            ["I have read it and", "I like it a lot."],
+            "Ich las es schon, und ich mag es sehr.",
+            ["Ich las es schon,", "und ich mag es sehr."],
+        ),
+        (["It is a long\nline."], "Kurz.", ["Kurz."]),
+        (
+            ["Short."],
+            "Das ist eine sehr lange Zeile, die nicht auf den Schirm passt.",
+            ["Das ist eine sehr lange Zeile,\ndie nicht auf den Schirm passt."],
+        ),
+        (["Thank", "you", "so."], "Danke.", ["Danke.", "Danke.", "Danke."]),
+        (["We like this", "house a lot."], "我们很喜欢这个房子。", ["我们很喜欢", "这个房子。"]),
+        (
+            ["{\\an8}<i>One two</i>\n<i>three four</i>"],
+            "Eins zwei drei vier",
+            ["{\\an8}<i>Eins zwei</i>\n<i>drei vier</i>"],
+        ),
+        (["- Yes.\n- <b>No.</b>"], "Ja.", ["- Ja.\n- <b>Ja.</b>"]),
+    ],
+)
+def test_a_translation_is_spread_and_wrapped(cues, translation, expected):
+    assert through(srt(*cues), "srt", always(translation)) == srt(*expected)
+
+
+def test_a_translation_cannot_add_a_tag_or_a_cue():
+    for text in ("<b>x</b> {\\an8}", "00:00:05,000 --> 00:00:06,000 x"):
+        [read] = texts(through(srt("a"), "srt", always(text)), "srt")
+        assert read.replace("\u2060", "") == text
+    result = through("WEBVTT\n\n00:01.000 --> 00:02.000\na > b", "vtt", always("<b> & --> x"))
+    assert result.endswith("\n&lt;b> &amp; --&gt; x")
+
+
+def test_webvtt_keeps_all_but_its_words():
+    source = (
+        "WEBVTT - a film\nKind: captions\nLanguage: {}\n\nSTYLE\n::cue {{ color: red }}\n\nNOTE a note\nof two lines\n\n"
+        "first cue\n00:01.000 --> 00:02.000 align:left\n<v Ann>{} <00:01.500><c.loud>{}</c> &amp; {}.\n\n"
+        "NOTE b\n\nlast\n00:03.000 --> 00:04.000\n{}."
+    )
+    assert through(source.format("en", *"abcd"), "vtt") == source.format("de", *"ABCD")
+
+
+@pytest.mark.parametrize(
+    ("format", "source", "message"),
+    [
+        ("srt", "Dear Ann,\nhello.", "Line 1: 'Dear Ann,' is not in a cue"),
+        ("srt", srt("a", "b").replace("01,000 --> 00:00:02", "01,000 -> 00:00:02"), "Line 6: .* is not two times"),
+        ("srt", srt("a", "b")[:-12], "Line 6: .* is not two times"),
+        ("vtt", srt("a"), "Line 1: it must begin with WEBVTT"),
+        ("vtt", "WEBVTT\n\n00:01.000 --> soon\na", "Line 3: .* is not two times"),
+    ],
+)
+def test_damage_is_named_with_its_line(format, source, message):
+    with pytest.raises(DragomanError, match=message):
+        opened(source, format)
