@@ -2,7 +2,8 @@
 
 Each worker has a lane: a batch that sentences join and leave at any step. The rules for joining are these.
 
-1. A request with nothing running goes first, in order of arrival. The others then take turns, a sentence each.
+1. The caller with the fewest rows goes first, however many requests each has. Of its requests, one with nothing running
+   goes first, in order of arrival. The others then take turns, a sentence each.
 2. Nothing overtakes a sentence that does not fit, so a large one cannot starve.
 3. A request that is already running leaves an eighth of each lane free, so a newcomer need not wait for a document.
 4. A round admits a bounded number of source tokens, so the encoder never holds up the live sentences for long.
@@ -13,13 +14,13 @@ Each worker has a lane: a batch that sentences join and leave at any step. The r
 """
 
 import itertools
-from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dragoman.cache import TranslationCache, key_of
 from dragoman.errors import DragomanError, queue_full
+from dragoman.turns import Turns
 from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence
 
 ROUND_TOKENS = 512
@@ -40,6 +41,7 @@ class Job:
     sentences: list[Sentence]
     on_result: Callable[[int, list[Hypothesis]], None]
     on_failure: Callable[[DragomanError], None]
+    caller: Hashable = None
     admitted: int = 0
     running: dict[int, "Seat"] = field(default_factory=dict)  # by ticket
     waiting_tokens: int = field(init=False)
@@ -102,22 +104,19 @@ class Batcher:
         self.lanes = [Lane(capacity.rows, capacity.blocks) for _ in range(workers)]
         self.admitting = True  # not while the model is unloaded, or about to be
         self.waiting_sentences = self.waiting_tokens = self.waiting_rows = 0
-        # Jobs with sentences still to admit. Ordered sets, so that any job can leave in constant time.
-        self._newcomers: OrderedDict[Job, None] = OrderedDict()
-        self._regulars: OrderedDict[Job, None] = OrderedDict()
+        self._turns: Turns[Job] = Turns()
         self._tickets = itertools.count()
         self._cache = TranslationCache(self.policy.cache_size) if self.policy.cache_size else None
         self._in_flight: dict[bytes, Seat] = {}  # by key; empty without a cache
 
     def submit(self, job: Job) -> list[Answer]:
-        """Queue a job or refuse it. An empty queue takes any job, and long jobs cannot crowd out short ones."""
-        too_many = len(self._newcomers) + len(self._regulars) >= self.limits.requests
-        too_long = job.waiting_tokens > ROUND_TOKENS and self.waiting_tokens + job.waiting_tokens > self.limits.tokens
-        if self.waiting_sentences and (too_many or too_long):
+        """Queue a job or refuse it."""
+        if self._is_full_for(job):
             raise queue_full()
         answers: list[Answer] = []
         if job.sentences:
-            self._newcomers[job] = None
+            self._turns.add(job.caller, job, is_running=False)
+            self._turns.tokens[job.caller] += job.waiting_tokens
             self.waiting_sentences += len(job.sentences)
             self.waiting_tokens += job.waiting_tokens
             self.waiting_rows += job.waiting_rows
@@ -127,26 +126,25 @@ class Batcher:
     def extend(self, job: Job, sentence: Sentence) -> list[Answer]:
         """Add a sentence to a job. That is more work for a request that was accepted, so it is never refused."""
         job.sentences.append(sentence)
-        self.waiting_sentences += 1
-        for books in (job, self):
-            books.waiting_tokens += len(sentence.source)
-            books.waiting_rows += sentence.beam_size
-        if job not in self._newcomers and job not in self._regulars:
-            (self._regulars if job.running else self._newcomers)[job] = None
+        self._count_waiting(job, sentence, 1)
+        if not self._turns.holds(job.caller, job):
+            self._turns.add(job.caller, job, is_running=bool(job.running))
         answers: list[Answer] = []
         self._reuse(job, 1, answers)
         return answers
 
     def cancel(self, job: Job) -> None:
         """Drop whatever is left of a job. Its rows and blocks serve others from each lane's next round."""
-        if job in self._newcomers or job in self._regulars:
-            self._dequeue(job)
+        if self._turns.holds(job.caller, job):
+            self._turns.remove(job.caller, job)
+            self._turns.tokens[job.caller] -= job.waiting_tokens
             self.waiting_sentences -= len(job.sentences) - job.admitted
             self.waiting_tokens -= job.waiting_tokens
             self.waiting_rows -= job.waiting_rows
             job.admitted, job.waiting_tokens, job.waiting_rows = len(job.sentences), 0, 0
         while job.running:
             _, seat = job.running.popitem()
+            self._turns.rows[job.caller] -= seat.sentence.beam_size
             del seat.claims[job]
             if not seat.claims:
                 self._vacate(seat)
@@ -159,7 +157,7 @@ class Batcher:
         plan, lane.leaving = Round(lane.leaving, {}, []), []
         share, tokens, reusable = self._share(lane), 0, REUSED_AT_ONCE
         while len(plan.admit) < share and self.waiting_sentences and reusable:
-            job = self._next_job()
+            job = self._turns.next()
             if reused := self._reuse(job, reusable, plan.answers):
                 reusable -= reused
                 continue
@@ -182,26 +180,31 @@ class Batcher:
             for job, numbers in seat.claims.items():
                 answers += [Answer(job, number, results[seat.ticket]) for number in numbers]
                 del job.running[seat.ticket]
-                if not job.running and job in self._regulars:
-                    self._dequeue(job)
-                    self._newcomers[job] = None
+                self._turns.rows[job.caller] -= seat.sentence.beam_size
+                if not job.running and self._turns.holds(job.caller, job):
+                    self._turns.add(job.caller, job, is_running=False)
         return answers
 
     def jobs(self, lane: Lane | None = None) -> set[Job]:
         """The jobs that run in one lane, or without a lane, every job."""
         seats = [seat for each in ([lane] if lane else self.lanes) for seat in each.seats.values()]
         seated = {job for seat in seats for job in seat.claims}
-        return seated if lane else {*seated, *self._newcomers, *self._regulars}
+        return seated if lane else {*seated, *self._turns}
 
-    def _next_job(self) -> Job:
-        return next(iter(self._newcomers or self._regulars))
+    def _is_full_for(self, job: Job) -> bool:
+        """Long jobs cannot crowd out short ones, nor one caller another: it may always have its share of the queue."""
+        turns, limits, callers = self._turns, self.limits, self._turns.callers_with(job.caller)
+        requests, tokens = turns.length(job.caller), turns.tokens[job.caller] + job.waiting_tokens
+        too_many = min(len(turns), requests * callers) >= limits.requests
+        too_long = min(self.waiting_tokens + job.waiting_tokens, tokens * callers) > limits.tokens
+        return requests > 0 and (too_many or (too_long and job.waiting_tokens > ROUND_TOKENS))
 
     def _share(self, lane: Lane) -> int:
         """How many of the waiting sentences a lane may take."""
         if not self.admitting:
             return 0
         if self.waiting_sentences and not lane.seats:
-            job, spare = self._next_job(), self.policy.few_rows - self.waiting_rows
+            job, spare = self._turns.next(), self.policy.few_rows - self.waiting_rows
             for other in self.lanes:
                 is_light = 0 < self.capacity.rows - other.free_rows <= spare and not other.paused
                 if is_light and self._fits(other, job, job.sentences[job.admitted]):
@@ -229,17 +232,23 @@ class Batcher:
     def _take_turn(self, job: Job, seat: Seat | None) -> None:
         """The job's next sentence leaves the queue, to wait for `seat` if it is not answered yet."""
         if seat:
+            self._turns.rows[job.caller] += seat.sentence.beam_size * (job not in seat.claims)
             seat.claims.setdefault(job, []).append(job.admitted)
             job.running[seat.ticket] = seat
-        sentence = job.sentences[job.admitted]
+        self._count_waiting(job, job.sentences[job.admitted], -1)
         job.admitted += 1
-        self.waiting_sentences -= 1
-        for books in (job, self):
-            books.waiting_tokens -= len(sentence.source)
-            books.waiting_rows -= sentence.beam_size
-        self._dequeue(job)
+        self._turns.note_turn(job.caller)
         if job.admitted < len(job.sentences):
-            (self._regulars if job.running else self._newcomers)[job] = None
+            self._turns.add(job.caller, job, is_running=bool(job.running))
+        else:
+            self._turns.remove(job.caller, job)
+
+    def _count_waiting(self, job: Job, sentence: Sentence, sign: int) -> None:
+        self.waiting_sentences += sign
+        self._turns.tokens[job.caller] += sign * len(sentence.source)
+        for books in (job, self):
+            books.waiting_tokens += sign * len(sentence.source)
+            books.waiting_rows += sign * sentence.beam_size
 
     def _seat(self, lane: Lane, sentence: Sentence) -> Seat:
         seat = Seat(next(self._tickets), lane, sentence, key_of(sentence) if self._cache else b"")
@@ -256,7 +265,3 @@ class Batcher:
         seat.lane.free_blocks += seat.sentence.blocks
         if self._cache:
             del self._in_flight[seat.key]
-
-    def _dequeue(self, job: Job) -> None:
-        self._newcomers.pop(job, None)
-        self._regulars.pop(job, None)

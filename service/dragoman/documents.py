@@ -118,6 +118,10 @@ class DocumentRun(Run):
         self._total = self._open_questions + self._links_due
         self._written = 0  # documents
 
+    @property
+    def routes(self) -> list[Route]:
+        return [document.route for document in self.documents]
+
     async def deltas(self, patience: float = math.inf) -> AsyncIterator[Delta | None]:
         told = 0
         async for delta in super().deltas(patience):

@@ -20,6 +20,7 @@ STATUSES = {
     "invalid_field": 422,
     "unknown_model": 422,
     "unsupported_pair": 422,
+    "rate_limited": 429,
     "engine_fault": 500,
     "internal_error": 500,
     "starting": 503,

@@ -4,12 +4,13 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from dragoman.aligner import align, aligning_heads
+from dragoman.callers import Caller
 from dragoman.catalog import Catalog
 from dragoman.documents import DocumentDraft, DocumentRun, FileRun, prose_of
 from dragoman.draft import Draft
@@ -19,6 +20,7 @@ from dragoman.explanation import Explanation, Inquiry, check_explainable
 from dragoman.formats.document import Document, Options
 from dragoman.formats.names import KINDS, known_format, translated_name
 from dragoman.formats.opening import open_file, open_texts
+from dragoman.glossaries import fixed_glossaries
 from dragoman.leg import Leg
 from dragoman.positions import describe_positions
 from dragoman.preparer import Preparer
@@ -37,6 +39,7 @@ from dragoman.schemas import (
 )
 from dragoman.settings import Settings
 from dragoman.startup import Started, start_engine
+from dragoman.text.detection import Detection, candidates
 from dragoman.text.glossary import Glossary
 from dragoman_model.checkpoint import CheckpointError
 
@@ -45,11 +48,20 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 R = TypeVar("R", bound=Run)
 PACKING = 20  # about how many times larger a file may be unpacked, to judge how long reading it takes
+Vet = Callable[[list[Route]], None]
+
+
+class Ticket(NamedTuple):
+    """Who waits for a request, and until when on the loop's clock."""
+
+    caller: Caller
+    deadline: float
 
 
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self._fixed_terms = fixed_glossaries(settings.glossary)
         self._loaded: Started | None = None
         self._preparer = Preparer(settings.max_queued_requests)
         self._draining = False
@@ -58,6 +70,8 @@ class Pipeline:
     def load(self) -> None:
         """Blocks until the models are downloaded, loaded and warm."""
         self._loaded = start_engine(self.settings)
+        for pair in self._fixed_terms.keys() - self.catalog.ways.keys():
+            logger.warning("There is a glossary from %s to %s, but that pair is not served.", *pair)
 
     @property
     def healthy(self) -> bool:
@@ -76,8 +90,10 @@ class Pipeline:
         if self._draining:
             raise draining()
 
-    async def start(self, request: TranslationRequest, deadline: float = math.inf) -> Run:
-        """Queue a translation, or refuse it. The caller must close the run."""
+    async def start(
+        self, request: TranslationRequest, caller: Caller, deadline: float = math.inf, vet: Vet = lambda routes: None
+    ) -> Run:
+        """Queue a translation, or refuse it, as `vet` may too once it sees the routes. The run must be closed."""
         self._check_options(request, request.format)
         is_plain = request.format == "text"
         if request.alignment and not is_plain:
@@ -87,15 +103,19 @@ class Pipeline:
         router = self._admit(request, request.texts if is_plain else [""] * len(request.texts))
         async with self.time_limit() as own_deadline:
             with self._counted():
-                deadline = min(deadline, own_deadline)
-                if is_plain:
-                    return await self._start(request, await self._routes(router, request.texts), deadline)
-                read = partial(open_texts, request.texts, request.format, self._document_options(request))
-                documents = await self._preparer.run(read, request.texts)
-                return await self._start_documents(request, documents, router, deadline)
+                ticket = Ticket(caller, min(deadline, own_deadline))
+                if not is_plain:
+                    read = partial(open_texts, request.texts, request.format, self._document_options(request))
+                    documents = await self._preparer.run(read, request.texts)
+                    return await self._start_documents(request, documents, router, ticket, vet)
+                with caller.charged(sum(map(len, request.texts))):
+                    vet(routes := await self._routes(router, request.texts))
+                    return await self._start(request, routes, ticket)
 
-    async def start_file(self, upload: Upload, request: FileRequest, deadline: float = math.inf) -> FileRun:
-        """Queue a file's translation, or refuse it. The caller must close the run."""
+    async def start_file(
+        self, upload: Upload, request: FileRequest, caller: Caller, deadline: float = math.inf
+    ) -> FileRun:
+        """Queue a file's translation, or refuse it. The run must be closed."""
         kind = request.format or known_format(upload.filename)
         self._check_options(request, kind)
         router = self._admit(request, [])
@@ -104,23 +124,32 @@ class Pipeline:
                 read = partial(open_file, upload.content, kind, self._document_options(request))
                 document, encode = await self._preparer.run(read, [], more=PACKING * len(upload.content))
                 fields = {name: getattr(request, name) for name in ("target", "beam_size", "glossary")}
-                whole = TranslationRequest.model_construct(text=[], **fields)
-                run = await self._start_documents(whole, [document], router, min(deadline, own_deadline))
+                whole, ticket = (
+                    TranslationRequest.model_construct(text=[], **fields),
+                    Ticket(caller, min(deadline, own_deadline)),
+                )
+                run = await self._start_documents(whole, [document], router, ticket, lambda routes: None)
         name = translated_name(upload.filename, kind, run.documents[0].route.target)
         return FileRun(run, upload.content, encode, name, KINDS[kind].media_type)
 
-    async def translate(self, request: TranslationRequest) -> TranslationReply:
-        return await (await self.start(request)).finish()
+    async def translate(self, request: TranslationRequest, caller: Caller) -> TranslationReply:
+        return await (await self.start(request, caller)).finish()
 
-    async def attention(self, request: AttentionRequest) -> Explanation:
-        async with self._inquiry(request) as (inquiry, engine):
+    async def detect(self, texts: Sequence[str], caller: Caller) -> list[Detection]:
+        """The likeliest languages of all the texts together."""
+        self._check_size(texts)
+        with caller.charged(sum(map(len, texts))):
+            return await self._preparer.run(lambda: candidates("\n".join(texts)), texts)
+
+    async def attention(self, request: AttentionRequest, caller: Caller) -> Explanation:
+        async with self._inquiry(request, caller) as (inquiry, engine):
             aligning = await aligning_heads(inquiry.leg.model, engine)
             links = await align(inquiry.stretches(), [inquiry.leg], engine)
             return await asyncio.wrap_future(engine.run(lambda: inquiry.explain(aligning, links)))
 
-    async def picture(self, request: AttentionRequest) -> str:
+    async def picture(self, request: AttentionRequest, caller: Caller) -> str:
         """The request's attention as SVG."""
-        async with self._inquiry(request) as (inquiry, engine):
+        async with self._inquiry(request, caller) as (inquiry, engine):
             aligning = None if inquiry.is_narrowed else await aligning_heads(inquiry.leg.model, engine)
             return await asyncio.wrap_future(engine.run(lambda: inquiry.heat_map(aligning).svg()))
 
@@ -132,12 +161,12 @@ class Pipeline:
             return await asyncio.wrap_future(engine.run(lambda: describe_positions(model)))
 
     @asynccontextmanager
-    async def _inquiry(self, request: AttentionRequest) -> AsyncIterator[tuple[Inquiry, Engine]]:
+    async def _inquiry(self, request: AttentionRequest, caller: Caller) -> AsyncIterator[tuple[Inquiry, Engine]]:
         """Checked and translated. The block counts as part of the request."""
         texts = [request.text, request.translation or ""]
         router = self._admit(request, ["".join(texts)])
         async with self.time_limit() as deadline:
-            with self._counted():
+            with self._counted(), caller.charged(sum(map(len, texts))):
                 [route] = await self._routes(router, [request.text])
                 check_explainable(route)
                 [leg] = await _legs(route)
@@ -148,7 +177,7 @@ class Pipeline:
                     whole = TranslationRequest(
                         text=request.text, target=route.target, beam_size=request.beam_size, split_sentences=False
                     )
-                    run = await self._start(whole, [route], deadline)
+                    run = await self._start(whole, [route], Ticket(caller, deadline))
                     await run.finish()
                     inquiry.adopt(run.drafts[0])
                 yield inquiry, self._parts().engine
@@ -197,6 +226,10 @@ class Pipeline:
         )
 
     def _admit(self, request: Request, texts: Sequence[str]) -> Router:
+        self._check_size(texts)
+        return Router(self.catalog, request)
+
+    def _check_size(self, texts: Sequence[str]) -> None:
         limits = self.settings
         if len(texts) > limits.max_texts:
             message = f"There are {len(texts):,} texts, and the limit is {limits.max_texts:,}. Send them in parts."
@@ -207,41 +240,47 @@ class Pipeline:
             )
             raise DragomanError("text_too_long", message, "text")
         self.check_ready()
-        return Router(self.catalog, request)
 
     async def _routes(self, router: Router, texts: Sequence[str]) -> list[Route]:
         if router.stated:
             return [router.stated] * len(texts)
         return await self._preparer.run(lambda: list(map(router.route, texts)), texts)
 
-    async def _start(self, request: TranslationRequest, routes: list[Route], deadline: float) -> Run:
+    async def _start(self, request: TranslationRequest, routes: list[Route], ticket: Ticket) -> Run:
         engine, loop = self._parts().engine, asyncio.get_running_loop()
         legs = {route: await _legs(route) for route in dict.fromkeys(routes)}
 
         def prepare() -> Run:
-            glossary, texts = Glossary(request.glossary), zip(request.texts, routes, strict=True)
-            drafts = [Draft(text, route, legs[route], request, glossary) for text, route in texts]
+            terms, texts = self._glossaries(request, legs), zip(request.texts, routes, strict=True)
+            drafts = [Draft(text, route, legs[route], request, terms[route]) for text, route in texts]
             return Run(drafts, engine, loop, aligned=request.alignment)
 
-        return self._submit(await self._preparer.run(prepare, request.texts, more=len(request.glossary)), deadline)
+        return self._submit(await self._preparer.run(prepare, request.texts, more=len(request.glossary)), ticket)
 
     async def _start_documents(
-        self, request: TranslationRequest, documents: Sequence[Document], router: Router, deadline: float
+        self, request: TranslationRequest, documents: Sequence[Document], router: Router, ticket: Ticket, vet: Vet
     ) -> DocumentRun:
         engine, loop, texts = self._parts().engine, asyncio.get_running_loop(), list(map(prose_of, documents))
-        routes = await self._routes(router, texts)
-        legs = {route: await _legs(route) for route in dict.fromkeys(routes)}
 
         def prepare() -> DocumentRun:
-            glossary, routed = Glossary(request.glossary), zip(documents, routes, strict=True)
+            terms, routed = self._glossaries(request, legs), zip(documents, routes, strict=True)
             by_passage = request.model_copy(update={"alternatives": 0})
-            drafts = [DocumentDraft(document, route, legs[route], by_passage, glossary) for document, route in routed]
+            drafts = [DocumentDraft(each, route, legs[route], by_passage, terms[route]) for each, route in routed]
             return DocumentRun(drafts, request, engine, loop, self._preparer)
 
-        return self._submit(await self._preparer.run(prepare, texts, more=len(request.glossary)), deadline)
+        with ticket.caller.charged(sum(map(len, texts))):
+            vet(routes := await self._routes(router, texts))
+            legs = {route: await _legs(route) for route in dict.fromkeys(routes)}
+            return self._submit(await self._preparer.run(prepare, texts, more=len(request.glossary)), ticket)
 
-    def _submit(self, run: R, deadline: float) -> R:
-        run.submit(deadline, self._timeout_error(), on_close=self._leave)
+    def _glossaries(self, request: TranslationRequest, routes: Iterable[Route]) -> dict[Route, Glossary]:
+        """The request's own terms, and then the server's for each route's pair."""
+        own, fixed = Glossary(request.glossary), self._fixed_terms
+        pairs = {route: (route.source, route.target) for route in routes}
+        return {route: Glossary({}, own, fixed[pair]) if pair in fixed else own for route, pair in pairs.items()}
+
+    def _submit(self, run: R, ticket: Ticket) -> R:
+        run.submit(*ticket, self._timeout_error(), on_close=self._leave)
         self._in_flight += 1
         return run
 

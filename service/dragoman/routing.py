@@ -1,7 +1,7 @@
 """Which models take a text: one for its pair, two through English, or none."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dragoman import schemas
 from dragoman.catalog import PIVOT, Catalog, language_of
@@ -17,6 +17,7 @@ class Route:
     target: str
     models: tuple[ServedModel, ...] = ()
     faults: tuple[Fault, ...] = ()
+    chance: float = field(default=1, compare=False)  # that the source is right
 
     @property
     def hops(self) -> list[tuple[ServedModel, LanguagePair]]:
@@ -50,10 +51,10 @@ class Router:
     def route(self, text: str) -> Route:
         if self.stated:
             return self.stated
-        language, is_guess = detect(text, list(self._ways), self._target)
+        language, chance, is_guess = detect(text, list(self._ways), self._target)
         models, whole = self._ways.get(language, ()), (0, len(text))
         if language == self._target:
             faults = [Fault("untranslated", span) for span in parts_in(text, list(self._ways), language)]
         else:
             faults = [Fault("source_guessed", whole)] * is_guess if models else [Fault("unsupported_source", whole)]
-        return Route(language, self._target, models, tuple(faults))
+        return Route(language, self._target, models, tuple(faults), chance)

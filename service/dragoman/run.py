@@ -9,9 +9,11 @@ from functools import partial
 from dragoman.aligner import align
 from dragoman.attempts import Question
 from dragoman.batcher import Job
+from dragoman.callers import Caller
 from dragoman.draft import Draft
 from dragoman.engine import Engine
 from dragoman.errors import DragomanError
+from dragoman.routing import Route
 from dragoman.schemas import Delta, TranslationReply
 from dragoman_model.decoding.interface import Hypothesis, Sentence
 
@@ -28,6 +30,7 @@ class Run:
         self.drafts, self._aligned, self._engine, self._loop = drafts, aligned, engine, loop
         self._inbox: Inbox = asyncio.Queue()
         self._answered = asyncio.Event()
+        self._caller: Caller | None = None
         self._cleanups: list[Callable[[], object]] = []
         asked: dict[str, tuple[list[Asker], list[Sentence]]] = {}
         for index, draft in enumerate(drafts):
@@ -40,9 +43,18 @@ class Run:
         # Later questions have a job of their own, so that a sentence's second try does not wait for a whole document.
         self._later_jobs: dict[str, tuple[list[Asker], Job]] = {}
 
-    def submit(self, deadline: float, on_deadline: DragomanError, on_close: Callable[[], object]) -> None:
+    @property
+    def routes(self) -> list[Route]:
+        """One for each text."""
+        return [draft.route for draft in self.drafts]
+
+    def submit(
+        self, caller: Caller, deadline: float, on_deadline: DragomanError, on_close: Callable[[], object]
+    ) -> None:
+        self._caller = caller
         try:
             for model, job in self._first_jobs.items():
+                job.caller = caller
                 self._engine.submit(model, job)
         except DragomanError:
             self.close()
@@ -106,7 +118,7 @@ class Run:
 
     def _job(self, askers: list[Asker], sentences: list[Sentence]) -> Job:
         post = partial(_post, self._loop, self._inbox)  # and not `self`, so a run is freed without the cycle collector
-        return Job(sentences, lambda position, hypotheses: post((askers[position], hypotheses)), post)
+        return Job(sentences, lambda position, hypotheses: post((askers[position], hypotheses)), post, self._caller)
 
     def _ask_again(self, asker: Asker, question: Question) -> None:
         if not self._cleanups:  # it has expired, and the error is further back in the inbox

@@ -14,7 +14,7 @@ from dragoman.text.blanks import BLANKS
 from dragoman_model.decoding.interface import MAX_BEAM
 
 AttentionKind = Literal["encoder", "decoder", "cross"]
-TextFormat = Literal["text", "html", "xml", "markdown"]
+TextFormat = Literal["text", "wrapped", "html", "xml", "markdown"]
 SURROGATE = re.compile("[\ud800-\udfff]")
 UNFIT_FOR_A_TERM = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 LONGEST_TERM = 200  # characters

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, ByteSize, Field, ValidationError, field_va
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from dragoman.errors import DragomanError
+from dragoman.files import read_text
 from dragoman.text.languages import canonical_language
 
 Precision = Literal["auto", "int8", "fp32", "bf16", "fp16"]
@@ -36,6 +37,7 @@ class Settings(BaseSettings):
 
     model: Names = []
     pair: Names = []
+    glossary: Names = []
     checkpoints: Path | None = None
     device: str = "auto"
     precision: Precision = "auto"
@@ -87,13 +89,42 @@ class Settings(BaseSettings):
                 raise ValueError(f"{pair!r} is not two language codes, such as de:en")
         return pairs
 
+    @field_validator("glossary")
+    @classmethod
+    def _check_glossaries(cls, glossaries: list[str]) -> list[str]:
+        for each in glossaries:
+            if not re.fullmatch(r"[^=]+=.+", each):
+                raise ValueError(f"{each!r} is not a pair and a file, such as en:de=terms.tsv")
+        cls._check_pairs([each.partition("=")[0] for each in glossaries])
+        return glossaries
+
 
 class ServerSettings(Settings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     api_key: Names = Field(default=[], repr=False)
+    api_key_file: Path | None = None
+    requests_per_minute: Count | None = None
+    characters_per_minute: Count | None = None
+    cors_origin: Names = []
+    libretranslate_port: int | None = Field(None, ge=0, le=65535)
     drain_timeout: float = Field(30, ge=0, allow_inf_nan=False)
     max_body: ByteSize = Field(default=ByteSize(20_000_000), gt=0)
+
+    def read_keys(self) -> list[str]:
+        """Those given, and those in the file, one on each line."""
+        keys = [] if self.api_key_file is None else read_text(self.api_key_file).splitlines()
+        if self.api_key_file and not any(map(str.strip, keys)):
+            raise DragomanError("invalid_setting", f"{self.api_key_file} has no key. Put one on each line.")
+        return [key.strip() for key in (*self.api_key, *keys) if key.strip()]
+
+    @field_validator("cors_origin")
+    @classmethod
+    def _check_origins(cls, origins: list[str]) -> list[str]:
+        for origin in origins:
+            if not re.fullmatch(r"\*|[A-Za-z][\w+.-]*://[^\s/*]+/?", origin):
+                raise ValueError(f"{origin!r} is neither * nor an origin such as https://app.example")
+        return [origin.lower().removesuffix("/") for origin in origins]
 
     @field_validator("port", mode="before")
     @classmethod
@@ -106,4 +137,6 @@ class ServerSettings(Settings):
         """An empty key is a secret that failed to arrive, and must not leave the server open."""
         if not all(key.strip() for key in self.api_key) or (not self.api_key and "DRAGOMAN_API_KEY" in os.environ):
             raise ValueError("--api-key or DRAGOMAN_API_KEY is empty. Give a key, or unset it to serve without one.")
+        if not (self.api_key_file or self.api_key) and "DRAGOMAN_API_KEY_FILE" in os.environ:
+            raise ValueError("DRAGOMAN_API_KEY_FILE is empty. Name a file, or unset it to serve without a key.")
         return self

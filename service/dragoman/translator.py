@@ -9,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
+from dragoman.callers import Caller
 from dragoman.calls import Calls, Fields, OnProgress
 from dragoman.errors import DragomanError
 from dragoman.pipeline import Pipeline
@@ -39,6 +40,7 @@ class Translator(Calls):
     def __init__(self, model: str | Path | Sequence[str | Path] | None = None, **settings: Any) -> None:
         self._pipeline = Pipeline(Settings.read(model=[model] if isinstance(model, str) else model, **settings))
         self._pipeline.load()
+        self._caller = Caller()
         # A loop of its own, so that it also works where the calling thread already runs one, as in a notebook.
         self._loop = asyncio.new_event_loop()
         thread = threading.Thread(target=_run_loop, args=(self._loop,), name="translator", daemon=True)
@@ -56,15 +58,15 @@ class Translator(Calls):
         self._shut_down()
 
     def _translate(self, fields: Fields) -> TranslationReply:
-        return self._wait(self._pipeline.translate(TranslationRequest.parse(fields)))
+        return self._wait(self._pipeline.translate(TranslationRequest.parse(fields), self._caller))
 
     def _stream(self, fields: Fields) -> Generator[Delta | TranslationReply, None, None]:
-        run = self._wait(self._pipeline.start(TranslationRequest.parse(fields)))
+        run = self._wait(self._pipeline.start(TranslationRequest.parse(fields), self._caller))
         yield from self._follow(run.deltas(), run.close)
         yield run.reply()
 
     def _translate_file(self, upload: Upload, fields: Fields, on_progress: OnProgress) -> TranslatedFile:
-        run = self._wait(self._pipeline.start_file(upload, FileRequest.parse(fields)))
+        run = self._wait(self._pipeline.start_file(upload, FileRequest.parse(fields), self._caller))
         with closing(self._follow(run.progress(), run.close)) as steps:
             for progress, _ in groupby(steps):
                 if on_progress:
@@ -85,10 +87,10 @@ class Translator(Calls):
                 self._loop.call_soon_threadsafe(close)
 
     def _attention(self, fields: Fields) -> Attention:
-        return self._wait(self._pipeline.attention(AttentionRequest.parse(fields))).to_reply()
+        return self._wait(self._pipeline.attention(AttentionRequest.parse(fields), self._caller)).to_reply()
 
     def _picture(self, fields: Fields) -> str:
-        return self._wait(self._pipeline.picture(AttentionRequest.parse(fields)))
+        return self._wait(self._pipeline.picture(AttentionRequest.parse(fields), self._caller))
 
     def _wait(self, work: Coroutine[Any, Any, T]) -> T:
         if not self._shut_down.alive:

@@ -21,7 +21,7 @@ def test_a_translator_that_returns_its_input_changes_nothing(format):
         assert structure(result, format) == structure(content, format), seed
 
 
-@pytest.mark.parametrize("format", ["text", "html", "xml", "markdown", "srt", "vtt"])
+@pytest.mark.parametrize("format", ["text", "wrapped", "html", "xml", "markdown", "srt", "vtt"])
 def test_all_but_the_words_comes_back_byte_for_byte(format):
     for seed in SEEDS:
         source = generated(format, seed).decode()

@@ -80,7 +80,7 @@ def test_a_translation_cannot_add_a_tag_or_a_cue():
 
 def test_webvtt_keeps_all_but_its_words():
     source = (
-        "WEBVTT - a film\nKind: captions\nLanguage: {}\n\nSTYLE\n::cue {{ color: red }}\n\nNOTE a note\nof two lines\n\n"
+        "WEBVTT - a film\nKind: a\nLanguage: {}\n\nSTYLE\n::cue {{ color: red }}\n\nNOTE a note\nof two lines\n\n"
         "first cue\n00:01.000 --> 00:02.000 align:left\n<v Ann>{} <00:01.500><c.loud>{}</c> &amp; {}.\n\n"
         "NOTE b\n\nlast\n00:03.000 --> 00:04.000\n{}."
     )

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.dependability import PLANTS, caught
 from dragoman.text.checks import faults
-from dragoman.text.detection import Detection, detect
+from dragoman.text.detection import detect
 from tests.support import shared_path
 
 
@@ -99,7 +99,7 @@ def test_planted_faults_are_caught(code):
     ],
 )
 def test_a_language_is_detected_if_it_is_clear_and_else_is_a_served_one(text, language):
-    assert detect(text, ["en", "zh", "zh-Hant"], "de") == Detection(language)
+    assert detect(text, ["en", "zh", "zh-Hant"], "de")[::2] == (language, False)
 
 
 def test_text_that_no_source_could_be_is_the_targets_only_if_it_may_be():

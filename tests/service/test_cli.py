@@ -11,9 +11,9 @@ import pytest
 
 from benchmarks.server import ServerProcess
 from dragoman import Client
-from dragoman.cli.files import read_text
-from dragoman.cli.glossary import read_glossary
 from dragoman.errors import DragomanError
+from dragoman.files import read_text
+from dragoman.glossaries import read_glossary
 from dragoman.selection import DEFAULT_MODEL
 
 

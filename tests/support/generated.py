@@ -3,6 +3,7 @@
 import io
 import random
 import re
+import textwrap
 from collections import Counter
 from html.parser import HTMLParser
 from itertools import count
@@ -68,6 +69,9 @@ class Generator:
 
     def text(self):
         return "".join(self.some(lambda: self.chance.choice(["", "  ", "- ", "\n"]) + self.prose(([], [])) + "\n", 6))
+
+    def wrapped(self):
+        return "\n\n".join(self.some(lambda: textwrap.fill(self.prose(([], [])), 30))) + "\n"
 
     def html(self):
         blocks = [
@@ -182,6 +186,8 @@ def structure(content, format):
     if format == "xml":
         root = ElementTree.fromstring(text)
         return _elements(root), "".join(root.itertext()).split()
+    if format == "wrapped":
+        return text.count("\n\n"), text.split()
     if format == "text":
         return re.findall(r"(?m)^[ -]*", text), text.split()
     if format == "po":

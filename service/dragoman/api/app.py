@@ -1,14 +1,22 @@
-"""The FastAPI application: the routes, and one shape for every error."""
+"""The FastAPI application: the routes, and for every error the shape of its protocol."""
+
+from collections.abc import Mapping
 
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 
 from dragoman import __version__
+from dragoman.api import deepl, libretranslate
+from dragoman.api.foreign import Door
+from dragoman.api.keys import Keys
 from dragoman.api.native import native_routes, probe_routes
 from dragoman.api.page import page_routes
+from dragoman.api.reading import BodyReader
 from dragoman.api.replies import error_reply
+from dragoman.api.second_port import SecondPort
 from dragoman.errors import DragomanError, quoted
 from dragoman.pipeline import Pipeline
 from dragoman.settings import ServerSettings
@@ -16,7 +24,7 @@ from dragoman.settings import ServerSettings
 CALLER_LEFT = 499  # nobody reads it
 
 
-def create_app(pipeline: Pipeline, settings: ServerSettings) -> FastAPI:
+def create_app(pipeline: Pipeline, settings: ServerSettings, second_port: int | None = None) -> FastAPI:
     app = FastAPIOffline(
         title="Dragoman",
         version=__version__,
@@ -24,13 +32,26 @@ def create_app(pipeline: Pipeline, settings: ServerSettings) -> FastAPI:
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
     )
-    app.include_router(native_routes(pipeline, settings))
+    bodies, keys = BodyReader(settings), Keys(settings)
+    door = Door(pipeline, bodies, most_fields=settings.max_texts + 100)
+    app.include_router(native_routes(pipeline, bodies, keys))
     app.include_router(probe_routes(pipeline))
     app.include_router(page_routes())
+    app.include_router(libretranslate.libretranslate_routes(door, keys))
+    app.include_router(deepl.deepl_routes(door, keys))
+    app.add_middleware(SecondPort, port=second_port)
+    if settings.cors_origin:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origin,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+            expose_headers=["Content-Disposition", "Dragoman-Warnings", "Retry-After"],
+        )
 
     @app.exception_handler(DragomanError)
     async def refuse(request: Request, error: DragomanError) -> Response:
-        return error_reply(error)
+        return _in_its_shape(request, error)
 
     @app.exception_handler(HTTPException)
     async def refuse_route(request: Request, error: HTTPException) -> Response:
@@ -38,8 +59,10 @@ def create_app(pipeline: Pipeline, settings: ServerSettings) -> FastAPI:
         if error.status_code == 405:
             refusal = DragomanError("method_not_allowed", f"{path} does not take {request.method}. See /docs.")
             methods = app.openapi()["paths"].get(request.scope["path"])  # the router knows only its first match's
-            return error_reply(refusal, {"Allow": ", ".join(methods).upper()} if methods else error.headers)
-        return error_reply(DragomanError("not_found", f"There is nothing at {path}. See /docs for the routes."))
+            return _in_its_shape(request, refusal, {"Allow": ", ".join(methods).upper()} if methods else error.headers)
+        return _in_its_shape(
+            request, DragomanError("not_found", f"There is nothing at {path}. See /docs for the routes.")
+        )
 
     @app.exception_handler(ClientDisconnect)
     async def forget(request: Request, error: ClientDisconnect) -> Response:
@@ -47,6 +70,14 @@ def create_app(pipeline: Pipeline, settings: ServerSettings) -> FastAPI:
 
     @app.exception_handler(Exception)
     async def apologise(request: Request, error: Exception) -> Response:
-        return error_reply(DragomanError("internal_error", "The server failed. Its log has the cause."))
+        return _in_its_shape(request, DragomanError("internal_error", "The server failed. Its log has the cause."))
 
     return app
+
+
+def _in_its_shape(request: Request, error: DragomanError, headers: Mapping[str, str] | None = None) -> Response:
+    first_step = "/" + request.scope["path"].lstrip("/").partition("/")[0]
+    for dialect in (libretranslate.DIALECT, deepl.DIALECT):
+        if first_step in dialect.prefixes:
+            return error_reply(error, *dialect.reply(error), headers)
+    return error_reply(error, error.status or 500, error.to_json(), headers)

@@ -1,6 +1,7 @@
 """A form with a file, read in memory. Starlette's own parser would write large uploads to disk."""
 
 import json
+import logging
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,6 +22,8 @@ EXAMPLE = "curl -F file=@letter.docx -F target=de"
 ESCAPED_IN_A_NAME = re.compile("%22|%0D|%0A")
 ENCODED_NAME = re.compile(rb"filename\*=(?i:utf-8)'[\w-]*'([^;\s]+)")
 
+logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # its warnings quote the body
+
 
 @dataclass
 class _Part:
@@ -30,7 +33,7 @@ class _Part:
 
 def read_form(content_type: str, body: bytearray) -> tuple[Upload, dict[str, Any]]:
     """The file, and the other fields. One that is empty, as a web form sends it, counts as not given."""
-    fields = without_repeats([_named(part) for part in _parts(content_type, body)])
+    fields = without_repeats([_named(part) for part in _parts(content_type, body, MOST_PARTS)])
     if "file" not in fields:
         raise DragomanError("missing_field", f"The field 'file' is required, as in: {EXAMPLE}", "file")
     filename, content = fields.pop("file")
@@ -41,7 +44,13 @@ def read_form(content_type: str, body: bytearray) -> tuple[Upload, dict[str, Any
     return Upload(filename or "", bytes(content)), values
 
 
-def _parts(content_type: str, body: bytearray) -> list[_Part]:
+def text_parts(content_type: str, body: bytearray, most: int) -> list[tuple[str, str]]:
+    """Of a form that has no file."""
+    parts = map(_named, _parts(content_type, body, most))
+    return [(name, _text(name, content)) for name, (_, content) in parts]
+
+
+def _parts(content_type: str, body: bytearray, most: int) -> list[_Part]:
     kind, options = parse_options_header(content_type)
     if kind.lower() != b"multipart/form-data" or not options.get(b"boundary"):
         raise DragomanError("malformed_request", f"The body must be multipart/form-data, as from: {EXAMPLE}")
@@ -50,8 +59,8 @@ def _parts(content_type: str, body: bytearray) -> list[_Part]:
 
     def begin() -> None:
         parts.append(_Part())
-        if len(parts) > MOST_PARTS:
-            raise DragomanError("malformed_request", f"The form has more than {MOST_PARTS} parts. Send one file.")
+        if len(parts) > most:
+            raise DragomanError("malformed_request", f"The form has more than {most:,} parts.")
 
     def add_header(data: bytes, start: int, end: int) -> None:
         parts[-1].headers += data[start:end]
@@ -90,11 +99,16 @@ def _named(part: _Part) -> tuple[str, tuple[str | None, bytearray]]:
 def _value(name: str, content: bytearray) -> Any:
     if len(content) > LONGEST_FIELD:
         raise DragomanError("body_too_large", f"The field {quoted(name)} is past {LONGEST_FIELD:,} bytes.", name[:60])
+    text = _text(name, content).removeprefix("\ufeff")
     try:
-        text = content.decode("utf-8-sig")
-        if name == "glossary":
-            return json.loads(text, object_pairs_hook=without_repeats)
+        return json.loads(text, object_pairs_hook=without_repeats) if name == "glossary" else text
     except (ValueError, RecursionError):
-        wanted = 'JSON in UTF-8, such as {"ticket": "Vorgang"}' if name == "glossary" else "UTF-8 text"
-        raise DragomanError("invalid_field", f"The field {quoted(name)} must be {wanted}.", name[:60]) from None
-    return text
+        message = """The field 'glossary' must be JSON, such as {"ticket": "Vorgang"}."""
+        raise DragomanError("invalid_field", message, name) from None
+
+
+def _text(name: str, content: bytearray) -> str:
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        raise DragomanError("invalid_field", f"The field {quoted(name)} must be UTF-8 text.", name[:60]) from None

@@ -1,14 +1,13 @@
 """Dragoman's own routes."""
 
 import asyncio
-import hmac
-from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPBearer
 
 from dragoman import schemas
 from dragoman.api import openapi
+from dragoman.api.keys import Keys, key_in_header
 from dragoman.api.multipart import read_form
 from dragoman.api.reading import BodyReader, preferred_type, query_fields
 from dragoman.api.replies import (
@@ -23,21 +22,31 @@ from dragoman.api.replies import (
     translation_events,
     while_connected,
 )
+from dragoman.callers import Caller
 from dragoman.errors import DragomanError
 from dragoman.pipeline import Pipeline
-from dragoman.settings import ServerSettings
 
 
-def native_routes(pipeline: Pipeline, settings: ServerSettings) -> APIRouter:
-    router = APIRouter(dependencies=[_key_check(settings.api_key)] if settings.api_key else [])
-    bodies = BodyReader(settings)
+def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRouter:
+    async def check_key(request: Request) -> None:
+        request.state.caller = keys.caller(key_in_header(request, "bearer"), "Send 'Authorization: Bearer KEY'.")
+
+    def caller_of(request: Request) -> Caller:
+        """For a route that counts, before its body is read."""
+        caller: Caller = request.state.caller
+        caller.check()
+        return caller
+
+    shown_in_docs = [Depends(HTTPBearer(auto_error=False))] if keys.are_required else []
+    router = APIRouter(dependencies=[*shown_in_docs, Depends(check_key)])
 
     @router.post("/translate", **openapi.TRANSLATE)
     async def translate(request: Request) -> Response:
         """Translate a text or a list of texts. Sentences from all callers are batched together, token by token."""
+        caller = caller_of(request)
         async with pipeline.time_limit() as deadline, bodies.fields(request) as fields:
             parsed = schemas.TranslationRequest.parse(fields)
-            run = await while_connected(request.receive, pipeline.start(parsed, deadline))
+            run = await while_connected(request.receive, pipeline.start(parsed, caller, deadline))
         if parsed.stream:
             return EventStream(translation_events(run), run.close)
         try:
@@ -48,10 +57,11 @@ def native_routes(pipeline: Pipeline, settings: ServerSettings) -> APIRouter:
     @router.post("/translate/file", **openapi.TRANSLATE_FILE)
     async def translate_file(request: Request) -> Response:
         """Translate a document, and keep its structure. `Accept` chooses the file itself, JSON, or progress events."""
+        caller = caller_of(request)
         async with pipeline.time_limit() as deadline, bodies.body(request) as body:
             upload, fields = await asyncio.to_thread(read_form, request.headers.get("content-type", ""), body)
             parsed = schemas.FileRequest.parse(fields, strict=False)
-            run = await while_connected(request.receive, pipeline.start_file(upload, parsed, deadline))
+            run = await while_connected(request.receive, pipeline.start_file(upload, parsed, caller, deadline))
         wanted = preferred_type(request, (EVENTS, JSON))
         if wanted == EVENTS:
             return EventStream(file_events(run), run.close)
@@ -64,18 +74,20 @@ def native_routes(pipeline: Pipeline, settings: ServerSettings) -> APIRouter:
     @router.get("/attention", **openapi.GET_ATTENTION)
     async def attention(request: Request) -> Response:
         """What the model attended to as it translated one sentence, or as it reads a translation that you supply."""
-        return await explain(request, schemas.AttentionRequest.parse(query_fields(request), strict=False))
+        parsed = schemas.AttentionRequest.parse(query_fields(request), strict=False)
+        return await explain(request, parsed, caller_of(request))
 
     @router.post("/attention", **openapi.POST_ATTENTION)
     async def attention_from_json(request: Request) -> Response:
         """The same as `GET /attention`, with the fields as JSON."""
+        caller = caller_of(request)
         async with pipeline.time_limit(), bodies.fields(request) as fields:
-            return await explain(request, schemas.AttentionRequest.parse(fields))
+            return await explain(request, schemas.AttentionRequest.parse(fields), caller)
 
-    async def explain(request: Request, parsed: schemas.AttentionRequest) -> Response:
+    async def explain(request: Request, parsed: schemas.AttentionRequest, caller: Caller) -> Response:
         if parsed.format == "svg":
-            return svg_reply(await while_connected(request.receive, pipeline.picture(parsed)))
-        return attention_reply(await while_connected(request.receive, pipeline.attention(parsed)))
+            return svg_reply(await while_connected(request.receive, pipeline.picture(parsed, caller)))
+        return attention_reply(await while_connected(request.receive, pipeline.attention(parsed, caller)))
 
     @router.get("/positions", **openapi.POSITIONS)
     async def positions(request: Request) -> Response:
@@ -103,10 +115,7 @@ def probe_routes(pipeline: Pipeline) -> APIRouter:
     @router.get("/health")
     async def health() -> schemas.Status:
         """200 while loading, idle, overloaded or draining. It fails only when a restart is the cure."""
-        if not pipeline.healthy:
-            raise DragomanError(
-                "unhealthy", "A worker is dead or stuck, or the GPU is lost. Restart; the log has the cause."
-            )
+        check_health(pipeline)
         return schemas.Status(status="ok")
 
     @router.head("/ready", include_in_schema=False)
@@ -114,18 +123,14 @@ def probe_routes(pipeline: Pipeline) -> APIRouter:
     async def ready() -> schemas.Status:
         """200 when the models are warm and the server is not shutting down."""
         pipeline.check_ready()
-        await health()
+        check_health(pipeline)
         return schemas.Status(status="ready")
 
     return router
 
 
-def _key_check(keys: list[str]) -> Any:
-    bearer = HTTPBearer(auto_error=False)
-
-    async def check(credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> None:
-        given = credentials.credentials.encode("latin-1") if credentials else b""  # the header's own bytes
-        if not sum(hmac.compare_digest(given, key.encode()) for key in keys):
-            raise DragomanError("unauthorized", "The key is missing or wrong. Send 'Authorization: Bearer KEY'.")
-
-    return Depends(check)
+def check_health(pipeline: Pipeline) -> None:
+    if not pipeline.healthy:
+        raise DragomanError(
+            "unhealthy", "A worker is dead or stuck, or the GPU is lost. Restart; the log has the cause."
+        )

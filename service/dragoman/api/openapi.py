@@ -42,6 +42,12 @@ def _body(request: type[schemas.Request], examples: dict[str, Any]) -> dict[str,
     return {"requestBody": {"required": True, "content": content}}
 
 
+def foreign(example: dict[str, Any]) -> dict[str, Any]:
+    """Another service's route, whose own documentation is the reference."""
+    content = {"application/json": {"schema": {"type": "object"}, "example": example}}
+    return {"openapi_extra": {"requestBody": {"content": content}}}
+
+
 def _query(request: type[schemas.Query], example: dict[str, Any]) -> dict[str, Any]:
     schema = request.model_json_schema()
     parameters = [
@@ -71,7 +77,7 @@ def _form(request: type[schemas.Request]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": form}}}}
 
 
-_REFUSALS = errors(400, 401, 413, 422, 500, 503, 504)
+_REFUSALS = errors(400, 401, 413, 422, 429, 500, 503, 504)
 _TRANSLATED = {
     "description": "The translations; or with `stream`, a `delta` event for each sentence and then `done` or `error`.",
     "content": {

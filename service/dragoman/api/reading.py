@@ -25,7 +25,7 @@ class BodyReader:
     async def fields(self, request: Request) -> AsyncIterator[dict[str, Any]]:
         """The JSON object in the body, whatever its content type."""
         async with self.body(request) as body:
-            yield self._parse(body)
+            yield self.json(body)
 
     @asynccontextmanager
     async def body(self, request: Request) -> AsyncIterator[bytearray]:
@@ -53,7 +53,7 @@ class BodyReader:
                 "body_too_large", f"The body is past the limit of {self._limit:,} bytes. Send it in parts."
             )
 
-    def _parse(self, body: bytearray) -> dict[str, Any]:
+    def json(self, body: bytearray) -> dict[str, Any]:
         # Parsing holds the GIL, and millions of tiny values take seconds. No request within the limits has so many.
         if sum(map(body.count, (b",", b"[", b"{"))) > self._most_values:
             raise DragomanError(
@@ -78,12 +78,17 @@ class BodyReader:
 
 def query_fields(request: Request) -> dict[str, Any]:
     """Starlette's own parser would put U+FFFD in place of bad bytes, and keep only the last of two values."""
+    return without_repeats(encoded_pairs(request.scope["query_string"], "query"))
+
+
+def encoded_pairs(data: bytes | bytearray, what: str, most: int | None = None) -> list[tuple[str, str]]:
     try:
-        pairs = parse_qsl(request.scope["query_string"].decode(), keep_blank_values=True, errors="strict")
+        return parse_qsl(data.decode(), keep_blank_values=True, errors="strict", max_num_fields=most)
     except UnicodeDecodeError:
-        message = "The query is not percent-encoded UTF-8: it has a stray byte or a lone surrogate."
+        message = f"The {what} is not percent-encoded UTF-8: it has a stray byte or a lone surrogate."
         raise DragomanError("malformed_request", message) from None
-    return without_repeats(pairs)
+    except ValueError:
+        raise DragomanError("too_many_texts", f"The {what} has more than {most:,} fields. Send it in parts.") from None
 
 
 def preferred_type(request: Request, offered: Sequence[str]) -> str | None:

@@ -48,11 +48,11 @@ def file_reply(run: FileRun) -> Response:
     return Response(run.content(), headers=headers)
 
 
-def error_reply(error: DragomanError, headers: Mapping[str, str] | None = None) -> Response:
+def error_reply(error: DragomanError, status: int, content: object, headers: Mapping[str, str] | None) -> Response:
     extra = {"Retry-After": str(math.ceil(error.retry_after))} if error.retry_after else {}
-    if error.status == 401:
+    if status == 401:
         extra["WWW-Authenticate"] = "Bearer"
-    return Response(orjson.dumps(error.to_json()), error.status or 500, {**extra, **(headers or {})}, JSON)
+    return Response(orjson.dumps(content), status, {**extra, **(headers or {})}, JSON)
 
 
 def attention_reply(explanation: Explanation) -> Response:

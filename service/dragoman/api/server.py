@@ -1,5 +1,6 @@
 """The process: the port opens first, the models load behind it, and a signal drains before it stops."""
 
+import ipaddress
 import logging
 import signal
 import socket
@@ -23,11 +24,11 @@ SWITCH_SECONDS = 0.0002
 
 
 class Server(uvicorn.Server):
-    def __init__(self, pipeline: Pipeline, settings: ServerSettings) -> None:
+    def __init__(self, pipeline: Pipeline, settings: ServerSettings, second_port: int | None = None) -> None:
         config = uvicorn.Config(
-            create_app(pipeline, settings),
+            create_app(pipeline, settings, second_port),
             log_config=None,
-            access_log=False,  # the query of GET /attention is the user's text
+            access_log=False,  # a query may hold the user's text and key
             ws="none",
             lifespan="off",
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
@@ -44,12 +45,15 @@ class Server(uvicorn.Server):
 
 def serve(settings: ServerSettings) -> None:
     """Run until a signal. Raises if the port cannot be opened or a model cannot be loaded."""
-    listener = _listen(settings.host, settings.port)
+    listeners = [_listen(settings.host, settings.port, "--port")]
+    if settings.libretranslate_port is not None:
+        listeners.append(_listen(settings.host, settings.libretranslate_port, "--libretranslate-port"))
+    (address, port), *second = (listener.getsockname()[:2] for listener in listeners)
     sys.setswitchinterval(SWITCH_SECONDS)
-    host = f"[{settings.host}]" if listener.family == socket.AF_INET6 else settings.host
-    url = f"http://{host}:{listener.getsockname()[1]}"
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    url = f"http://{host}:{port}"
     pipeline = Pipeline(settings)
-    server = Server(pipeline, settings)
+    server = Server(pipeline, settings, second[0][1] if second else None)
     failures: list[Exception] = []
 
     def load() -> None:
@@ -65,21 +69,28 @@ def serve(settings: ServerSettings) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     logger.info("Listening on %s, and loading the models. A first start also downloads and compiles.", url)
+    if second:
+        logger.info("LibreTranslate's API is also at http://%s:%d/", host, second[0][1])
+    warn_if_open(address, settings)
     threading.Thread(target=load, name="loader", daemon=True).start()
-    with listener:
-        server.run([listener])
+    server.run(listeners)
     if failures:
         raise failures[0]
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def warn_if_open(address: str, settings: ServerSettings) -> None:
+    if not (settings.api_key or settings.api_key_file or ipaddress.ip_address(address).is_loopback):
+        logger.warning("There is no key, so anybody who can reach %s may use this server. Set --api-key.", address)
+
+
+def _listen(host: str, port: int, option: str) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise DragomanError(
-            "cannot_listen", f"Cannot listen on {host}:{port}: {cause}. Try another --port or --host."
+            "cannot_listen", f"Cannot listen on {host}:{port}: {cause}. Try another {option} or --host."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener

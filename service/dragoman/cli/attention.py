@@ -7,7 +7,6 @@ import typer
 
 from dragoman.calls import AttentionOptions
 from dragoman.cli.connection import ApiKey, ModelName, Url, connect, local_settings
-from dragoman.cli.files import output_to
 from dragoman.cli.options import (
     BeamSize,
     Checkpoints,
@@ -21,6 +20,7 @@ from dragoman.cli.options import (
     Threads,
     Timeout,
 )
+from dragoman.files import output_to
 from dragoman.schemas import AttentionKind, AttentionRequest
 
 

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.files import read_text
 from dragoman.errors import DragomanError
+from dragoman.files import read_text
 from dragoman.text.languages import canonical_language, language_name
 
 Pair = tuple[str, str]

@@ -24,9 +24,15 @@ def serve(
     context: typer.Context,
     model: Models = None,
     pair: Pairs = None,
+    glossary: Annotated[
+        list[str] | None, setting("glossary", "Terms for every request of a pair. Repeatable.", "FROM:TO=FILE")
+    ] = None,
     checkpoints: Checkpoints = None,
     host: Annotated[str | None, setting("host", "The address to listen on.", "HOST")] = None,
     port: Annotated[int | None, setting("port", "0 picks a free one.", "PORT")] = None,
+    libretranslate_port: Annotated[
+        int | None, setting("libretranslate_port", "Also serve LibreTranslate's API at the root of this port.", "PORT")
+    ] = None,
     device: Device = None,
     precision: PrecisionOption = None,
     gpu_backend: GpuBackendOption = None,
@@ -36,6 +42,12 @@ def serve(
         int | None, setting("cache_size", "Sentences to remember for each model; 0 reuses none.", "N")
     ] = None,
     api_key: Annotated[list[str] | None, setting("api_key", "Require one of these keys. Repeatable.", "KEY")] = None,
+    api_key_file: Annotated[str | None, setting("api_key_file", "More keys, one on each line.", "FILE")] = None,
+    requests_per_minute: Annotated[int | None, setting("requests_per_minute", "A limit for each key.", "N")] = None,
+    characters_per_minute: Annotated[int | None, setting("characters_per_minute", "A limit for each key.", "N")] = None,
+    cors_origin: Annotated[
+        list[str] | None, setting("cors_origin", "Let pages of this origin, or *, call. Repeatable.", "ORIGIN")
+    ] = None,
     timeout: Timeout = None,
     drain_timeout: Annotated[float | None, setting("drain_timeout", "Time to finish at shutdown.", "SECONDS")] = None,
     max_body: Annotated[str | None, setting("max_body", "Most bytes in a request's body.", "SIZE")] = None,

@@ -15,8 +15,6 @@ from dragoman.calls import Calls, FileOptions, TranslationOptions
 from dragoman.cautions import MESSAGES
 from dragoman.cli.connection import ApiKey, ModelName, Url, batches, connect, local_settings
 from dragoman.cli.document import error_console, translate_document
-from dragoman.cli.files import name_of, output_to, read_bytes
-from dragoman.cli.glossary import read_glossary
 from dragoman.cli.options import (
     BeamSize,
     Checkpoints,
@@ -31,8 +29,10 @@ from dragoman.cli.options import (
     Timeout,
 )
 from dragoman.errors import DragomanError
+from dragoman.files import name_of, output_to, read_bytes
 from dragoman.formats.encoding import Decoded, decode
 from dragoman.formats.names import FileFormat, format_of
+from dragoman.glossaries import read_glossary
 from dragoman.schemas import Delta, Translation, TranslationRequest, Upload
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")

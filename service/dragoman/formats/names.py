@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from dragoman.errors import DragomanError, quoted
 
-FileFormat = Literal["text", "html", "xml", "markdown", "srt", "vtt", "po", "docx"]
+FileFormat = Literal["text", "wrapped", "html", "xml", "markdown", "srt", "vtt", "po", "docx"]
 
 
 class Kind(NamedTuple):
@@ -15,6 +15,7 @@ class Kind(NamedTuple):
 
 KINDS: dict[FileFormat, Kind] = {
     "text": Kind(("txt", "text"), "text/plain"),
+    "wrapped": Kind((), "text/plain"),
     "html": Kind(("html", "htm", "xhtml"), "text/html"),
     "xml": Kind(("xml",), "application/xml"),
     "markdown": Kind(("md", "markdown"), "text/markdown"),
@@ -47,6 +48,6 @@ def translated_name(filename: str, format: FileFormat, language: str) -> str:
     name = UNFIT.sub("_", re.split(r"[/\\]", filename)[-1]).strip()
     stem, dot, extension = name.rpartition(".")
     if not (dot and 0 < len(extension) <= 10):
-        stem, extension = name, KINDS[format].extensions[0]
+        stem, extension = name, next(iter(KINDS[format].extensions), "txt")
     stem = stem.encode()[:LONGEST_STEM].decode(errors="ignore").strip(".") or "document"
     return f"{stem}.{language}.{extension[:2] if extension.lower() == 'pot' else extension}"

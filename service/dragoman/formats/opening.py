@@ -9,7 +9,7 @@ from dragoman.formats.docx import Docx
 from dragoman.formats.encoding import decode
 from dragoman.formats.html import Html
 from dragoman.formats.markdown import Markdown
-from dragoman.formats.plain import PlainText
+from dragoman.formats.plain import PlainText, WrappedText
 from dragoman.formats.po import DECLARED_CHARSET, Po
 from dragoman.formats.subtitles import Srt, WebVtt
 from dragoman.formats.xml import Xml, XmlFragment
@@ -20,6 +20,7 @@ IN_HTML = re.compile(
 )
 TEXT_FORMATS: dict[str, tuple[type[TextDocument], re.Pattern[str] | None]] = {  # with what declares their encoding
     "text": (PlainText, None),
+    "wrapped": (WrappedText, None),
     "html": (Html, IN_HTML),
     "xml": (Xml, DECLARED_ENCODING),
     "markdown": (Markdown, None),

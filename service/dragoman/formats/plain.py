@@ -1,7 +1,8 @@
-"""Plain text. A line's end always ends a sentence."""
+"""Plain text: with a paragraph on each line, or wrapped, as in mail."""
 
 from dragoman.formats.document import TextDocument
-from dragoman.formats.passage import Passage, Written
+from dragoman.formats.passage import Passage, Piece, Role, Written
+from dragoman.text.layout import after_markers
 
 
 class PlainText(TextDocument):
@@ -13,3 +14,17 @@ class PlainText(TextDocument):
 
     def _write(self, passage: Passage, written: Written) -> str:
         return self.joined(written, str)
+
+
+class WrappedText(PlainText):
+    """A line's end is a space, unless a blank line, a bullet or a list's number follows."""
+
+    def _read(self) -> None:
+        pieces: list[Piece] = []
+        for start, line in self._lines():
+            if not line.strip() or after_markers(line, 0, len(line)):
+                self._add_passage(pieces, self._write)
+                pieces = []
+            if words := self._text(start + len(line) - len(line.lstrip()), start + len(line.rstrip())):
+                pieces += [Piece(Role.SPACE, pieces[-1].end, words[0].start), *words] if pieces else words
+        self._add_passage(pieces, self._write)

@@ -32,6 +32,7 @@ NOT_WORDS = regex.compile(r"[\p{C}\d]+")
 
 class Detection(NamedTuple):
     language: str
+    chance: float = 0
     is_guess: bool = False  # another of the sources is about as likely
 
 
@@ -44,17 +45,28 @@ def detect(text: str, sources: Sequence[str], target: str) -> Detection:
     [(best, chance)] = chances.most_common(1)
     best = _as_served(best, sample, sources, target)
     if best in sources and chance >= SURE_OF_LONG and _is_in_script(best, sample):
-        return Detection(best)
+        return Detection(best, chance)
     possible = [source for source in sources if _is_in_script(source, sample)]
     scores = {source: chances[source.partition("-")[0]] for source in possible}
     if _is_sure(sample, chance, max(scores.values(), default=0)):
-        return Detection(best)
+        return Detection(best, chance)
     if not possible:  # no model could read its letters
-        return Detection(target if chances[target] * CLEAR_LEAD >= chance else best)
+        return Detection(target, chances[target]) if chances[target] * CLEAR_LEAD >= chance else Detection(best, chance)
     first, *others = sorted(scores, key=scores.__getitem__, reverse=True)
     rivals = [scores[other] for other in others if other.partition("-")[0] != first.partition("-")[0]]
     is_guess = bool(rivals) and scores[first] <= CLEAR_LEAD * max(rivals[0], NOISE)
-    return Detection(_as_served(first, sample, sources, target), is_guess)
+    return Detection(_as_served(first, sample, sources, target), scores[first], is_guess)
+
+
+def candidates(text: str) -> list[Detection]:
+    """The likeliest languages, best first, whatever is served. None for a text with no words."""
+    sample = _sample(text)
+    found = likelihoods(sample).most_common(3) if any(map(str.isalpha, sample)) else []
+    return [
+        Detection(_as_served(language, sample, (), ""), chance)
+        for language, chance in found
+        if chance * CLEAR_LEAD >= found[0][1]
+    ]
 
 
 def parts_in(text: str, sources: Sequence[str], target: str) -> Iterator[Span]:

@@ -20,7 +20,9 @@ KEY = 3  # characters, by which terms are indexed
 class Glossary:
     """A term in small letters matches in any case. One with a capital matches as it is written, or shouted."""
 
-    def __init__(self, terms: Mapping[str, str]) -> None:
+    def __init__(self, terms: Mapping[str, str], *others: "Glossary") -> None:
+        """`others` hold too, but for the same words its own terms win."""
+        self._others = others
         self._targets: dict[str, str] = {}
         self._lengths: dict[str, set[int]] = {}
         for written, target in terms.items():
@@ -34,13 +36,14 @@ class Glossary:
 
     def find(self, text: str, protected: list[Kept]) -> list[Kept]:
         """Whole words, in order. Of terms that overlap, the longest wins. None starts or ends in a protected span."""
-        if not self._targets:
+        if not (self._targets or self._others):
             return []
         inside = bytearray(len(text) + 1)
         for span in protected:
             inside[span.start + 1 : span.end] = b"\1" * (span.end - span.start - 1)
         squeezed = Edited(text, (Edit(*run.span(), " ") for run in SPACES.finditer(text)))
-        matches = (Kept(*squeezed.back(term[:2]), term.text, term.kind) for term in self._matches(squeezed.text))
+        in_squeezed = (term for each in (self, *self._others) if each._targets for term in each._matches(squeezed.text))
+        matches = (Kept(*squeezed.back(term[:2]), term.text, term.kind) for term in in_squeezed)
         found = [term for term in matches if not (inside[term.start] or inside[term.end])]
         taken, chosen = bytearray(len(text)), []
         for term in sorted(found, key=lambda term: term.start - term.end):

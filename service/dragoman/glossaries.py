@@ -1,18 +1,35 @@
-"""A glossary as a file: a term and its translation on each line, or a JSON object."""
+"""Glossaries as files: a term and its translation on each line, or a JSON object."""
 
 import csv
 import io
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
-from dragoman.cli.files import read_text
 from dragoman.errors import DragomanError, quoted
+from dragoman.files import read_bytes
+from dragoman.formats.encoding import decode
+from dragoman.schemas import TranslationRequest
+from dragoman.text.glossary import Glossary
+from dragoman.text.languages import canonical_language
 
 SEPARATORS = "\t;,"  # a spreadsheet's CSV has semicolons where the comma is the decimal mark
 
 
+def fixed_glossaries(settings: Iterable[str]) -> dict[tuple[str | None, ...], Glossary]:
+    """By pair, from settings such as en:de=terms.tsv. Of two files for one pair, the later wins a term."""
+    terms: dict[tuple[str | None, ...], dict[str, str]] = {}
+    for pair, _, path in (each.partition("=") for each in settings):
+        terms.setdefault(tuple(map(canonical_language, pair.split(":"))), {}).update(read_glossary(Path(path)))
+    return {pair: Glossary(terms[pair]) for pair in terms}
+
+
 def read_glossary(path: Path) -> dict[str, str]:
-    text = read_text(path)
+    data = read_bytes(path)
+    try:
+        text = decode(data).text
+    except DragomanError as error:
+        raise DragomanError("bad_file", f"{path}: {error}") from None
     pairs = _from_json(text, path) if path.suffix.lower() == ".json" else _from_table(text, path)
     terms: dict[str, str] = {}
     for term, target in pairs:
@@ -20,7 +37,10 @@ def read_glossary(path: Path) -> dict[str, str]:
             raise DragomanError("bad_file", f"{path} has two translations of {quoted(term)}. Keep one.")
     if not terms:
         raise DragomanError("bad_file", f"{path} has no terms.")
-    return terms
+    try:
+        return TranslationRequest.parse({"text": "", "target": "", "glossary": terms}).glossary
+    except DragomanError as error:
+        raise DragomanError("bad_file", error.message.replace("The field 'glossary'", str(path))) from None
 
 
 def _from_json(text: str, path: Path) -> list[tuple[str, str]]:
