@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def _from_json(text: str, path: Path) -> list[tuple[str, str]]:
 
 def _from_table(text: str, path: Path) -> list[tuple[str, str]]:
     """With the first separator that gives two columns throughout."""
-    furthest = 0
+    furthest, text = 0, re.sub(r"\Asep=.(?=[\r\n])", "", text)  # Excel's hint
     for separator in SEPARATORS:
         reader, pairs = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), []
         try:

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -17,7 +18,7 @@ from dragoman.draft import Draft
 from dragoman.engine import Engine
 from dragoman.errors import DragomanError, draining
 from dragoman.explanation import Explanation, Inquiry, check_explainable
-from dragoman.formats.document import Document, Options
+from dragoman.formats.document import NO_HINTS, Document, Hints, Options
 from dragoman.formats.names import KINDS, known_format, translated_name
 from dragoman.formats.opening import open_file, open_texts
 from dragoman.glossaries import fixed_glossaries
@@ -91,7 +92,12 @@ class Pipeline:
             raise draining()
 
     async def start(
-        self, request: TranslationRequest, caller: Caller, deadline: float = math.inf, vet: Vet = lambda routes: None
+        self,
+        request: TranslationRequest,
+        caller: Caller,
+        deadline: float = math.inf,
+        vet: Vet = lambda routes: None,
+        hints: Hints = NO_HINTS,
     ) -> Run:
         """Queue a translation, or refuse it, as `vet` may too once it sees the routes. The run must be closed."""
         self._check_options(request, request.format)
@@ -105,7 +111,9 @@ class Pipeline:
             with self._counted():
                 ticket = Ticket(caller, min(deadline, own_deadline))
                 if not is_plain:
-                    read = partial(open_texts, request.texts, request.format, self._document_options(request))
+                    read = partial(
+                        open_texts, request.texts, request.format, replace(self._document_options(request), hints=hints)
+                    )
                     documents = await self._preparer.run(read, request.texts)
                     return await self._start_documents(request, documents, router, ticket, vet)
                 with caller.charged(sum(map(len, request.texts))):

@@ -60,15 +60,15 @@ def _terms(value: object) -> object:
     return value
 
 
-def _tag_names(value: object) -> object:
-    names = value.replace(",", " ").split() if isinstance(value, str) else [] if value is None else value
-    if (
-        not isinstance(names, list | tuple)
-        or len(names) > MOST_TAGS
-        or not all(isinstance(name, str) for name in names)
-    ):
-        raise ValueError(f'must be up to {MOST_TAGS:,} names of tags, such as ["code", "sku"]')
-    return list(map(_whole_characters, names))
+def tag_names(value: object) -> list[str]:
+    """From a list, or with commas between them, or both."""
+    items = [value] if isinstance(value, str) else [] if value is None else value
+    if isinstance(items, list | tuple) and all(isinstance(item, str) for item in items):
+        names = ",".join(items).replace(",", " ").split(maxsplit=MOST_TAGS)
+        if len(names) <= MOST_TAGS:
+            _whole_characters("".join(names))
+            return names
+    raise ValueError(f'must be up to {MOST_TAGS:,} names of tags, such as ["code", "sku"]')
 
 
 Text = Annotated[str, BeforeValidator(lambda value: _whole_characters(value))]
@@ -79,7 +79,7 @@ Terms = Annotated[
 ]
 TagNames = Annotated[
     list[str],
-    BeforeValidator(_tag_names),
+    BeforeValidator(tag_names),
     Field(description="The elements of XML or HTML whose content is not translated."),
 ]
 

@@ -112,8 +112,9 @@ class ServerSettings(Settings):
     max_body: ByteSize = Field(default=ByteSize(20_000_000), gt=0)
 
     def read_keys(self) -> list[str]:
-        """Those given, and those in the file, one on each line."""
-        keys = [] if self.api_key_file is None else read_text(self.api_key_file).splitlines()
+        """Those given, and those in the file, one on each line but for comments."""
+        lines = [] if self.api_key_file is None else read_text(self.api_key_file).splitlines()
+        keys = [line for line in lines if not line.lstrip().startswith("#")]
         if self.api_key_file and not any(map(str.strip, keys)):
             raise DragomanError("invalid_setting", f"{self.api_key_file} has no key. Put one on each line.")
         return [key.strip() for key in (*self.api_key, *keys) if key.strip()]

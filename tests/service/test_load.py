@@ -198,6 +198,16 @@ def test_large_bodies_are_bounded_together_and_small_ones_still_pass(start):
     wait_until(lambda: rig.http.post("/translate", content=large).status_code == 200)
 
 
+def test_bodies_whose_key_is_unknown_cannot_crowd_out_the_others(start):
+    rig = start(max_body="100kB", api_key="key")
+    for _ in range(4):
+        connection = rig.stack.enter_context(socket.create_connection(rig.address))
+        connection.sendall(b"POST /libretranslate/detect HTTP/1.1\r\nContent-Length: 100000\r\n\r\n" + b" " * 99_000)
+    assert rig.client.translate("", "de").text == ""  # and by its reply, the four have been read
+    wait_until(lambda: rig.http.post("/libretranslate/detect", content=b" " * 90_000).status_code == 503)
+    assert rig.client.translate(" " * 90_000, "de").warnings == []
+
+
 def test_a_stream_sends_comments_while_it_waits(start, monkeypatch):
     monkeypatch.setattr(replies, "KEEP_ALIVE_SECONDS", 0.01)
     rig = start()

@@ -20,6 +20,7 @@ from tests.support import SENTENCES
 
 HOUSE, HAUS = "The house is wonderful.", "Das Haus ist wunderbar."
 SPANISH = "La casa de mi abuela es muy grande y tiene un jardín precioso."
+SPLIT_LETTER = "<p>I have</p> <p>read the letter.</p>"
 KEY, SPARE_KEYS, CHARACTERS = "main-sesame", [f"spare-sesame-{number}" for number in range(3)], 200_000
 LIBRE = {"q": HOUSE, "source": "en", "target": "de", "api_key": KEY}
 DEEPL = {"text": [HOUSE], "target_lang": "DE"}
@@ -28,8 +29,8 @@ DEEPL = {"text": [HOUSE], "target_lang": "DE"}
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("protocols")
-    (folder / "keys").write_text("\r\n".join(["", *SPARE_KEYS, ""]), "utf-8-sig")
-    (folder / "terms.csv").write_text("ticket;Vorgang\r\ncafé;Kaffeehaus\r\n", "cp1252")
+    (folder / "keys").write_text("\r\n".join(["# wrong-sesame", *SPARE_KEYS, ""]), "utf-8-sig")
+    (folder / "terms.csv").write_text("sep=;\r\nticket;Vorgang\r\ncafé;Kaffeehaus\r\n", "cp1252")
     arguments = f"--checkpoints {folder} --device cpu --api-key {KEY} --api-key-file {folder}/keys"
     arguments += f" --glossary en:de={folder}/terms.csv --libretranslate-port 0 --characters-per-minute {CHARACTERS}"
     with ServerProcess(*arguments.split(), "--cors-origin", "https://App.example/") as process:
@@ -91,6 +92,7 @@ def test_deepl_translates_lists_languages_and_counts(deepl_client):
     assert (result.text, result.detected_source_lang, result.billed_characters) == ("I have two cats.", "ZH", 6)
     usage = client.get_usage()
     assert (usage.character.count - before, usage.any_limit_reached) == (6, False)
+    assert client.get_glossary_languages() == []
     assert [each.code for each in client.get_source_languages()] == ["EN", "ZH"]
     assert [each.code for each in client.get_target_languages()] == [
         "DE",
@@ -109,6 +111,19 @@ def test_deepl_translates_lists_languages_and_counts(deepl_client):
         ("<p>I have <b>read</b> the letter.", {"tag_handling": "html"}, "<p>Ich habe den Brief <b>gelesen</b>."),
         ("Yes. <x>Keep this</x>", {"tag_handling": "xml", "ignore_tags": ["x", "y"]}, "Ja. <x>Keep this</x>"),
         ("I have read\nthe letter.\n- Yes.", {"split_sentences": "nonewlines"}, "Ich habe den\nBrief gelesen.\n- Ja."),
+        ("<p>Yes\nNo</p>", {"tag_handling": "xml"}, "<p>Ja\nNein</p>"),
+        (
+            "Yes. <keepMe>No.</keepMe>",
+            {"tag_handling": "html", "ignore_tags": ["a,keepMe"]},
+            "Ja. <keepMe>No.</keepMe>",
+        ),
+        ("Yes<s>No</s>", {"tag_handling": "xml", "splitting_tags": "s"}, "Ja<s>Nein</s>"),
+        (SPLIT_LETTER, {"tag_handling": "xml", "non_splitting_tags": "p"}, "<p>Ich habe</p> <p>den Brief gelesen.</p>"),
+        (
+            SPLIT_LETTER,
+            {"tag_handling": "xml", "outline_detection": False},
+            "<p>Ich habe</p> <p>den Brief gelesen.</p>",
+        ),
         (HOUSE, {"split_sentences": deepl.SplitSentences.OFF, "source_lang": "EN"}, HAUS),
         (HOUSE, {"formality": "prefer_more", "context": "A", "preserve_formatting": True, "ignore_tags": "x"}, HAUS),
     ],
@@ -128,7 +143,6 @@ def test_deepls_options(deepl_client, text, options, expected):
         (lambda client: client.translate_text("<a>", target_lang="DE", tag_handling="xml"), "not valid XML"),
         (lambda client: client.create_glossary("a", "EN", "DE", {"a": "b"}), "--glossary"),
         (lambda client: client.list_multilingual_glossaries(), "--glossary"),
-        (lambda client: client.get_glossary_languages(), "--glossary"),
         (
             lambda client: client.translate_document_upload(io.BytesIO(bytes(3_000_000)), target_lang="DE"),
             "/translate/file",
@@ -151,7 +165,7 @@ def test_deepls_command_line(served):
 
 
 def test_deepl_as_a_form_and_with_the_older_key(http):
-    response = http.post("/v2/translate", data={"text": ["He is naïve.", ""], "target_lang": "de", "auth_key": KEY})
+    response = http.post("/v2//translate/", data={"text": ["He is naïve.", ""], "target_lang": "de", "auth_key": KEY})
     assert [each["billed_characters"] for each in response.json()["translations"]] == [12, 0]
     assert response.headers["Dragoman-Warnings"] == "1"
 
@@ -201,7 +215,7 @@ def test_the_second_port_has_libretranslate_at_its_root_and_nothing_else(served)
 
 def test_a_wrong_key_and_an_unserved_language_give_each_protocols_status(served, deepl_client):
     with pytest.raises(deepl.AuthorizationException):
-        deepl_client("wrong-sesame").translate_text(HOUSE, target_lang="DE")
+        deepl_client("# wrong-sesame").translate_text(HOUSE, target_lang="DE")
     with pytest.raises(AuthorizationException):
         deep(served, "wrong-sesame").translate(HOUSE)
     with pytest.raises(ServerException, match="BAD_REQUEST|API server error"):  # noqa: RUF043
@@ -240,7 +254,12 @@ ODD = [None, "", "x" * 100, "\ud800", 0, -1, 1e308, 10**30, True, [], [None], [[
         ("/libretranslate/translate", "error", LIBRE, "format alternatives"),
         ("/libretranslate/detect", "error", LIBRE, ""),
         ("/v2/translate", "message", DEEPL | {"auth_key": KEY}, "source_lang split_sentences formality model_type"),
-        ("/v2/translate", "message", DEEPL | {"auth_key": KEY, "tag_handling": "xml"}, "ignore_tags glossary_ids"),
+        (
+            "/v2/translate",
+            "message",
+            DEEPL | {"auth_key": KEY, "tag_handling": "xml"},
+            "ignore_tags glossary_ids splitting_tags outline_detection",
+        ),
         ("/v2/languages", "message", {"auth_key": KEY}, "type"),
     ],
 )
@@ -271,6 +290,13 @@ def test_cors_is_closed_but_for_the_named_origins(http, server):
     assert "Retry-After" in refusal.headers["Access-Control-Expose-Headers"]
     with httpx.Client(base_url=server.url) as closed:
         assert allowed(closed, "https://app.example") is None
+
+
+def test_an_offer_of_http_2_and_a_proxys_token_change_nothing(http):
+    headers = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "Authorization": "Bearer of-a-proxy"}
+    for padding in ("", " " * 500_000, ""):
+        response = http.post("/libretranslate/translate", json=LIBRE | {"padding": padding}, headers=headers)
+        assert response.json() == {"translatedText": HAUS}
 
 
 def test_any_key_will_do_where_none_is_set(server):

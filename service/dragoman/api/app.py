@@ -1,6 +1,7 @@
 """The FastAPI application: the routes, and for every error the shape of its protocol."""
 
 from collections.abc import Mapping
+from urllib.parse import unquote
 
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
@@ -14,9 +15,9 @@ from dragoman.api.foreign import Door
 from dragoman.api.keys import Keys
 from dragoman.api.native import native_routes, probe_routes
 from dragoman.api.page import page_routes
+from dragoman.api.paths import ForeignPaths
 from dragoman.api.reading import BodyReader
 from dragoman.api.replies import error_reply
-from dragoman.api.second_port import SecondPort
 from dragoman.errors import DragomanError, quoted
 from dragoman.pipeline import Pipeline
 from dragoman.settings import ServerSettings
@@ -33,13 +34,13 @@ def create_app(pipeline: Pipeline, settings: ServerSettings, second_port: int | 
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
     )
     bodies, keys = BodyReader(settings), Keys(settings)
-    door = Door(pipeline, bodies, most_fields=settings.max_texts + 100)
+    door = Door(pipeline, bodies, BodyReader(settings), most_fields=settings.max_texts + 100)
     app.include_router(native_routes(pipeline, bodies, keys))
     app.include_router(probe_routes(pipeline))
     app.include_router(page_routes())
     app.include_router(libretranslate.libretranslate_routes(door, keys))
     app.include_router(deepl.deepl_routes(door, keys))
-    app.add_middleware(SecondPort, port=second_port)
+    app.add_middleware(ForeignPaths, second_port=second_port)
     if settings.cors_origin:
         app.add_middleware(
             CORSMiddleware,
@@ -55,7 +56,7 @@ def create_app(pipeline: Pipeline, settings: ServerSettings, second_port: int | 
 
     @app.exception_handler(HTTPException)
     async def refuse_route(request: Request, error: HTTPException) -> Response:
-        path = quoted(request.scope["path"])
+        path = quoted(unquote(request.scope["raw_path"].decode("latin-1")))  # as it was sent
         if error.status_code == 405:
             refusal = DragomanError("method_not_allowed", f"{path} does not take {request.method}. See /docs.")
             methods = app.openapi()["paths"].get(request.scope["path"])  # the router knows only its first match's

@@ -5,10 +5,12 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from dragoman.api import openapi
-from dragoman.api.foreign import Dialect, Door, Fields, one_of, one_string, translated_reply
+from dragoman.api.foreign import Asked, Dialect, Door, Fields, one_of, one_string, translated_reply
 from dragoman.api.keys import Keys, key_in_header
 from dragoman.callers import Caller
 from dragoman.errors import DragomanError
+from dragoman.formats.document import Hints
+from dragoman.schemas import tag_names
 from dragoman.text.languages import language_name
 
 DIALECT = Dialect(
@@ -57,7 +59,9 @@ def deepl_routes(door: Door, keys: Keys) -> APIRouter:
         """`text`, `target_lang`, `source_lang`, `split_sentences`, `tag_handling` and more, as JSON or a form."""
         caller = await caller_of(request)
         caller.check()
-        fields, translations, _ = await door.translate(request, lambda fields: (caller, _native(fields)))
+        fields, translations, _ = await door.translate(
+            request, lambda fields: Asked(caller, _native(fields), _hints(fields))
+        )
         texts = fields["text"] if isinstance(fields["text"], list) else [fields["text"]]
         model = {"model_type_used": "latency_optimized"} if fields.get("model_type") else {}
         results = [
@@ -96,13 +100,19 @@ def deepl_routes(door: Door, keys: Keys) -> APIRouter:
         """What this key has sent to this server since it started. There is no quota."""
         return {"character_count": (await caller_of(request)).characters_sent, "character_limit": NO_QUOTA}
 
+    @router.get("/v2/glossary-language-pairs", include_in_schema=False)
+    async def glossary_pairs(request: Request) -> dict[str, list[None]]:
+        """No error, since Weblate asks before it translates anything."""
+        await caller_of(request)
+        return {"supported_languages": []}
+
     def refuse(path: str, message: str) -> None:
         @router.api_route(path + "{rest:path}", methods=METHODS, include_in_schema=False)
         async def refusal(request: Request) -> None:
             await caller_of(request)
             raise DragomanError("not_stored", message, status=400)
 
-    refuse("/v2/glossar", GLOSSARIES)  # also glossary-language-pairs
+    refuse("/v2/glossaries", GLOSSARIES)
     refuse("/v3/glossaries", GLOSSARIES)
     refuse("/v2/document", DOCUMENTS)
     return router
@@ -120,9 +130,7 @@ def _native(fields: Fields) -> Fields:
     if fields.get("text") in (None, []):
         raise DragomanError("missing_field", "The field 'text' is required.")
     markup = one_of(fields, "tag_handling", ("", "xml", "html"))
-    splitting = fields.get("split_sentences")
-    splitting = str(int(splitting)) if isinstance(splitting, int) else splitting  # some clients send no string
-    splitting = one_of({"split_sentences": splitting}, "split_sentences", ("1", "0", "nonewlines"))
+    splitting = _splitting(fields)
     return {
         "text": fields["text"],
         "source": one_string(fields, "source_lang", "auto"),
@@ -131,6 +139,32 @@ def _native(fields: Fields) -> Fields:
         "format": markup or ("wrapped" if splitting == "nonewlines" else "text"),
         "ignore_tags": fields.get("ignore_tags") if markup else None,
     }
+
+
+def _splitting(fields: Fields) -> str:
+    is_html = one_string(fields, "tag_handling", "").lower() == "html"
+    return _switch(fields, "split_sentences", ("nonewlines", "1", "0") if is_html else ("1", "0", "nonewlines"))
+
+
+def _hints(fields: Fields) -> Hints:
+    def tags(name: str) -> list[str]:
+        try:
+            return tag_names(fields.get(name))
+        except ValueError as error:
+            raise DragomanError("invalid_field", f"The field {name!r} {error}.") from None
+
+    return Hints(
+        lines_end_sentences=_splitting(fields) == "1",
+        blocks=set(tags("splitting_tags")),
+        inlines=set(tags("non_splitting_tags")),
+        finds_blocks=_switch(fields, "outline_detection", ("1", "0", "true", "false")) in ("1", "true"),
+    )
+
+
+def _switch(fields: Fields, name: str, choices: tuple[str, ...]) -> str:
+    """Some clients send a number or a boolean."""
+    value = fields.get(name)
+    return one_of({name: str(int(value)) if isinstance(value, int) else value}, name, choices)
 
 
 def _source_code(language: str) -> str:

@@ -15,12 +15,19 @@ from dragoman.api.reading import SMALL_BODY, BodyReader, encoded_pairs
 from dragoman.api.replies import JSON, while_connected
 from dragoman.callers import Caller
 from dragoman.errors import DragomanError
+from dragoman.formats.document import NO_HINTS, Hints
 from dragoman.pipeline import Pipeline
 from dragoman.routing import Route
 from dragoman.schemas import Translation, TranslationRequest
 from dragoman.text.languages import language_name
 
 Fields = dict[str, Any]
+
+
+class Asked(NamedTuple):
+    caller: Caller
+    native: Fields
+    hints: Hints = NO_HINTS
 
 
 class Dialect(NamedTuple):
@@ -43,16 +50,17 @@ class Dialect(NamedTuple):
 class Door:
     pipeline: Pipeline
     bodies: BodyReader
+    strangers_bodies: BodyReader  # whose key is still to be read, so that they cannot crowd out the others
     most_fields: int
 
     def query(self, request: Request) -> Fields:
         return _gathered(encoded_pairs(request.scope["query_string"], "query", self.most_fields))
 
     @asynccontextmanager
-    async def fields(self, request: Request) -> AsyncIterator[Fields]:
+    async def fields(self, request: Request, *, is_known: bool = True) -> AsyncIterator[Fields]:
         """Of the query and of the body, be that JSON or either kind of form. One that is repeated is a list."""
         kind = request.headers.get("content-type", "")
-        async with self.bodies.body(request) as body:
+        async with (self.bodies if is_known else self.strangers_bodies).body(request) as body:
             if not body or "json" in kind.partition(";")[0].lower():
                 own = self.bodies.json(body) if body else {}
             else:
@@ -64,12 +72,12 @@ class Door:
             yield self.query(request) | own
 
     async def translate(
-        self, request: Request, ask: Callable[[Fields], tuple[Caller, Fields]]
+        self, request: Request, ask: Callable[[Fields], Asked], *, is_known: bool = True
     ) -> tuple[Fields, list[Translation], list[Route]]:
         """`ask` makes the native fields of the protocol's. Those are returned too."""
-        async with self.pipeline.time_limit() as deadline, self.fields(request) as fields:
-            caller, native = ask(fields)
-            starting = self.pipeline.start(TranslationRequest.parse(native), caller, deadline, vet=_refuse_unserved)
+        async with self.pipeline.time_limit() as deadline, self.fields(request, is_known=is_known) as fields:
+            caller, native, hints = ask(fields)
+            starting = self.pipeline.start(TranslationRequest.parse(native), caller, deadline, _refuse_unserved, hints)
             run = await while_connected(request.receive, starting)
         try:
             return fields, (await while_connected(request.receive, run.finish())).translations, run.routes

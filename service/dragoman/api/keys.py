@@ -20,14 +20,17 @@ class Keys:
         self.are_required = bool(self._callers)
 
     def caller(self, key: object, advice: str) -> Caller:
+        if not (caller := self.find(key)):
+            raise DragomanError("unauthorized", f"The key is {'wrong' if key else 'missing'}. {advice}")
+        return caller
+
+    def find(self, key: object) -> Caller | None:
         """Digests are compared, and all of them, so the time tells nothing of a key's letters, length or place."""
         if not self.are_required:
             return self._anybody
         given = _digest(key if isinstance(key, str) else "")
         found = [caller for digest, caller in self._callers.items() if hmac.compare_digest(given, digest)]
-        if not found:
-            raise DragomanError("unauthorized", f"The key is {'wrong' if key else 'missing'}. {advice}")
-        return found[0]
+        return found[0] if found else None
 
 
 def key_in_header(request: Request, *schemes: str) -> str | None:

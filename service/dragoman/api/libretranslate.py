@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from dragoman.api import openapi
-from dragoman.api.foreign import Dialect, Door, Fields, one_of, one_string, translated_reply
+from dragoman.api.foreign import Asked, Dialect, Door, Fields, one_of, one_string, translated_reply
 from dragoman.api.keys import Keys, key_in_header
 from dragoman.api.native import check_health
 from dragoman.callers import Caller
@@ -27,7 +27,8 @@ def libretranslate_routes(door: Door, keys: Keys) -> APIRouter:
 
     def caller_before_the_body(request: Request) -> Caller | None:
         """Most clients put the key in the body, and then that must be read first."""
-        key = door.query(request).get("api_key") or key_in_header(request, "bearer")
+        key, token = door.query(request).get("api_key"), key_in_header(request, "bearer")
+        key = key or (keys.find(token) and token)  # another token may be a proxy's
         return checked(key) if key or not keys.are_required else None
 
     def checked(key: object) -> Caller:
@@ -42,7 +43,9 @@ def libretranslate_routes(door: Door, keys: Keys) -> APIRouter:
         """`q`, `source`, `target`, `format`, `alternatives` and `api_key`, as JSON, a form or a query."""
         caller = caller_before_the_body(request)
         fields, translations, routes = await door.translate(
-            request, lambda fields: (caller or checked(fields.get("api_key")), _native(fields))
+            request,
+            lambda fields: Asked(caller or checked(fields.get("api_key")), _native(fields)),
+            is_known=bool(caller),
         )
         columns: dict[str, list[Any]] = {"translatedText": [each.text for each in translations]}
         if fields["source"].lower() == "auto":
@@ -56,7 +59,7 @@ def libretranslate_routes(door: Door, keys: Keys) -> APIRouter:
     async def detect(request: Request) -> list[dict[str, Any]]:
         """The likeliest languages of `q`, served or not. The texts of an array are pooled."""
         caller = caller_before_the_body(request)
-        async with pipeline.time_limit(), door.fields(request) as fields:
+        async with pipeline.time_limit(), door.fields(request, is_known=bool(caller)) as fields:
             caller = caller or checked(fields.get("api_key"))
             texts = TranslationRequest.parse({"text": _text(fields), "target": ""}).texts
             found = await pipeline.detect(texts, caller)

@@ -45,9 +45,9 @@ def read_form(content_type: str, body: bytearray) -> tuple[Upload, dict[str, Any
 
 
 def text_parts(content_type: str, body: bytearray, most: int) -> list[tuple[str, str]]:
-    """Of a form that has no file."""
+    """Without its files."""
     parts = map(_named, _parts(content_type, body, most))
-    return [(name, _text(name, content)) for name, (_, content) in parts]
+    return [(name, _text(name, content)) for name, (filename, content) in parts if name != "file" or not filename]
 
 
 def _parts(content_type: str, body: bytearray, most: int) -> list[_Part]:

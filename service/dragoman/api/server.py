@@ -11,6 +11,7 @@ import time
 import uvicorn
 
 from dragoman.api.app import create_app
+from dragoman.api.connection import Connection
 from dragoman.errors import DragomanError
 from dragoman.pipeline import Pipeline
 from dragoman.settings import ServerSettings
@@ -29,6 +30,7 @@ class Server(uvicorn.Server):
             create_app(pipeline, settings, second_port),
             log_config=None,
             access_log=False,  # a query may hold the user's text and key
+            http=Connection,
             ws="none",
             lifespan="off",
             timeout_keep_alive=KEEP_ALIVE_SECONDS,

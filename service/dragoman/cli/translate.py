@@ -91,7 +91,7 @@ def translate(
         model=model if url else None,
         beam_size=beam_size,
         glossary=read_glossary(glossary) if glossary else None,
-        ignore_tags=ignore_tags.replace(",", " ").split() if ignore_tags else None,
+        ignore_tags=[ignore_tags] if ignore_tags else None,
     )
     by_line = options | TranslationOptions(
         alternatives=alternatives, split_sentences=split_sentences, alignment=alignment

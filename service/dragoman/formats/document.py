@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from dragoman.errors import DragomanError
 from dragoman.formats.passage import Passage, Piece, Role, Written, has_words, is_literal
@@ -21,6 +21,18 @@ Translations = Mapping[Passage, Written]  # of the passages that changed
 Writer = Callable[[Passage, Written], str]
 
 
+class Hints(NamedTuple):
+    """Where sentences end in markup, if the caller knows better."""
+
+    lines_end_sentences: bool = False
+    blocks: Collection[str] = ()  # of XML
+    inlines: Collection[str] = ()
+    finds_blocks: bool = True  # if not, every element is inline but `blocks`
+
+
+NO_HINTS = Hints()
+
+
 @dataclass(frozen=True)
 class Options:
     max_characters: int
@@ -28,6 +40,7 @@ class Options:
     max_markup: int
     max_unpacked: int
     ignore_tags: Collection[str] = ()
+    hints: Hints = NO_HINTS
 
 
 class Document(Protocol):
@@ -141,7 +154,8 @@ class TextDocument(ABC):
         for space in COLLAPSIBLE.finditer(text):
             if done < space.start():
                 yield Piece(Role.TEXT, start + done, start + space.start(), text[done : space.start()])
-            yield Piece(Role.SPACE, start + space.start(), start + space.end())
+            is_edge = self.options.hints.lines_end_sentences and LINE_END.search(space[0])
+            yield Piece(Role.EDGE if is_edge else Role.SPACE, start + space.start(), start + space.end())
             done = space.end()
         if done < len(text):
             yield Piece(Role.TEXT, start + done, end, text[done:])

@@ -73,6 +73,7 @@ class Html(TextDocument):
 
     def _begin(self) -> None:
         self._pieces: list[Piece] = []
+        self._ignored = {name.lower() for name in self.options.ignore_tags}
         self._writer: Writer = self._write_html
         self._open: list[Element] = []
         self._depths: dict[str, list[int]] = {}  # of the open elements of each name
@@ -152,7 +153,7 @@ class Html(TextDocument):
         if values.get("translate") == "no" or "notranslate" in values.get("class", "").split() or is_foreign:
             return Element(name, is_kept=True, refuses=True)
         parent = self._open[-1] if self._open and values.get("translate") != "yes" else Element("", False, False)
-        is_kept = parent.is_kept or name in CODE or name in self.options.ignore_tags
+        is_kept = parent.is_kept or name in CODE or name in self._ignored
         return Element(name, is_kept or (name in ("sub", "sup") and self._is_index(content_start)), parent.refuses)
 
     def _is_index(self, start: int) -> bool:

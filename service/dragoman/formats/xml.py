@@ -1,7 +1,7 @@
 """Any XML. With no schema to ask, an element is inline if there is text beside it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from dragoman.formats.document import Languages, Translations
 from dragoman.formats.entities import attributes, escaper, fit_for_xml, is_language
@@ -49,7 +49,7 @@ class Xml(XmlSource):
             self._add_text(self._character_data(start, end, flows=flows))
             if child is None:
                 break
-            is_inline = is_mixed and child.name.rpartition(":")[2] not in XML_BLOCKS and not self._holds_lines(child)
+            is_inline = self._is_inline(child, is_beside_text=is_mixed)
             if child.name == COMMENT:
                 self._pieces.append(Piece(Role.MARK, child.start, child.end))
             elif child.name == CDATA:
@@ -68,6 +68,15 @@ class Xml(XmlSource):
                 self._pieces.append(Piece(Role.OPEN, child.start, child.inner_start, child.name))
                 self._read_element(child, flows=flows)
                 self._pieces.append(Piece(Role.CLOSE, child.inner_end, child.end, child.name))
+
+    def _is_inline(self, node: Node, *, is_beside_text: bool) -> bool:
+        hints = self.options.hints
+        if node.name in hints.blocks or node.name in hints.inlines or not hints.finds_blocks:
+            return node.name not in hints.blocks and not self._holds_any(node, hints.blocks)
+        return is_beside_text and node.name.rpartition(":")[2] not in XML_BLOCKS and not self._holds_lines(node)
+
+    def _holds_any(self, node: Node, names: Collection[str]) -> bool:
+        return any(child.name in names for child in node.children)
 
     def _holds_lines(self, node: Node) -> bool:
         """Whether it has only elements, on lines of their own, as a list does."""
