@@ -50,6 +50,7 @@ def test_runs_are_joined_and_a_style_follows_its_word():
             ["Out", "In"],
         ),
         (paragraph(f"<w:sdt><w:sdtPr/><w:sdtContent>{run('A &amp; b')}</w:sdtContent></w:sdt>"), ["A & b"]),
+        (paragraph(run("See "), f'<w:fldSimple w:instr="HYPERLINK a">{run("it")}</w:fldSimple>'), ["See it"]),
     ],
 )
 def test_what_is_translated_and_that_the_rest_is_kept(source, expected):
@@ -58,6 +59,12 @@ def test_what_is_translated_and_that_the_rest_is_kept(source, expected):
     assert texts(result, "docx") == [text.upper() for text in expected]
     others = r"<(?!/?w:(?:r|t|noBreakHyphen)\b)[^>]*>"
     assert re.findall(others, body(result)) == re.findall(others, source)
+
+
+def test_a_comment_keeps_its_words():
+    start, end = (f'<w:commentRange{edge} w:id="1"/>' for edge in ("Start", "End"))
+    result = through(docx(paragraph(run("a "), start, run("b c"), end, run(" d"))), "docx", backwards)
+    assert body(result) == paragraph(run("D "), start, run("C B"), end, run(" A"))
 
 
 def test_headers_footers_and_notes_are_translated_and_other_parts_are_copied():

@@ -14,6 +14,7 @@ from dragoman.formats.names import format_of, translated_name
         ("It’s “nice” – really… It’s 20°C, and a café costs 5 €.", "cp1252", False),
         ("这是一个很大的房子，我们住在里面。", "gbk", True),
         ("Это очень большой дом, и мы в нём живём.", "cp1251", True),
+        ("It’s £10, or ½ of £20. " * 9, "cp1252", False),
         ("", "utf-8", False),
     ],
 )

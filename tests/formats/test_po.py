@@ -68,6 +68,11 @@ def test_a_catalogue_keeps_its_own_region_and_plural_forms():
     assert result.endswith('msgstr[0] "FILES"\nmsgstr[1] "A FILE"\nmsgstr[2] "FILES"\n')
 
 
+def test_translations_that_are_there_settle_the_number_of_forms():
+    done = 'msgid "a"\nmsgid_plural "b"\nmsgstr[0] "c"\nmsgstr[1] "d"\n\n'
+    assert "nplurals=2" in checked(through((done + PLURAL).encode("utf-8-sig"), "po", target="ro").decode())
+
+
 def test_translations_in_another_language_get_a_warning():
     document = opened(HEADER.format("fr", "UTF-8", 2, "n>1") + 'msgid "a"\nmsgstr "un"\n', "po")[0]
     document.write({}, ("en", "de"))
@@ -83,6 +88,10 @@ def test_translations_in_another_language_get_a_warning():
         ("copy %(a)s to %(b)d", "python-format", backwards, "%(b)d TO %(a)s COPY"),
         ("copy {a} to {b:>3} {{c}}", "python-brace-format", backwards, "{{C}} {b:>3} TO {a} COPY"),
         ("half of %s 5%%", "c-format", word_by_word(lambda word: word.replace("half", "50%")), "50%% of %s 5%%"),
+        ("hello %{name} now", "ruby-format", backwards, "NOW %{name} HELLO"),
+        ("copy %1% to %2%", "boost-format", backwards, "%2% TO %1% COPY"),
+        ("see {0,-10} now", "csharp-format", backwards, "NOW {0,-10} SEE"),
+        ("it''s {0} a", "java-format", word_by_word(lambda word: word.replace("a", "l'{z}")), "it''s {0} l'''{'z'}'"),
         ("5% of it", "no-c-format", shouted, "5% OF IT"),
         ("\\nsee <a href='x'>the page</a> now\\n", "no-wrap", backwards, "\nNOW <a href='x'>PAGE THE</a> SEE\n"),
         ("save _as", "no-wrap", backwards, "_AS SAVE"),

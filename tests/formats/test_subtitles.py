@@ -20,6 +20,11 @@ def srt(*cues, pause=0):
         (srt("Part one", "The letter", pause=2), ["Part one", "The letter"]),
         (srt("Well...", "you know.", "Well...", "No."), ["Well... you know.", "Well...", "No."]),
         (srt("- Are you\n-<i>No, I</i>", "am not."), ["Are you", "No, I am not."]),
+        (srt("10:30 -> the station."), ["10:30 -> the station."]),
+        (
+            srt("we will build a\nhouse in the garden", "house in the garden\nnext"),
+            ["we will build a house in the garden", "house in the garden next"],
+        ),
         (srt("[door slams]\nwho is it", "ANN: Me"), ["[door slams]", "who is it", "ANN: Me"]),
         (srt("{\\an8}<font color=red>a < b</font>", "", "1984"), ["a < b"]),
     ],
@@ -76,6 +81,11 @@ def test_a_translation_cannot_add_a_tag_or_a_cue():
         assert read.replace("\u2060", "") == text
     result = through("WEBVTT\n\n00:01.000 --> 00:02.000\na > b", "vtt", always("<b> & --> x"))
     assert result.endswith("\n&lt;b> &amp; --&gt; x")
+
+
+def test_a_voice_goes_on_until_another_speaks():
+    source = "WEBVTT\n\n" + srt("<v Tom>I have", "<v Tom>seen", "<v Ann>what").replace(",", ".")
+    assert texts(source, "vtt") == ["I have seen", "what"]
 
 
 def test_webvtt_keeps_all_but_its_words():

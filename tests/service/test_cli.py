@@ -105,6 +105,7 @@ def test_long_input_shows_progress_on_a_terminal(server):
         (["a", "--to", "de", "--beam-size", "9"], 2, "beam_size"),
         (["a", "--to", "de", "--threads", "2"], 2, "server's choice"),
         (["a", "--to", "de", "--format", "html", "--alignment"], 2, "for plain text"),
+        (["--to", "de", "--file", "a.ass"], 1, "ends in none of"),
         (["a", "--to", "ja"], 1, "en to de"),
         (["--to", "de", "--file", "nothing.txt"], 1, "nothing.txt"),
         (["a", "--to", "de", "-o", "no/such/folder"], 1, "Cannot write"),

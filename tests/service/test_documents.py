@@ -121,7 +121,7 @@ def test_the_three_replies(upload):
     file = upload('Mein "Brief" ü.HTML')
     assert (file.text, file.headers["Content-Type"], file.headers["Dragoman-Warnings"]) == (BRIEF, "text/html", "0")
     assert file.headers["Content-Disposition"] == (
-        "attachment; filename=\"Mein _Brief_ _.de.HTML\"; filename*=UTF-8''Mein%20%22Brief%22%20%C3%BC.de.HTML"
+        "attachment; filename=\"Mein _Brief_ u.de.HTML\"; filename*=UTF-8''Mein%20%22Brief%22%20%C3%BC.de.HTML"
     )
     reply = upload(accept="application/json").json()
     content = base64.b64encode(BRIEF.encode()).decode()

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from typing import Any, TypeVar
+from unicodedata import normalize
 from urllib.parse import quote
 
 import orjson
@@ -36,7 +37,7 @@ def svg_reply(svg: str) -> Response:
 
 def file_reply(run: FileRun) -> Response:
     """To save, and never to show: a page of the caller's must not run as one of ours."""
-    plain_name = re.sub(r"[^A-Za-z0-9 ._()+,=@-]", "_", run.name)
+    plain_name = re.sub(r"[^A-Za-z0-9 ._()+,=@-]", "_", re.sub("[\u0300-\u036f]", "", normalize("NFD", run.name)))
     full_name = f"; filename*=UTF-8''{quote(run.name, safe='')}" * (plain_name != run.name)
     headers = {
         "Content-Type": run.media_type,  # with no charset, since the file has its own

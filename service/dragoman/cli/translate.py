@@ -31,11 +31,12 @@ from dragoman.cli.options import (
 from dragoman.errors import DragomanError
 from dragoman.files import name_of, output_to, read_bytes
 from dragoman.formats.encoding import Decoded, decode
-from dragoman.formats.names import FileFormat, format_of
+from dragoman.formats.names import FileFormat, format_of, known_format
 from dragoman.glossaries import read_glossary
 from dragoman.schemas import Delta, Translation, TranslationRequest, Upload
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+NOT_PROSE = re.compile(r"\.(?:ass|ssa|sub|json|ya?ml|toml|[ct]sv|tex|rst|xlf|xliff|properties|strings|php|svg)$", re.I)
 LONG_INPUT = 2000  # characters; less is done before a progress bar could be read
 NO_LIMIT = 1e9  # seconds. A document is one request, and in this process nobody else is waiting
 
@@ -79,7 +80,7 @@ def translate(
         url, pair=pair, checkpoints=checkpoints, device=device, precision=precision, threads=threads, memory=memory
     )
     filename = file.name.removesuffix(".gz") if file else ""
-    kind = format or format_of(filename) or "text"
+    kind = format or (known_format(filename) if NOT_PROSE.search(filename) else format_of(filename)) or "text"
     if kind != "text" and (alternatives or alignment or not split_sentences):
         raise typer.BadParameter(
             f"--alternatives, --alignment and --no-split-sentences are for plain text, not {kind}."

@@ -28,7 +28,9 @@ MARKS = {  # UTF-32 first: its little-endian mark begins like UTF-16's
 }
 WESTERN = "cp1252"
 SAMPLE = 16_000  # bytes in which a declaration is looked for
-FEWEST_TO_GUESS = 8  # bytes past ASCII. Fewer, or under one in a hundred, mislead the detector
+# Bytes that may be letters. Quotation marks, or a £ before a number, tell nothing, and mislead the detector.
+IN_WORDS = re.compile(rb"[\x80-\xff]{3,}|(?<=[A-Za-z])[\xa1-\xff]|[\xa1-\xff](?=[A-Za-z\xa1-\xff])")
+FEWEST_TO_GUESS = 8  # of those, and one byte in a hundred
 NOT_ASCII = bytes(range(128, 256))
 BINARY = re.compile("[\x00-\x06\x0e-\x17]")
 LINE_END = re.compile(r"\r\n|\r|\n")
@@ -98,8 +100,9 @@ def _declared(text: str, declaration: re.Pattern[str] | None) -> str | None:
 
 
 def _guessed(data: bytes) -> str:
-    unusual = len(data) - len(data.translate(None, NOT_ASCII))
-    guess = detect(data[:1_000_000]) if unusual >= max(FEWEST_TO_GUESS, len(data) // 100) else None
+    data = data[:1_000_000]
+    unusual = sum(map(len, IN_WORDS.findall(data)))
+    guess = detect(data) if unusual >= max(FEWEST_TO_GUESS, len(data) // 100) else None
     is_western = guess is None or guess.encoding in (None, "windows-1252", "UTF-8")
     return WESTERN if guess is None or is_western or not guess.codec else guess.codec
 

@@ -9,6 +9,7 @@ from turbohtml import Token, TokenType, tokenize
 
 from dragoman.formats.document import Languages, TextDocument, Translations, Writer
 from dragoman.formats.entities import Attribute, attributes, escaper, is_language, reference, with_references
+from dragoman.formats.items import parted
 from dragoman.formats.passage import Passage, Piece, Role, Written, has_words
 from dragoman.text.edits import Edit, Span
 from dragoman.text.languages import canonical_language
@@ -30,7 +31,9 @@ CODE = _names(
 )
 FIGURES = _names("embed iframe img input svg")
 UNSEEN = _names("noembed rp rt script style")
-CONTROLS = _names("a button label")
+WHOLE_WORDS = _names("a button del ins label s strike")
+RAW_TEXT = _names("iframe noembed noframes script style textarea title xmp")
+HIDDEN_NAMES = {f"{name[:-1]}_": name for name in (*RAW_TEXT, "noscript")}
 TRANSLATED_ATTRIBUTES = _names("alt placeholder title")
 CELLS, HEADINGS = _names("td th"), _names("h1 h2 h3 h4 h5 h6")
 # The elements that a start tag closes if they were left open, and those that it does not look beyond.
@@ -48,8 +51,13 @@ IMPLIED_ENDS = {
 }
 PARAGRAPH_END = (["p"], ["table", "button", "template", "select"])
 WITHIN_A_PARAGRAPH = _names("datalist noscript optgroup option select template textarea title")
-# The tokenizer counts in lines, skips </> without a word, and reads <noscript> as a browser with scripts does.
-UNTOKENIZED = re.compile(r"</>|(?<=[</])noscript", re.IGNORECASE)
+# The tokenizer counts in lines, skips </> without a word, ends PHP at any >, and reads as a browser with scripts does.
+UNTOKENIZED = re.compile(
+    rf"</>|(?<=[</])noscript|<(?P<empty>{'|'.join(RAW_TEXT)})(?:\s[^<>]{{0,2000}}?)?/>"
+    r"|<\?(?:php|=)(?:[^?]|\?(?!>))*+(?P<php>\?>)?",
+    re.IGNORECASE,
+)
+KEPT_CLASS = re.compile(r"(?<!\S)(?:notranslate|material-(?:icons|symbols)\S*)(?!\S)")  # an icon's text is its name
 CHARSET = re.compile(r"""(?i:charset)\s*=\s*["']?([\w.:-]+)""")
 SHORT_INDEX = re.compile(r"(?:[^<]|<(?!/su[bp]\b)){0,400}+", re.IGNORECASE)
 WORD = re.compile(r"[^\W\d]{4}")
@@ -84,7 +92,7 @@ class Html(TextDocument):
 
     def _read_markup(self, offset: int, text: str) -> None:
         """`text` stands for the source from `offset` on."""
-        flat = UNTOKENIZED.sub(lambda each: "<!>" if each[0] == "</>" else "noscrip_", re.sub("[\r\n]", " ", text))
+        flat = _for_the_tokenizer(text)
         done = 0
         for token in tokenize(flat, resolve_references=False, capture_source=True, capture_attributes=False):
             done = token.col + len(token.source or token.data or "")
@@ -119,7 +127,7 @@ class Html(TextDocument):
     def _flush(self) -> None:
         pieces, self._pieces, self._kept_from = self._pieces, [], None
         if has_words(pieces):
-            self._add_passage(list(_with_items_parted(pieces)), self._writer)
+            self._add_passage(list(parted(pieces, WHOLE_WORDS.__contains__)), self._writer)
 
     def _start_tag(self, token: Token, start: int, end: int) -> None:
         name, found = _name(token), list(attributes(self.source, (start, end)))
@@ -130,7 +138,7 @@ class Html(TextDocument):
         element = self._element(name, {each.name.lower(): each.value.strip().lower() for each in reversed(found)}, end)
         self._read_attributes(element, found)
         # As in XHTML and SVG. An HTML parser would leave such an element open.
-        is_empty = name in VOID or (token.self_closing and name not in ("script", "style", "title", "textarea"))
+        is_empty = name in VOID or (token.self_closing and token.tag not in RAW_TEXT)
         kept_role = Role.FIGURE if name in FIGURES else Role.MARK if name in {*UNSEEN, "sub", "sup"} else Role.OBJECT
         if name in BLOCKS or (self._is_kept and not element.is_kept):
             self._flush()
@@ -147,10 +155,10 @@ class Html(TextDocument):
 
     def _element(self, name: str, values: dict[str, str], content_start: int) -> Element:
         language = canonical_language(values.get("lang") or values.get("xml:lang", ""))
-        if name == "html":
+        if name == "html" or (name == "body" and language):
             self._page_language = language
         is_foreign = bool(language and self._page_language) and language != self._page_language
-        if values.get("translate") == "no" or "notranslate" in values.get("class", "").split() or is_foreign:
+        if values.get("translate") == "no" or KEPT_CLASS.search(values.get("class", "")) or is_foreign:
             return Element(name, is_kept=True, refuses=True)
         parent = self._open[-1] if self._open and values.get("translate") != "yes" else Element("", False, False)
         is_kept = parent.is_kept or name in CODE or name in self._ignored
@@ -171,7 +179,7 @@ class Html(TextDocument):
             elif element.name == "meta" and is_content_type and (charset := CHARSET.search(self.source, start, end)):
                 self._charsets.append(charset.span(1))
             elif name in ("lang", "xml:lang") and not element.is_kept:
-                self._languages.append((attribute, element.name == "html"))
+                self._languages.append((attribute, element.name in ("html", "body")))
             # The title of a link or a style is a name that other tags refer to.
             elif name in TRANSLATED_ATTRIBUTES and not element.refuses and element.name not in ("link", "style"):
                 value = with_references(self.source, attribute.span, self._flowing_text)
@@ -223,28 +231,19 @@ class Html(TextDocument):
         return value if quote else f'"{value}"'
 
 
+def _for_the_tokenizer(text: str) -> str:
+    """As long as the text. A name that ends in _ hides an element whose content would be taken as raw text."""
+
+    def stand_in(found: re.Match[str]) -> str:
+        if found["php"]:
+            return f"{found[0][:-1].replace('>', '_')}>"
+        if name := found["empty"]:  # as in XHTML, unless an end tag shows otherwise
+            following = re.compile(rf"<(/?){name}\b", re.IGNORECASE).search(text, found.end())
+            return found[0] if following and following[1] else f"<{name[:-1]}_{found[0][len(name) + 1 :]}"
+        return {"</>": "<!>", "noscript": "noscrip_"}.get(found[0].lower(), found[0])
+
+    return UNTOKENIZED.sub(stand_in, re.sub("[\r\n]", " ", text))
+
+
 def _name(token: Token) -> str:
-    return "noscript" if token.tag == "noscrip_" else token.tag or ""
-
-
-def _with_items_parted(pieces: list[Piece]) -> Iterator[Piece]:
-    """A row of links is a menu, and not a sentence. So are two elements whose words would run into each other."""
-    depth, outside = 0, []
-    for piece in pieces:
-        depth = max(0, depth + _control_step(piece))
-        outside += [piece] * (not depth)
-    is_menu, has_closed, last = not has_words(outside), False, ""
-    for number, piece in enumerate(pieces):
-        if piece.role is Role.OPEN and last:
-            following = next((each.text for each in pieces[number : number + 8] if each.role is Role.TEXT), "")
-            runs_on = has_closed and last.islower() and following[:1].isupper()
-            if runs_on or (is_menu and _control_step(piece)):
-                yield Piece(Role.EDGE, piece.start, piece.start)
-                last = ""
-        has_closed = piece.role is Role.CLOSE or (has_closed and piece.role in (Role.OPEN, Role.MARK))
-        last = piece.text[-1:] if piece.role is Role.TEXT else " " if piece.role is Role.SPACE and last else last
-        yield piece
-
-
-def _control_step(piece: Piece) -> int:
-    return (piece.text in CONTROLS) * ((piece.role is Role.OPEN) - (piece.role is Role.CLOSE))
+    return HIDDEN_NAMES.get(token.tag or "", token.tag or "")

@@ -20,14 +20,16 @@ EXTENSIONS = (
     | pyromark.Options.ENABLE_HEADING_ATTRIBUTES
     | pyromark.Options.ENABLE_MATH
     | pyromark.Options.ENABLE_GFM
+    | pyromark.Options.ENABLE_DEFINITION_LIST
 )
 FRONT_MATTER = re.compile(
-    r"(?:---|\+\+\+)[ \t]*+\r?\n(?![ \t]*+\r?\n)(?:.*+\n)*?(?:---|\+\+\+|\.\.\.)[ \t]*+\r?$", re.MULTILINE
+    r"(?:---|\+\+\+)[ \t]*+\r?\n(?=\S|\s*+[\w-]++ ?[:=])(?:.*+\n)*?(?:---|\+\+\+|\.\.\.)[ \t]*+\r?$", re.MULTILINE
 )
 # Lines of site generators, such as :::note. The parser is shown a rule in their place, so no paragraph takes them in.
 DIRECTIVE = re.compile(
-    r"^([ \t]*+)((?::::|!!! |\?\?\?\+? )[^\r\n]*+|\{(?:%|\{[<%]|:)[^\r\n]*\})(?=[ \t]*+\r?$)", re.MULTILINE
+    r"^([ \t]*+)((?::::|!!! |\?\?\?\+? |--8<--)[^\r\n]*+|\{(?:%|\{[<%]|:)[^\r\n]*\})(?=[ \t]*+\r?$)", re.MULTILINE
 )
+HIGHLIGHTED = re.compile(r"^\{(?:%-?|\{<) *highlight\b(?s:.)*?(?:(?P<end>(?:end|/)highlight\b.*+)|\Z)", re.MULTILINE)
 EMPHASES = {"Emphasis": "em", "Strong": "strong", "Strikethrough": "del"}
 LEAVES = {"Code": Role.OBJECT, "InlineMath": Role.OBJECT, "DisplayMath": Role.OBJECT, "FootnoteReference": Role.MARK}
 BREAKS = {"SoftBreak": Role.SPACE, "HardBreak": Role.BREAK}
@@ -61,7 +63,8 @@ class Markdown(Html):
         text = re.sub(r"\r(?!\n)", "\n", self.source)
         if front := FRONT_MATTER.match(text):
             text = " " * front.end() + text[front.end() :]
-        text = DIRECTIVE.sub(lambda line: line[1] + "*" * len(line[2]), text)
+        text = HIGHLIGHTED.sub(lambda code: "*" * len(code[0]) if code["end"] else code[0], text)
+        text = DIRECTIVE.sub(_as_a_rule, text)
         offset = character_offsets(text.encode())
         for event, where in pyromark.events_with_range(text, options=EXTENSIONS):
             kind, value = (event, None) if isinstance(event, str) else next(iter(event.items()))
@@ -99,7 +102,7 @@ class Markdown(Html):
         else:
             if name == "HtmlBlock":
                 self._read_html_block()
-            elif name in ("Paragraph", "Heading", "TableCell", "Item"):
+            elif name in ("Paragraph", "Heading", "TableCell", "Item", "DefinitionListDefinition"):
                 self._close_to(elements, self._done)
             self._flush()
             self._is_code, self._writer = False, partial(self._write_markdown, False)
@@ -202,6 +205,12 @@ class Markdown(Html):
             else:
                 markup = self.markup(each)
                 yield markup.replace("_", "*") if each.text in EMPHASES and delimiters == "stars" else markup
+
+
+def _as_a_rule(directive: re.Match[str]) -> str:
+    """For MkDocs's admonitions it is in a list's item, so that their indented text is not taken for code."""
+    item = "-   " * (directive[2][0] in "!?" and len(directive[2]) > 6)
+    return directive[1] + item.ljust(len(directive[2]), "*")
 
 
 def _reads_back(written: Written, parts: list[str], is_one_line: bool) -> bool:

@@ -10,7 +10,8 @@ PRINTF = (
     r"%(?:\d{1,2}\$|\([^()]{1,99}+\)|<(?!PRI)\w{1,20}+>)?[-+#0'FLAGS]{0,5}+(?:\*|\d{0,3})(?:\.(?:\*|\d{0,3}))?"
     r"(?:<PRI\w+>|(?:hh?|ll?|[LqjztI])?[a-zA-Z@])"
 )
-BRACES = r"\{(?:[\w.\[\]]{0,99}+)(?:![rsa])?(?::(?:[^{}]|\{\w*\}){0,40}+)?\}"
+BRACES = r"\{(?:[^{}]|\{[^{}]{0,99}+\}){0,200}+\}|[{}]"
+OTHER_DIRECTIVE = r"%[^\s%]{0,99}+(?:%(?![a-zA-Z(]))?"  # of a dialect that is not printf's, such as Ruby's %{name}
 TAG = r"<(?P<slash>/?)(?P<name>[A-Za-z0-9][\w:-]{0,40}+)(?:\s[^<>]{0,500}+)?>"
 # A line that wraps inside a sentence, and the mark before the letter that Alt and a key go to.
 WRAP = r"(?<=[^\s.!?:])(?P<wrap> ?\n *+)(?=[a-z])"
@@ -28,7 +29,7 @@ NUMBERED = {
     "javascript-format",
     "java-printf-format",
 }
-UNNUMBERED = re.compile(r"%(?!\d+\$|[(m]|<(?!PRI))|\{[}:!]")
+UNNUMBERED = re.compile(r"%[-+#0' *.\d]*+(?:<PRI\w+>|(?!m)[a-zA-Z@]{1,3})\Z|\{[}:!]")
 
 
 class Message:
@@ -39,6 +40,8 @@ class Message:
         self.text, self._may_number = text, not NUMBERED.isdisjoint(formats)
         self._doubled = "%" * any(not any(other in flag for other in NOT_PRINTF) for flag in formats)
         self._doubled += "{}" * any(flag.startswith(("python-brace", "csharp", "rust", "c++")) for flag in formats)
+        self._is_java = "java-format" in formats
+        self._doubled += "'" * self._is_java
         self.pieces = list(self._read())
         self.is_reordered = False
         for number, count in enumerate(
@@ -59,15 +62,20 @@ class Message:
             markup |= {
                 each: original.text for each, original in zip(now, unnumbered, strict=True) if isinstance(each, Piece)
             }
-        doubling = str.maketrans({sign: 2 * sign for sign in self._doubled})
+        quoted = {"{": "'{'", "}": "'}'"} if self._is_java else {}
+        doubling = str.maketrans({sign: 2 * sign for sign in self._doubled} | quoted)
         return "".join(each.translate(doubling) if isinstance(each, str) else markup[each] for each in written)
 
     def _read(self) -> Iterator[Piece]:
         text, done = self.text, 0
         # Where no flag says that it is a format, "5% of" is not one.
-        printf = PRINTF.replace("FLAGS", " ") if "%" in self._doubled else r"(?<![\d%])" + PRINTF.replace("FLAGS", "")
+        printf = (
+            f"{PRINTF.replace('FLAGS', ' ')}|{OTHER_DIRECTIVE}"
+            if "%" in self._doubled
+            else r"(?<![\d%])" + PRINTF.replace("FLAGS", "")
+        )
         doubled = "|".join(re.escape(2 * sign) for sign in self._doubled) or "(?!)"
-        braces = BRACES if "{" in self._doubled else r"(?<![{$])\{\}"
+        braces = BRACES if "{" in self._doubled or self._is_java else r"(?<![{$])\{\}"
         closed = set(re.findall(r"</([\w:-]{1,41})>", text))
         has_shortcut = text.count("_") + text.count("&") == 1 and len(text) < 60
         pattern = rf"(?P<doubled>{doubled})|(?P<placeholder>{printf}|{braces})|(?P<tag>{TAG})|{WRAP}|{SHORTCUT}"

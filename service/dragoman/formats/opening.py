@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from dragoman.errors import DragomanError
 from dragoman.formats.document import Document, Options, TextDocument, check_characters, check_markup
@@ -56,6 +57,8 @@ def open_file(data: bytes, format: str, options: Options) -> tuple[Document, Cal
 def _open_text_file(data: bytes, format: str, options: Options) -> tuple[Document, Callable[[str], bytes]]:
     kind, declaration = TEXT_FORMATS[format]
     decoded = decode(data, declaration)
+    if format == "po" and decoded.encoding == "utf-8":
+        decoded = replace(decoded, mark=b"")  # which gettext cannot read
     document = kind(decoded.text, options)
     document.charset = decoded.charset
     if decoded.is_guess:

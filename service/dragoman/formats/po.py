@@ -91,10 +91,12 @@ class Po(PoSource):
             fields["Language"] = said["Language"]
         elif translated and said.get("Language"):
             self.faults.append(("other_language", None))
-        if (own := PLURAL_FORMS.match(said.get("Plural-Forms", ""))) and _is_formula(own[2]):
-            counts = {len(entry.translations) for entry in translated if "msgid_plural" in entry.fields}
-            if is_same or (counts and not fields["Plural-Forms"].startswith(f"nplurals={max(counts)}")):
-                fields["Plural-Forms"] = said["Plural-Forms"]
+        forms = max((len(entry.translations) for entry in translated if "msgid_plural" in entry.fields), default=0)
+        is_bound = 0 < forms < 10 and not fields["Plural-Forms"].startswith(f"nplurals={forms}")
+        if (own := PLURAL_FORMS.match(said.get("Plural-Forms", ""))) and _is_formula(own[2]) and (is_same or is_bound):
+            fields["Plural-Forms"] = said["Plural-Forms"]
+        elif is_bound:
+            fields["Plural-Forms"] = f"nplurals={forms}; plural={'(n != 1)' if forms > 1 else 0};"
         if self.charset or "Content-Type" not in said:
             fields["Content-Type"] = f"text/plain; charset={self.charset or 'UTF-8'}"
         for name, value in {"MIME-Version": "1.0", "Content-Transfer-Encoding": "8bit"}.items():

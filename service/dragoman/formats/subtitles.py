@@ -16,12 +16,15 @@ from dragoman.text.edits import Edit
 
 TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.:](\d{1,3}))?"
 TIMING = re.compile(rf"\s*{TIME}\s*-->\s*{TIME}(?:\s.*)?")
-LIKE_A_TIMING = re.compile(r"\s*\d+:\d\d\S*\s*-+ ?>|.*-->\s*\d+:\d|\s*\d+:\d\d:\d\d[,.]\d+\s*(?:-+\s*)?(?:\d+:\d|$)")
+LIKE_A_TIMING = re.compile(
+    r"\s*\d+:\d\d\S*\s*(?:-->|- ?>\s*(?:\d|$))|.*-->\s*\d+:\d|\s*\d+:\d\d:\d\d[,.]\d+\s*(?:-+\s*)?(?:\d+:\d|$)"
+)
 DASH = re.compile(r"(?:[-–—‐](?![-\d])|>>|&gt;&gt;)\s*")
 NEW_SPEAKER = re.compile(r"[\[(♪♫]|[A-Z][A-Z .'\d]{1,30}:")
 ENDS = re.compile(r"""[.!?…。！？\])♪♫]["'”’»]*$""")
 LONGEST_PAUSE, LONGEST_BEFORE_A_CAPITAL = 4.0, 1.0  # seconds inside a sentence
 LONGEST_JOINED = 300  # characters, for captions with no stops
+REPEATED = 12  # characters
 WORD_JOINER = "\u2060"
 
 
@@ -47,7 +50,7 @@ class Srt(TextDocument):
 
     def _read(self) -> None:
         group: list[Turn] = []
-        length = 0
+        length, self._voice = 0, ""
         for times, lines in self._cues(list(self._lines())):
             turns = list(self._turns(times, lines))
             for turn in turns:
@@ -81,7 +84,9 @@ class Srt(TextDocument):
         for start, line in lines:
             pieces = list(self._line(start + len(line) - len(line.lstrip()), start + len(line.rstrip())))
             words = "".join(each.text for each in pieces if each.role is Role.TEXT).lstrip()
-            begins = bool(DASH.match(words) or NEW_SPEAKER.match(words)) or line.startswith("<v")
+            voice = line.partition(">")[0] if line.startswith("<v") else self._voice
+            begins = bool(DASH.match(words) or NEW_SPEAKER.match(words)) or voice != self._voice
+            self._voice = voice
             if rows and (begins or not words or self.source[rows[-1][-1].end - 1] in "])♪♫"):
                 yield from self._turn(rows, is_new, times)
                 rows, begins = [], True
@@ -231,6 +236,8 @@ def _times(line: str) -> tuple[float, float]:
 def _goes_on(before: Turn, after: Turn) -> bool:
     last, first = before.text.rstrip(), after.text.lstrip()
     if after.is_new or not (has_words(before.pieces) and has_words(after.pieces)):
+        return False
+    if len(first) > REPEATED and first[:REPEATED] in last:  # captions that roll up say each line twice
         return False
     if ENDS.search(last[-8:]) and not (last.endswith(("...", "…")) and first[:1].islower()):
         return False

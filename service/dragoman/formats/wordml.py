@@ -16,7 +16,9 @@ NAMESPACES = (
     "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
     "http://purl.oclc.org/ooxml/wordprocessingml/main",
 )
-CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo"}
+CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo"}
+RANGES = {"bookmarkStart": "bookmarkEnd", "commentRangeStart": "commentRangeEnd"}
+SHOWS_PROSE = re.compile(r"\b(?:HYPERLINK|TOC)\b")  # of a field's instruction
 IN_A_RUN = {"tab": Role.EDGE, "ptab": Role.EDGE, "br": Role.BREAK, "cr": Role.BREAK, "sym": Role.OBJECT}
 IN_A_RUN |= dict.fromkeys(("drawing", "pict", "object"), Role.FIGURE)
 CHARACTERS = {"noBreakHyphen": "\u2011", "softHyphen": "\xad"}
@@ -64,28 +66,38 @@ class WordPart(XmlSource):
                 self._paragraph_count += 1
                 content = [child for child in node.children if self._local(child) != "pPr"]
                 self._longest_opening = 0
-                style, pieces = self._content(content)
-                self.growth += self._longest_opening * len(pieces)
-                if passage := self._add_passage(pieces, self._write):
-                    passage.span = (content[0].start, content[-1].end)
-                    self._styles[passage], self.paragraphs[passage] = style, self._paragraph_count
+                self._add_content(content)
+
+    def _add_content(self, nodes: list[Node]) -> None:
+        style, pieces = self._content(nodes)
+        self.growth += self._longest_opening * len(pieces)
+        if passage := self._add_passage(pieces, self._write):
+            passage.span = (nodes[0].start, nodes[-1].end)
+            self._styles[passage], self.paragraphs[passage] = style, self._paragraph_count
 
     def _content(self, nodes: list[Node]) -> tuple[Style | None, list[Piece]]:
         """The style of most of the text, and the pieces, in which each other style is a span."""
         items: list[Item] = []
         for node in nodes:
             name = self._local(node)
+            is_container = name in CONTAINERS or SHOWS_PROSE.search(node.attributes.get(f"{self._prefix}instr", ""))
             if name == "r":
                 items += self._run(node)
-            elif name in CONTAINERS and (inner := self._inside(node)):
+            elif name == "sdt":  # a form's control, which none of its words may leave
+                self._add_content(self._inside(node))
+                items.append((None, Piece(Role.OBJECT, node.start, node.end)))
+            elif is_container and (inner := self._inside(node)):
                 style, pieces = self._content(inner)
                 opening = Piece(Role.OPEN, node.start, inner[0].start, name)
                 self._styles[opening] = style
                 items += [(None, each) for each in (opening, *pieces, Piece(Role.CLOSE, inner[-1].end, node.end, name))]
             elif name not in STALE:
                 is_object = name == "fldSimple" or node.name.endswith(":oMath")
-                items.append((None, Piece(Role.OBJECT if is_object else Role.MARK, node.start, node.end)))
-        return self._with_styles(self._with_fields(items))
+                label = f"{name} {node.attributes.get(f'{self._prefix}id')}"
+                items.append((None, Piece(Role.OBJECT if is_object else Role.MARK, node.start, node.end, label)))
+        items = self._with_fields(items)
+        _pair_ranges([piece for _, piece in items])
+        return self._with_styles(items)
 
     def _inside(self, node: Node) -> list[Node]:
         if self._local(node) == "sdt":
@@ -148,7 +160,7 @@ class WordPart(XmlSource):
         instruction = "".join(self.source[each.start : each.end] for _, each in items[:length])
         if length == len(items):  # it shows nothing, as an index entry, or shows only once Word has filled it in
             return [(None, self._merged(Role.MARK, items))]
-        if "HYPERLINK" not in re.sub("<[^>]*>", "", instruction):
+        if not SHOWS_PROSE.search(re.sub("<[^>]*>", "", instruction)):
             return [(None, self._merged(Role.OBJECT, items))]
         opening, closing = self._merged(Role.OPEN, items[:length]), self._merged(Role.CLOSE, items[-1:])
         self._styles[opening], pieces = self._with_styles(items[length:-1])
@@ -202,7 +214,7 @@ class WordPart(XmlSource):
 
     def _follow(self, piece: Piece, styles: list[Style | None]) -> None:
         if piece.role is Role.OPEN:
-            styles.append(self._styles[piece] or styles[-1])
+            styles.append(self._styles.get(piece) or styles[-1])
         elif piece.role is Role.CLOSE and len(styles) > 1:
             styles.pop()
 
@@ -212,6 +224,21 @@ class WordPart(XmlSource):
     def _as_run_content(self, text: str) -> str:
         prefix = self._prefix
         return f'<{prefix}t xml:space="preserve">{fit_for_xml(ESCAPE(text))}</{prefix}t></{prefix}r>'
+
+
+def _pair_ranges(pieces: list[Piece]) -> None:
+    """A bookmark or a comment is a span, unless it leaves its paragraph or crosses other markup."""
+    depth, begun = 0, list[Piece]()
+    for piece in pieces:
+        depth += (piece.role is Role.OPEN) - (piece.role is Role.CLOSE)
+        if depth or piece.role is not Role.MARK:
+            continue
+        name, _, number = piece.text.partition(" ")
+        if name in RANGES:
+            piece.text = f"{RANGES[name]} {number}"
+            begun.append(piece)
+        elif begun and piece.text == begun[-1].text:
+            begun.pop().role, piece.role = Role.OPEN, Role.CLOSE
 
 
 def _instruction_length(items: list[Item]) -> int:

@@ -1,11 +1,13 @@
 """Any XML. With no schema to ask, an element is inline if there is text beside it."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 
 from dragoman.formats.document import Languages, Translations
 from dragoman.formats.entities import attributes, escaper, fit_for_xml, is_language
 from dragoman.formats.html import BLOCKS
+from dragoman.formats.items import parted
 from dragoman.formats.passage import Passage, Piece, Role, Written
 from dragoman.formats.xml_tree import CDATA, COMMENT, Node, XmlSource
 from dragoman.text.edits import Edit, Span
@@ -19,7 +21,12 @@ XML_BLOCKS = (BLOCKS - {"option", "address", "menu", "dir", "search"}) | {
 }
 REFUSALS = {"translate": "no", "its:translate": "no", "translatable": "false"}
 PROLOG = re.compile(r"\s*<(?:\?xml\s|!DOCTYPE)")
+HTML_NAMES = "|".join([*sorted(BLOCKS), "a|abbr|b|br|cite|code|del|em|font|i|img|ins|q|s|small|span|strong|sub|sup|u"])
+TAG = re.compile(rf"<(/?)({HTML_NAMES})(?:\s[^<>]{{0,2000}}+|/)?>", re.IGNORECASE)
+ESCAPED_TAG = re.compile(rf"&lt;(/?)({HTML_NAMES})(?:\s(?:(?!&[lg]t;)[^>]){{0,2000}}+|/)?(?:&gt;|>)", re.IGNORECASE)
 BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
+
+Plain = Callable[[int, int], Iterable[Piece]]
 
 
 class Xml(XmlSource):
@@ -46,7 +53,7 @@ class Xml(XmlSource):
         # An element that is itself inline passes that on: <b><i>word</i></b>
         is_mixed = is_mixed or bool(self._pieces) or any(child.name == CDATA for child in node.children)
         for start, end, child in node.gaps():
-            self._add_text(self._character_data(start, end, flows=flows))
+            self._add_text(self._with_html(start, end, ESCAPED_TAG, partial(self._character_data, flows=flows)))
             if child is None:
                 break
             is_inline = self._is_inline(child, is_beside_text=is_mixed)
@@ -54,7 +61,8 @@ class Xml(XmlSource):
                 self._pieces.append(Piece(Role.MARK, child.start, child.end))
             elif child.name == CDATA:
                 self._pieces.append(Piece(Role.OPEN, child.start, child.inner_start, CDATA))
-                self._add_text(iter((self._flowing_text if flows else self._text)(child.inner_start, child.inner_end)))
+                plain = self._flowing_text if flows else self._text
+                self._add_text(self._with_html(child.inner_start, child.inner_end, TAG, plain))
                 self._pieces.append(Piece(Role.CLOSE, child.inner_end, child.end, CDATA))
             elif not is_inline:
                 self._flush()
@@ -87,6 +95,17 @@ class Xml(XmlSource):
         is_named = not {node.name, node.name.rpartition(":")[2]}.isdisjoint(self.options.ignore_tags)
         return is_named or any(node.attributes.get(name) == value for name, value in REFUSALS.items())
 
+    def _with_html(self, start: int, end: int, tag: re.Pattern[str], plain: Plain) -> Iterator[Piece]:
+        """Feeds hold HTML as text. It is known by an end tag, since a start tag alone may just be talked about."""
+        tags = list(tag.finditer(self.source, start, end))
+        for each in tags if any(each[1] for each in tags) else ():
+            name = each[2].lower()
+            role = {"br": Role.BREAK, "img": Role.FIGURE}.get(name, Role.CLOSE if each[1] else Role.OPEN)
+            yield from plain(start, each.start())
+            yield Piece(Role.EDGE if name in BLOCKS else role, *each.span(), name)
+            start = each.end()
+        yield from plain(start, end)
+
     def _add_text(self, pieces: Iterator[Piece]) -> None:
         for piece in pieces:
             if piece.role is Role.SPACE and BLANK_LINE.search(self.source, piece.start, piece.end):
@@ -95,7 +114,7 @@ class Xml(XmlSource):
 
     def _flush(self) -> None:
         pieces, self._pieces = self._pieces, []
-        self._add_passage(pieces, self._write)
+        self._add_passage(list(parted(pieces, lambda name: name not in (CDATA, "b", "i", "u", "span"))), self._write)
 
     def _other_edits(self, translations: Translations, languages: Languages) -> Iterator[Edit]:
         yield from self._declaration_edits()
