@@ -1,24 +1,56 @@
+# docker build -t dragoman .                     the CPU image
+# docker build -t dragoman:cuda --target cuda .  the GPU image; PyTorch brings CUDA's libraries
+# BASE is any Debian or Ubuntu image that has Python 3.11 or newer, with venv and its headers.
 ARG BASE=python:3.11-slim
 
-FROM ${BASE} AS build
-RUN python3 -m venv /opt/dragoman
-COPY deploy/install-torch.sh /src/
-RUN PIP_NO_CACHE_DIR=1 sh /src/install-torch.sh /opt/dragoman/bin/python
+FROM ${BASE} AS source
 COPY pyproject.toml README.md LICENSE /src/
 COPY checkpoints /src/checkpoints
 COPY model /src/model
 COPY service /src/service
-RUN /opt/dragoman/bin/python -m pip install --quiet --no-cache-dir /src
 
-FROM ${BASE}
-RUN useradd --uid 10001 --no-create-home dragoman && install --directory --owner dragoman /data
-COPY --from=build /opt/dragoman /opt/dragoman
-# Downloaded models and compiled kernels both go under XDG_CACHE_HOME.
-ENV PATH=/opt/dragoman/bin:$PATH XDG_CACHE_HOME=/data DRAGOMAN_HOST=0.0.0.0
-USER 10001
+FROM ${BASE} AS environment
+ENV PIP_NO_CACHE_DIR=1
+RUN python3 -m venv /opt/dragoman
+COPY deploy/install-torch.sh deploy/bake-models.sh /deploy/
+
+FROM environment AS build-cpu
+RUN sh /deploy/install-torch.sh /opt/dragoman/bin/python cpu
+COPY --from=source /src /src
+RUN /opt/dragoman/bin/python -m pip install --quiet /src
+ARG MODELS=""
+RUN sh /deploy/bake-models.sh /opt/dragoman ${MODELS}
+
+FROM environment AS build-cuda
+RUN sh /deploy/install-torch.sh /opt/dragoman/bin/python cuda
+COPY --from=source /src /src
+RUN /opt/dragoman/bin/python -m pip install --quiet /src
+ARG MODELS=""
+RUN sh /deploy/bake-models.sh /opt/dragoman ${MODELS}
+
+FROM ${BASE} AS runtime
+# Any user of the group root may write too, since OpenShift picks the user itself.
+RUN useradd --uid 10001 --gid 0 --no-create-home --home-dir /data dragoman \
+    && install --directory --owner dragoman --group 0 --mode 775 /data
+COPY deploy/healthcheck.py /opt/
+# Downloaded models and compiled kernels, Triton's too, all go under HOME.
+ENV PATH=/opt/dragoman/bin:$PATH HOME=/data DRAGOMAN_HOST=0.0.0.0 DRAGOMAN_BAKED_MODELS=/opt/dragoman/models
 WORKDIR /srv
 VOLUME /data
 EXPOSE 8000
-HEALTHCHECK CMD ["python", "-c", "import http.client as h, sys; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/health'); sys.exit(c.getresponse().status != 200)"]
+HEALTHCHECK --interval=15s --timeout=5s --start-period=60s CMD ["python", "-I", "-S", "/opt/healthcheck.py"]
 ENTRYPOINT ["dragoman"]
 CMD ["serve"]
+
+FROM runtime AS cuda
+# Triton compiles its launchers with a C compiler, at run time.
+RUN apt-get update --quiet=2 \
+    && apt-get install --quiet=2 --yes --no-install-recommends gcc libc6-dev \
+    && rm -rf /var/lib/apt/lists/*
+COPY --from=build-cuda /opt/dragoman /opt/dragoman
+ENV DRAGOMAN_DEVICE=cuda NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+USER 10001
+
+FROM runtime AS cpu
+COPY --from=build-cpu /opt/dragoman /opt/dragoman
+USER 10001

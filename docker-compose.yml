@@ -1,13 +1,62 @@
+# docker compose up                        the CPU server
+# docker compose up gpu                    the GPU server
+# docker compose --profile monitoring up   with Prometheus
+#
+# DRAGOMAN_* settings go in a file named .env beside this one, and so do PUBLISH, BASE and MODELS.
+
+x-server: &server
+  env_file:
+    - path: .env
+      required: false
+  environment:
+    DRAGOMAN_HOST: 0.0.0.0 # inside the container; PUBLISH is the address outside it
+    DRAGOMAN_PORT: "8000"
+  volumes:
+    - data:/data
+    - ./checkpoints:/srv/checkpoints:ro
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  restart: unless-stopped
+  stop_grace_period: 45s # --drain-timeout, and up to 10 s for the workers' last steps and the last replies
+  logging:
+    driver: local # which rotates
+
+x-arguments: &arguments
+  BASE: ${BASE:-python:3.11-slim}
+  MODELS: ${MODELS:-}
+
 services:
   dragoman:
-    build: .
-    ports:
-      - "127.0.0.1:8000:8000"
+    <<: *server
+    build: { context: ., target: cpu, args: *arguments }
+    ports: ["${PUBLISH:-127.0.0.1:8000}:8000"]
+
+  gpu:
+    <<: *server
+    profiles: [gpu]
+    build: { context: ., target: cuda, args: *arguments }
+    # A port of its own, since `--profile gpu up` starts both servers.
+    ports: ["${PUBLISH_GPU:-127.0.0.1:8001}:8000"]
+    networks:
+      default:
+        aliases: [dragoman]
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - { driver: nvidia, count: 1, capabilities: [gpu] }
+
+  prometheus:
+    profiles: [monitoring]
+    image: prom/prometheus:v3.5.0
+    ports: ["127.0.0.1:9090:9090"]
     volumes:
-      - data:/data
-      - ./checkpoints:/srv/checkpoints:ro
-    stop_grace_period: 40s # past --drain-timeout
+      - ./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - metrics:/prometheus
     restart: unless-stopped
 
 volumes:
   data:
+  metrics:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import torch
 
-from dragoman.batcher import Job, QueueLimits
+from dragoman.admission import QueueLimits
+from dragoman.batcher import Job
 from dragoman.budget import Footprint, batching_policy, divide_gpu_memory, divide_memory
 from dragoman.engine import Engine, ModelBackends
 from dragoman.errors import DragomanError

@@ -1,10 +1,11 @@
 #!/bin/sh
-# Installs PyTorch for the given Python. Without a GPU it takes the CPU build, which is gigabytes smaller.
+# install-torch.sh PYTHON [cpu|cuda]. By default it takes the CPU build, which is gigabytes smaller, if there is no GPU.
 set -eu
 version=2.13.0
 pip="$1 -m pip install --quiet"
+wanted=${2:-$(nvidia-smi >/dev/null 2>&1 && echo cuda || echo cpu)}
 
-if ! nvidia-smi >/dev/null 2>&1 && [ "$(uname -s)" = Linux ]; then
+if [ "$wanted" = cpu ] && [ "$(uname -s)" = Linux ]; then
     echo "Installing the CPU build of PyTorch $version."
     # First from wherever pip already looks, such as a mirror, and then from PyTorch's own index.
     $pip "torch==$version+cpu" 2>/dev/null && exit
@@ -12,4 +13,5 @@ if ! nvidia-smi >/dev/null 2>&1 && [ "$(uname -s)" = Linux ]; then
     echo "It could not be had, so the ordinary build takes its place."
 fi
 echo "Installing PyTorch $version."
-$pip "torch==$version"
+# Three signs ask for just this build, where two would also take a CPU build that a mirror has.
+$pip "torch===$version"

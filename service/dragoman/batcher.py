@@ -3,9 +3,11 @@
 Each worker has a lane: a batch that sentences join and leave at any step. The rules for joining are these.
 
 1. The caller with the fewest rows goes first, however many requests each has. Of its requests, one with nothing running
-   goes first, in order of arrival. The others then take turns, a sentence each.
+   goes first, in order of arrival. The others then take turns, a sentence each. In a crowd, every other turn is the
+   eldest's, so that a flood of newcomers cannot starve a request that was accepted.
 2. Nothing overtakes a sentence that does not fit, so a large one cannot starve.
 3. A request that is already running leaves an eighth of each lane free, so a newcomer need not wait for a document.
+   A crowd would take that room at once, so then none is left.
 4. A round admits a bounded number of source tokens, so the encoder never holds up the live sentences for long.
 5. A lane takes no more than its share of the waiting sentences, so that the other workers get some too.
 6. While one lane can hold all the work in a few rows, the others stay empty, and their workers help with its steps.
@@ -18,6 +20,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dragoman.admission import Backlog, Pace, QueueLimits, is_refused, work_of
 from dragoman.cache import TranslationCache, key_of
 from dragoman.errors import DragomanError, queue_full
 from dragoman.turns import Turns
@@ -28,10 +31,14 @@ RESERVE = 8  # one part in this many
 REUSED_AT_ONCE = 256  # sentences, since the lock is held meanwhile
 
 
-@dataclass(frozen=True)
-class QueueLimits:
-    requests: int
-    tokens: int
+@dataclass
+class Totals:
+    """Since the start."""
+
+    sentences: int = 0
+    source_tokens: int = 0
+    target_tokens: int = 0
+    reused: int = 0
 
 
 @dataclass(eq=False)
@@ -42,14 +49,17 @@ class Job:
     on_result: Callable[[int, list[Hypothesis]], None]
     on_failure: Callable[[DragomanError], None]
     caller: Hashable = None
+    on_first_turn: Callable[[], None] | None = None
     admitted: int = 0
     running: dict[int, "Seat"] = field(default_factory=dict)  # by ticket
     waiting_tokens: int = field(init=False)
     waiting_rows: int = field(init=False)
+    waiting_work: int = field(init=False)
 
     def __post_init__(self) -> None:
         self.waiting_tokens = sum(len(sentence.source) for sentence in self.sentences)
         self.waiting_rows = sum(sentence.beam_size for sentence in self.sentences)
+        self.waiting_work = sum(work_of(len(sentence.source), sentence.beam_size) for sentence in self.sentences)
 
 
 @dataclass(eq=False)
@@ -103,23 +113,30 @@ class Batcher:
         self.policy = policy or Policy()
         self.lanes = [Lane(capacity.rows, capacity.blocks) for _ in range(workers)]
         self.admitting = True  # not while the model is unloaded, or about to be
-        self.waiting_sentences = self.waiting_tokens = self.waiting_rows = 0
+        self.waiting_sentences = self.waiting_tokens = self.waiting_rows = self.waiting_work = 0
+        self.totals, self.pace = Totals(), Pace()
         self._turns: Turns[Job] = Turns()
         self._tickets = itertools.count()
         self._cache = TranslationCache(self.policy.cache_size) if self.policy.cache_size else None
         self._in_flight: dict[bytes, Seat] = {}  # by key; empty without a cache
 
+    @property
+    def backlog(self) -> Backlog:
+        return Backlog(len(self._turns), self.waiting_tokens, self.waiting_work)
+
+    def is_full_for(self, caller: Hashable, request: Backlog) -> bool:
+        turns = self._turns
+        own = Backlog(turns.length(caller), turns.tokens[caller], turns.work[caller])
+        return is_refused(request, own, self.backlog, turns.callers_with(caller), self.limits, self.pace.per_second)
+
     def submit(self, job: Job) -> list[Answer]:
         """Queue a job or refuse it."""
-        if self._is_full_for(job):
+        if self.is_full_for(job.caller, Backlog(1, job.waiting_tokens, job.waiting_work)):
             raise queue_full()
         answers: list[Answer] = []
         if job.sentences:
             self._turns.add(job.caller, job, is_running=False)
-            self._turns.tokens[job.caller] += job.waiting_tokens
-            self.waiting_sentences += len(job.sentences)
-            self.waiting_tokens += job.waiting_tokens
-            self.waiting_rows += job.waiting_rows
+            self._count_job(job, 1)
             self._reuse(job, REUSED_AT_ONCE, answers)
         return answers
 
@@ -128,7 +145,7 @@ class Batcher:
         job.sentences.append(sentence)
         self._count_waiting(job, sentence, 1)
         if not self._turns.holds(job.caller, job):
-            self._turns.add(job.caller, job, is_running=bool(job.running))
+            self._turns.add(job.caller, job, is_running=bool(job.running), is_eldest=True)
         answers: list[Answer] = []
         self._reuse(job, 1, answers)
         return answers
@@ -137,11 +154,8 @@ class Batcher:
         """Drop whatever is left of a job. Its rows and blocks serve others from each lane's next round."""
         if self._turns.holds(job.caller, job):
             self._turns.remove(job.caller, job)
-            self._turns.tokens[job.caller] -= job.waiting_tokens
-            self.waiting_sentences -= len(job.sentences) - job.admitted
-            self.waiting_tokens -= job.waiting_tokens
-            self.waiting_rows -= job.waiting_rows
-            job.admitted, job.waiting_tokens, job.waiting_rows = len(job.sentences), 0, 0
+            self._count_job(job, -1)
+            job.admitted, job.waiting_tokens, job.waiting_rows, job.waiting_work = len(job.sentences), 0, 0, 0
         while job.running:
             _, seat = job.running.popitem()
             self._turns.rows[job.caller] -= seat.sentence.beam_size
@@ -185,19 +199,22 @@ class Batcher:
                     self._turns.add(job.caller, job, is_running=False)
         return answers
 
+    def note_step(self, lane: Lane, results: Mapping[int, list[Hypothesis]], now: float) -> None:
+        """Count what a step has ended, before `finish`."""
+        work = 0
+        for ticket in results.keys() & lane.seats.keys():
+            sentence = lane.seats[ticket].sentence
+            work += work_of(len(sentence.source), sentence.beam_size)
+            self.totals.sentences += 1
+            self.totals.source_tokens += len(sentence.source)
+            self.totals.target_tokens += len(results[ticket][0].tokens)
+        self.pace.note(work, now, is_behind=self.admitting and self.waiting_sentences > 0)
+
     def jobs(self, lane: Lane | None = None) -> set[Job]:
         """The jobs that run in one lane, or without a lane, every job."""
         seats = [seat for each in ([lane] if lane else self.lanes) for seat in each.seats.values()]
         seated = {job for seat in seats for job in seat.claims}
         return seated if lane else {*seated, *self._turns}
-
-    def _is_full_for(self, job: Job) -> bool:
-        """Long jobs cannot crowd out short ones, nor one caller another: it may always have its share of the queue."""
-        turns, limits, callers = self._turns, self.limits, self._turns.callers_with(job.caller)
-        requests, tokens = turns.length(job.caller), turns.tokens[job.caller] + job.waiting_tokens
-        too_many = min(len(turns), requests * callers) >= limits.requests
-        too_long = min(self.waiting_tokens + job.waiting_tokens, tokens * callers) > limits.tokens
-        return requests > 0 and (too_many or (too_long and job.waiting_tokens > ROUND_TOKENS))
 
     def _share(self, lane: Lane) -> int:
         """How many of the waiting sentences a lane may take."""
@@ -213,7 +230,7 @@ class Batcher:
 
     def _fits(self, lane: Lane, job: Job, sentence: Sentence) -> bool:
         spare_rows, spare_blocks = lane.free_rows - sentence.beam_size, lane.free_blocks - sentence.blocks
-        if job.running and lane.seats:
+        if job.running and lane.seats and not self._turns.is_crowded(job.caller):
             return spare_rows >= self.capacity.rows // RESERVE and spare_blocks >= self.capacity.blocks // RESERVE
         return spare_rows >= 0 and spare_blocks >= 0
 
@@ -227,6 +244,7 @@ class Batcher:
             elif key not in self._in_flight:
                 break
             self._take_turn(job, self._in_flight.get(key))
+        self.totals.reused += job.admitted - first
         return job.admitted - first
 
     def _take_turn(self, job: Job, seat: Seat | None) -> None:
@@ -236,19 +254,32 @@ class Batcher:
             seat.claims.setdefault(job, []).append(job.admitted)
             job.running[seat.ticket] = seat
         self._count_waiting(job, job.sentences[job.admitted], -1)
+        if job.on_first_turn and not job.admitted:
+            job.on_first_turn()
         job.admitted += 1
-        self._turns.note_turn(job.caller)
+        self._turns.note_turn(job.caller, job)
         if job.admitted < len(job.sentences):
             self._turns.add(job.caller, job, is_running=bool(job.running))
         else:
             self._turns.remove(job.caller, job)
 
+    def _count_job(self, job: Job, sign: int) -> None:
+        self._turns.tokens[job.caller] += sign * job.waiting_tokens
+        self._turns.work[job.caller] += sign * job.waiting_work
+        self.waiting_sentences += sign * (len(job.sentences) - job.admitted)
+        self.waiting_tokens += sign * job.waiting_tokens
+        self.waiting_rows += sign * job.waiting_rows
+        self.waiting_work += sign * job.waiting_work
+
     def _count_waiting(self, job: Job, sentence: Sentence, sign: int) -> None:
+        work = work_of(len(sentence.source), sentence.beam_size)
         self.waiting_sentences += sign
         self._turns.tokens[job.caller] += sign * len(sentence.source)
+        self._turns.work[job.caller] += sign * work
         for books in (job, self):
             books.waiting_tokens += sign * len(sentence.source)
             books.waiting_rows += sign * sentence.beam_size
+            books.waiting_work += sign * work
 
     def _seat(self, lane: Lane, sentence: Sentence) -> Seat:
         seat = Seat(next(self._tickets), lane, sentence, key_of(sentence) if self._cache else b"")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncGenerator, Generator, Iterable, Iterator, Mapping
 from contextlib import aclosing, closing, contextmanager
 from typing import Any, Generic, Self, TypeVar, Unpack, overload
@@ -23,6 +24,7 @@ from dragoman.calls import (
     upload_of,
 )
 from dragoman.errors import DragomanError
+from dragoman.retries import Retries
 from dragoman.schemas import (
     Attention,
     Delta,
@@ -41,17 +43,26 @@ from dragoman.schemas import (
 R = TypeVar("R", bound=BaseModel)
 DEFAULT_URL = "http://127.0.0.1:8000"
 DEFAULT_TIMEOUT = 610.0  # a little past the server's own, whose error says more
+DEFAULT_RETRY_FOR = 90.0  # past the minute of a rate limit
 TEXT_EVENTS: dict[bytes, type[Delta | TranslationReply]] = {b"delta": Delta, b"done": TranslationReply}
 FILE_EVENTS: dict[bytes, type[Progress | TranslatedFile]] = {b"progress": Progress, b"done": TranslatedFile}
 
 
 class Client(Calls):
-    """`timeout` is the longest silence to wait through, in seconds, or None for no limit."""
+    """`timeout` is the longest silence to wait through, in seconds, or None for no limit.
+
+    A request that is refused with 429 or 503, or whose connection breaks, is sent again for up to `retry_for` seconds.
+    """
 
     def __init__(
-        self, url: str = DEFAULT_URL, *, api_key: str | None = None, timeout: float | None = DEFAULT_TIMEOUT
+        self,
+        url: str = DEFAULT_URL,
+        *,
+        api_key: str | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        retry_for: float = DEFAULT_RETRY_FOR,
     ) -> None:
-        self._url = url
+        self._url, self._retry_for = url, retry_for
         with _transport_errors(url):
             self._http = httpx.Client(**_connection(url, api_key, timeout))
 
@@ -71,14 +82,13 @@ class Client(Calls):
         return self._call(Attention, "/attention", fields)
 
     def _picture(self, fields: Fields) -> str:
-        with _transport_errors(self._url):
-            return _accepted(self._http.request(**_request(self._http, "/attention", fields))).text
+        return self._send("/attention", fields).text
 
     def _stream(self, fields: Fields) -> Generator[Delta | TranslationReply, None, None]:
-        return self._events(_EventReader(TEXT_EVENTS), _request(self._http, "/translate", fields))
+        return self._events(TEXT_EVENTS, _request(self._http, "/translate", fields))
 
     def _translate_file(self, upload: Upload, fields: Fields, on_progress: OnProgress) -> TranslatedFile:
-        with closing(self._events(_EventReader(FILE_EVENTS), _upload(self._http, upload, fields))) as events:
+        with closing(self._events(FILE_EVENTS, _upload(self._http, upload, fields))) as events:
             for event in events:
                 if isinstance(event, TranslatedFile):
                     result = event
@@ -86,27 +96,48 @@ class Client(Calls):
                     on_progress(event)
         return result
 
-    def _events(self, events: "_EventReader[R]", request: dict[str, Any]) -> Generator[R, None, None]:
-        with _transport_errors(self._url), self._http.stream(**request) as response:
-            if not response.is_success:
-                response.read()
-                raise _refusal(response)
-            for chunk in response.iter_bytes():
-                yield from events.feed(chunk)
-        events.check_complete()
+    def _events(self, kinds: Mapping[bytes, type[R]], request: dict[str, Any]) -> Generator[R, None, None]:
+        retries = Retries(self._retry_for)
+        while True:
+            events = _EventReader(kinds)
+            try:
+                with _transport_errors(self._url), self._http.stream(**request) as response:
+                    if not response.is_success:
+                        response.read()
+                        raise _refusal(response)
+                    for chunk in response.iter_bytes():
+                        yield from events.feed(chunk)
+                return events.check_complete()
+            except DragomanError as error:
+                if events.has_told_text:
+                    raise
+                time.sleep(retries.wait_after(error))
 
     def _call(self, reply: type[R], path: str, fields: Fields | None = None) -> R:
-        with _transport_errors(self._url):
-            return _parse_response(reply, self._http.request(**_request(self._http, path, fields)))
+        return _parse(reply, self._send(path, fields).content)
+
+    def _send(self, path: str, fields: Fields | None) -> httpx.Response:
+        retries = Retries(self._retry_for)
+        while True:
+            try:
+                with _transport_errors(self._url):
+                    return _accepted(self._http.request(**_request(self._http, path, fields)))
+            except DragomanError as error:
+                time.sleep(retries.wait_after(error))
 
 
 class AsyncClient:
     """`Client` for asyncio, with the same methods."""
 
     def __init__(
-        self, url: str = DEFAULT_URL, *, api_key: str | None = None, timeout: float | None = DEFAULT_TIMEOUT
+        self,
+        url: str = DEFAULT_URL,
+        *,
+        api_key: str | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        retry_for: float = DEFAULT_RETRY_FOR,
     ) -> None:
-        self._url = url
+        self._url, self._retry_for = url, retry_for
         with _transport_errors(url):
             self._http = httpx.AsyncClient(**_connection(url, api_key, timeout))
 
@@ -126,7 +157,7 @@ class AsyncClient:
         self, text: str | Iterable[str], target: str, **options: Unpack[TranslationOptions]
     ) -> AsyncGenerator[Delta | TranslationReply, None]:
         request = _request(self._http, "/translate", translation_fields(text, target, options, stream=True))
-        async with aclosing(self._events(_EventReader(TEXT_EVENTS), request)) as events:
+        async with aclosing(self._events(TEXT_EVENTS, request)) as events:
             async for event in events:
                 yield event
 
@@ -140,7 +171,7 @@ class AsyncClient:
         **options: Unpack[FileOptions],
     ) -> TranslatedFile:
         request = _upload(self._http, await asyncio.to_thread(upload_of, file, filename), {"target": target, **options})
-        async with aclosing(self._events(_EventReader(FILE_EVENTS), request)) as events:
+        async with aclosing(self._events(FILE_EVENTS, request)) as events:
             async for event in events:
                 if isinstance(event, TranslatedFile):
                     result = event
@@ -152,9 +183,7 @@ class AsyncClient:
         return await self._call(Attention, "/attention", attention_fields(text, target, options, "json"))
 
     async def attention_svg(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> str:
-        with _transport_errors(self._url):
-            request = _request(self._http, "/attention", attention_fields(text, target, options, "svg"))
-            return _accepted(await self._http.request(**request)).text
+        return (await self._send("/attention", attention_fields(text, target, options, "svg"))).text
 
     async def languages(self) -> list[Language]:
         return (await self._call(LanguagesReply, "/languages")).languages
@@ -172,19 +201,36 @@ class AsyncClient:
         await self.close()
 
     async def _call(self, reply: type[R], path: str, fields: Fields | None = None) -> R:
-        with _transport_errors(self._url):
-            return _parse_response(reply, await self._http.request(**_request(self._http, path, fields)))
+        return _parse(reply, (await self._send(path, fields)).content)
 
-    async def _events(self, events: "_EventReader[R]", request: dict[str, Any]) -> AsyncGenerator[R, None]:
-        with _transport_errors(self._url):
-            async with self._http.stream(**request) as response:
-                if not response.is_success:
-                    await response.aread()
-                    raise _refusal(response)
-                async for chunk in response.aiter_bytes():
-                    for event in events.feed(chunk):
-                        yield event
-        events.check_complete()
+    async def _send(self, path: str, fields: Fields | None) -> httpx.Response:
+        retries = Retries(self._retry_for)
+        while True:
+            try:
+                with _transport_errors(self._url):
+                    return _accepted(await self._http.request(**_request(self._http, path, fields)))
+            except DragomanError as error:
+                await asyncio.sleep(retries.wait_after(error))
+
+    async def _events(self, kinds: Mapping[bytes, type[R]], request: dict[str, Any]) -> AsyncGenerator[R, None]:
+        retries = Retries(self._retry_for)
+        while True:
+            events = _EventReader(kinds)
+            try:
+                with _transport_errors(self._url):
+                    async with self._http.stream(**request) as response:
+                        if not response.is_success:
+                            await response.aread()
+                            raise _refusal(response)
+                        async for chunk in response.aiter_bytes():
+                            for event in events.feed(chunk):
+                                yield event
+                events.check_complete()
+                return
+            except DragomanError as error:
+                if events.has_told_text:
+                    raise
+                await asyncio.sleep(retries.wait_after(error))
 
 
 class _EventReader(Generic[R]):
@@ -195,6 +241,7 @@ class _EventReader(Generic[R]):
         self._unread = bytearray()
         self._event = b""
         self._complete = False
+        self.has_told_text = False  # after which a second try would tell it twice; progress may begin again
 
     def feed(self, chunk: bytes) -> Iterator[R]:
         self._unread += chunk
@@ -207,6 +254,7 @@ class _EventReader(Generic[R]):
                 self._event = value.strip()
             elif name == b"data" and self._event in self._kinds:
                 self._complete |= self._event == b"done"
+                self.has_told_text |= self._event != b"progress"
                 yield _parse(self._kinds[self._event], value)
             elif name == b"data" and self._event == b"error":
                 error = _parse(ErrorReply, value).error
@@ -214,7 +262,8 @@ class _EventReader(Generic[R]):
 
     def check_complete(self) -> None:
         if not self._complete:
-            raise DragomanError("connection_failed", "The stream ended before the translation did. Send it again.")
+            message = "The stream ended before the translation did. Send it again."
+            raise DragomanError("connection_failed", message) from httpx.ReadError(message)
 
 
 def _connection(url: str, api_key: str | None, timeout: float | None) -> dict[str, Any]:
@@ -266,10 +315,6 @@ def _transport_errors(url: str) -> Iterator[None]:
         raise DragomanError(
             "connection_failed", f"Cannot reach {url} ({cause}). Is the server running there?"
         ) from error
-
-
-def _parse_response(reply: type[R], response: httpx.Response) -> R:
-    return _parse(reply, _accepted(response).content)
 
 
 def _accepted(response: httpx.Response) -> httpx.Response:

@@ -84,6 +84,9 @@ class DocumentDraft:
         text = self.result if isinstance(self.result, str) else source
         return described(text, self.route, self.legs, self.drafts, warnings)
 
+    def warning_codes(self) -> list[str]:
+        return [code for code, _, _ in self._faults]
+
     def located_warnings(self) -> Iterator[TranslationWarning]:
         for code, passage, span in self._faults:
             found = TranslationWarning(code=code, message=MESSAGES[code], location="the file")
@@ -114,8 +117,8 @@ class DocumentRun(Run):
     ) -> None:
         super().__init__([draft for each in documents for draft in each.drafts], engine, loop, aligned=True)
         self.documents, self._request, self._preparer = documents, request, preparer
-        self._links_due = sum(len(each.to_align) for each in documents)
-        self._total = self._open_questions + self._links_due
+        self.links_due = sum(len(each.to_align) for each in documents)
+        self._total = self._open_questions + self.links_due
         self._written = 0  # documents
 
     @property
@@ -140,7 +143,7 @@ class DocumentRun(Run):
         async for _ in super().deltas(PROGRESS_SECONDS):
             if (now := self._loop.time()) >= due:
                 due = now + PROGRESS_SECONDS / 2
-                yield Progress(done=self._total - self._open_questions - self._links_due, total=self._total)
+                yield Progress(done=self._total - self._open_questions - self.links_due, total=self._total)
         yield Progress(done=self._total, total=self._total)
 
     def reply(self) -> TranslationReply:
@@ -148,6 +151,9 @@ class DocumentRun(Run):
         for translation in translations if self._request.alternatives else ():
             translation.alternatives = []
         return TranslationReply(translations=translations)
+
+    def _warning_codes(self) -> list[str]:
+        return [code for document in self.documents for code in document.warning_codes()]
 
     def _delta(self, index: int) -> Delta:
         result = self.documents[index].result
@@ -161,10 +167,10 @@ class DocumentRun(Run):
                 document.links.setdefault(draft, []).extend(
                     WordLink(each.source, each.target, each.weight) for each in links
                 )
-                self._links_due -= 1
+                self.links_due -= 1
             for draft in document.drafts:
                 await self._until_whole(draft)
-            await self._preparer.run(document.write, [draft.text for draft in document.drafts])
+            await self._preparer.run(document.write, [draft.text for draft in document.drafts], is_accepted=True)
             self._written += 1
 
 

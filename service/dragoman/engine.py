@@ -7,24 +7,27 @@ import logging
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 import torch
 
-from dragoman.batcher import Answer, Batcher, Job, Policy, QueueLimits
+from dragoman.admission import Backlog, Pace, QueueLimits
+from dragoman.batcher import Answer, Batcher, Job, Policy
 from dragoman.errors import DragomanError, draining
+from dragoman.watchdog import Watchdog
 from dragoman_model.backends.device import is_lost, is_out_of_memory
 from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Sentence
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-MAX_CHORES = 64
 MAX_HELPERS = 3  # for one step: the parts of a small product would be too small for more
-STUCK_SECONDS = 120.0
 DRAINING_SECONDS = 0.01  # between two looks at a model that is to leave
 CPU = torch.device("cpu")
 
@@ -48,18 +51,18 @@ class Engine:
         workers = workers or len(next(iter(models.values())).backends)
         self._device = device
         self._models = {name: model for name, model in models.items() if model.backends}  # least recently used first
-        self._batchers = {
-            name: Batcher(model.capacity, workers, limits, model.policy) for name, model in models.items()
-        }
-        for name, batcher in self._batchers.items():
+        self.batchers = {name: Batcher(model.capacity, workers, limits, model.policy) for name, model in models.items()}
+        for name, batcher in self.batchers.items():
             batcher.admitting = name in self._models
         self._wanted: dict[str, None] = {}  # not loaded, in the order in which sentences came for them
-        self._chores: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self._chores: deque[tuple[Callable[[], None], Future[Any]]] = deque()
+        self._running_chore: Future[Any] | None = None
+        self.chore_pace = Pace()
         self._helpers: Counter[Helpable] = Counter()
         lock = threading.RLock()
         self._changed, self._demand = threading.Condition(lock), threading.Condition(lock)
         self._stopped: DragomanError | None = None
-        self._busy_since: list[float | None] = [None] * workers
+        self._watchdog = Watchdog(workers, self._give_up)
         self._threads = [
             threading.Thread(target=self._work, args=(worker, threads_per_worker), name=f"worker-{worker}", daemon=True)
             for worker in range(workers)
@@ -70,26 +73,29 @@ class Engine:
     @property
     def healthy(self) -> bool:
         """False if the GPU is lost, or a worker has died or has been in one round for minutes."""
-        stuck = any(since is not None and time.monotonic() - since > STUCK_SECONDS for since in self._busy_since)
-        return not stuck and (self._stopped is None or self._stopped.code == "draining")
+        return self._stopped is None or self._stopped.code == "draining"
+
+    def is_full_for(self, model: str, caller: Hashable, request: Backlog) -> bool:
+        with self._changed:
+            return self.batchers[model].is_full_for(caller, request)
 
     def submit(self, model: str, job: Job) -> None:
         with self._changed:
             self._refuse_if_stopped()
-            answers = self._batchers[model].submit(job)
+            answers = self.batchers[model].submit(job)
             self._note_work(model, job)
         _deliver(answers)
 
     def extend(self, model: str, job: Job, sentence: Sentence) -> None:
         with self._changed:
             self._refuse_if_stopped()
-            answers = self._batchers[model].extend(job, sentence)
+            answers = self.batchers[model].extend(job, sentence)
             self._note_work(model, job)
         _deliver(answers)
 
     def cancel(self, model: str, job: Job) -> None:
         with self._changed:
-            self._batchers[model].cancel(job)
+            self.batchers[model].cancel(job)
 
     def run(self, chore: Callable[[], T]) -> Future[T]:
         """Queue other work for the model's cores, such as attention maps. It runs between two steps."""
@@ -97,9 +103,8 @@ class Engine:
         with self._changed:
             self._refuse_if_stopped()
             self._chores = deque(entry for entry in self._chores if not entry[1].cancelled())
-            if len(self._chores) >= MAX_CHORES:
-                raise DragomanError("overloaded", "Too many requests wait for attention maps. Try again shortly.")
-            self._chores.append((chore, future))
+            # In the caller's context, so that a fault is logged as that request's.
+            self._chores.append((partial(copy_context().run, self._run_chore, chore, future), future))
             self._rouse()
         return future
 
@@ -107,7 +112,7 @@ class Engine:
         """Blocks until sentences wait for a model that is not loaded. None once the engine has stopped."""
         with self._changed:
             while not self._stopped:
-                self._wanted = {name: None for name in self._wanted if self._batchers[name].waiting_sentences}
+                self._wanted = {name: None for name in self._wanted if self.batchers[name].waiting_sentences}
                 if self._wanted:
                     return next(iter(self._wanted))
                 self._demand.wait()
@@ -116,18 +121,18 @@ class Engine:
     def idle_models(self) -> list[str]:
         """Those that are loaded and have no work, the least recently used first."""
         with self._changed:
-            return [name for name in self._models if not self._batchers[name].jobs()]
+            return [name for name in self._models if not self.batchers[name].jobs()]
 
     def install(self, name: str, model: ModelBackends) -> None:
         with self._changed:
             self._models[name] = model
-            self._batchers[name].policy, self._batchers[name].admitting = model.policy, True
+            self.batchers[name].policy, self.batchers[name].admitting = model.policy, True
             self._wanted.pop(name, None)
             self._rouse()
 
     def remove(self, name: str) -> None:
         """Blocks until the model's running sentences have ended. Those that wait go on waiting, for its return."""
-        batcher = self._batchers[name]
+        batcher = self.batchers[name]
         with self._changed:
             batcher.admitting = False
             while any(lane.seats or lane.leaving for lane in batcher.lanes) and not self._stopped:
@@ -138,13 +143,18 @@ class Engine:
 
     def fail(self, name: str, error: DragomanError) -> None:
         with self._changed:
-            _fail(self._batchers[name], self._batchers[name].jobs(), error)
+            _fail(self.batchers[name], self.batchers[name].jobs(), error)
 
-    def close(self) -> None:
-        """Fail whatever is unfinished, and wait for the workers to end their rounds."""
+    def close(self, patience: float = 120) -> None:
+        """Fail whatever is unfinished, and give the workers so many seconds to end their rounds."""
         self._stop(draining())
+        deadline = time.monotonic() + patience * self.healthy
         for thread in self._threads:
-            thread.join(STUCK_SECONDS)
+            thread.join(max(0, deadline - time.monotonic()))
+
+    def _give_up(self) -> None:
+        logger.critical("A worker is stuck, so /health now fails.")
+        self._stop(DragomanError("engine_fault", "A worker is stuck. Restart the server."))
 
     def _note_work(self, model: str, job: Job) -> None:
         if job.admitted == len(job.sentences):
@@ -163,12 +173,13 @@ class Engine:
     def _stop(self, reason: DragomanError) -> None:
         with self._changed:
             self._stopped = self._stopped or reason
-            for batcher in self._batchers.values():
+            self._watchdog.close()
+            for batcher in self.batchers.values():
                 _fail(batcher, batcher.jobs(), reason)
-            while self._chores:
-                _, future = self._chores.popleft()
-                if future.set_running_or_notify_cancel():
+            for future in filter(None, [self._running_chore, *(future for _, future in self._chores)]):
+                with suppress(InvalidStateError):  # it was cancelled, or has just ended
                     future.set_exception(reason)
+            self._chores.clear()
             self._demand.notify()
             self._rouse()
 
@@ -191,19 +202,24 @@ class Engine:
         chores_resume = 0.0
         while True:
             with self._changed:
-                self._busy_since[worker] = None
+                self._watchdog.note_idle(worker)
                 self._dismiss_idle_helpers(worker)
                 while not (self._stopped or self._models_with_work(worker) or (does_chores and self._chores)):
                     self._help_or_sleep()
                 if self._stopped:
                     return
-                self._busy_since[worker] = now = time.monotonic()
+                self._watchdog.note_round(worker)
+                now = time.monotonic()
                 models = self._models_with_work(worker)
                 chore_is_due = does_chores and self._chores and (not models or now >= chores_resume)
-                chore = self._chores.popleft() if chore_is_due else None
+                chore = None
+                if chore_is_due:
+                    chore, self._running_chore = self._chores.popleft()
             if chore:
                 self._set_paused(worker, paused=True)
-                self._run_chore(*chore)
+                chore()
+                self._running_chore = None
+                self.chore_pace.note(1, time.monotonic(), is_behind=bool(self._chores))
                 self._set_paused(worker, paused=False)
                 chores_resume = 2 * time.monotonic() - now  # decoding gets as much time as the chore took
             for model in models:
@@ -212,7 +228,7 @@ class Engine:
     def _set_paused(self, worker: int, *, paused: bool) -> None:
         """So that the others neither leave new sentences to this worker's lanes, nor wait to help with them."""
         with self._changed:
-            for batcher in self._batchers.values():
+            for batcher in self.batchers.values():
                 batcher.lanes[worker].paused = paused
             self._rouse()
 
@@ -221,7 +237,7 @@ class Engine:
         busy = [
             backend
             for name, model in self._models.items()
-            for backend, lane in zip(model.backends, self._batchers[name].lanes, strict=True)
+            for backend, lane in zip(model.backends, self.batchers[name].lanes, strict=True)
             if lane.seats and not lane.paused and isinstance(backend, Helpable) and self._helpers[backend] < MAX_HELPERS
         ]
         if not busy:
@@ -240,14 +256,14 @@ class Engine:
     def _dismiss_idle_helpers(self, worker: int) -> None:
         for name, model in self._models.items():
             backend = model.backends[worker]
-            if isinstance(backend, Helpable) and not self._batchers[name].lanes[worker].seats:
+            if isinstance(backend, Helpable) and not self.batchers[name].lanes[worker].seats:
                 backend.dismiss()
 
     def _models_with_work(self, worker: int) -> list[str]:
-        return [name for name in self._models if (batcher := self._batchers[name]).has_work(batcher.lanes[worker])]
+        return [name for name in self._models if (batcher := self.batchers[name]).has_work(batcher.lanes[worker])]
 
     def _run_round(self, model: str, worker: int) -> None:
-        batcher = self._batchers[model]
+        batcher = self.batchers[model]
         lane = batcher.lanes[worker]
         with self._changed:
             if model not in self._models:  # it has left since the turns were given out
@@ -264,17 +280,21 @@ class Engine:
             with self._changed:
                 _fail(batcher, batcher.jobs(lane), failure)
             return
-        if results:
-            with self._changed:
-                answers = batcher.finish(lane, results)
-            _deliver(answers)
+        with self._changed:
+            batcher.note_step(lane, results, time.monotonic())
+            answers = batcher.finish(lane, results)
+        _deliver(answers)
 
     def _run_chore(self, chore: Callable[[], T], future: Future[T]) -> None:
-        if future.set_running_or_notify_cancel():
+        if future.done():
+            return
+        with suppress(InvalidStateError):  # meanwhile it was cancelled, or the engine stopped
             try:
-                future.set_result(chore())
+                result = chore()
             except Exception as error:
                 future.set_exception(self._explain(error))
+            else:
+                future.set_result(result)
 
     def _explain(self, error: Exception) -> DragomanError:
         """What to tell the callers. If only a restart can cure the error, the engine stops too."""

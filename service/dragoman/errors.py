@@ -5,6 +5,7 @@ STATUSES = {
     "unauthorized": 401,
     "not_found": 404,
     "method_not_allowed": 405,
+    "request_too_slow": 408,
     "body_too_large": 413,
     "too_many_texts": 413,
     "text_too_long": 413,

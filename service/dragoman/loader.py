@@ -49,8 +49,8 @@ class Loader:
         """The thread ends when the engine is closed."""
         self._thread.start()
 
-    def join(self) -> None:
-        self._thread.join()
+    def join(self, patience: float) -> None:
+        self._thread.join(patience)
 
     def _work(self) -> None:
         torch.set_num_threads(1)  # the other cores go on translating

@@ -10,19 +10,21 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from dragoman.admission import PATIENCE, Backlog, Leave, PassQueue
 from dragoman.aligner import align, aligning_heads
 from dragoman.callers import Caller
 from dragoman.catalog import Catalog
 from dragoman.documents import DocumentDraft, DocumentRun, FileRun, prose_of
 from dragoman.draft import Draft
 from dragoman.engine import Engine
-from dragoman.errors import DragomanError, draining
+from dragoman.errors import DragomanError, draining, queue_full
 from dragoman.explanation import Explanation, Inquiry, check_explainable
 from dragoman.formats.document import NO_HINTS, Document, Hints, Options
 from dragoman.formats.names import KINDS, known_format, translated_name
 from dragoman.formats.opening import open_file, open_texts
 from dragoman.glossaries import fixed_glossaries
 from dragoman.leg import Leg
+from dragoman.metrics import Metrics
 from dragoman.positions import describe_positions
 from dragoman.preparer import Preparer
 from dragoman.routing import Route, Router
@@ -38,6 +40,7 @@ from dragoman.schemas import (
     TranslationRequest,
     Upload,
 )
+from dragoman.served import ServedModel
 from dragoman.settings import Settings
 from dragoman.startup import Started, start_engine
 from dragoman.text.detection import Detection, candidates
@@ -49,6 +52,8 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 R = TypeVar("R", bound=Run)
 PACKING = 20  # about how many times larger a file may be unpacked, to judge how long reading it takes
+CHARACTERS_PER_TOKEN = 4
+LAST_STEPS_SECONDS = 2
 Vet = Callable[[list[Route]], None]
 
 
@@ -65,12 +70,15 @@ class Pipeline:
         self._fixed_terms = fixed_glossaries(settings.glossary)
         self._loaded: Started | None = None
         self._preparer = Preparer(settings.max_queued_requests)
+        self._passes = PassQueue(PATIENCE * settings.timeout)
+        self.metrics = Metrics()
         self._draining = False
         self._in_flight = 0
 
     def load(self) -> None:
         """Blocks until the models are downloaded, loaded and warm."""
         self._loaded = start_engine(self.settings)
+        self.metrics.batchers = self._loaded.engine.batchers
         for pair in self._fixed_terms.keys() - self.catalog.ways.keys():
             logger.warning("There is a glossary from %s to %s, but that pair is not served.", *pair)
 
@@ -117,7 +125,7 @@ class Pipeline:
                     documents = await self._preparer.run(read, request.texts)
                     return await self._start_documents(request, documents, router, ticket, vet)
                 with caller.charged(sum(map(len, request.texts))):
-                    vet(routes := await self._routes(router, request.texts))
+                    vet(routes := await self._routes(router, request.texts, caller, request.beam_size))
                     return await self._start(request, routes, ticket)
 
     async def start_file(
@@ -165,8 +173,9 @@ class Pipeline:
         catalog, engine, _ = self._parts()
         served = catalog.named(request.model)
         async with self.time_limit():
-            model = await _from_files(served.open)
-            return await asyncio.wrap_future(engine.run(lambda: describe_positions(model)))
+            with self._counted(self._wait_for_passes(None, lambda: 1)):
+                model = await _from_files(served.open)
+                return await asyncio.wrap_future(engine.run(lambda: describe_positions(model)))
 
     @asynccontextmanager
     async def _inquiry(self, request: AttentionRequest, caller: Caller) -> AsyncIterator[tuple[Inquiry, Engine]]:
@@ -174,8 +183,8 @@ class Pipeline:
         texts = [request.text, request.translation or ""]
         router = self._admit(request, ["".join(texts)])
         async with self.time_limit() as deadline:
-            with self._counted(), caller.charged(sum(map(len, texts))):
-                [route] = await self._routes(router, [request.text])
+            with self._counted(self._wait_for_passes(caller, lambda: 1)), caller.charged(sum(map(len, texts))):
+                [route] = await self._routes(router, [request.text], caller, request.beam_size)
                 check_explainable(route)
                 [leg] = await _legs(route)
                 inquiry = await self._preparer.run(
@@ -196,14 +205,14 @@ class Pipeline:
         deadline = time.monotonic() + seconds
         while self._in_flight and time.monotonic() < deadline and not hurry():  # noqa: ASYNC110 - `hurry` has no event
             await asyncio.sleep(0.02)
-        await asyncio.to_thread(self.close)
+        await asyncio.to_thread(self.close, LAST_STEPS_SECONDS)
 
-    def close(self) -> None:
-        """Fail every request in flight. Blocks until the workers have ended."""
-        if self._loaded:
-            self._loaded.engine.close()
-            self._loaded.loader.join()
+    def close(self, patience: float = 120) -> None:
+        """Fail every request in flight. Blocks until the workers and then the loader end, up to so long for each."""
         self._preparer.close()
+        if self._loaded:
+            self._loaded.engine.close(patience)
+            self._loaded.loader.join(patience)
 
     @asynccontextmanager
     async def time_limit(self) -> AsyncIterator[float]:
@@ -249,10 +258,21 @@ class Pipeline:
             raise DragomanError("text_too_long", message, "text")
         self.check_ready()
 
-    async def _routes(self, router: Router, texts: Sequence[str]) -> list[Route]:
+    async def _routes(self, router: Router, texts: Sequence[str], caller: Caller, beam_size: int) -> list[Route]:
+        """A full queue refuses here already, by the texts' length, so that a refusal takes little from the others."""
+        engine, size = self._parts().engine, Backlog.of(sum(map(len, texts)) // CHARACTERS_PER_TOKEN, beam_size)
+
+        def is_full(way: Iterable[ServedModel]) -> bool:
+            return any(engine.is_full_for(model.name, caller, size) for model in way)
+
+        if texts and all(map(is_full, router.possible_ways or [()])):
+            raise queue_full()
         if router.stated:
             return [router.stated] * len(texts)
-        return await self._preparer.run(lambda: list(map(router.route, texts)), texts)
+        routes = await self._preparer.run(lambda: list(map(router.route, texts)), texts)
+        if is_full({model for route in routes for model in route.models[1:]}):  # a second leg is never refused later
+            raise queue_full()
+        return routes
 
     async def _start(self, request: TranslationRequest, routes: list[Route], ticket: Ticket) -> Run:
         engine, loop = self._parts().engine, asyncio.get_running_loop()
@@ -277,7 +297,7 @@ class Pipeline:
             return DocumentRun(drafts, request, engine, loop, self._preparer)
 
         with ticket.caller.charged(sum(map(len, texts))):
-            vet(routes := await self._routes(router, texts))
+            vet(routes := await self._routes(router, texts, ticket.caller, request.beam_size))
             legs = {route: await _legs(route) for route in dict.fromkeys(routes)}
             return self._submit(await self._preparer.run(prepare, texts, more=len(request.glossary)), ticket)
 
@@ -288,20 +308,26 @@ class Pipeline:
         return {route: Glossary({}, own, fixed[pair]) if pair in fixed else own for route, pair in pairs.items()}
 
     def _submit(self, run: R, ticket: Ticket) -> R:
-        run.submit(*ticket, self._timeout_error(), on_close=self._leave)
+        place = self._wait_for_passes(ticket.caller, lambda: run.links_due) if run.links_due else None
         self._in_flight += 1
+        run.submit(*ticket, self._timeout_error(), partial(self._leave, place), self.metrics)
         return run
 
+    def _wait_for_passes(self, caller: Caller | None, due: Callable[[], int]) -> Leave:
+        return self._passes.join(caller, due, self._parts().engine.chore_pace.per_second)
+
     @contextmanager
-    def _counted(self) -> Iterator[None]:
+    def _counted(self, place: Leave | None = None) -> Iterator[None]:
         self._in_flight += 1
         try:
             yield
         finally:
-            self._leave()
+            self._leave(place)
 
-    def _leave(self) -> None:
+    def _leave(self, place: Leave | None) -> None:
         self._in_flight -= 1
+        if place:
+            place()
 
     def _timeout_error(self) -> DragomanError:
         message = f"The request took more than {self.settings.timeout:g} s. Send less at once, or raise --timeout."

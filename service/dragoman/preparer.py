@@ -19,20 +19,25 @@ class Preparer:
         self._room = max_waiting
         self._closed = False
 
-    async def run(self, work: Callable[[], T], texts: Sequence[str], more: int = 0) -> T:
+    async def run(self, work: Callable[[], T], texts: Sequence[str], more: int = 0, *, is_accepted: bool = False) -> T:
         """`more` is what else it costs, in characters. Work that is cancelled while it waits is never done."""
         size = more + sum(len(text) + 20 for text in texts)  # even an empty text costs something
         if size <= SHORT:
             return work()
         if self._closed:
             raise draining()
-        if not self._room:
+        if self._room <= 0 and not is_accepted:
             raise queue_full()
         self._room -= 1
         try:
-            return await asyncio.wrap_future((self._pages if size <= LONG else self._books).submit(work))
+            return await asyncio.wrap_future((self._pages if size <= LONG else self._books).submit(self._do, work))
         finally:
             self._room += 1
+
+    def _do(self, work: Callable[[], T]) -> T:
+        if self._closed:
+            raise draining()
+        return work()
 
     def close(self) -> None:
         self._closed = True

@@ -48,6 +48,10 @@ class Router:
                 "source" if self._ways else "target",
             )
 
+    @property
+    def possible_ways(self) -> list[tuple[ServedModel, ...]]:
+        return [self.stated.models] if self.stated else list(dict.fromkeys(self._ways.values()))
+
     def route(self, text: str) -> Route:
         if self.stated:
             return self.stated

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from functools import partial
@@ -13,6 +14,7 @@ from dragoman.callers import Caller
 from dragoman.draft import Draft
 from dragoman.engine import Engine
 from dragoman.errors import DragomanError
+from dragoman.metrics import Metrics
 from dragoman.routing import Route
 from dragoman.schemas import Delta, TranslationReply
 from dragoman_model.decoding.interface import Hypothesis, Sentence
@@ -39,6 +41,7 @@ class Run:
                 askers.append((index, number))
                 sentences.append(sentence)
         self._open_questions = sum(len(askers) for askers, _ in asked.values())
+        self.links_due = sum(len(draft.segments) for draft in drafts) * aligned  # sentences
         self._first_jobs = {model: self._job(*questions) for model, questions in asked.items()}
         # Later questions have a job of their own, so that a sentence's second try does not wait for a whole document.
         self._later_jobs: dict[str, tuple[list[Asker], Job]] = {}
@@ -49,18 +52,24 @@ class Run:
         return [draft.route for draft in self.drafts]
 
     def submit(
-        self, caller: Caller, deadline: float, on_deadline: DragomanError, on_close: Callable[[], object]
+        self,
+        caller: Caller,
+        deadline: float,
+        on_deadline: DragomanError,
+        on_close: Callable[[], object],
+        metrics: Metrics,
     ) -> None:
-        self._caller = caller
+        """`on_close` is called even if the run is refused."""
+        self._caller, self._metrics, self._cleanups = caller, metrics, [on_close]
         try:
             for model, job in self._first_jobs.items():
-                job.caller = caller
+                job.caller, job.on_first_turn = caller, partial(_note_wait, metrics, model, time.monotonic())
                 self._engine.submit(model, job)
         except DragomanError:
             self.close()
             raise
         # A timer, so that the rows are freed on time even if nobody is reading.
-        self._cleanups = [self._loop.call_at(deadline, self._expire, on_deadline).cancel, on_close]
+        self._cleanups.append(self._loop.call_at(deadline, self._expire, on_deadline).cancel)
 
     def close(self) -> None:
         """Free whatever the request still holds. Harmless after its end."""
@@ -94,7 +103,7 @@ class Run:
                 raise DragomanError(message.code, message.message)  # a copy: many requests may get the same one
             if isinstance(message, asyncio.Task):
                 message.result()
-                return
+                break
             (index, number), hypotheses = message
             if question := self.drafts[index].answer(number, hypotheses):
                 self._ask_again((index, number), question)
@@ -103,6 +112,8 @@ class Run:
             self._answered.set()
             for part in self.drafts[index].news():
                 yield Delta(index=index, text=part)
+        for code in self._warning_codes():
+            self._metrics.warnings.labels(code).inc()
 
     def reply(self) -> TranslationReply:
         """The whole reply, once `deltas` is exhausted."""
@@ -115,6 +126,9 @@ class Run:
             return self.reply()
         finally:
             self.close()
+
+    def _warning_codes(self) -> list[str]:
+        return [warning.code for draft in self.drafts for warning in draft.warnings]
 
     def _job(self, askers: list[Asker], sentences: list[Sentence]) -> Job:
         post = partial(_post, self._loop, self._inbox)  # and not `self`, so a run is freed without the cycle collector
@@ -135,6 +149,7 @@ class Run:
         for draft in self.drafts:
             await self._until_whole(draft)
             draft.alignment = await align(draft.stretches(), draft.legs if draft.segments else (), self._engine)
+            self.links_due -= len(draft.segments)
 
     async def _until_whole(self, draft: Draft) -> None:
         while not draft.is_whole:
@@ -144,6 +159,10 @@ class Run:
     def _expire(self, error: DragomanError) -> None:
         self._inbox.put_nowait(error)
         self.close()
+
+
+def _note_wait(metrics: Metrics, model: str, since: float) -> None:
+    metrics.queue_wait.labels(model).observe(time.monotonic() - since)
 
 
 def _post(loop: asyncio.AbstractEventLoop, inbox: Inbox, message: Result | DragomanError) -> None:

@@ -14,6 +14,8 @@ from dragoman.text.languages import canonical_language
 
 Precision = Literal["auto", "int8", "fp32", "bf16", "fp16"]
 GpuBackend = Literal["triton-graphs", "triton", "pytorch"]
+LogFormat = Literal["plain", "json"]
+LogLevel = Literal["debug", "info", "warning", "error"]
 
 
 def _as_list(value: Any) -> Any:
@@ -109,6 +111,9 @@ class ServerSettings(Settings):
     cors_origin: Names = []
     libretranslate_port: int | None = Field(None, ge=0, le=65535)
     drain_timeout: float = Field(30, ge=0, allow_inf_nan=False)
+    client_timeout: float = Field(30, gt=0, allow_inf_nan=False)
+    log_format: LogFormat = "plain"
+    log_level: LogLevel = "info"
     max_body: ByteSize = Field(default=ByteSize(20_000_000), gt=0)
 
     def read_keys(self) -> list[str]:

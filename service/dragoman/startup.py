@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import torch
 
+from dragoman.admission import PATIENCE, QueueLimits
 from dragoman.allowance import memory_limit, physical_memory, usable_cores
-from dragoman.batcher import Policy, QueueLimits
+from dragoman.batcher import Policy
 from dragoman.budget import Footprint, batching_policy, divide_gpu_memory, divide_memory, fit_container, gpu_budget
 from dragoman.catalog import LOADED_AT_START, Catalog, load_catalog
 from dragoman.engine import Engine, ModelBackends
@@ -60,7 +61,7 @@ def _start(catalog: Catalog, device: torch.device, threads: int, settings: Setti
         unloaded[model.name] = ModelBackends(capacity, [], Policy(cache_size=settings.cache_size))
         load = partial(_load, model, capacity, workers, settings.cache_size)
         loadables[model.name] = Loadable(footprint.size(workers, capacity), load, model.close)
-    limits = QueueLimits(settings.max_queued_requests, settings.max_queued_tokens)
+    limits = QueueLimits(settings.max_queued_requests, settings.max_queued_tokens, PATIENCE * settings.timeout)
     engine = Engine(unloaded, limits, threads // workers, device, workers)
     loader = Loader(engine, loadables, budget)
     try:

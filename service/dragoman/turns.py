@@ -5,48 +5,71 @@ from collections.abc import Hashable, Iterator
 from typing import Generic, TypeVar
 
 J = TypeVar("J", bound=Hashable)
+CROWD = 8  # requests of one caller that wait with nothing running
+
+
+class _Line(Generic[J]):
+    """One caller's jobs. Ordered sets, so that any job can leave in constant time."""
+
+    def __init__(self) -> None:
+        self.by_age: OrderedDict[J, None] = OrderedDict()
+        self.newcomers: OrderedDict[J, None] = OrderedDict()  # with nothing running
+        self.regulars: OrderedDict[J, None] = OrderedDict()
+        self.owes_eldest = False
 
 
 class Turns(Generic[J]):
-    """The jobs that have sentences to admit, by caller. Ordered sets, so that any job can leave in constant time."""
+    """The jobs that have sentences to admit, by caller."""
 
     def __init__(self) -> None:
         self.rows: Counter[Hashable] = Counter()  # that each caller has running
         self.tokens: Counter[Hashable] = Counter()  # that each has waiting
-        self._lines: OrderedDict[Hashable, tuple[OrderedDict[J, None], OrderedDict[J, None]]] = OrderedDict()
+        self.work: Counter[Hashable] = Counter()
+        self._lines: OrderedDict[Hashable, _Line[J]] = OrderedDict()
 
     def __iter__(self) -> Iterator[J]:
-        return (job for line in self._lines.values() for part in line for job in part)
+        return (job for line in self._lines.values() for job in line.by_age)
 
     def __len__(self) -> int:
-        return sum(map(self.length, self._lines))
+        return sum(len(line.by_age) for line in list(self._lines.values()))
 
     def length(self, caller: Hashable) -> int:
-        return sum(map(len, self._lines.get(caller, ())))
+        return len(self._lines[caller].by_age) if caller in self._lines else 0
 
     def callers_with(self, caller: Hashable) -> int:
         return len(self._lines) + (caller not in self._lines)
 
     def holds(self, caller: Hashable, job: J) -> bool:
-        return any(job in part for part in self._lines.get(caller, ()))
+        return caller in self._lines and job in self._lines[caller].by_age
+
+    def is_crowded(self, caller: Hashable) -> bool:
+        return len(self._lines[caller].newcomers) > CROWD
 
     def next(self) -> J:
-        newcomers, regulars = self._lines[min(self._lines, key=self.rows.__getitem__)]
-        return next(iter(newcomers or regulars))
+        line = self._lines[caller := min(self._lines, key=self.rows.__getitem__)]
+        return next(
+            iter(line.by_age if line.owes_eldest and self.is_crowded(caller) else line.newcomers or line.regulars)
+        )
 
-    def add(self, caller: Hashable, job: J, *, is_running: bool) -> None:
+    def add(self, caller: Hashable, job: J, *, is_running: bool, is_eldest: bool = False) -> None:
         """At the end of its caller's line, even if it was in it."""
-        line = self._lines.setdefault(caller, (OrderedDict(), OrderedDict()))
-        for part in line:
+        line = self._lines.get(caller) or self._lines.setdefault(caller, _Line())
+        line.by_age[job] = None
+        if is_eldest:
+            line.by_age.move_to_end(job, last=False)
+        for part in (line.newcomers, line.regulars):
             part.pop(job, None)
-        line[is_running][job] = None
+        (line.regulars if is_running else line.newcomers)[job] = None
 
     def remove(self, caller: Hashable, job: J) -> None:
-        for part in self._lines.get(caller, ()):
+        line = self._lines[caller]
+        for part in (line.by_age, line.newcomers, line.regulars):
             part.pop(job, None)
-        if not self.length(caller):
-            self._lines.pop(caller, None)
+        if not line.by_age:
+            del self._lines[caller]
 
-    def note_turn(self, caller: Hashable) -> None:
+    def note_turn(self, caller: Hashable, job: J) -> None:
         """Of callers with equal rows, the one who has waited longest is next."""
         self._lines.move_to_end(caller)
+        line = self._lines[caller]
+        line.owes_eldest = job is not next(iter(line.by_age))

@@ -5,7 +5,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from dragoman.batcher import RESERVE, ROUND_TOKENS, Batcher, Job, Policy, QueueLimits
+from dragoman.admission import QueueLimits
+from dragoman.batcher import RESERVE, ROUND_TOKENS, Batcher, Job, Policy
 from dragoman.errors import DragomanError
 from dragoman_model.decoding.interface import Capacity, Sentence
 

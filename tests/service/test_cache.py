@@ -7,7 +7,8 @@ from collections import Counter
 import pytest
 
 from dragoman import Translator
-from dragoman.batcher import REUSED_AT_ONCE, Batcher, Job, Policy, QueueLimits
+from dragoman.admission import QueueLimits
+from dragoman.batcher import REUSED_AT_ONCE, Batcher, Job, Policy
 from dragoman.cache import TranslationCache, key_of
 from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence
 from dragoman_model.decoding.pool import Pool

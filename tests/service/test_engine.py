@@ -4,7 +4,8 @@ import threading
 import pytest
 
 from dragoman import engine as engine_module
-from dragoman.batcher import Job, Policy, QueueLimits
+from dragoman.admission import QueueLimits
+from dragoman.batcher import Job, Policy
 from dragoman.engine import Engine, ModelBackends
 from dragoman.errors import DragomanError
 from dragoman_model.decoding.interface import Capacity, Helpable, Hypothesis, Sentence
@@ -179,7 +180,7 @@ def test_closing_ends_the_helpers_too(start):
 def test_a_new_sentence_does_not_wait_for_a_chore_of_the_only_busy_worker(start):
     backends, running, free = [HelpedEcho(), HelpedEcho()], threading.Event(), threading.Event()
     engine = start(model=backends)
-    batcher = engine._batchers["model"]
+    batcher = engine.batchers["model"]
     with engine._changed:  # in the lane of the worker that does the chores
         batcher.submit(Job([Sentence([1], 1, 10**9)], None, lambda error: None))
         backends[1].admit(batcher.plan(batcher.lanes[1]).admit)

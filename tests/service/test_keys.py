@@ -9,9 +9,10 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from benchmarks.server import ServerProcess
+from dragoman.admission import QueueLimits
 from dragoman.api import server as serving
 from dragoman.api.app import create_app
-from dragoman.batcher import Batcher, Job, QueueLimits
+from dragoman.batcher import Batcher, Job
 from dragoman.callers import Caller
 from dragoman.errors import DragomanError
 from dragoman.pipeline import Pipeline
@@ -19,7 +20,7 @@ from dragoman.settings import ServerSettings
 from dragoman_model.decoding.interface import Capacity, Sentence
 
 PUBLIC = re.compile(
-    r"/|/web/.*|/docs.*|/openapi.json|/static-offline-docs|/health|/ready"
+    r"/|/web/.*|/docs.*|/openapi.json|/static-offline-docs|/health|/ready|/metrics"
     r"|/libretranslate/(languages|frontend/settings|health)"
     r"|/libretranslate/(translate_file|download_file/.*|suggest)"  # these only refuse
 )

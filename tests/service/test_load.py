@@ -34,7 +34,7 @@ class Rig:
         self.pool = stack.enter_context(ThreadPoolExecutor(4))
         url = f"http://127.0.0.1:{self.address[1]}"
         self.http = stack.enter_context(httpx.Client(base_url=url, timeout=60))
-        self.client = stack.enter_context(Client(url, api_key="key"))
+        self.client = stack.enter_context(Client(url, api_key="key", retry_for=0))
         self.thread = threading.Thread(target=self.server.run, args=([listener],))
         self.thread.start()
         stack.callback(self.stop)
@@ -44,7 +44,7 @@ class Rig:
     def load(self):
         self.pipeline.load()
         engine = self.pipeline._loaded.engine
-        (self.batcher,), (model,) = engine._batchers.values(), engine._models.values()
+        (self.batcher,), (model,) = engine.batchers.values(), engine._models.values()
         self.backend, self.capacity, step = model.backends[0], model.capacity, model.backends[0].step
 
         def gated_step():

@@ -1,6 +1,10 @@
 """A model's name -> the folder that holds it, downloaded from the Hugging Face hub if need be."""
 
+import errno
+import hashlib
 import logging
+import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +28,8 @@ from dragoman_model.checkpoint.tokenizer import Tokenizer
 logger = logging.getLogger(__name__)
 
 SMALL_FILES = ("README.md", "generation_config.json", "tokenizer_config.json")
+SILENCE_SECONDS = 20  # before a hub that does not answer counts as down
+DISK_FAULTS = {errno.EACCES, errno.EDQUOT, errno.ENOSPC, errno.ENOTDIR, errno.EPERM, errno.EROFS}
 
 Test = Callable[[Tokenizer, Card], bool]
 
@@ -60,6 +66,8 @@ def locate(model: str, *, refresh: bool = False, force: bool = False, suits: Tes
     folder = None if refresh or force else _cached(name, revision or None)
     if folder:
         _check_suits(name, folder, suits)
+        if damaged := next(filter(_is_damaged, weight_files(folder)), None):
+            folder = _mend(name, damaged)
     folder = folder or _download(name, revision or None, suits, force=force)
     return Location(name, folder, folder.name)
 
@@ -78,7 +86,15 @@ def _check_suits(name: str, folder: Path, suits: Test | None) -> None:
 
 def _cached(name: str, revision: str | None) -> Path | None:
     """The downloaded folder, if it is whole."""
-    config = try_to_load_from_cache(name, "config.json", revision=revision)
+    baked = os.environ.get("DRAGOMAN_BAKED_MODELS")  # a second cache, which is only read
+    return _in_cache(name, revision, None) or (_in_cache(name, revision, baked) if baked else None)
+
+
+def _in_cache(name: str, revision: str | None, cache: str | None) -> Path | None:
+    try:
+        config = try_to_load_from_cache(name, "config.json", cache_dir=cache, revision=revision)
+    except OSError:
+        return None
     if not isinstance(config, str):
         return None
     folder = Path(config).parent
@@ -92,9 +108,26 @@ def _cached(name: str, revision: str | None) -> Path | None:
     return folder
 
 
+def _is_damaged(file: Path) -> bool:
+    """Weights that rotted on the disk would load without complaint. The cache names them by their SHA-256."""
+    if not re.fullmatch(r"[0-9a-f]{64}", digest := file.readlink().name if file.is_symlink() else ""):
+        return False
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest() != digest
+
+
+def _mend(name: str, damaged: Path) -> Path:
+    logger.warning("%s is damaged, and is downloaded again.", damaged)
+    try:
+        # Its own commit, since a start never updates a model.
+        return _download(name, damaged.parent.name, None, force=True)
+    except CheckpointError as error:
+        raise CheckpointError(f"{damaged} is damaged, and could not be replaced. {error}") from error
+
+
 def _download(name: str, revision: str | None, suits: Test | None, *, force: bool) -> Path:
     try:
-        info = HfApi().model_info(name, revision=revision)
+        info = HfApi().model_info(name, revision=revision, timeout=SILENCE_SECONDS)
     except Exception as error:
         raise _hub_error(name, "its list of files", error) from error
     logger.info("Fetching %s from the hub.", name)
@@ -134,6 +167,10 @@ def _hub_error(name: str, file: str, error: Exception) -> CheckpointError:
     if isinstance(error, RevisionNotFoundError):
         return CheckpointError(f"{name} has no such revision. Check what follows the @, or leave it out.")
     cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
+    if isinstance(error, OSError) and error.errno in DISK_FAULTS:
+        return CheckpointError(
+            f"{name} cannot be saved ({cause}). Free some room, or set HF_HOME to a writable folder."
+        )
     is_missing = isinstance(error, RepositoryNotFoundError) and not isinstance(error, GatedRepoError)
     return (NoSuchModelError if is_missing else CheckpointError)(
         f"{name} is not a folder, and {file} could not be downloaded from the hub ({cause}). Check the name and the "

@@ -17,12 +17,11 @@ from dragoman.api.native import native_routes, probe_routes
 from dragoman.api.page import page_routes
 from dragoman.api.paths import ForeignPaths
 from dragoman.api.reading import BodyReader
-from dragoman.api.replies import error_reply
+from dragoman.api.record import ID_HEADER, Recorded
+from dragoman.api.replies import CALLER_LEFT, error_reply, note_error
 from dragoman.errors import DragomanError, quoted
 from dragoman.pipeline import Pipeline
 from dragoman.settings import ServerSettings
-
-CALLER_LEFT = 499  # nobody reads it
 
 
 def create_app(pipeline: Pipeline, settings: ServerSettings, second_port: int | None = None) -> FastAPI:
@@ -47,8 +46,9 @@ def create_app(pipeline: Pipeline, settings: ServerSettings, second_port: int | 
             allow_origins=settings.cors_origin,
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
-            expose_headers=["Content-Disposition", "Dragoman-Warnings", "Retry-After"],
+            expose_headers=["Content-Disposition", "Dragoman-Warnings", "Retry-After", ID_HEADER],
         )
+    app.add_middleware(Recorded, metrics=pipeline.metrics, refusal=_in_its_shape)
 
     @app.exception_handler(DragomanError)
     async def refuse(request: Request, error: DragomanError) -> Response:
@@ -69,14 +69,11 @@ def create_app(pipeline: Pipeline, settings: ServerSettings, second_port: int | 
     async def forget(request: Request, error: ClientDisconnect) -> Response:
         return Response(status_code=CALLER_LEFT)
 
-    @app.exception_handler(Exception)
-    async def apologise(request: Request, error: Exception) -> Response:
-        return _in_its_shape(request, DragomanError("internal_error", "The server failed. Its log has the cause."))
-
     return app
 
 
 def _in_its_shape(request: Request, error: DragomanError, headers: Mapping[str, str] | None = None) -> Response:
+    note_error(request.scope, error)
     first_step = "/" + request.scope["path"].lstrip("/").partition("/")[0]
     for dialect in (libretranslate.DIALECT, deepl.DIALECT):
         if first_step in dialect.prefixes:

@@ -1,21 +1,111 @@
-"""One HTTP connection: uvicorn's, but for an offer of HTTP/2, which would lose the request's body."""
+"""One HTTP connection: uvicorn's, with bounds on a peer that is slow or never ends, and no offer of HTTP/2 taken up."""
+
+import asyncio
+from typing import Any, cast
 
 import httptools
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+
+from dragoman.api.reading import SLOWEST
+
+LOOKS = 4  # at a connection, in each span of its patience
+MOST_FRAMING = 400_000  # bytes of a request that are not its body: headers, chunk sizes and trailers
+MOST_DISCARDED = 200_000_000  # bytes of a refused body. Most clients read the refusal only when they have sent it all
+MOST_PIPELINED = 64
 
 
 class Connection(HttpToolsProtocol):
+    """The pace of a body that the app is reading is the app's to judge, since it can answer in the right shape."""
+
+    def __init__(self, *arguments: Any, patience: float, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._patience = patience
+        self._framing = self._body = self._discarded = 0  # bytes, of the request that is arriving
+        self._unanswerable_since: float | None = self.loop.time()  # while bytes come that no request is reading
+        self._stalled: tuple[float, int] | None = None  # since when so many bytes of replies are unsent
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(cast(asyncio.Transport, transport))
+        self._next_look = self.loop.call_later(self._patience / LOOKS, self._look)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._next_look.cancel()
+        self._unset_keepalive_if_required()
+        for cycle in [self._answering, *(cycle for cycle, _ in self.pipeline)] if self.cycle else ():
+            cycle.disconnected = not cycle.response_complete  # uvicorn tells only the last of a pipeline
+            cycle.message_event.set()
+        super().connection_lost(exc)
+
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
+        if self._unanswerable_since is None and (self.cycle is None or self.cycle.response_complete):
+            self._unanswerable_since = self.loop.time()
+        self._framing += len(data)
         try:
             self.parser.feed_data(data)
         except httptools.HttpParserUpgrade as offer:
             self._decline_upgrade(data[offer.args[0] :])
         except httptools.HttpParserError:
-            self.send_400_response("The request is not valid HTTP, or its URL is too long.")
+            self._refuse(400, "The request is not valid HTTP, or its URL is too long.")
+        if self._framing > MOST_FRAMING + self._body // 8:
+            self._refuse(400, "The request's headers are too large, or its body comes in too many tiny chunks.")
+        elif self._discarded > MOST_DISCARDED or len(self.pipeline) > MOST_PIPELINED:
+            self.transport.abort()
+
+    def on_headers_complete(self) -> None:
+        self._unanswerable_since = None
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._framing -= len(body)
+        self._body += len(body)
+        self._discarded += len(body) * self.cycle.response_complete
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._framing = self._body = self._discarded = 0
+        super().on_message_complete()
+        if self._unanswerable_since is not None:  # a refused body has ended, and the connection is idle again
+            self._unanswerable_since = None
+            self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, self.transport.close)
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        if self._unanswerable_since is None and (self.cycle is None or self.cycle.response_complete):
+            self._unset_keepalive_if_required()
+            self._unanswerable_since = self.loop.time()
+
+    def resume_writing(self) -> None:
+        self._stalled = None
+        super().resume_writing()
+
+    def _start_asgi_task(self, cycle: Any, app: Any) -> None:
+        self._answering = cycle
+        super()._start_asgi_task(cycle, app)
+
+    def _look(self) -> None:
+        now, unsent = self.loop.time(), self.transport.get_write_buffer_size()
+        self._next_look = self.loop.call_later(self._patience / LOOKS, self._look)
+        if not unsent or self._stalled is None or unsent <= self._stalled[1] - SLOWEST * self._patience:
+            self._stalled = (now, unsent) if unsent else None
+        elif now - self._stalled[0] >= self._patience:
+            self.transport.abort()
+        if self._unanswerable_since is not None and now - self._unanswerable_since >= self._patience:
+            if self._framing and not self._body:
+                self._refuse(408, "The request's headers came too slowly.")
+            self.transport.close()
+
+    def _refuse(self, status: int, message: str) -> None:
+        """Below the app, so in plain text; and not into the middle of another reply."""
+        if self.transport.is_closing():
+            return
+        if not (self.cycle and self._answering.response_started and not self._answering.response_complete):
+            head = b"content-type: text/plain\r\ncontent-length: %d\r\nconnection: close\r\n\r\n" % len(message)
+            self.transport.write(STATUS_LINE[status] + head + message.encode())
+        self.transport.close()
 
     def _should_upgrade(self) -> bool:
-        """So that uvicorn does not start the request. Java's client offers HTTP/2 with each one."""
+        """So that uvicorn does not start the request, and lose its body. Java's client offers HTTP/2 with each one."""
         return True
 
     def _decline_upgrade(self, rest: bytes) -> None:
@@ -23,7 +113,7 @@ class Connection(HttpToolsProtocol):
         method, version = self.parser.get_method(), self.parser.get_http_version().encode()
         headers = [b"%s: %s\r\n" % header for header in self.headers if header[0] != b"upgrade"]
         if method == b"CONNECT" or len(headers) == len(self.headers):
-            self.send_400_response("This server is no proxy.")
+            self._refuse(400, "This server is no proxy.")
             return
         self.parser = httptools.HttpRequestParser(self)
         self.data_received(b"%s %s HTTP/%s\r\n%s\r\n%s" % (method, self.url, version, b"".join(headers), rest))

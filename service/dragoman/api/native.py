@@ -3,7 +3,9 @@
 import asyncio
 
 from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from dragoman import schemas
 from dragoman.api import openapi
@@ -125,6 +127,11 @@ def probe_routes(pipeline: Pipeline) -> APIRouter:
         pipeline.check_ready()
         check_health(pipeline)
         return schemas.Status(status="ready")
+
+    @router.get("/metrics", response_class=PlainTextResponse)
+    async def metrics() -> Response:
+        """In Prometheus's text format."""
+        return Response(pipeline.metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router
 

@@ -77,7 +77,7 @@ def _form(request: type[schemas.Request]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": form}}}}
 
 
-_REFUSALS = errors(400, 401, 413, 422, 429, 500, 503, 504)
+_REFUSALS = errors(400, 401, 408, 413, 422, 429, 500, 503, 504)
 _TRANSLATED = {
     "description": "The translations; or with `stream`, a `delta` event for each sentence and then `done` or `error`.",
     "content": {

@@ -1,5 +1,6 @@
 """From the bytes of a request to its fields, in bounded time and memory."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -13,13 +14,17 @@ from dragoman.settings import ServerSettings
 
 SMALL_BODY = 64_000  # bytes that any request may hold, so that large ones cannot crowd out the rest
 LARGE_BODIES = 4  # of the greatest size, read and prepared at once
+SLOWEST = 1000  # bytes a second, that a caller must send or read on average
+GRACE_SECONDS = 5.0  # for a large body to arrive, before it may lose its room to a newer one
 
 
 class BodyReader:
     def __init__(self, settings: ServerSettings) -> None:
         self._limit = int(settings.max_body)
         self._most_values = settings.max_characters + 2 * (settings.max_texts + settings.max_glossary_terms) + 100
-        self._held = 0
+        self._patience = settings.client_timeout
+        self._held: dict[asyncio.Timeout, int] = {}  # the bytes of each large body
+        self._arriving: dict[asyncio.Timeout, float] = {}  # since when, for those that are not whole
 
     @asynccontextmanager
     async def fields(self, request: Request) -> AsyncIterator[dict[str, Any]]:
@@ -34,18 +39,41 @@ class BodyReader:
         self._check_size(int(declared) if declared.isdecimal() else 0)
         if request.headers.get("content-encoding", "identity").lower() != "identity":
             raise DragomanError("malformed_request", "The body is compressed. Send it without a Content-Encoding.")
-        body, charged = bytearray(), 0
+        timer = asyncio.timeout(self._patience)
         try:
-            async for chunk in request.stream():
-                body += chunk
-                self._check_size(len(body))
-                if len(body) > SMALL_BODY:
-                    self._held, charged = self._held + len(body) - charged, len(body)
-                    if self._held > LARGE_BODIES * self._limit:
-                        raise DragomanError("overloaded", "Too many large requests are arriving. Try again shortly.")
-            yield body
+            yield await self._read(request, timer)
         finally:
-            self._held -= charged
+            self._held.pop(timer, None)
+
+    async def _read(self, request: Request, timer: asyncio.Timeout) -> bytearray:
+        body, clock = bytearray(), asyncio.get_running_loop().time
+        started = clock()
+        try:
+            async with timer:
+                async for chunk in request.stream():
+                    body += chunk
+                    self._check_size(len(body))
+                    if timer in self._arriving and timer not in self._held:
+                        raise TimeoutError
+                    timer.reschedule(min(clock(), started + len(body) / SLOWEST) + self._patience)
+                    if len(body) > SMALL_BODY:
+                        self._held[timer], self._arriving[timer] = len(body), started
+                        self._make_room(timer, clock())
+        except TimeoutError:
+            raise DragomanError("request_too_slow", "The body came too slowly. Send it again, or in parts.") from None
+        finally:
+            self._arriving.pop(timer, None)
+        return body
+
+    def _make_room(self, wanting: asyncio.Timeout, now: float) -> None:
+        """At the cost of whichever body has been arriving longest, so that slow senders cannot keep others out."""
+        while sum(self._held.values()) > LARGE_BODIES * self._limit:
+            slowest = min(self._arriving.keys() & self._held.keys(), key=self._arriving.__getitem__)
+            if slowest is wanting or now - self._arriving[slowest] < GRACE_SECONDS:
+                raise DragomanError("overloaded", "Too many large requests are arriving. Try again shortly.")
+            del self._held[slowest]
+            if not slowest.expired():
+                slowest.reschedule(now)
 
     def _check_size(self, size: int) -> None:
         if size > self._limit:

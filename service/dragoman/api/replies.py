@@ -1,6 +1,7 @@
 """Writing replies: JSON, errors, event streams and attention maps. Work for a caller who has left is cancelled."""
 
 import asyncio
+import logging
 import math
 import re
 import time
@@ -20,11 +21,14 @@ from dragoman.errors import DragomanError
 from dragoman.explanation import Explanation
 from dragoman.run import Run
 
+logger = logging.getLogger(__name__)
+
 T = TypeVar("T")
 JSON, EVENTS = "application/json", "text/event-stream"
 STILL_WORKING = b": still working\n\n"
 KEEP_ALIVE_SECONDS = 15.0
 CHUNK_BYTES = 64_000
+CALLER_LEFT = 499  # a status for the log, which nobody else reads
 
 
 def json_reply(reply: BaseModel) -> Response:
@@ -47,6 +51,21 @@ def file_reply(run: FileRun) -> Response:
         "Dragoman-Warnings": str(len(run.warnings())),
     }
     return Response(run.content(), headers=headers)
+
+
+def internal_error() -> DragomanError:
+    """Logs the exception that is being handled."""
+    logger.exception("A request failed.")
+    return DragomanError("internal_error", "The server failed. Its log has the cause.")
+
+
+def note_error(scope: Scope, error: DragomanError) -> None:
+    """For the log and the metrics."""
+    scope["dragoman.error"] = error.code
+
+
+def error_code(scope: Scope) -> str | None:
+    return scope.get("dragoman.error")
 
 
 def error_reply(error: DragomanError, status: int, content: object, headers: Mapping[str, str] | None) -> Response:
@@ -102,16 +121,26 @@ class EventStream(StreamingResponse):
     def __init__(self, events: AsyncIterator[bytes], close: Callable[[], None]) -> None:
         # The second header stops nginx from holding the events back.
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-        super().__init__(_or_error(events), headers=headers, media_type=EVENTS)
+        super().__init__(self._or_error(events), headers=headers, media_type=EVENTS)
         self._close = close
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._scope = scope
         try:
             await while_connected(receive, self.stream_response(send))
         except ClientDisconnect:
             pass
         finally:
             self._close()
+
+    async def _or_error(self, events: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        try:
+            async for event in events:
+                yield event
+        except Exception as error:
+            failure = error if isinstance(error, DragomanError) else internal_error()
+            note_error(self._scope, failure)
+            yield _event("error", orjson.dumps(failure.to_json()))
 
 
 async def translation_events(run: Run) -> AsyncIterator[bytes]:
@@ -127,14 +156,6 @@ async def file_events(run: FileRun) -> AsyncIterator[bytes]:
             yield _event("progress", _dump(progress)) if progress != last else STILL_WORKING
             last, next_sign = progress, time.monotonic() + KEEP_ALIVE_SECONDS
     yield _event("done", _dump(run.reply()))
-
-
-async def _or_error(events: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    try:
-        async for event in events:
-            yield event
-    except DragomanError as error:
-        yield _event("error", orjson.dumps(error.to_json()))
 
 
 def _event(name: str, data: bytes) -> bytes:

@@ -7,6 +7,8 @@ import socket
 import sys
 import threading
 import time
+from contextlib import suppress
+from functools import partial
 
 import uvicorn
 
@@ -19,7 +21,9 @@ from dragoman.settings import ServerSettings
 logger = logging.getLogger(__name__)
 
 KEEP_ALIVE_SECONDS = 75  # past the idle time of the usual load balancers, which must be the ones to close
+MOST_FILES = 65_536
 LAST_REPLIES_SECONDS = 5
+UNHEALTHY_SECONDS = 30  # for which a failed server says so before it exits, since Docker restarts nothing that runs
 # How long a worker may wait for the GIL while the event loop is busy. Python's 5 ms is longer than many a step.
 SWITCH_SECONDS = 0.0002
 
@@ -30,7 +34,7 @@ class Server(uvicorn.Server):
             create_app(pipeline, settings, second_port),
             log_config=None,
             access_log=False,  # a query may hold the user's text and key
-            http=Connection,
+            http=partial(Connection, patience=settings.client_timeout),  # type: ignore[arg-type]
             ws="none",
             lifespan="off",
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
@@ -38,9 +42,19 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self._pipeline, self._drain_timeout = pipeline, settings.drain_timeout
+        self._healthy_at = time.monotonic()
+
+    async def on_tick(self, counter: int) -> bool:
+        if self._pipeline.healthy:
+            self._healthy_at = time.monotonic()
+        return await super().on_tick(counter) or time.monotonic() - self._healthy_at > UNHEALTHY_SECONDS
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # Before uvicorn closes the port, so that the probes still answer.
+        """It drains before uvicorn closes the port, so that the probes still answer."""
+        logger.info("Shutting down. Accepted requests have %g s to finish.", self._drain_timeout)
+        self.server_state.lame_duck = True  # each reply now ends its connection, so that the next finds another replica
+        for connection in self.server_state.connections:
+            connection.retire(within=0)
         await self._pipeline.drain(self._drain_timeout, hurry=lambda: self.force_exit)
         await super().shutdown(sockets)
 
@@ -52,6 +66,7 @@ def serve(settings: ServerSettings) -> None:
         listeners.append(_listen(settings.host, settings.libretranslate_port, "--libretranslate-port"))
     (address, port), *second = (listener.getsockname()[:2] for listener in listeners)
     sys.setswitchinterval(SWITCH_SECONDS)
+    _allow_many_connections()
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     url = f"http://{host}:{port}"
     pipeline = Pipeline(settings)
@@ -78,11 +93,25 @@ def serve(settings: ServerSettings) -> None:
     server.run(listeners)
     if failures:
         raise failures[0]
+    if not pipeline.healthy:
+        raise DragomanError("unhealthy", "The engine has failed, and only a new start mends it. The cause is above.")
 
 
 def warn_if_open(address: str, settings: ServerSettings) -> None:
     if not (settings.api_key or settings.api_key_file or ipaddress.ip_address(address).is_loopback):
         logger.warning("There is no key, so anybody who can reach %s may use this server. Set --api-key.", address)
+
+
+def _allow_many_connections() -> None:
+    """The usual soft limit of 1,024 open files is less than the queue holds."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (max(soft, MOST_FILES if hard < 0 else min(hard, MOST_FILES)), hard)
+            )
 
 
 def _listen(host: str, port: int, option: str) -> socket.socket:

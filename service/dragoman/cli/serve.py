@@ -1,10 +1,12 @@
 """`dragoman serve`."""
 
-import logging
+import os
+import signal
 from typing import Annotated
 
 import typer
 
+from dragoman import logs
 from dragoman.cli.options import (
     Checkpoints,
     Device,
@@ -17,7 +19,7 @@ from dragoman.cli.options import (
     Timeout,
     setting,
 )
-from dragoman.settings import ServerSettings
+from dragoman.settings import LogFormat, LogLevel, ServerSettings
 
 
 def serve(
@@ -50,6 +52,11 @@ def serve(
     ] = None,
     timeout: Timeout = None,
     drain_timeout: Annotated[float | None, setting("drain_timeout", "Time to finish at shutdown.", "SECONDS")] = None,
+    client_timeout: Annotated[
+        float | None, setting("client_timeout", "How long a caller may stall as it sends or reads.", "SECONDS")
+    ] = None,
+    log_format: Annotated[LogFormat | None, setting("log_format", "The form of a line.")] = None,
+    log_level: Annotated[LogLevel | None, setting("log_level", "info has a line for each request.")] = None,
     max_body: Annotated[str | None, setting("max_body", "Most bytes in a request's body.", "SIZE")] = None,
     max_characters: Annotated[int | None, setting("max_characters", "Most characters in a request.", "N")] = None,
     max_texts: Annotated[int | None, setting("max_texts", "Most texts in a request.", "N")] = None,
@@ -69,8 +76,11 @@ def serve(
 ) -> None:
     """Run the HTTP server. Flags win over variables, and a variable's list is comma-separated."""
     settings = ServerSettings.read(**{name: value for name, value in context.params.items() if value != ()})
-    for package in ("dragoman", "dragoman_model"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    logs.configure(settings.log_format, settings.log_level)
+    # Until the server takes over. A container's first process would otherwise not hear the signal at all.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    if settings.log_format == "json":
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
     from dragoman.api.server import serve as run_server  # imports PyTorch, which --help should not wait for
 

@@ -1,0 +1,81 @@
+"""Around every request: its id, its line in the log and its metrics, and a reply if the app fails to give one."""
+
+import asyncio
+import logging
+import re
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from dragoman.api.replies import CALLER_LEFT, error_code, internal_error
+from dragoman.errors import DragomanError, draining
+from dragoman.logs import request_id
+from dragoman.metrics import Metrics
+
+logger = logging.getLogger("dragoman.requests")
+
+ID_HEADER = "X-Request-Id"
+SAFE_ID = re.compile(r"[A-Za-z0-9._:=-]{1,100}")
+ROUTINE = {"/health", "/ready", "/metrics", "/libretranslate/health"}  # asked every few seconds, so logged as debug
+METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+
+
+@dataclass(frozen=True)
+class Recorded:
+    app: ASGIApp
+    metrics: Metrics
+    refusal: Callable[[Request, DragomanError], Response]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+        given = Headers(scope=scope).get(ID_HEADER, "")
+        name, started, status = given if SAFE_ID.fullmatch(given) else secrets.token_hex(8), time.monotonic(), None
+
+        async def send_named(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message)[ID_HEADER] = name
+            await send(message)
+
+        outer = request_id.set(name)
+        self.metrics.in_flight.inc()
+        try:
+            await self.app(scope, receive, send_named)
+        except asyncio.CancelledError:  # at the very end of a shutdown, or by Ray for a caller who has left
+            if status is None:
+                await self.refusal(Request(scope), draining())(scope, receive, send_named)
+            raise
+        except Exception:
+            reply = self.refusal(Request(scope), internal_error())
+            if status is None:
+                await reply(scope, receive, send_named)
+        finally:
+            self.metrics.in_flight.dec()
+            self._note(scope, status or CALLER_LEFT, time.monotonic() - started)
+            request_id.reset(outer)
+
+    def _note(self, scope: Scope, status: int, seconds: float) -> None:
+        """With the route's pattern and not the path, which is the caller's to write."""
+        route, code = getattr(scope.get("route"), "path", "other"), error_code(scope)
+        method = scope["method"] if scope["method"] in METHODS else "OTHER"
+        self.metrics.requests.labels(route, status).inc()
+        if code:
+            self.metrics.errors.labels(code).inc()
+        elif status < 400:  # quick refusals would make an overloaded server look fast
+            self.metrics.latency.labels(route).observe(seconds)
+        fields = {"method": method, "route": route, "status": status, "error": code, "seconds": round(seconds, 4)}
+        logger.log(
+            logging.DEBUG if route in ROUTINE else logging.INFO,
+            "%s %s %s in %.3f s",
+            *(method, route, f"{status} {code}" if code else status, seconds),
+            extra={"fields": fields},
+        )

@@ -1,0 +1,60 @@
+"""The server's log: plain lines or JSON, each with the id of the request that it is about, and never a user's text."""
+
+import logging
+import traceback
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+
+from dragoman.settings import LogFormat, LogLevel
+
+request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+
+
+class Formatter(logging.Formatter):
+    """A record's `fields` are more keys in JSON. In plain lines the message says the same."""
+
+    def __init__(self, form: LogFormat) -> None:
+        super().__init__()
+        self._form = form
+
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        request, message, trace = request_id.get(), record.getMessage(), None
+        if record.name == "asyncio":  # it goes on to quote the task, with its error
+            message = message.partition("\n")[0]
+        if record.exc_info and (error := record.exc_info[1]):
+            trace = _trace(error, may_hold_text=bool(request) or record.name == "asyncio")
+        if self._form == "plain":
+            line = f"{time} {record.levelname:<7} {f'[{request}] ' if request else ''}{message}"
+            return f"{line}\n{trace}" if trace else line
+        entry: dict[str, Any] = {"time": time, "level": record.levelname.lower(), "logger": record.name}
+        entry |= {"message": message.encode(errors="replace").decode(), "request_id": request, "trace": trace}
+        entry |= getattr(record, "fields", {})
+        return orjson.dumps({name: value for name, value in entry.items() if value is not None}).decode()
+
+
+def configure(form: LogFormat, level: LogLevel) -> None:
+    """Other libraries stay at warnings, and write through the same handler."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(Formatter(form))
+    logging.basicConfig(handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    for package in ("dragoman", "dragoman_model"):
+        logging.getLogger(package).setLevel(level.upper())
+
+
+def _trace(error: BaseException, *, may_hold_text: bool) -> str:
+    """An exception may quote what it choked on. For a request, only the system's and PyTorch's keep their words."""
+    chain = [error]
+    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+        chain.append(cause)
+    parts = []
+    for each in reversed(chain):
+        is_safe = isinstance(each, OSError | MemoryError) or type(each).__module__.startswith("torch")
+        words = "(its message may hold a user's text)" if may_hold_text and not is_safe else str(each)
+        frames = "".join(traceback.format_tb(each.__traceback__))
+        parts.append(f"Traceback (most recent call last):\n{frames}{type(each).__name__}: {words}")
+    return "\nThat led to:\n".join(parts).encode(errors="replace").decode()
