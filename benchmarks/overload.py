@@ -20,6 +20,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.report import Goal, print_goals, read_test_set
 from benchmarks.server import ServerProcess
 from benchmarks.traffic import percentile
+from dragoman.allowance import usable_cores
 
 CALLERS = 64  # enough to fill the rows
 PEAK_SECONDS = 20
@@ -103,7 +104,9 @@ class Flood:
             probing = asyncio.create_task(self._probe())
             await asyncio.sleep(seconds / 3)  # the queue fills
             self._memory.clear()
+            (callers := psutil.Process()).cpu_percent()
             _, useful = await self._wire.rates(2 * seconds / 3)
+            print(f"The callers took {callers.cpu_percent() / usable_cores():.1f}% of the cores.")
             flooding.cancel()
             probing.cancel()
         _, after = await peak(self._wire, self._lines, self._size)  # again, since the machine's speed drifts

@@ -6,20 +6,21 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
+COMMAND = (sys.executable, "-m", "dragoman")
 START_SECONDS = 600  # a first start downloads and compiles
 
 
 class ServerProcess:
-    def __init__(self, *arguments: str, env: Mapping[str, str] | None = None) -> None:
+    def __init__(self, *arguments: str, env: Mapping[str, str] | None = None, command: Sequence[str] = COMMAND) -> None:
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         # The caller's own settings must not leak in, but compiled kernels are worth sharing.
         inherited = {name: value for name, value in os.environ.items() if not re.match("DRAGOMAN_(?!KERNEL)", name)}
-        command = [sys.executable, "-m", "dragoman", "serve", "--port", "0", "--cache-size", "0", *arguments]
+        command = [*command, "serve", "--port", "0", "--cache-size", "0", *arguments]
         self.started = time.monotonic()
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env={**inherited, **(env or {})})

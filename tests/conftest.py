@@ -1,4 +1,5 @@
 import functools
+from contextlib import ExitStack
 
 import hypothesis
 import pytest
@@ -8,6 +9,7 @@ from benchmarks.server import ServerProcess
 from dragoman.selection import DEFAULT_MODEL
 from dragoman_model.checkpoint import locate
 from tests.support import tiny
+from tests.support.rig import Rig
 
 pytest.register_assert_rewrite("tests.support.conformance")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -52,3 +54,10 @@ def server(tmp_path_factory):
     """`dragoman serve` as a new user starts it: a process of its own, with the real default model."""
     with ServerProcess("--checkpoints", str(tmp_path_factory.mktemp("empty")), "--device", "cpu") as process:
         yield process.wait_until_ready()
+
+
+@pytest.fixture
+def start(folder_of):
+    """Starts a `Rig`."""
+    with ExitStack() as stack:
+        yield lambda load=True, **options: Rig(stack, folder_of("marian-endless"), load, **options)

@@ -8,12 +8,14 @@ import logging
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
@@ -27,6 +29,25 @@ Function = TypeVar("Function", bound=Callable[..., object])
 OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """A file that was cut short, or a full disk, costs a compilation and not the start."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception as error:  # unpickling raises many kinds
+            logger.warning("A compiled kernel is damaged (%s), and is compiled again.", error)
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        try:
+            super().save_overload(*arguments)
+        except Exception as error:
+            logger.warning("A compiled kernel cannot be kept (%s).", error)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that only other kernels call. Calling it from Python would crash."""
     return cast(Function, numba.njit(function, no_cpython_wrapper=True, **OPTIONS))
@@ -38,7 +59,10 @@ def entry_point(function: Function) -> Function:
     # Numba reads this setting as it decorates. It is put back for the sake of the process's other Numba code.
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return cast(Function, numba.njit(function, cache=folder is not None, **OPTIONS))
+        compiled = numba.njit(function, **OPTIONS)
+        if folder:
+            compiled._cache = _ForgivingCache(function)
+        return cast(Function, compiled)
     finally:
         numba.config.CACHE_DIR = previous
 

@@ -1,9 +1,11 @@
 """The cores and the memory that this process may use: a container's share, where the host would report far more."""
 
 import ctypes
+import gc
 import math
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -33,6 +35,27 @@ def memory_limit() -> int | None:
 
 def physical_memory() -> int | None:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else None
+
+
+def yield_to_other_threads() -> None:
+    """This thread, and those that it starts, let the event loop go first. Only Linux has a priority for each thread."""
+    if sys.platform == "linux":
+        os.nice(5)
+
+
+def settle() -> None:
+    """Put what has been loaded out of the collector's sight. Each look at all of it would stop the server for 0.2 s."""
+    gc.collect()
+    gc.freeze()
+    # So would a look at a full queue, which by default comes seven times while the queue fills.
+    gc.set_threshold(*gc.get_threshold()[:2], 200)
+
+
+def collect_all_garbage() -> None:
+    """That which has settled too."""
+    was_settled = gc.get_freeze_count()
+    gc.unfreeze()
+    settle() if was_settled else gc.collect()
 
 
 def return_free_memory() -> None:

@@ -3,8 +3,8 @@
 Each worker has a lane: a batch that sentences join and leave at any step. The rules for joining are these.
 
 1. The caller with the fewest rows goes first, however many requests each has. Of its requests, one with nothing running
-   goes first, in order of arrival. The others then take turns, a sentence each. In a crowd, every other turn is the
-   eldest's, so that a flood of newcomers cannot starve a request that was accepted.
+   goes first, in order of arrival. The others then take turns, a sentence each. But the eldest has half of all
+   turns, at once or a few turns later, so that a flood of later requests cannot starve it.
 2. Nothing overtakes a sentence that does not fit, so a large one cannot starve.
 3. A request that is already running leaves an eighth of each lane free, so a newcomer need not wait for a document.
    A crowd would take that room at once, so then none is left.

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from ray import serve
 
 from dragoman import logs
+from dragoman.allowance import settle
 from dragoman.api.app import create_app
 from dragoman.api.server import SWITCH_SECONDS
 from dragoman.errors import DragomanError
@@ -45,6 +46,7 @@ class Replica:
         sys.setswitchinterval(SWITCH_SECONDS)
         self._pipeline = Pipeline(self._settings)
         self._pipeline.load()  # Ray sends no request until this returns
+        settle()
         logging.getLogger(__name__).info("A replica is ready.")
 
     def __serve_build_asgi_app__(self) -> FastAPI:

@@ -4,7 +4,6 @@ Nobody holds a model: sentences queue for it whether it is loaded or not. So no 
 one that needs more models than fit at once gets them in turn.
 """
 
-import gc
 import logging
 import threading
 import time
@@ -13,7 +12,7 @@ from dataclasses import dataclass
 
 import torch
 
-from dragoman.allowance import return_free_memory
+from dragoman.allowance import collect_all_garbage, return_free_memory
 from dragoman.engine import Engine, ModelBackends
 from dragoman.errors import DragomanError
 from dragoman_model.backends.device import is_out_of_memory
@@ -79,7 +78,7 @@ class Loader:
         del self.loaded[name]
         for other in self._models.keys() - {*self.loaded, making_way_for}:  # some were opened only for their maps
             self._models[other].close()
-        gc.collect()
+        collect_all_garbage()
         torch.cuda.empty_cache()
         return_free_memory()
         logger.info("Unloaded %s, to make room.", name)

@@ -99,6 +99,11 @@ class Pipeline:
         if self._draining:
             raise draining()
 
+    def check_room(self, request: TranslationRequest, caller: Caller) -> None:
+        """The quickest refusal, for a door to ask before it sets anything up. `start` would refuse too."""
+        texts = request.texts if request.format == "text" else [""]
+        self._check_room(self._admit(request, texts).possible_ways, texts, caller, request.beam_size)
+
     async def start(
         self,
         request: TranslationRequest,
@@ -259,20 +264,21 @@ class Pipeline:
         self.check_ready()
 
     async def _routes(self, router: Router, texts: Sequence[str], caller: Caller, beam_size: int) -> list[Route]:
-        """A full queue refuses here already, by the texts' length, so that a refusal takes little from the others."""
-        engine, size = self._parts().engine, Backlog.of(sum(map(len, texts)) // CHARACTERS_PER_TOKEN, beam_size)
-
-        def is_full(way: Iterable[ServedModel]) -> bool:
-            return any(engine.is_full_for(model.name, caller, size) for model in way)
-
-        if texts and all(map(is_full, router.possible_ways or [()])):
-            raise queue_full()
+        self._check_room(router.possible_ways, texts, caller, beam_size)
         if router.stated:
             return [router.stated] * len(texts)
         routes = await self._preparer.run(lambda: list(map(router.route, texts)), texts)
-        if is_full({model for route in routes for model in route.models[1:]}):  # a second leg is never refused later
-            raise queue_full()
+        second_legs = {model for route in routes for model in route.models[1:]}  # which are never refused later
+        self._check_room([second_legs], texts, caller, beam_size)
         return routes
+
+    def _check_room(
+        self, ways: Sequence[Iterable[ServedModel]], texts: Sequence[str], caller: Caller, beam_size: int
+    ) -> None:
+        """Refuses if every way has a full queue. It goes by the texts' length, so that they need not be read first."""
+        engine, size = self._parts().engine, Backlog.of(sum(map(len, texts)) // CHARACTERS_PER_TOKEN, beam_size)
+        if texts and ways and all(any(engine.is_full_for(model.name, caller, size) for model in way) for way in ways):
+            raise queue_full()
 
     async def _start(self, request: TranslationRequest, routes: list[Route], ticket: Ticket) -> Run:
         engine, loop = self._parts().engine, asyncio.get_running_loop()

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import Generic, TypeVar
 
 J = TypeVar("J", bound=Hashable)
-CROWD = 8  # requests of one caller that wait with nothing running
+CREDIT = 8  # turns that newcomers may take ahead of the eldest job, before it gets every other one
 
 
 class _Line(Generic[J]):
@@ -15,7 +15,7 @@ class _Line(Generic[J]):
         self.by_age: OrderedDict[J, None] = OrderedDict()
         self.newcomers: OrderedDict[J, None] = OrderedDict()  # with nothing running
         self.regulars: OrderedDict[J, None] = OrderedDict()
-        self.owes_eldest = False
+        self.owed_to_eldest = 0  # turns
 
 
 class Turns(Generic[J]):
@@ -43,13 +43,13 @@ class Turns(Generic[J]):
         return caller in self._lines and job in self._lines[caller].by_age
 
     def is_crowded(self, caller: Hashable) -> bool:
-        return len(self._lines[caller].newcomers) > CROWD
+        line = self._lines[caller]
+        return bool(line.newcomers) and line.owed_to_eldest > CREDIT
 
     def next(self) -> J:
         line = self._lines[caller := min(self._lines, key=self.rows.__getitem__)]
-        return next(
-            iter(line.by_age if line.owes_eldest and self.is_crowded(caller) else line.newcomers or line.regulars)
-        )
+        is_eldests = self.is_crowded(caller) or (line.owed_to_eldest and not line.newcomers)
+        return next(iter(line.by_age if is_eldests else line.newcomers or line.regulars))
 
     def add(self, caller: Hashable, job: J, *, is_running: bool, is_eldest: bool = False) -> None:
         """At the end of its caller's line, even if it was in it."""
@@ -63,6 +63,8 @@ class Turns(Generic[J]):
 
     def remove(self, caller: Hashable, job: J) -> None:
         line = self._lines[caller]
+        if job is next(iter(line.by_age)):
+            line.owed_to_eldest = 0
         for part in (line.by_age, line.newcomers, line.regulars):
             part.pop(job, None)
         if not line.by_age:
@@ -72,4 +74,4 @@ class Turns(Generic[J]):
         """Of callers with equal rows, the one who has waited longest is next."""
         self._lines.move_to_end(caller)
         line = self._lines[caller]
-        line.owes_eldest = job is not next(iter(line.by_age))
+        line.owed_to_eldest = max(0, line.owed_to_eldest + (-1 if job is next(iter(line.by_age)) else 1))

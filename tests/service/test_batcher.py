@@ -155,14 +155,14 @@ def test_a_short_request_joins_a_saturated_lane_in_the_next_round():
     assert list(batcher.plan(batcher.lanes[0]).admit.values()) == short.sentences
 
 
-def test_requests_take_turns():
+def test_requests_take_turns_and_the_eldest_has_half():
     batcher = Batcher(CAPACITY, 1, LIMITS)
     jobs = [copies(100), copies(2), copies(100)]
     for job in jobs:
         batcher.submit(job)
     lane = batcher.lanes[0]
     order = [jobs.index(*lane.seats[ticket].claims) for ticket in batcher.plan(lane).admit]
-    assert order[:10] == [0, 1, 2, 0, 1, 2, 0, 2, 0, 2]
+    assert order[:10] == [0, 1, 2, 0, 0, 1, 0, 2, 0, 2]
 
 
 def test_an_idle_queue_takes_any_request_and_a_full_one_still_takes_short_ones():

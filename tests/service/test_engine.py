@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from dragoman import engine as engine_module
+from dragoman import watchdog
 from dragoman.admission import QueueLimits
 from dragoman.batcher import Job, Policy
 from dragoman.engine import Engine, ModelBackends
@@ -123,32 +124,32 @@ def test_a_dead_worker_fails_health_and_everyone_who_waits(start):
         submit(engine, "model", [[1]])
 
 
-def test_a_stuck_worker_fails_health(start, monkeypatch):
+@pytest.mark.parametrize("where", ["step", "chore"])
+def test_a_stuck_worker_fails_health_and_everyone_who_waits(start, monkeypatch, where):
+    monkeypatch.setattr(watchdog, "STUCK_SECONDS", 0.5)
     backend, free = Echo(), threading.Event()
-    backend.before_step = free.wait
     engine = start(model=[backend])
-    with monkeypatch.context() as patch:
-        patch.setattr(engine_module, "STUCK_SECONDS", 0.0)
-        assert engine.healthy  # idle is not stuck
-        submit(engine, "model", [[1]])
-        wait_until(lambda: not engine.healthy)
-        free.set()
-        wait_until(lambda: engine.healthy)
+    wait_until(lambda: engine._watchdog._looks > 2 * watchdog.LOOKS)
+    assert engine.healthy  # idle is not stuck
+    backend.before_step = free.wait
+    chore = engine.run(free.wait) if where == "chore" else None
+    assert "stuck" in submit(engine, "model", [[1]])().message
+    assert not engine.healthy
+    assert chore is None or "stuck" in chore.exception(60).message
+    engine.close()  # which does not wait for it
+    free.set()
 
 
-def test_chores_are_bounded_and_run_beside_endless_decoding(start):
-    engine, running, free = start(model=[Echo()]), threading.Event(), threading.Event()
+def test_chores_run_beside_endless_decoding_unless_they_are_cancelled(start):
+    engine, running, free, done = start(model=[Echo()]), threading.Event(), threading.Event(), []
     submit(engine, "model", [[1]], cap=10**9)
-    engine.run(lambda: (running.set(), free.wait()))
+    first = engine.run(lambda: (running.set(), free.wait()))
     assert running.wait(60)
-    futures = [engine.run(threading.current_thread) for _ in range(engine_module.MAX_CHORES)]
-    with pytest.raises(DragomanError, match="Too many"):
-        engine.run(list)
-    futures[0].cancel()
+    futures = [engine.run(lambda number=number: done.append(number)) for number in range(3)]
+    assert (first.cancel(), futures[0].cancel()) == (True, True)
     failing = engine.run(lambda: 1 / 0)
     free.set()
-    assert failing.exception(60).code == "engine_fault"
-    assert {future.result().name for future in futures[1:]} == {"worker-0"}
+    assert (failing.exception(60).code, done) == ("engine_fault", [1, 2])
 
 
 def test_idle_workers_help_a_few_at_a_time_and_leave_for_work_of_their_own(start):

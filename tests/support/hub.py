@@ -35,7 +35,8 @@ class Hub(BaseHTTPRequestHandler):
         for name, value in {**headers, "Content-Length": len(body)}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body if self.command == "GET" else b"")
+        is_cut = self.server.cuts and self.path.endswith(self.server.cuts)
+        self.wfile.write(body[: len(body) // 2 if is_cut else None] if self.command == "GET" else b"")
 
     do_HEAD = do_GET
 
@@ -45,9 +46,9 @@ class Hub(BaseHTTPRequestHandler):
 
 @contextmanager
 def stand_in(tmp_path, monkeypatch):
-    """Serves each folder in its `root` as a model, under any owner."""
+    """Serves each folder in its `root` as a model, under any owner. It hangs up part way through the file `cuts`."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.root, server.requests, server.commit = tmp_path / "hub", [], COMMIT
+        server.root, server.requests, server.commit, server.cuts = tmp_path / "hub", [], COMMIT, None
         url, constants = f"http://127.0.0.1:{server.server_port}", huggingface_hub.constants
         monkeypatch.setattr(constants, "ENDPOINT", url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")

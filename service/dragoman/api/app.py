@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from urllib.parse import unquote
 
 from fastapi import FastAPI, Request, Response
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
@@ -11,6 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from dragoman import __version__
 from dragoman.api import deepl, libretranslate
+from dragoman.api.express import Express
 from dragoman.api.foreign import Door
 from dragoman.api.keys import Keys
 from dragoman.api.native import native_routes, probe_routes
@@ -31,14 +33,17 @@ def create_app(pipeline: Pipeline, settings: ServerSettings, second_port: int | 
         summary="A translation server that you can look inside.",
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},  # a URL may hold text
     )
     bodies, keys = BodyReader(settings), Keys(settings)
     door = Door(pipeline, bodies, BodyReader(settings), most_fields=settings.max_texts + 100)
-    app.include_router(native_routes(pipeline, bodies, keys))
-    app.include_router(probe_routes(pipeline))
-    app.include_router(page_routes())
-    app.include_router(libretranslate.libretranslate_routes(door, keys))
-    app.include_router(deepl.deepl_routes(door, keys))
+    routers = [native_routes(pipeline, bodies, keys), probe_routes(pipeline), page_routes()]
+    routers += [libretranslate.libretranslate_routes(door, keys), deepl.deepl_routes(door, keys)]
+    for router in routers:
+        app.include_router(router)
+    routes = [each for router in routers for each in router.routes if isinstance(each, APIRoute)]
+    translating = {each.path: each for each in routes if each.path.endswith("/translate")}
+    app.add_middleware(Express, routes=translating, refusal=_in_its_shape)
     app.add_middleware(ForeignPaths, second_port=second_port)
     if settings.cors_origin:
         app.add_middleware(

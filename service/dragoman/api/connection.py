@@ -14,12 +14,27 @@ MOST_DISCARDED = 200_000_000  # bytes of a refused body. Most clients read the r
 MOST_PIPELINED = 64
 
 
+class _HeadWithBody:
+    """Sends a 503 in one write, which spares an overloaded server a system call and its peer a wake-up."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head = transport, b""
+        self.is_closing, self.close = transport.is_closing, transport.close
+
+    def write(self, data: bytes) -> None:
+        if data.startswith(b"HTTP/1.1 503 ") and not self._head:
+            self._head = data
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+
+
 class Connection(HttpToolsProtocol):
     """The pace of a body that the app is reading is the app's to judge, since it can answer in the right shape."""
 
     def __init__(self, *arguments: Any, patience: float, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._patience = patience
+        self._patience, self._is_arriving = patience, False
         self._framing = self._body = self._discarded = 0  # bytes, of the request that is arriving
         self._unanswerable_since: float | None = self.loop.time()  # while bytes come that no request is reading
         self._stalled: tuple[float, int] | None = None  # since when so many bytes of replies are unsent
@@ -37,9 +52,7 @@ class Connection(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
-        if self._unanswerable_since is None and (self.cycle is None or self.cycle.response_complete):
-            self._unanswerable_since = self.loop.time()
+        self._note_arrival()
         self._framing += len(data)
         try:
             self.parser.feed_data(data)
@@ -64,6 +77,7 @@ class Connection(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._framing = self._body = self._discarded = 0
+        self._is_arriving = False
         super().on_message_complete()
         if self._unanswerable_since is not None:  # a refused body has ended, and the connection is idle again
             self._unanswerable_since = None
@@ -71,17 +85,26 @@ class Connection(HttpToolsProtocol):
 
     def on_message_begin(self) -> None:
         super().on_message_begin()
-        if self._unanswerable_since is None and (self.cycle is None or self.cycle.response_complete):
-            self._unset_keepalive_if_required()
+        self._note_arrival()
+
+    def on_response_complete(self) -> None:
+        if self._is_arriving and not self.pipeline:  # the rest of a refused request, or the start of the next
             self._unanswerable_since = self.loop.time()
+        super().on_response_complete()
 
     def resume_writing(self) -> None:
         self._stalled = None
         super().resume_writing()
 
     def _start_asgi_task(self, cycle: Any, app: Any) -> None:
-        self._answering = cycle
+        self._answering, cycle.transport = cycle, _HeadWithBody(self.transport)
         super()._start_asgi_task(cycle, app)
+
+    def _note_arrival(self) -> None:
+        self._is_arriving = True
+        self._unset_keepalive_if_required()
+        if self._unanswerable_since is None and (self.cycle is None or self.cycle.response_complete):
+            self._unanswerable_since = self.loop.time()
 
     def _look(self) -> None:
         now, unsent = self.loop.time(), self.transport.get_write_buffer_size()

@@ -48,7 +48,7 @@ def deepl_routes(door: Door, keys: Keys) -> APIRouter:
         length = request.headers.get("content-length", "")
         if keys.are_required and not key and length.isdecimal() and int(length) <= LONGEST_BODY_WITH_A_KEY:
             async with pipeline.time_limit():
-                await request.body()  # which Starlette keeps, for the route to read again
+                await door.bodies.keep(request)
                 async with door.fields(request) as fields:
                     key = fields.get("auth_key")
         return keys.caller(key, KEY_ADVICE)

@@ -77,7 +77,8 @@ class Door:
         """`ask` makes the native fields of the protocol's. Those are returned too."""
         async with self.pipeline.time_limit() as deadline, self.fields(request, is_known=is_known) as fields:
             caller, native, hints = ask(fields)
-            starting = self.pipeline.start(TranslationRequest.parse(native), caller, deadline, _refuse_unserved, hints)
+            self.pipeline.check_room(parsed := TranslationRequest.parse(native), caller)
+            starting = self.pipeline.start(parsed, caller, deadline, _refuse_unserved, hints)
             run = await while_connected(request.receive, starting)
         try:
             return fields, (await while_connected(request.receive, run.finish())).translations, run.routes

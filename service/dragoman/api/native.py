@@ -30,12 +30,12 @@ from dragoman.pipeline import Pipeline
 
 
 def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRouter:
-    async def check_key(request: Request) -> None:
-        request.state.caller = keys.caller(key_in_header(request, "bearer"), "Send 'Authorization: Bearer KEY'.")
+    async def check_key(request: Request) -> Caller:
+        return keys.caller(key_in_header(request, "bearer"), "Send 'Authorization: Bearer KEY'.")
 
-    def caller_of(request: Request) -> Caller:
+    async def caller_of(request: Request) -> Caller:
         """For a route that counts, before its body is read."""
-        caller: Caller = request.state.caller
+        caller = await check_key(request)
         caller.check()
         return caller
 
@@ -45,9 +45,10 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
     @router.post("/translate", **openapi.TRANSLATE)
     async def translate(request: Request) -> Response:
         """Translate a text or a list of texts. Sentences from all callers are batched together, token by token."""
-        caller = caller_of(request)
+        caller = await caller_of(request)
         async with pipeline.time_limit() as deadline, bodies.fields(request) as fields:
             parsed = schemas.TranslationRequest.parse(fields)
+            pipeline.check_room(parsed, caller)
             run = await while_connected(request.receive, pipeline.start(parsed, caller, deadline))
         if parsed.stream:
             return EventStream(translation_events(run), run.close)
@@ -59,7 +60,7 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
     @router.post("/translate/file", **openapi.TRANSLATE_FILE)
     async def translate_file(request: Request) -> Response:
         """Translate a document, and keep its structure. `Accept` chooses the file itself, JSON, or progress events."""
-        caller = caller_of(request)
+        caller = await caller_of(request)
         async with pipeline.time_limit() as deadline, bodies.body(request) as body:
             upload, fields = await asyncio.to_thread(read_form, request.headers.get("content-type", ""), body)
             parsed = schemas.FileRequest.parse(fields, strict=False)
@@ -77,12 +78,12 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
     async def attention(request: Request) -> Response:
         """What the model attended to as it translated one sentence, or as it reads a translation that you supply."""
         parsed = schemas.AttentionRequest.parse(query_fields(request), strict=False)
-        return await explain(request, parsed, caller_of(request))
+        return await explain(request, parsed, await caller_of(request))
 
     @router.post("/attention", **openapi.POST_ATTENTION)
     async def attention_from_json(request: Request) -> Response:
         """The same as `GET /attention`, with the fields as JSON."""
-        caller = caller_of(request)
+        caller = await caller_of(request)
         async with pipeline.time_limit(), bodies.fields(request) as fields:
             return await explain(request, schemas.AttentionRequest.parse(fields), caller)
 

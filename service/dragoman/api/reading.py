@@ -45,6 +45,13 @@ class BodyReader:
         finally:
             self._held.pop(timer, None)
 
+    async def keep(self, request: Request) -> None:
+        """Take in a short body now, so that it can be read more than once."""
+        try:
+            await asyncio.wait_for(request.body(), self._patience)
+        except TimeoutError:
+            raise _too_slow() from None
+
     async def _read(self, request: Request, timer: asyncio.Timeout) -> bytearray:
         body, clock = bytearray(), asyncio.get_running_loop().time
         started = clock()
@@ -60,7 +67,7 @@ class BodyReader:
                         self._held[timer], self._arriving[timer] = len(body), started
                         self._make_room(timer, clock())
         except TimeoutError:
-            raise DragomanError("request_too_slow", "The body came too slowly. Send it again, or in parts.") from None
+            raise _too_slow() from None
         finally:
             self._arriving.pop(timer, None)
         return body
@@ -102,6 +109,10 @@ class BodyReader:
         if not isinstance(fields, dict):
             raise DragomanError("malformed_request", "The body must be a JSON object, with fields such as 'text'.")
         return fields
+
+
+def _too_slow() -> DragomanError:
+    return DragomanError("request_too_slow", "The body came too slowly. Send it again, or in parts.")
 
 
 def query_fields(request: Request) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
+import random
 import re
-import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,18 +26,19 @@ ROUTINE = {"/health", "/ready", "/metrics", "/libretranslate/health"}  # asked e
 METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Recorded:
     app: ASGIApp
     metrics: Metrics
     refusal: Callable[[Request, DragomanError], Response]
+    _next_overload: float = 0  # when one is next logged
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
         given = Headers(scope=scope).get(ID_HEADER, "")
-        name, started, status = given if SAFE_ID.fullmatch(given) else secrets.token_hex(8), time.monotonic(), None
+        name, started, status = given if SAFE_ID.fullmatch(given) else random.randbytes(8).hex(), time.monotonic(), None
 
         async def send_named(message: Message) -> None:
             nonlocal status
@@ -53,7 +54,6 @@ class Recorded:
         except asyncio.CancelledError:  # at the very end of a shutdown, or by Ray for a caller who has left
             if status is None:
                 await self.refusal(Request(scope), draining())(scope, receive, send_named)
-            raise
         except Exception:
             reply = self.refusal(Request(scope), internal_error())
             if status is None:
@@ -72,9 +72,14 @@ class Recorded:
             self.metrics.errors.labels(code).inc()
         elif status < 400:  # quick refusals would make an overloaded server look fast
             self.metrics.latency.labels(route).observe(seconds)
+        level = logging.DEBUG if route in ROUTINE else logging.INFO
+        if code == "overloaded" and (now := time.monotonic()) >= self._next_overload:
+            self._next_overload = now + 1
+        elif code == "overloaded":  # a line for each would add to the overload, and the metrics have them all
+            level = logging.DEBUG
         fields = {"method": method, "route": route, "status": status, "error": code, "seconds": round(seconds, 4)}
         logger.log(
-            logging.DEBUG if route in ROUTINE else logging.INFO,
+            level,
             "%s %s %s in %.3f s",
             *(method, route, f"{status} {code}" if code else status, seconds),
             extra={"fields": fields},

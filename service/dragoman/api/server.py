@@ -12,6 +12,7 @@ from functools import partial
 
 import uvicorn
 
+from dragoman.allowance import settle, yield_to_other_threads
 from dragoman.api.app import create_app
 from dragoman.api.connection import Connection
 from dragoman.errors import DragomanError
@@ -21,6 +22,7 @@ from dragoman.settings import ServerSettings
 logger = logging.getLogger(__name__)
 
 KEEP_ALIVE_SECONDS = 75  # past the idle time of the usual load balancers, which must be the ones to close
+ACCEPTS_AT_ONCE = 16  # uvloop accepts one connection from each socket in a pass, too few when passes are long
 MOST_FILES = 65_536
 LAST_REPLIES_SECONDS = 5
 UNHEALTHY_SECONDS = 30  # for which a failed server says so before it exits, since Docker restarts nothing that runs
@@ -36,6 +38,7 @@ class Server(uvicorn.Server):
             access_log=False,  # a query may hold the user's text and key
             http=partial(Connection, patience=settings.client_timeout),  # type: ignore[arg-type]
             ws="none",
+            proxy_headers=False,
             lifespan="off",
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=LAST_REPLIES_SECONDS,
@@ -76,7 +79,9 @@ def serve(settings: ServerSettings) -> None:
     def load() -> None:
         started = time.monotonic()
         try:
+            yield_to_other_threads()
             pipeline.load()
+            settle()
             logger.info("Ready after %.1f s. Try it at %s/", time.monotonic() - started, url)
         except Exception as error:
             failures.append(error)
@@ -90,7 +95,8 @@ def serve(settings: ServerSettings) -> None:
         logger.info("LibreTranslate's API is also at http://%s:%d/", host, second[0][1])
     warn_if_open(address, settings)
     threading.Thread(target=load, name="loader", daemon=True).start()
-    server.run(listeners)
+    copies = [listener.dup() for listener in listeners for _ in range(ACCEPTS_AT_ONCE - 1)]
+    server.run([*listeners, *copies])
     if failures:
         raise failures[0]
     if not pipeline.healthy:

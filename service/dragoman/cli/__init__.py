@@ -11,13 +11,12 @@ import typer
 from dragoman import __version__
 from dragoman.cli.attention import attention
 from dragoman.cli.evaluate import evaluate
+from dragoman.cli.options import exit_status
 from dragoman.cli.pull import pull
 from dragoman.cli.serve import serve
 from dragoman.cli.train import train
 from dragoman.cli.translate import translate
 from dragoman.errors import DragomanError
-
-WRONG_USAGE = {"invalid_setting", "invalid_field"}
 
 # Plain help, because the boxed kind cuts off long option names in a terminal of 80 columns.
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -44,7 +43,7 @@ def main() -> None:
         app(prog_name="dragoman")
     except DragomanError as error:
         print(f"Error: {error}", file=sys.stderr)
-        _exit(2 if error.code in WRONG_USAGE else 1)
+        _exit(exit_status(error))
     except SystemExit as stop:
         _exit(stop.code if isinstance(stop.code, int) else int(stop.code is not None))
 

@@ -5,7 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
+from dragoman.errors import DragomanError
 from dragoman.settings import GpuBackend, Precision, ServerSettings
+
+
+def exit_status(error: DragomanError) -> int:
+    """2 is for wrong usage."""
+    return 2 if error.code in ("invalid_setting", "invalid_field") else 1
 
 
 def setting(name: str, description: str, metavar: str | None = None) -> Any:

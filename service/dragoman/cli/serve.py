@@ -1,5 +1,6 @@
 """`dragoman serve`."""
 
+import logging
 import os
 import signal
 from typing import Annotated
@@ -17,8 +18,10 @@ from dragoman.cli.options import (
     PrecisionOption,
     Threads,
     Timeout,
+    exit_status,
     setting,
 )
+from dragoman.errors import DragomanError
 from dragoman.settings import LogFormat, LogLevel, ServerSettings
 
 
@@ -84,4 +87,10 @@ def serve(
 
     from dragoman.api.server import serve as run_server  # imports PyTorch, which --help should not wait for
 
-    run_server(settings)
+    try:
+        run_server(settings)
+    except DragomanError as error:
+        if settings.log_format == "plain":
+            raise
+        logging.getLogger(__name__).critical("%s", error)
+        raise typer.Exit(exit_status(error)) from None
