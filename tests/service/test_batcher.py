@@ -8,6 +8,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from dragoman.admission import QueueLimits
 from dragoman.batcher import RESERVE, ROUND_TOKENS, Batcher, Job, Policy
 from dragoman.errors import DragomanError
+from dragoman.turns import CREDIT
 from dragoman_model.decoding.interface import Capacity, Sentence
 
 CAPACITY, LIMITS = Capacity(rows=16, blocks=60), QueueLimits(requests=6, tokens=3000)
@@ -34,6 +35,7 @@ class Traffic(RuleBasedStateMachine):
         self.mid_step = [False] * workers
         self.admitted, self.delivered, self.cancelled = {}, {}, set()
         self.line = []  # jobs that wait with nothing running, by how long
+        self.owed = 0  # turns, to the eldest job
 
     def waiting(self):
         return {
@@ -65,6 +67,7 @@ class Traffic(RuleBasedStateMachine):
     @rule(choice=st.integers(0, 100))
     def cancel(self, choice):
         job = list(self.admitted)[choice % len(self.admitted)]
+        self.owed *= job is not next(iter(self.waiting()), None)
         self.batcher.cancel(job)
         self.cancelled.add(job)
         self.line = [other for other in self.line if other is not job]
@@ -95,12 +98,18 @@ class Traffic(RuleBasedStateMachine):
             [(job, [index])] = lane.seats[ticket].claims.items()
             assert (index, sentence) == (self.admitted[job], self.waiting()[job][0])
             is_regular, was_empty = self.is_running(job), not held
-            assert not self.line if is_regular else self.line.pop(0) is job, "somebody was overtaken"
+            is_eldest, is_crowded = job is next(iter(self.waiting())), bool(self.line) and self.owed > CREDIT
+            if is_crowded or (self.owed and not self.line):
+                assert is_eldest, "the eldest was starved"
+            else:
+                assert job is self.line[0] if self.line else is_regular, "somebody was overtaken"
+            self.line = [other for other in self.line if other is not job]
             self.admitted[job] += 1
+            self.owed = max(0, self.owed - 1) * (job in self.waiting()) if is_eldest else self.owed + 1
             held[ticket] = [job, index, sentence.cap]
             rows, blocks = self.free(worker)
             assert min(rows, blocks) >= 0
-            if is_regular and not was_empty:
+            if is_regular and not (was_empty or is_crowded):
                 assert rows >= CAPACITY.rows // RESERVE
                 assert blocks >= CAPACITY.blocks // RESERVE
 

@@ -20,7 +20,12 @@ from tests.support.hub import stand_in
 
 
 def test_sigterm_finishes_what_it_can_refuses_the_rest_and_exits_cleanly(folder_of):
-    limits = {"DRAGOMAN_DRAIN_TIMEOUT": "5", "DRAGOMAN_TIMEOUT": "1e6", "DRAGOMAN_MAX_QUEUED_TOKENS": "100000000"}
+    limits = {
+        "DRAGOMAN_CLIENT_TIMEOUT": "600",
+        "DRAGOMAN_DRAIN_TIMEOUT": "5",
+        "DRAGOMAN_TIMEOUT": "1e6",
+        "DRAGOMAN_THREADS": "1",
+    }
     with (
         ServerProcess("--model", str(folder_of("marian-endless")), "--device", "cpu", env=limits) as server,
         httpx.Client(base_url=server.wait_until_ready().url, timeout=60) as http,
@@ -32,9 +37,9 @@ def test_sigterm_finishes_what_it_can_refuses_the_rest_and_exits_cleanly(folder_
             body = {"text": ["the " * words] * count, "source": "en", "target": "de", "beam_size": 8, **fields}
             return pool.submit(http.post, "/translate", json=body)
 
-        half_sent.sendall(b"POST /translate HTTP/1.1\r\nContent-Length: 9\r\n\r\n{")
-        long, streamed, short = post(5000, 40), post(5000, 40, stream=True), post(2, 2)
+        long, streamed, short = post(1500, 40), post(1500, 40, stream=True), post(2, 2)
         wait_until(lambda: 'dragoman_queue_wait_seconds_count{model="marian-endless"} 3' in http.get("/metrics").text)
+        half_sent.sendall(b"POST /translate HTTP/1.1\r\nContent-Length: 9\r\n\r\n{")
         server.process.send_signal(signal.SIGTERM)
         wait_until(lambda: http.get("/ready").status_code == 503)
         assert http.get("/health").status_code == 200

@@ -8,7 +8,7 @@ import pytest
 
 from dragoman import DragomanError, admission
 from dragoman.admission import PATIENCE, Pace, PassQueue, QueueLimits
-from dragoman.batcher import Batcher, Job
+from dragoman.batcher import RESERVE, Batcher, Job
 from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence
 from tests.support import wait_until
 
@@ -46,7 +46,7 @@ def simulate(sizes, times, first):
 def test_every_accepted_request_ends_in_time_under_ten_times_the_traffic(sizes):
     seconds, rate = simulate(sizes, times=10, first=600)
     assert max(seconds) < TIMEOUT
-    assert rate > 0.97 * ROWS
+    assert rate > 0.97 * ROWS * (1 - 1 / RESERVE)
 
 
 def test_idle_time_does_not_count_against_the_pace():

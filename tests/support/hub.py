@@ -17,6 +17,9 @@ class Hub(BaseHTTPRequestHandler):
         self.server.requests.append(self.path)
         info = re.fullmatch(r"/api/models/[\w-]+/([\w.-]+)(?:/revision/(\w+))?", self.path)
         download = re.fullmatch(r"/[\w-]+/([\w.-]+)/resolve/(\w+)/(.+)", self.path)
+        if not (info or download):
+            self.send_error(404)
+            return
         folder, revision = self.server.root / (info or download)[1], (info or download)[2]
         status, headers, body = 200, {"X-Repo-Commit": self.server.commit}, b""
         if not folder.is_dir():

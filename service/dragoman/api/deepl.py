@@ -41,7 +41,7 @@ METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 
 def deepl_routes(door: Door, keys: Keys) -> APIRouter:
-    router, pipeline = APIRouter(tags=["DeepL"]), door.pipeline
+    router, pipeline = APIRouter(tags=["DeepL"], responses=openapi.foreign_errors(DIALECT.key)), door.pipeline
 
     async def caller_of(request: Request) -> Caller:
         key = key_in_header(request, "deepl-auth-key", "bearer") or door.query(request).get("auth_key")

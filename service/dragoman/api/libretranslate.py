@@ -23,7 +23,8 @@ KEY_ADVICE = "Send it in the field 'api_key'."
 
 
 def libretranslate_routes(door: Door, keys: Keys) -> APIRouter:
-    router, pipeline = APIRouter(prefix=PREFIX, tags=["LibreTranslate"]), door.pipeline
+    router = APIRouter(prefix=PREFIX, tags=["LibreTranslate"], responses=openapi.foreign_errors(DIALECT.key))
+    pipeline = door.pipeline
 
     def caller_before_the_body(request: Request) -> Caller | None:
         """Most clients put the key in the body, and then that must be read first."""

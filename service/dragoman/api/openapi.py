@@ -26,6 +26,7 @@ ATTENTION_EXAMPLES = {
     "One head": HOUSE | {"kind": "cross", "layer": 3, "head": 0},
     "Your own translation": HOUSE | {"translation": "Das Haus ist schön.", "kind": "cross", "layer": 3},
 }
+EVENT = {"properties": {"event": {"type": "string"}, "data": {"type": "string", "description": "JSON."}}}
 STREAM_EXAMPLE = 'event: delta\ndata: {"index":0,"text":"Das Haus ist wunderbar."}\n\nevent: done\ndata: {...}\n\n'
 
 
@@ -40,6 +41,12 @@ def _body(request: type[schemas.Request], examples: dict[str, Any]) -> dict[str,
     named = {name: {"summary": name, "value": value} for name, value in examples.items()}
     content = {"application/json": {"schema": request.model_json_schema(), "examples": named}}
     return {"requestBody": {"required": True, "content": content}}
+
+
+def foreign_errors(key: str) -> dict[int | str, dict[str, Any]]:
+    schema = {"type": "object", "properties": {key: {"type": "string"}}, "required": [key]}
+    reply = {"description": "An error, in this protocol's shape.", "content": {"application/json": {"schema": schema}}}
+    return {"4XX": reply, "5XX": reply}
 
 
 def foreign(example: dict[str, Any]) -> dict[str, Any]:
@@ -82,7 +89,7 @@ _TRANSLATED = {
     "description": "The translations; or with `stream`, a `delta` event for each sentence and then `done` or `error`.",
     "content": {
         "application/json": {"example": {"translations": [TRANSLATED_HOUSE]}},
-        "text/event-stream": {"schema": {"type": "string"}, "example": STREAM_EXAMPLE},
+        "text/event-stream": {"schema": EVENT, "example": STREAM_EXAMPLE},
     },
 }
 _TRANSLATED_FILE = {
@@ -91,7 +98,7 @@ _TRANSLATED_FILE = {
     "content": {
         "*/*": {"schema": {"type": "string", "format": "binary"}},
         "text/event-stream": {
-            "schema": {"type": "string"},
+            "schema": EVENT,
             "example": 'event: progress\ndata: {"done":0,"total":12}\n\n',
         },
     },
