@@ -72,7 +72,7 @@ class Pipeline:
         self._preparer = Preparer(settings.max_queued_requests)
         self._passes = PassQueue(PATIENCE * settings.timeout)
         self.metrics = Metrics()
-        self._draining = False
+        self.is_draining = False
         self._in_flight = 0
 
     def load(self) -> None:
@@ -96,7 +96,7 @@ class Pipeline:
 
     def check_ready(self) -> None:
         self._parts()
-        if self._draining:
+        if self.is_draining:
             raise draining()
 
     def check_room(self, request: TranslationRequest, caller: Caller) -> None:
@@ -206,7 +206,7 @@ class Pipeline:
 
     async def drain(self, seconds: float, hurry: Callable[[], bool]) -> None:
         """Refuse new requests, give those accepted this long to finish unless told to hurry, and fail the rest."""
-        self._draining = True
+        self.is_draining = True
         deadline = time.monotonic() + seconds
         while self._in_flight and time.monotonic() < deadline and not hurry():  # noqa: ASYNC110 - `hurry` has no event
             await asyncio.sleep(0.02)

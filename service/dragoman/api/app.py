@@ -53,7 +53,7 @@ def create_app(pipeline: Pipeline, settings: ServerSettings, second_port: int | 
             allow_headers=["*"],
             expose_headers=["Content-Disposition", "Dragoman-Warnings", "Retry-After", ID_HEADER],
         )
-    app.add_middleware(Recorded, metrics=pipeline.metrics, refusal=_in_its_shape)
+    app.add_middleware(Recorded, pipeline=pipeline, refusal=_in_its_shape)
 
     @app.exception_handler(DragomanError)
     async def refuse(request: Request, error: DragomanError) -> Response:

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from dragoman.api.replies import CALLER_LEFT, error_code, internal_error
 from dragoman.errors import DragomanError, draining
 from dragoman.logs import request_id
-from dragoman.metrics import Metrics
+from dragoman.pipeline import Pipeline
 
 logger = logging.getLogger("dragoman.requests")
 
@@ -29,7 +29,7 @@ METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 @dataclass
 class Recorded:
     app: ASGIApp
-    metrics: Metrics
+    pipeline: Pipeline
     refusal: Callable[[Request, DragomanError], Response]
     _next_overload: float = 0  # when one is next logged
 
@@ -48,18 +48,20 @@ class Recorded:
             await send(message)
 
         outer = request_id.set(name)
-        self.metrics.in_flight.inc()
+        self.pipeline.metrics.in_flight.inc()
         try:
             await self.app(scope, receive, send_named)
-        except asyncio.CancelledError:  # at the very end of a shutdown, or by Ray for a caller who has left
-            if status is None:
+        except asyncio.CancelledError:
+            if not self.pipeline.is_draining:  # Ray's way to say that the caller has left
+                raise
+            if status is None:  # the very end of a shutdown
                 await self.refusal(Request(scope), draining())(scope, receive, send_named)
         except Exception:
             reply = self.refusal(Request(scope), internal_error())
             if status is None:
                 await reply(scope, receive, send_named)
         finally:
-            self.metrics.in_flight.dec()
+            self.pipeline.metrics.in_flight.dec()
             self._note(scope, status or CALLER_LEFT, time.monotonic() - started)
             request_id.reset(outer)
 
@@ -67,11 +69,11 @@ class Recorded:
         """With the route's pattern and not the path, which is the caller's to write."""
         route, code = getattr(scope.get("route"), "path", "other"), error_code(scope)
         method = scope["method"] if scope["method"] in METHODS else "OTHER"
-        self.metrics.requests.labels(route, status).inc()
+        self.pipeline.metrics.requests.labels(route, status).inc()
         if code:
-            self.metrics.errors.labels(code).inc()
+            self.pipeline.metrics.errors.labels(code).inc()
         elif status < 400:  # quick refusals would make an overloaded server look fast
-            self.metrics.latency.labels(route).observe(seconds)
+            self.pipeline.metrics.latency.labels(route).observe(seconds)
         level = logging.DEBUG if route in ROUTINE else logging.INFO
         if code == "overloaded" and (now := time.monotonic()) >= self._next_overload:
             self._next_overload = now + 1
