@@ -33,8 +33,9 @@ FROM ${BASE} AS runtime
 RUN useradd --uid 10001 --gid 0 --no-create-home --home-dir /data dragoman \
     && install --directory --owner dragoman --group 0 --mode 775 /data
 COPY deploy/healthcheck.py /opt/
-# Downloaded models and compiled kernels, Triton's too, all go under HOME.
-ENV PATH=/opt/dragoman/bin:$PATH HOME=/data DRAGOMAN_HOST=0.0.0.0 DRAGOMAN_BAKED_MODELS=/opt/dragoman/models
+# Models, compiled kernels and temporary files all go to the volume, so that the root may be read-only.
+ENV PATH=/opt/dragoman/bin:$PATH HOME=/data TMPDIR=/data
+ENV DRAGOMAN_HOST=0.0.0.0 DRAGOMAN_BAKED_MODELS=/opt/dragoman/models
 WORKDIR /srv
 VOLUME /data
 EXPOSE 8000

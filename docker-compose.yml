@@ -15,7 +15,6 @@ x-server: &server
     - data:/data
     - ./checkpoints:/srv/checkpoints:ro
   read_only: true
-  tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   restart: unless-stopped

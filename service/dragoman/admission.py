@@ -10,7 +10,6 @@ from dragoman.errors import DragomanError
 SHORT_TOKENS = 512  # a request of so few is never refused for the tokens of others
 # Of --timeout, for the work ahead of a request. A flood of later ones can make that take twice as long.
 PATIENCE = 1 / 3
-MOST_PASS_REQUESTS = 64
 MEMORY_SECONDS = 20.0  # of a pace
 FEWEST_SECONDS, LONGEST_GAP = 3.0, 5.0
 
@@ -62,7 +61,7 @@ class Pace:
         """Infinite until it is known."""
         return self._work / self._seconds if self._work and self._seconds >= FEWEST_SECONDS else math.inf
 
-    def note(self, work: int, now: float, *, is_behind: bool) -> None:
+    def note(self, work: float, now: float, *, is_behind: bool) -> None:
         if self._behind_at is not None:
             seconds = min(now - self._behind_at, LONGEST_GAP)
             kept = math.exp(-seconds / MEMORY_SECONDS)
@@ -73,8 +72,8 @@ class Pace:
 class PassQueue:
     """The requests that need passes of the readable model, for maps or word links. Used on the event loop alone."""
 
-    def __init__(self, seconds: float) -> None:
-        self._limits = QueueLimits(MOST_PASS_REQUESTS, 0, seconds)
+    def __init__(self, requests: int, seconds: float) -> None:
+        self._limits = QueueLimits(requests, 0, seconds)
         self._due: dict[object, tuple[Hashable, Callable[[], int]]] = {}
 
     def join(self, caller: Hashable, due: Callable[[], int], pace: float) -> Leave:

@@ -199,16 +199,16 @@ class Batcher:
                     self._turns.add(job.caller, job, is_running=False)
         return answers
 
-    def note_step(self, lane: Lane, results: Mapping[int, list[Hypothesis]], now: float) -> None:
-        """Count what a step has ended, before `finish`."""
-        work = 0
+    def note_round(self, lane: Lane, plan: Round, results: Mapping[int, list[Hypothesis]], now: float) -> None:
+        """Before `finish`. Work counts as it is done, not as sentences end, so that any few rounds tell the pace."""
+        totals = self.totals
         for ticket in results.keys() & lane.seats.keys():
-            sentence = lane.seats[ticket].sentence
-            work += work_of(len(sentence.source), sentence.beam_size)
-            self.totals.sentences += 1
-            self.totals.source_tokens += len(sentence.source)
-            self.totals.target_tokens += len(results[ticket][0].tokens)
-        self.pace.note(work, now, is_behind=self.admitting and self.waiting_sentences > 0)
+            totals.sentences += 1
+            totals.source_tokens += len(lane.seats[ticket].sentence.source)
+            totals.target_tokens += len(results[ticket][0].tokens)
+        read = sum(len(sentence.source) for sentence in plan.admit.values())
+        written = (self.capacity.rows - lane.free_rows) * (totals.source_tokens + 1) / (totals.target_tokens + 1)
+        self.pace.note(read + written, now, is_behind=self.admitting and self.waiting_sentences > 0)
 
     def jobs(self, lane: Lane | None = None) -> set[Job]:
         """The jobs that run in one lane, or without a lane, every job."""

@@ -281,7 +281,7 @@ class Engine:
                 _fail(batcher, batcher.jobs(lane), failure)
             return
         with self._changed:
-            batcher.note_step(lane, results, time.monotonic())
+            batcher.note_round(lane, plan, results, time.monotonic())
             answers = batcher.finish(lane, results)
         _deliver(answers)
 

@@ -54,6 +54,7 @@ R = TypeVar("R", bound=Run)
 PACKING = 20  # about how many times larger a file may be unpacked, to judge how long reading it takes
 CHARACTERS_PER_TOKEN = 4
 LAST_STEPS_SECONDS = 2
+MOST_MAP_REQUESTS = 64  # a reply may be tens of megabytes
 Vet = Callable[[list[Route]], None]
 
 
@@ -70,7 +71,8 @@ class Pipeline:
         self._fixed_terms = fixed_glossaries(settings.glossary)
         self._loaded: Started | None = None
         self._preparer = Preparer(settings.max_queued_requests)
-        self._passes = PassQueue(PATIENCE * settings.timeout)
+        self._maps = PassQueue(MOST_MAP_REQUESTS, PATIENCE * settings.timeout)
+        self._links = PassQueue(settings.max_queued_requests, PATIENCE * settings.timeout)
         self.metrics = Metrics()
         self.is_draining = False
         self._in_flight = 0
@@ -94,8 +96,14 @@ class Pipeline:
         catalog, _, loader = self._parts()
         return [model.describe(loaded=name in loader.loaded) for name, model in catalog.models.items()]
 
+    def check_health(self) -> None:
+        if not self.healthy:
+            message = "A worker is dead or stuck, or the GPU is lost. Restart; the log has the cause."
+            raise DragomanError("unhealthy", message)
+
     def check_ready(self) -> None:
         self._parts()
+        self.check_health()
         if self.is_draining:
             raise draining()
 
@@ -178,7 +186,7 @@ class Pipeline:
         catalog, engine, _ = self._parts()
         served = catalog.named(request.model)
         async with self.time_limit():
-            with self._counted(self._wait_for_passes(None, lambda: 1)):
+            with self._counted(self._join(self._maps, None, lambda: 1)):
                 model = await _from_files(served.open)
                 return await asyncio.wrap_future(engine.run(lambda: describe_positions(model)))
 
@@ -188,7 +196,7 @@ class Pipeline:
         texts = [request.text, request.translation or ""]
         router = self._admit(request, ["".join(texts)])
         async with self.time_limit() as deadline:
-            with self._counted(self._wait_for_passes(caller, lambda: 1)), caller.charged(sum(map(len, texts))):
+            with self._counted(self._join(self._maps, caller, lambda: 1)), caller.charged(sum(map(len, texts))):
                 [route] = await self._routes(router, [request.text], caller, request.beam_size)
                 check_explainable(route)
                 [leg] = await _legs(route)
@@ -314,13 +322,13 @@ class Pipeline:
         return {route: Glossary({}, own, fixed[pair]) if pair in fixed else own for route, pair in pairs.items()}
 
     def _submit(self, run: R, ticket: Ticket) -> R:
-        place = self._wait_for_passes(ticket.caller, lambda: run.links_due) if run.links_due else None
+        place = self._join(self._links, ticket.caller, lambda: run.links_due) if run.links_due else None
         self._in_flight += 1
         run.submit(*ticket, self._timeout_error(), partial(self._leave, place), self.metrics)
         return run
 
-    def _wait_for_passes(self, caller: Caller | None, due: Callable[[], int]) -> Leave:
-        return self._passes.join(caller, due, self._parts().engine.chore_pace.per_second)
+    def _join(self, queue: PassQueue, caller: Caller | None, due: Callable[[], int]) -> Leave:
+        return queue.join(caller, due, self._parts().engine.chore_pace.per_second)
 
     @contextmanager
     def _counted(self, place: Leave | None = None) -> Iterator[None]:

@@ -24,7 +24,7 @@ class Retries:
         self._tries += 1
         self._broken += _is_broken(error)
         # Nobody at the address is a mistake at first, and a restart later.
-        is_restart = self._tries > 1 and isinstance(error.__cause__, httpx.ConnectError)
+        is_restart = self._tries > 1 and isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
         may_pass = error.status in (429, 503) or is_restart or (_is_broken(error) and self._broken < MOST_BROKEN)
         least = max(error.retry_after or 0, min(FIRST_WAIT * 2 ** min(self._tries - 1, 10), LONGEST_WAIT))
         wait = least + random.uniform(0, min(least, LONGEST_WAIT) / 2)  # so that the refused do not all return at once

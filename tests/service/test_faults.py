@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPResponse
 
@@ -22,7 +23,7 @@ from tests.support.hub import stand_in
 def test_sigterm_finishes_what_it_can_refuses_the_rest_and_exits_cleanly(folder_of):
     limits = {
         "DRAGOMAN_CLIENT_TIMEOUT": "600",
-        "DRAGOMAN_DRAIN_TIMEOUT": "5",
+        "DRAGOMAN_DRAIN_TIMEOUT": "8",
         "DRAGOMAN_TIMEOUT": "1e6",
         "DRAGOMAN_THREADS": "1",
     }
@@ -37,15 +38,21 @@ def test_sigterm_finishes_what_it_can_refuses_the_rest_and_exits_cleanly(folder_
             body = {"text": ["the " * words] * count, "source": "en", "target": "de", "beam_size": 8, **fields}
             return pool.submit(http.post, "/translate", json=body)
 
-        long, streamed, short = post(1500, 40), post(1500, 40, stream=True), post(2, 2)
-        wait_until(lambda: 'dragoman_queue_wait_seconds_count{model="marian-endless"} 3' in http.get("/metrics").text)
+        def wait_for_turns(count):
+            counted = f'dragoman_queue_wait_seconds_count{{model="marian-endless"}} {count}'
+            wait_until(lambda: time.sleep(0.05) or counted in http.get("/metrics").text, 300)
+
+        long, streamed = post(2500, 40), post(2500, 40, stream=True)
+        wait_for_turns(2)
+        short = post(10, 40)
+        wait_for_turns(3)
         half_sent.sendall(b"POST /translate HTTP/1.1\r\nContent-Length: 9\r\n\r\n{")
         server.process.send_signal(signal.SIGTERM)
         wait_until(lambda: http.get("/ready").status_code == 503)
         assert http.get("/health").status_code == 200
         late = post(1, 1).result()
         assert (late.json()["error"]["code"], late.headers["Connection"]) == ("draining", "close")
-        assert len(short.result().json()["translations"]) == 2
+        assert len(short.result().json()["translations"]) == 10
         assert (long.result().status_code, long.result().headers["Retry-After"]) == (503, "1")
         assert '"code":"draining"' in streamed.result().text.splitlines()[-2]
         assert half_sent.recv(12) == b"HTTP/1.1 503"
@@ -68,6 +75,7 @@ def test_a_failed_worker_fails_health_and_its_callers_and_then_ends_the_server(s
         reply.begin()
         assert (reply.status, json.loads(reply.read())["error"]["code"]) == (500, "engine_fault")
     assert [rig.http.get(probe).status_code for probe in ("/health", "/ready")] == [503, 503]
+    assert rig.http.post("/translate", json={"text": "a", "target": "de"}).status_code == 503  # so it goes elsewhere
     monkeypatch.setattr(server_module, "UNHEALTHY_SECONDS", 0)
     wait_until(lambda: not rig.thread.is_alive())
 

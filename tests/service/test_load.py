@@ -4,12 +4,13 @@ import json
 import socket
 import threading
 from dataclasses import replace
+from http.client import HTTPResponse
 
 import pytest
 import torch
 
 from dragoman import DragomanError, aligner, served
-from dragoman.api import replies
+from dragoman.api import replies, server
 from dragoman_model.backends.ladder import Ladder, Rung
 from dragoman_model.decoding.interface import MAX_BEAM
 from tests.support import wait_until
@@ -26,6 +27,7 @@ def test_the_port_is_open_before_the_models_load(start):
         "1",
     )
     assert [rig.http.get(path).status_code for path in ("/health", "/ready", "/docs")] == [200, 503, 200]
+    assert rig.http.head("/ready").status_code == 503
     rig.load()
     assert rig.http.get("/ready").status_code == 200
 
@@ -159,6 +161,16 @@ def test_draining_finishes_what_was_accepted_and_refuses_the_rest(start):
     assert accepted.result(60).model == "marian-endless"
 
 
+def test_a_reply_on_its_way_has_the_whole_drain_timeout(start, monkeypatch):
+    monkeypatch.setattr(server, "LAST_REPLIES_SECONDS", 0)
+    rig, text = start(max_characters=10**8), " " * 8_000_000
+    with HTTPResponse(rig.send("/translate", text=text, source="en", stream=True)) as reply:
+        reply.begin()
+        rig.server.should_exit = True
+        rig.thread.join(2)
+        assert b"event: done" in reply.read()
+
+
 def test_a_key_guards_all_but_the_probes_and_the_docs(start):
     rig = start(api_key=["other", "key"])
     for headers in (
@@ -207,7 +219,7 @@ def test_health_fails_only_after_an_error_that_poisons_the_card(start, monkeypat
     fail_next_step(rig, error)
     statuses = [rig.http.post("/translate", json={"text": "house", "target": "de"}).status_code for _ in range(2)]
     statuses += [rig.http.get(probe).status_code for probe in ("/health", "/ready")]
-    assert statuses == ([500, 500, 503, 503] if is_sticky else [500, 200, 200, 200])
+    assert statuses == ([500, 503, 503, 503] if is_sticky else [500, 200, 200, 200])
 
 
 def test_a_step_down_is_shown_in_models(start, monkeypatch):

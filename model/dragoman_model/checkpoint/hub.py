@@ -112,11 +112,17 @@ def _is_damaged(file: Path) -> bool:
     """Weights that rotted on the disk would load without complaint. The cache names them by their SHA-256."""
     if not re.fullmatch(r"[0-9a-f]{64}", digest := file.readlink().name if file.is_symlink() else ""):
         return False
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest() != digest
+    try:
+        with file.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest() != digest
+    except OSError:
+        return True
 
 
 def _mend(name: str, damaged: Path) -> Path:
+    copy = _in_cache(name, damaged.parent.name, None)  # of a baked model, from an earlier start
+    if copy and copy != damaged.parent and not any(map(_is_damaged, weight_files(copy))):
+        return copy
     logger.warning("%s is damaged, and is downloaded again.", damaged)
     try:
         # Its own commit, since a start never updates a model.

@@ -1,6 +1,8 @@
 """One HTTP connection: uvicorn's, with bounds on a peer that is slow or never ends, and no offer of HTTP/2 taken up."""
 
 import asyncio
+import socket
+from contextlib import suppress
 from typing import Any, cast
 
 import httptools
@@ -42,6 +44,9 @@ class Connection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(cast(asyncio.Transport, transport))
         self._next_look = self.loop.call_later(self._patience / LOOKS, self._look)
+        with suppress(AttributeError, OSError):  # not every system has it
+            # Or the kernel would take megabytes at a time, and a steady reader would seem to stall in between.
+            transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 16_384)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._next_look.cancel()
@@ -52,7 +57,6 @@ class Connection(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._note_arrival()
         self._framing += len(data)
         try:
             self.parser.feed_data(data)
@@ -72,7 +76,9 @@ class Connection(HttpToolsProtocol):
     def on_body(self, body: bytes) -> None:
         self._framing -= len(body)
         self._body += len(body)
-        self._discarded += len(body) * self.cycle.response_complete
+        if self._unanswerable_since is not None:
+            self._discarded += len(body)
+            self._unanswerable_since = min(self.loop.time(), self._unanswerable_since + len(body) / SLOWEST)
         super().on_body(body)
 
     def on_message_complete(self) -> None:
@@ -85,26 +91,31 @@ class Connection(HttpToolsProtocol):
 
     def on_message_begin(self) -> None:
         super().on_message_begin()
-        self._note_arrival()
+        self._is_arriving = True
+        if self.cycle is None or self.cycle.response_complete:
+            self._await_the_rest()
 
     def on_response_complete(self) -> None:
-        if self._is_arriving and not self.pipeline:  # the rest of a refused request, or the start of the next
-            self._unanswerable_since = self.loop.time()
+        is_last = not self.pipeline
         super().on_response_complete()
+        if self._is_arriving and is_last:  # the rest of a refused request, or the start of the next
+            self._await_the_rest()
 
     def resume_writing(self) -> None:
         self._stalled = None
         super().resume_writing()
 
     def _start_asgi_task(self, cycle: Any, app: Any) -> None:
-        self._answering, cycle.transport = cycle, _HeadWithBody(self.transport)
+        self._answering = cycle
+        if cycle.scope["method"] == "POST":  # and never for HEAD, whose reply has no body to wait for
+            cycle.transport = _HeadWithBody(self.transport)
+        if cycle.waiting_for_100_continue:  # after a refusal, nobody could tell if the next bytes are its body
+            cycle.keep_alive = False
         super()._start_asgi_task(cycle, app)
 
-    def _note_arrival(self) -> None:
-        self._is_arriving = True
+    def _await_the_rest(self) -> None:
         self._unset_keepalive_if_required()
-        if self._unanswerable_since is None and (self.cycle is None or self.cycle.response_complete):
-            self._unanswerable_since = self.loop.time()
+        self._unanswerable_since = self._unanswerable_since or self.loop.time()
 
     def _look(self) -> None:
         now, unsent = self.loop.time(), self.transport.get_write_buffer_size()

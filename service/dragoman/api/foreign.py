@@ -1,6 +1,5 @@
 """What the doors for other services' clients share: fields from any kind of body, and replies with no warnings."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from dragoman.api.multipart import text_parts
-from dragoman.api.reading import SMALL_BODY, BodyReader, encoded_pairs
+from dragoman.api.reading import BodyReader, encoded_pairs, parsed_form
 from dragoman.api.replies import JSON, while_connected
 from dragoman.callers import Caller
 from dragoman.errors import DragomanError
@@ -64,11 +63,7 @@ class Door:
             if not body or "json" in kind.partition(";")[0].lower():
                 own = self.bodies.json(body) if body else {}
             else:
-                own = (
-                    self._form(kind, body)
-                    if len(body) < SMALL_BODY
-                    else await asyncio.to_thread(self._form, kind, body)
-                )
+                own = await parsed_form(self._form, kind, body)
             yield self.query(request) | own
 
     async def translate(

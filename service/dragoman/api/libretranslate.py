@@ -8,7 +8,6 @@ from fastapi import APIRouter, Request, Response
 from dragoman.api import openapi
 from dragoman.api.foreign import Asked, Dialect, Door, Fields, one_of, one_string, translated_reply
 from dragoman.api.keys import Keys, key_in_header
-from dragoman.api.native import check_health
 from dragoman.callers import Caller
 from dragoman.errors import DragomanError
 from dragoman.schemas import TranslationRequest
@@ -94,7 +93,7 @@ def libretranslate_routes(door: Door, keys: Keys) -> APIRouter:
     @router.head("/health", include_in_schema=False)
     @router.get("/health")
     async def health() -> dict[str, str]:
-        check_health(pipeline)
+        pipeline.check_health()
         return {"status": "ok"}
 
     @router.post("/translate_file", include_in_schema=False)

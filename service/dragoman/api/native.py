@@ -1,7 +1,5 @@
 """Dragoman's own routes."""
 
-import asyncio
-
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
@@ -11,7 +9,7 @@ from dragoman import schemas
 from dragoman.api import openapi
 from dragoman.api.keys import Keys, key_in_header
 from dragoman.api.multipart import read_form
-from dragoman.api.reading import BodyReader, preferred_type, query_fields
+from dragoman.api.reading import BodyReader, parsed_form, preferred_type, query_fields
 from dragoman.api.replies import (
     EVENTS,
     JSON,
@@ -25,7 +23,6 @@ from dragoman.api.replies import (
     while_connected,
 )
 from dragoman.callers import Caller
-from dragoman.errors import DragomanError
 from dragoman.pipeline import Pipeline
 
 
@@ -62,7 +59,7 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
         """Translate a document, and keep its structure. `Accept` chooses the file itself, JSON, or progress events."""
         caller = await caller_of(request)
         async with pipeline.time_limit() as deadline, bodies.body(request) as body:
-            upload, fields = await asyncio.to_thread(read_form, request.headers.get("content-type", ""), body)
+            upload, fields = await parsed_form(read_form, request.headers.get("content-type", ""), body)
             parsed = schemas.FileRequest.parse(fields, strict=False)
             run = await while_connected(request.receive, pipeline.start_file(upload, parsed, caller, deadline))
         wanted = preferred_type(request, (EVENTS, JSON))
@@ -118,7 +115,7 @@ def probe_routes(pipeline: Pipeline) -> APIRouter:
     @router.get("/health")
     async def health() -> schemas.Status:
         """200 while loading, idle, overloaded or draining. It fails only when a restart is the cure."""
-        check_health(pipeline)
+        pipeline.check_health()
         return schemas.Status(status="ok")
 
     @router.head("/ready", include_in_schema=False)
@@ -126,7 +123,6 @@ def probe_routes(pipeline: Pipeline) -> APIRouter:
     async def ready() -> schemas.Status:
         """200 when the models are warm and the server is not shutting down."""
         pipeline.check_ready()
-        check_health(pipeline)
         return schemas.Status(status="ready")
 
     @router.get("/metrics", response_class=PlainTextResponse)
@@ -135,10 +131,3 @@ def probe_routes(pipeline: Pipeline) -> APIRouter:
         return Response(pipeline.metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router
-
-
-def check_health(pipeline: Pipeline) -> None:
-    if not pipeline.healthy:
-        raise DragomanError(
-            "unhealthy", "A worker is dead or stuck, or the GPU is lost. Restart; the log has the cause."
-        )

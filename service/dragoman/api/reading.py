@@ -2,9 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 from starlette.requests import Request
@@ -12,6 +12,7 @@ from starlette.requests import Request
 from dragoman.errors import DragomanError, quoted
 from dragoman.settings import ServerSettings
 
+T = TypeVar("T")
 SMALL_BODY = 64_000  # bytes that any request may hold, so that large ones cannot crowd out the rest
 LARGE_BODIES = 4  # of the greatest size, read and prepared at once
 SLOWEST = 1000  # bytes a second, that a caller must send or read on average
@@ -113,6 +114,11 @@ class BodyReader:
 
 def _too_slow() -> DragomanError:
     return DragomanError("request_too_slow", "The body came too slowly. Send it again, or in parts.")
+
+
+async def parsed_form(parse: Callable[[str, bytearray], T], content_type: str, body: bytearray) -> T:
+    """A large one is parsed on a thread."""
+    return parse(content_type, body) if len(body) < SMALL_BODY else await asyncio.to_thread(parse, content_type, body)
 
 
 def query_fields(request: Request) -> dict[str, Any]:

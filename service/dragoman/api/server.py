@@ -41,7 +41,6 @@ class Server(uvicorn.Server):
             proxy_headers=False,
             lifespan="off",
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=LAST_REPLIES_SECONDS,
         )
         super().__init__(config)
         self._pipeline, self._drain_timeout = pipeline, settings.drain_timeout
@@ -58,7 +57,10 @@ class Server(uvicorn.Server):
         self.server_state.lame_duck = True  # each reply now ends its connection, so that the next finds another replica
         for connection in self.server_state.connections:
             connection.retire(within=0)
+        deadline = time.monotonic() + self._drain_timeout
         await self._pipeline.drain(self._drain_timeout, hurry=lambda: self.force_exit)
+        # Replies that are still on their way have what is left of it too.
+        self.config.timeout_graceful_shutdown = LAST_REPLIES_SECONDS + max(0, int(deadline - time.monotonic()))
         await super().shutdown(sockets)
 
 
