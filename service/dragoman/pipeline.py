@@ -19,11 +19,12 @@ from dragoman.draft import Draft
 from dragoman.engine import Engine
 from dragoman.errors import DragomanError, draining, queue_full
 from dragoman.explanation import Explanation, Inquiry, check_explainable
-from dragoman.formats.document import NO_HINTS, Document, Hints, Options
+from dragoman.formats.document import NO_HINTS, Document, Hints
 from dragoman.formats.names import KINDS, known_format, translated_name
 from dragoman.formats.opening import open_file, open_texts
 from dragoman.glossaries import fixed_glossaries
 from dragoman.leg import Leg
+from dragoman.limits import check_options, check_size, document_options
 from dragoman.metrics import Metrics
 from dragoman.positions import describe_positions
 from dragoman.preparer import Preparer
@@ -121,7 +122,7 @@ class Pipeline:
         hints: Hints = NO_HINTS,
     ) -> Run:
         """Queue a translation, or refuse it, as `vet` may too once it sees the routes. The run must be closed."""
-        self._check_options(request, request.format)
+        check_options(self.settings, request, request.format)
         is_plain = request.format == "text"
         if request.alignment and not is_plain:
             message = f"Word links are given only for plain text. Leave out 'alignment' with {request.format}."
@@ -133,7 +134,10 @@ class Pipeline:
                 ticket = Ticket(caller, min(deadline, own_deadline))
                 if not is_plain:
                     read = partial(
-                        open_texts, request.texts, request.format, replace(self._document_options(request), hints=hints)
+                        open_texts,
+                        request.texts,
+                        request.format,
+                        replace(document_options(self.settings, request), hints=hints),
                     )
                     documents = await self._preparer.run(read, request.texts)
                     return await self._start_documents(request, documents, router, ticket, vet)
@@ -146,11 +150,11 @@ class Pipeline:
     ) -> FileRun:
         """Queue a file's translation, or refuse it. The run must be closed."""
         kind = request.format or known_format(upload.filename)
-        self._check_options(request, kind)
+        check_options(self.settings, request, kind)
         router = self._admit(request, [])
         async with self.time_limit() as own_deadline:
             with self._counted():
-                read = partial(open_file, upload.content, kind, self._document_options(request))
+                read = partial(open_file, upload.content, kind, document_options(self.settings, request))
                 document, encode = await self._preparer.run(read, [], more=PACKING * len(upload.content))
                 fields = {name: getattr(request, name) for name in ("target", "beam_size", "glossary")}
                 whole, ticket = (
@@ -166,7 +170,8 @@ class Pipeline:
 
     async def detect(self, texts: Sequence[str], caller: Caller) -> list[Detection]:
         """The likeliest languages of all the texts together."""
-        self._check_size(texts)
+        check_size(self.settings, texts)
+        self.check_ready()
         with caller.charged(sum(map(len, texts))):
             return await self._preparer.run(lambda: candidates("\n".join(texts)), texts)
 
@@ -242,34 +247,10 @@ class Pipeline:
             raise DragomanError("starting", "The models are still loading. Wait until /ready answers 200.")
         return self._loaded
 
-    def _check_options(self, request: TranslationRequest | FileRequest, kind: str) -> None:
-        if (terms := len(request.glossary)) > (limit := self.settings.max_glossary_terms):
-            message = f"The glossary has {terms:,} terms, and the limit is {limit:,}. Send those that the text needs."
-            raise DragomanError("too_many_terms", message, "glossary")
-        if request.ignore_tags and kind not in ("html", "xml", "markdown"):
-            raise DragomanError("invalid_field", f"There are no tags to ignore in the format {kind}.", "ignore_tags")
-
-    def _document_options(self, request: TranslationRequest | FileRequest) -> Options:
-        limits = self.settings
-        return Options(
-            limits.max_characters, limits.max_depth, limits.max_markup, limits.max_unpacked, set(request.ignore_tags)
-        )
-
     def _admit(self, request: Request, texts: Sequence[str]) -> Router:
-        self._check_size(texts)
-        return Router(self.catalog, request)
-
-    def _check_size(self, texts: Sequence[str]) -> None:
-        limits = self.settings
-        if len(texts) > limits.max_texts:
-            message = f"There are {len(texts):,} texts, and the limit is {limits.max_texts:,}. Send them in parts."
-            raise DragomanError("too_many_texts", message, "text")
-        if (characters := sum(map(len, texts))) > limits.max_characters:
-            message = (
-                f"The text has {characters:,} characters, and the limit is {limits.max_characters:,}. Send it in parts."
-            )
-            raise DragomanError("text_too_long", message, "text")
+        check_size(self.settings, texts)
         self.check_ready()
+        return Router(self.catalog, request)
 
     async def _routes(self, router: Router, texts: Sequence[str], caller: Caller, beam_size: int) -> list[Route]:
         self._check_room(router.possible_ways, texts, caller, beam_size)
