@@ -105,6 +105,7 @@ def test_a_group_that_is_named_serves_the_languages_on_its_card(models):
     ],
 )
 def test_a_model_added_for_a_pair_wins_it(hub, models, listed, pair, winners):
+    """With a short word, since a longer Latin one in Chinese text is kept, and no model runs."""
     with Translator(models / listed, pair=pair, device="cpu", threads=1) as paired:
-        results = {source: paired.translate("house", pair[-2:], source=source) for source in winners}
+        results = {source: paired.translate("is", pair[-2:], source=source) for source in winners}
     assert {source: result.model.rpartition("/")[2] for source, result in results.items()} == winners

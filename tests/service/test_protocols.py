@@ -228,7 +228,7 @@ def test_a_wrong_key_and_an_unserved_language_give_each_protocols_status(served,
 
 def test_a_keys_limit_holds_through_every_door_and_for_no_other_key(served, deepl_client):
     key, other = SPARE_KEYS[:2]
-    with Client(served.url, api_key=key) as client:
+    with Client(served.url, api_key=key, retry_for=0) as client:
         client.translate(" " * (CHARACTERS - 1), "de")
         with pytest.raises(DragomanError) as refusal:
             client.translate(HOUSE, "de")

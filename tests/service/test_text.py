@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,16 +11,16 @@ messy_text = st.lists(
     st.sampled_from([*'aB.!?,;"()。，中🎂1 \t\n\r\u00a0\u2028', "Dr. ", "word ", ". The "])
     | st.characters(codec="utf-8")
 ).map("".join)
+LIST_LETTER = re.compile(r"(?<!\w)(?:[a-z][.)]|[A-Z]\))(?=\s)")
 
 
 def assert_nothing_lost(text, spans):
-    """The spans are in order and trimmed, and every letter is in exactly one."""
+    """The spans are in order and trimmed, and every letter but a list's own, as in "a.", is in exactly one."""
     edges = [0, *(edge for span in spans for edge in span), len(text)]
     assert edges == sorted(edges)
     assert all(text[start:end] == text[start:end].strip() != "" for start, end in spans)
-    assert not any(
-        character.isalpha() for start, end in zip(edges[::2], edges[1::2], strict=True) for character in text[start:end]
-    )
+    gaps = [LIST_LETTER.sub("", text[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    assert not any(map(str.isalpha, "".join(gaps)))
 
 
 @pytest.mark.parametrize(
@@ -26,6 +28,7 @@ def assert_nothing_lost(text, spans):
     [
         ("en", "  It is 🎂 time.  Dr. Lind paid 3.5 euros.\t", ["It is 🎂 time.", "Dr. Lind paid 3.5 euros."]),
         ("en", "one\r\ntwo\rthree\u2028four\n\n***\n17\n", ["one", "two", "three", "four"]),
+        ("en", "a. The house.\nB) The barn.", ["The house.", "The barn."]),
         ("zh-Hant", "你好。我愛中國！", ["你好。", "我愛中國！"]),
         ("en", "Plan B\u00a0. Then go.", ["Plan B\u00a0.", "Then go."]),
         ("fr", "M. Dupont a vu M. Martin. Il part.", ["M. Dupont a vu M. Martin.", "Il part."]),
