@@ -55,7 +55,9 @@ def collect_all_garbage() -> None:
     """That which has settled too."""
     was_settled = gc.get_freeze_count()
     gc.unfreeze()
-    settle() if was_settled else gc.collect()
+    gc.collect()
+    if was_settled:
+        gc.freeze()
 
 
 def return_free_memory() -> None:

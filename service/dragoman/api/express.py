@@ -1,7 +1,7 @@
 """Straight to the routes that translate, for the sake of overload, when most requests are only to be refused.
 
-FastAPI's routing is half the cost of a refusal. And one that comes alone costs five times as much as one of a batch,
-since the workers have had the core's caches in between.
+FastAPI's routing is half the cost of a refusal. And refusals cost less in batches, since each wake-up of the loop
+interrupts a worker.
 """
 
 import asyncio
