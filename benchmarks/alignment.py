@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from dragoman import Translator
-from dragoman.calls import Calls
+from dragoman.client.base import Calls
 
 Links = set[tuple[int, int]]  # a source word and a target word, counted from 1
 

@@ -12,7 +12,7 @@ import sentencepiece
 
 from benchmarks.report import bleu, read_test_set
 from benchmarks.shapes import SHAPES, save_random_model
-from dragoman.catalog import language_pairs
+from dragoman.catalog.registry import language_pairs
 from dragoman_model.checkpoint import Checkpoint
 from dragoman_model.decoding.interface import Sentence, length_cap
 

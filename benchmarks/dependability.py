@@ -16,8 +16,8 @@ import typer
 
 from benchmarks.report import Goal, bleu, print_goals, read_test_set, timed
 from dragoman import Translator
-from dragoman.batcher import Job
-from dragoman.pipeline import Pipeline
+from dragoman.engine.scheduler import Job
+from dragoman.pipeline.service import Pipeline
 from dragoman.schemas import Translation
 from dragoman.text.checks import faults
 from dragoman_model.decoding.interface import Hypothesis, Sentence, length_cap

@@ -20,7 +20,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.report import Goal, print_goals, read_test_set
 from benchmarks.server import ServerProcess
 from benchmarks.traffic import percentile
-from dragoman.allowance import usable_cores
+from dragoman.host import usable_cores
 
 CALLERS = 64  # enough to fill the rows
 PEAK_SECONDS = 20

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import torch
 
-from dragoman.admission import QueueLimits
-from dragoman.batcher import Job
-from dragoman.budget import Footprint, batching_policy, divide_gpu_memory, divide_memory
-from dragoman.engine import Engine, ModelBackends
+from dragoman.engine.admission import QueueLimits
+from dragoman.engine.scheduler import Job
+from dragoman.engine.memory_budget import Footprint, batching_policy, divide_gpu_memory, divide_memory
+from dragoman.engine.workers import Engine, ModelBackends
 from dragoman.errors import DragomanError
 from dragoman_model.backends.device import free_memory
 from dragoman_model.backends.runtime import Blueprint, prepare

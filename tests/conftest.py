@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from benchmarks.server import ServerProcess
-from dragoman.selection import DEFAULT_MODEL
+from dragoman.catalog.selection import DEFAULT_MODEL
 from dragoman_model.checkpoint import locate
 from tests.support import tiny
 from tests.support.rig import Rig

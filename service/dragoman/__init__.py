@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dragoman.client import AsyncClient, Client
+    from dragoman.client.http import AsyncClient, Client
     from dragoman.errors import DragomanError
     from dragoman.schemas import Attention, Delta, Progress, TranslatedFile, Translation, TranslationReply
     from dragoman.translator import Translator

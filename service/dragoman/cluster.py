@@ -9,11 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from ray import serve
 
 from dragoman import logs
-from dragoman.allowance import settle
+from dragoman.host import settle
 from dragoman.api.app import create_app
 from dragoman.api.server import SWITCH_SECONDS
 from dragoman.errors import DragomanError
-from dragoman.pipeline import Pipeline
+from dragoman.pipeline.service import Pipeline
 from dragoman.settings import Count, ServerSettings
 
 IN_FLIGHT_PER_CORE = 16  # requests of one sentence and beam 4, which about fill a worker's rows

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from dragoman.errors import DragomanError, quoted
 from dragoman.formats.names import FileFormat
-from dragoman.text.blanks import BLANKS
+from dragoman.text.whitespace import BLANKS
 from dragoman_model.decoding.interface import MAX_BEAM
 
 AttentionKind = Literal["encoder", "decoder", "cross"]

@@ -9,10 +9,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dragoman.callers import Caller
-from dragoman.calls import Calls, Fields, OnProgress
+from dragoman.pipeline.rate_limit import Caller
+from dragoman.client.base import Calls, Fields, OnProgress
 from dragoman.errors import DragomanError
-from dragoman.pipeline import Pipeline
+from dragoman.pipeline.service import Pipeline
 from dragoman.schemas import (
     Attention,
     AttentionRequest,

@@ -16,9 +16,9 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
 
 from benchmarks.shapes import random_model
-from dragoman.admission import QueueLimits
-from dragoman.batcher import Job, Policy
-from dragoman.engine import Engine, ModelBackends
+from dragoman.engine.admission import QueueLimits
+from dragoman.engine.scheduler import Job, Policy
+from dragoman.engine.workers import Engine, ModelBackends
 from dragoman_model.backends.cuda import step
 from dragoman_model.backends.cuda.backend import CudaBackend
 from dragoman_model.backends.cuda.tables import PADDING, Sources, Tables

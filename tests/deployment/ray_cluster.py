@@ -14,7 +14,7 @@ import httpx
 import psutil
 
 from dragoman import Client, DragomanError
-from dragoman.selection import DEFAULT_MODEL
+from dragoman.catalog.selection import DEFAULT_MODEL
 from tests.support import SENTENCES, wait_until
 
 URL, CALLERS = "http://127.0.0.1:8000", 12

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from dragoman.errors import DragomanError
-from dragoman.formats.opening import open_texts
+from dragoman.formats.registry import open_texts
 from tests.support.documents import OPTIONS, always, opened, texts, through, word_by_word
 
 

@@ -5,8 +5,8 @@ import random
 import re
 import zipfile
 
-from dragoman.formats.document import Options
-from dragoman.formats.opening import open_file
+from dragoman.formats.base import Options
+from dragoman.formats.registry import open_file
 from dragoman.formats.placement import Placement
 from dragoman.formats.projection import Translated, WordLink
 

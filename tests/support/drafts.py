@@ -1,7 +1,7 @@
 """A text's draft, for a test that plays the model's part itself."""
 
-from dragoman.draft import Draft
-from dragoman.routing import Router
+from dragoman.translation.text_task import Draft
+from dragoman.catalog.routing import Router
 from dragoman.schemas import TranslationRequest
 from dragoman.text.glossary import Glossary
 

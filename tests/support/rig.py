@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from dragoman import Client
 from dragoman.api.server import Server
-from dragoman.pipeline import Pipeline
+from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings
 from tests.support import wait_until
 

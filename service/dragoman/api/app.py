@@ -11,18 +11,19 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 
 from dragoman import __version__
-from dragoman.api import deepl, libretranslate
+from dragoman.api.compat import deepl
+from dragoman.api.compat import libretranslate
 from dragoman.api.express import Express
-from dragoman.api.foreign import Door
-from dragoman.api.keys import Keys
-from dragoman.api.native import native_routes, probe_routes
+from dragoman.api.compat.common import Door
+from dragoman.api.auth import Keys
+from dragoman.api.routes import native_routes, probe_routes
 from dragoman.api.page import page_routes
-from dragoman.api.paths import ForeignPaths
-from dragoman.api.reading import BodyReader
-from dragoman.api.record import ID_HEADER, Recorded
-from dragoman.api.replies import CALLER_LEFT, error_reply, note_error
+from dragoman.api.compat.paths import ForeignPaths
+from dragoman.api.body import BodyReader
+from dragoman.api.request_log import ID_HEADER, Recorded
+from dragoman.api.responses import CALLER_LEFT, error_reply, note_error
 from dragoman.errors import DragomanError, quoted
-from dragoman.pipeline import Pipeline
+from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings
 
 

@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from dragoman.api.replies import CALLER_LEFT
+from dragoman.api.responses import CALLER_LEFT
 from dragoman.errors import DragomanError
 
 NAP_SECONDS = 0.03  # in which a flood's requests gather

@@ -11,7 +11,7 @@ from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
-from dragoman.api.reading import without_repeats
+from dragoman.api.body import without_repeats
 from dragoman.errors import DragomanError, quoted
 from dragoman.schemas import Upload
 

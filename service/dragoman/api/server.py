@@ -12,11 +12,11 @@ from functools import partial
 
 import uvicorn
 
-from dragoman.allowance import settle, yield_to_other_threads
+from dragoman.host import settle, yield_to_other_threads
 from dragoman.api.app import create_app
-from dragoman.api.connection import Connection
+from dragoman.api.uvicorn_protocol import Connection
 from dragoman.errors import DragomanError
-from dragoman.pipeline import Pipeline
+from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings
 
 logger = logging.getLogger(__name__)

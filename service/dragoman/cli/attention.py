@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from dragoman.calls import AttentionOptions
-from dragoman.cli.connection import ApiKey, ModelName, Url, connect, local_settings
+from dragoman.client.base import AttentionOptions
+from dragoman.cli.connect import ApiKey, ModelName, Url, connect, local_settings
 from dragoman.cli.options import (
     BeamSize,
     Checkpoints,

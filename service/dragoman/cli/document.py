@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rich.console import Console
 from rich.progress import Progress
 
-from dragoman.calls import Calls, FileOptions
+from dragoman.client.base import Calls, FileOptions
 from dragoman.schemas import Upload
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.connection import ApiKey, ModelName, Url, batches, connect, local_settings
+from dragoman.cli.connect import ApiKey, ModelName, Url, batches, connect, local_settings
 from dragoman.cli.options import Checkpoints, Device, PrecisionOption, Threads, Timeout
 from dragoman.cli.parallel_text import Files, Swap, language_pair, read_pairs
 from dragoman.cli.scoring import bleu_metric, require_extra

@@ -7,7 +7,7 @@ import typer
 
 from dragoman.cli.options import Checkpoints, Models, Pairs
 from dragoman.errors import DragomanError
-from dragoman.selection import wanted_models
+from dragoman.catalog.selection import wanted_models
 from dragoman.settings import Settings
 
 
@@ -26,8 +26,8 @@ def pull(
     models = [*(name for name in names or [] if name not in named_pairs), *(model or [])]
     settings = Settings.read(model=models or None, pair=[*named_pairs, *(pair or [])] or None, checkpoints=checkpoints)
 
-    from dragoman import opus
-    from dragoman.catalog import language_pairs
+    from dragoman.catalog import opus_mt
+    from dragoman.catalog.registry import language_pairs
     from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
 
     try:
@@ -36,7 +36,7 @@ def pull(
             pairs = " ".join(":".join(each) for each in language_pairs(load_checkpoint(location.folder)))
             print(f"{location.name}\t{pairs}\t{location.folder}")
         for each in settings.pair:
-            location = opus.find(each, refresh=True, force=force).location
+            location = opus_mt.find(each, refresh=True, force=force).location
             load_checkpoint(location.folder)
             print(f"{location.name}\t{each}\t{location.folder}")
     except CheckpointError as error:

@@ -13,7 +13,7 @@ from dragoman.cli.options import Device, Threads
 from dragoman.cli.parallel_text import Files, Pair, Swap, language_pair, read_pairs
 from dragoman.cli.scoring import bleu_metric, require_extra
 from dragoman.errors import DragomanError
-from dragoman.selection import BUNDLED, DEFAULT_CHECKPOINTS, by_name
+from dragoman.catalog.selection import BUNDLED, DEFAULT_CHECKPOINTS, by_name
 from dragoman.settings import Settings
 from dragoman_model.training import TrainingError
 from dragoman_model.training.recipe import PRESETS, Recipe
@@ -79,7 +79,7 @@ def train(
 
     import torch  # which --help and a wrong file should not wait for
 
-    from dragoman.allowance import usable_cores
+    from dragoman.host import usable_cores
     from dragoman.cli import training_view as view
     from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, has_bf16, is_out_of_memory
     from dragoman_model.checkpoint import CheckpointError
@@ -140,7 +140,7 @@ def _recipe(options: dict[str, Any]) -> Recipe:
 
 
 def _parent(name: str | None, languages: Pair) -> tuple["Checkpoint | None", "Direction"]:
-    from dragoman.catalog import language_pairs
+    from dragoman.catalog.registry import language_pairs
     from dragoman_model.checkpoint import load_checkpoint, locate
     from dragoman_model.checkpoint.tokenizer import Direction
 

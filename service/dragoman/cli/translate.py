@@ -11,9 +11,9 @@ from typing import Annotated, cast
 import typer
 from rich.progress import Progress
 
-from dragoman.calls import Calls, FileOptions, TranslationOptions
-from dragoman.cautions import MESSAGES
-from dragoman.cli.connection import ApiKey, ModelName, Url, batches, connect, local_settings
+from dragoman.client.base import Calls, FileOptions, TranslationOptions
+from dragoman.translation.warning_codes import MESSAGES
+from dragoman.cli.connect import ApiKey, ModelName, Url, batches, connect, local_settings
 from dragoman.cli.document import error_console, translate_document
 from dragoman.cli.options import (
     BeamSize,
@@ -32,7 +32,7 @@ from dragoman.errors import DragomanError
 from dragoman.files import name_of, output_to, read_bytes
 from dragoman.formats.encoding import Decoded, decode
 from dragoman.formats.names import FileFormat, format_of, known_format
-from dragoman.glossaries import read_glossary
+from dragoman.translation.glossary_files import read_glossary
 from dragoman.schemas import Delta, Translation, TranslationRequest, Upload
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")

@@ -1,6 +1,6 @@
 """Plain text: with a paragraph on each line, or wrapped, as in mail."""
 
-from dragoman.formats.document import TextDocument
+from dragoman.formats.base import TextDocument
 from dragoman.formats.passage import Passage, Piece, Role, Written
 from dragoman.text.layout import after_markers
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dragoman.text.edits import Span
-from dragoman.text.loops import runs_away
+from dragoman.text.repetition import runs_away
 from dragoman.text.numbers import changed_numbers
 from dragoman.text.scripts import UNSPACED, weight
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import sentencex
 
-from dragoman.text.blanks import BLANKS
+from dragoman.text.whitespace import BLANKS
 from dragoman.text.edits import Span
 from dragoman.text.layout import cells
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-from dragoman.text.blanks import BLANKS
+from dragoman.text.whitespace import BLANKS
 from dragoman.text.edits import Span
 from dragoman.text.scripts import IS_UNSPACED
 

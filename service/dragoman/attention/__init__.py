@@ -1,0 +1,1 @@
+"""Attention maps and positional encodings, as numbers and as pictures."""

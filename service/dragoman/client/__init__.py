@@ -1,0 +1,5 @@
+"""Python clients for a Dragoman server. They need neither PyTorch nor the web framework."""
+
+from dragoman.client.http import DEFAULT_RETRY_FOR, DEFAULT_TIMEOUT, DEFAULT_URL, AsyncClient, Client
+
+__all__ = ["DEFAULT_RETRY_FOR", "DEFAULT_TIMEOUT", "DEFAULT_URL", "AsyncClient", "Client"]

@@ -1,0 +1,126 @@
+"""From settings to a warm engine: share out threads and memory, and load and try the first models."""
+
+import logging
+import sys
+from functools import partial
+from typing import NamedTuple
+
+import torch
+
+from dragoman.engine.admission import PATIENCE, QueueLimits
+from dragoman.host import memory_limit, physical_memory, usable_cores
+from dragoman.engine.scheduler import Policy
+from dragoman.engine.memory_budget import Footprint, batching_policy, divide_gpu_memory, divide_memory, fit_container, gpu_budget
+from dragoman.catalog.registry import LOADED_AT_START, Catalog, load_catalog
+from dragoman.engine.workers import Engine, ModelBackends
+from dragoman.errors import DragomanError
+from dragoman.engine.loader import Loadable, Loader
+from dragoman.catalog.served import ServedModel
+from dragoman.settings import Settings
+from dragoman.text.detection import likelihoods
+from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, free_memory
+from dragoman_model.checkpoint import CheckpointError
+from dragoman_model.decoding.drive import decode_all
+from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Sentence, length_cap
+
+logger = logging.getLogger(__name__)
+
+MOST_THREADS = 16  # by default: each worker has a cache of its own, and all share one interpreter between steps
+OVERHEAD = 500 * 10**6  # bytes beside the weights and caches: Python, PyTorch, and the requests in flight
+HOST_SHARE = 0.5  # of the machine's memory, for the models when nothing else limits them
+PAIRS_READY_AT_START = 3  # for each model; another pair's first request waits for its word list
+
+
+class Started(NamedTuple):
+    catalog: Catalog
+    engine: Engine
+    loader: Loader
+
+
+def start_engine(settings: Settings) -> Started:
+    threads = settings.threads or min(usable_cores(), MOST_THREADS)
+    torch.set_num_threads(threads)  # for loading; PyTorch would take the host's cores
+    try:
+        device = choose_device(settings.device, settings.precision)
+        catalog = load_catalog(settings, device)
+        return _start(catalog, device, threads, settings)
+    except CheckpointError as error:
+        raise DragomanError("bad_checkpoint", str(error)) from error
+    except UnsupportedRuntimeError as error:
+        raise DragomanError("invalid_setting", str(error)) from error
+
+
+def _start(catalog: Catalog, device: torch.device, threads: int, settings: Settings) -> Started:
+    models = list(catalog.models.values())
+    footprints = [Footprint.of(model.runtime, model.config.max_length) for model in models]
+    # An int8 worker steps its own sentences on one core. PyTorch or a GPU spreads a single worker's step itself.
+    has_int8 = any(model.runtime.precision == "int8" for model in models)
+    workers, capacities, budget = _share_memory(footprints, device, threads if has_int8 else 1, settings.memory)
+    unloaded, loadables = {}, {}
+    for model, footprint, capacity in zip(models, footprints, capacities, strict=True):
+        unloaded[model.name] = ModelBackends(capacity, [], Policy(cache_size=settings.cache_size))
+        load = partial(_load, model, capacity, workers, settings.cache_size)
+        loadables[model.name] = Loadable(footprint.size(workers, capacity), load, model.close)
+    limits = QueueLimits(settings.max_queued_requests, settings.max_queued_tokens, PATIENCE * settings.timeout)
+    engine = Engine(unloaded, limits, threads // workers, device, workers)
+    loader = Loader(engine, loadables, budget)
+    try:
+        for model in models[:LOADED_AT_START]:
+            if not loader.has_room(model.name):
+                model.close()
+                continue
+            loader.load(model.name)
+            for pair in list(model.directions)[:PAIRS_READY_AT_START]:
+                model.leg(pair)
+        likelihoods("Hello")  # loads the language identifier
+    except BaseException:
+        engine.close()
+        raise
+    loader.start()
+    return Started(catalog, engine, loader)
+
+
+def _share_memory(
+    footprints: list[Footprint], device: torch.device, workers: int, memory: int | None
+) -> tuple[int, list[Capacity], int]:
+    """How many workers there is room for, each model's capacity in one, and the budget for all that is loaded."""
+    if device.type == "cuda":
+        free = free_memory(device)
+        return workers, divide_gpu_memory(footprints, memory, free), gpu_budget(memory, free)
+    if limit := memory_limit():
+        spare = limit - OVERHEAD
+        if memory is None:
+            workers, memory = fit_container(footprints, workers, spare)
+            if memory:
+                logger.info("The memory limit of %d MB leaves room for %d worker(s).", limit // 10**6, workers)
+        if memory and memory > spare:
+            logger.warning(
+                "Weights and caches may take %d MB, and the rest %d MB. That is past the memory limit of %d MB.",
+                *(size // 10**6 for size in (memory, OVERHEAD, limit)),
+            )
+    budget = memory or (limit and limit - OVERHEAD) or int(HOST_SHARE * (physical_memory() or sys.maxsize))
+    return workers, divide_memory(footprints, workers, memory), budget
+
+
+def _load(model: ServedModel, capacity: Capacity, workers: int, cache_size: int) -> ModelBackends:
+    runtime = model.runtime
+    backends = [runtime.ladder.new_backend(capacity) for _ in range(workers)]
+    _warm_up(model, backends[0])
+    logger.info(
+        "Loaded %s: %s on %s (%s), with %d rows and %d MB of cache.",
+        *(model.name, runtime.precision, runtime.device, runtime.ladder.rung.name),
+        *(workers * capacity.rows, workers * capacity.blocks * runtime.block_bytes // 10**6),
+    )
+    return ModelBackends(capacity, backends, batching_policy(capacity, backends[0], cache_size))
+
+
+def _warm_up(model: ServedModel, backend: Backend) -> None:
+    """Compile or load the kernels, on a sentence that any sound model finishes."""
+    if isinstance(backend, Helpable):
+        shift = backend.recruit()
+        backend.dismiss()
+        shift()
+    checkpoint, limit = model.open().checkpoint, model.config.max_length
+    source = checkpoint.tokenizer.encode_source("Hello.", next(iter(model.directions.values())))[:limit]
+    if decode_all(backend, [Sentence(source, beam_size=2, cap=length_cap(len(source), limit))])[0][0].capped:
+        logger.warning("%s does not finish translating 'Hello.'. Its weights may be untrained or wrong.", model.name)

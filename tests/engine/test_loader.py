@@ -1,0 +1,125 @@
+"""More models than fit in memory."""
+
+import gc
+import shutil
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dragoman import DragomanError, Translator
+from dragoman.engine import loader
+from dragoman.engine.scheduler import Job
+from dragoman.engine.memory_budget import Footprint, divide_memory
+from dragoman_model.decoding.interface import Capacity, Sentence
+from tests.support import SENTENCES, tiny, wait_until
+
+PAIRS = ["en-de", "fr-en", "en-it", "en-nl", "en-sv", "en-pl"]
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    root = tmp_path_factory.mktemp("many")
+    for pair in PAIRS:
+        tiny.save_marian(root / pair, languages=pair.split("-"))
+    return root
+
+
+@pytest.fixture(scope="module")
+def roomy(models):
+    with Translator(PAIRS, checkpoints=models, device="cpu", threads=2, cache_size=0) as translator:
+        yield translator
+
+
+@pytest.fixture
+def with_room_for(models, roomy):
+    footprint = Footprint.of(roomy._pipeline.catalog.named(None).runtime, 96)
+    size = footprint.size(2, Capacity(divide_memory([footprint], 2, None)[0].rows, footprint.fewest_blocks))
+    return lambda count, folder=models: Translator(
+        PAIRS, checkpoints=folder, device="cpu", threads=2, cache_size=0, memory=count * size + 1000
+    )
+
+
+def loaded(translator):
+    return [model.name for model in translator.models() if model.loaded]
+
+
+def test_the_first_few_load_at_start_and_the_rest_on_demand(models):
+    with Translator(PAIRS, checkpoints=models, device="cpu", threads=1) as translator:
+        assert loaded(translator) == PAIRS[:4]
+        assert translator.translate("house", "pl", source="en").model == "en-pl"
+        assert loaded(translator) == [*PAIRS[:4], "en-pl"]
+
+
+def test_the_model_idle_longest_leaves_and_its_memory_is_freed(with_room_for):
+    with with_room_for(2) as translator:
+        first = translator.translate("house", "de", source="en")
+        started = translator._pipeline._loaded
+        held = [weakref.ref(started.engine._models["fr-en"].backends[0].model.projection)]
+        held.append(weakref.ref(started.catalog.named("fr-en").open()))
+        translator.translate("house", "it", source="en")
+        gc.collect()
+        assert (loaded(translator), [each() is None for each in held]) == (["en-de", "en-it"], [True, True])
+        translator.translate("house", "nl", source="en")
+        assert loaded(translator) == ["en-it", "en-nl"]
+        assert translator.translate("house", "de", source="en") == first
+
+
+def test_with_room_for_one_every_caller_and_a_pivot_get_the_same_as_with_room_for_all(with_room_for, roomy):
+    calls = [("fr", "de"), ("en", "it"), ("en", "sv"), ("fr", "pl"), ("en", "de")]
+    with with_room_for(1) as tight, ThreadPoolExecutor(5) as pool:
+        results = list(pool.map(lambda pair: tight.translate(SENTENCES, pair[1], source=pair[0]), calls))
+        assert len(loaded(tight)) == 1
+    assert results == [roomy.translate(SENTENCES, target, source=source) for source, target in calls]
+    assert results[0][0].via.model == "fr-en"
+
+
+def test_a_model_that_is_always_busy_gives_way_after_its_turn(with_room_for, monkeypatch):
+    monkeypatch.setattr(loader, "TURN_SECONDS", 0.05)
+    with with_room_for(1) as translator:
+        engine, done = translator._pipeline._loaded.engine, []
+        endless = Job([Sentence([3, 4], 1, 8)] * 10**6, lambda number, _: done.append(number), lambda error: None)
+        engine.submit("en-de", endless)
+        assert translator.translate("house", "it", source="en").model == "en-it"
+        so_far = len(done)
+        wait_until(lambda: len(done) > so_far + 100)
+        assert so_far < 10**6
+
+
+def test_loading_stalls_no_other_model(with_room_for):
+    with with_room_for(2) as translator, ThreadPoolExecutor(1) as pool:
+        loadables, begun, free = translator._pipeline._loaded.loader._models, threading.Event(), threading.Event()
+        load = loadables["en-pl"].load
+        loadables["en-pl"] = replace(loadables["en-pl"], load=lambda: (begun.set(), free.wait(60), load())[-1])
+        slow = pool.submit(translator.translate, "house", "pl", source="en")
+        assert begun.wait(60)
+        assert (translator.translate("house", "en", source="fr").model, slow.done()) == ("fr-en", False)
+        free.set()
+        assert slow.result(60).model == "en-pl"
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_model_whose_files_have_gone_fails_only_its_own_requests(with_room_for, models, tmp_path, is_open):
+    with with_room_for(2, shutil.copytree(models, tmp_path / "copy")) as translator:
+        if is_open:
+            translator._pipeline.catalog.named("en-pl").leg(("en", "pl"))
+        (tmp_path / "copy" / "en-pl" / "model.safetensors").unlink()
+        with pytest.raises(DragomanError, match="log has the cause"):
+            translator.translate("house", "pl", source="en")
+        assert translator.translate("house", "sv", source="en").model == "en-sv"
+
+
+def test_a_models_size_is_known_before_it_is_loaded(folder_of):
+    def arrays(item):
+        if isinstance(item, tuple):
+            return {key: size for each in item for key, size in arrays(each).items()}
+        return {id(item): item.nbytes} if isinstance(item, np.ndarray) else {}
+
+    with Translator([folder_of("t5-small"), "en-zh"], device="cpu", threads=1) as translator:
+        catalog, engine, _ = translator._pipeline._loaded
+        for name, model in catalog.models.items():
+            actual = sum(arrays(engine._models[name].backends[0].model).values())
+            assert model.runtime.weight_bytes == pytest.approx(actual, rel=0.03)

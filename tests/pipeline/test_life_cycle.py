@@ -1,0 +1,237 @@
+"""Callers who share, wait and leave. The server runs in this process, where steps are let through one by one."""
+
+import json
+import socket
+import threading
+from dataclasses import replace
+from http.client import HTTPResponse
+
+import pytest
+import torch
+
+from dragoman import DragomanError
+from dragoman.translation import alignment
+from dragoman.catalog import served
+from dragoman.api import server
+from dragoman.api import responses
+from dragoman_model.backends.ladder import Ladder, Rung
+from dragoman_model.decoding.interface import MAX_BEAM
+from tests.support import wait_until
+
+DOCUMENT = ["The house is wonderful."] * 1000
+
+
+def test_the_port_is_open_before_the_models_load(start):
+    rig = start(load=False)
+    refused = rig.http.post("/translate", json={"text": "a", "target": "de"})
+    assert (refused.status_code, refused.json()["error"]["code"], refused.headers["retry-after"]) == (
+        503,
+        "starting",
+        "1",
+    )
+    assert [rig.http.get(path).status_code for path in ("/health", "/ready", "/docs")] == [200, 503, 200]
+    assert rig.http.head("/ready").status_code == 503
+    rig.load()
+    assert rig.http.get("/ready").status_code == 200
+
+
+def test_a_short_request_takes_only_its_own_steps_beside_1000_sentences(start):
+    rig = start()
+    rig.send("/translate", text=DOCUMENT)
+    rig.allow(5)
+    short = rig.pool.submit(rig.client.translate, "the", "de", beam_size=MAX_BEAM)  # so it gets no second try
+    rig.wait_for_jobs(2)  # the loop has answered all this while the worker is held in a step
+    own_steps = max(rig.batcher.jobs(), key=lambda job: -len(job.sentences)).sentences[0].cap
+    rig.allow(1 + own_steps)
+    assert short.result(60).text
+    assert rig.batcher.waiting_sentences > 950
+
+
+@pytest.mark.parametrize(
+    ("path", "fields"),
+    [
+        ("/translate", {"text": DOCUMENT}),
+        ("/translate", {"text": DOCUMENT, "stream": True}),
+        ("/attention", {"text": "house"}),
+    ],
+    ids=["plain", "stream", "attention"],
+)
+def test_a_caller_who_hangs_up_frees_its_rows(start, path, fields):
+    rig = start()
+    connection = rig.send(path, **fields)
+    rig.allow(2)
+    assert rig.backend.free != rig.capacity
+    connection.close()
+    rig.wait_for_jobs(0)
+    rig.allowed += 1
+    wait_until(lambda: rig.backend.free == rig.capacity)
+    wait_until(lambda: rig.pipeline._in_flight == 0)
+
+
+@pytest.mark.parametrize("method", ["translate", "stream", "attention"])
+def test_a_timeout_is_a_504_and_frees_the_queue(start, method):
+    rig = start(timeout=0.2)
+    with pytest.raises(DragomanError) as refusal:
+        list(getattr(rig.client, method)("house", "de"))
+    assert (refusal.value.code, refusal.value.status) == ("timeout", 504)
+    rig.wait_for_jobs(0)
+
+
+def test_aligning_a_document_lets_others_by_and_ends_when_its_caller_leaves(start, monkeypatch):
+    rig, aligned, links, go_on = start(), [], alignment._with_kept_spans, threading.Event()
+
+    def held_links(*arguments):
+        aligned.append(rig.steps)
+        go_on.wait(60)
+        return links(*arguments)
+
+    monkeypatch.setattr(alignment, "_with_kept_spans", held_links)
+    rig.run_freely()
+    connection = rig.send("/translate", text="The house is wonderful.\n" * 100, alignment=True, beam_size=1)
+    wait_until(lambda: aligned)
+    assert rig.http.get("/ready").status_code == 200
+    short = rig.pool.submit(rig.client.translate, "the", "de", beam_size=MAX_BEAM)  # so it gets no second try
+    rig.wait_for_jobs(1)
+    connection.close()
+    wait_until(lambda: rig.pipeline._in_flight == 1)
+    go_on.set()
+    assert short.result().text
+    assert len(aligned) <= alignment.TOKENS_AT_ONCE / 4
+
+
+def test_the_timeout_covers_the_alignment(start, monkeypatch):
+    rig, go_on = start(timeout=2), threading.Event()
+    monkeypatch.setattr(alignment, "_with_kept_spans", lambda *_: [] * go_on.wait(60))
+    rig.run_freely()
+    with pytest.raises(DragomanError, match="more than 2 s"):
+        rig.client.translate("the", "de", alignment=True)
+    go_on.set()
+
+
+def test_a_full_queue_is_a_503_and_the_server_stays_healthy(start):
+    rig = start(max_queued_tokens=1000)
+    rig.send("/translate", text=DOCUMENT)
+    rig.wait_for_jobs(1)
+    with pytest.raises(DragomanError) as refusal:
+        rig.client.translate(DOCUMENT, "de")
+    assert (refusal.value.code, refusal.value.status, refusal.value.retry_after) == ("overloaded", 503, 1)
+    assert rig.http.get("/health").status_code == 200
+
+
+def test_large_bodies_are_bounded_together_and_small_ones_still_pass(start):
+    rig = start(max_body="100kB")
+    large = json.dumps({"text": " " * 90_000, "target": "de"})
+    stalled = [rig.stack.enter_context(socket.create_connection(rig.address)) for _ in range(4)]
+    for connection in stalled:
+        connection.sendall(b"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Length: 100000\r\n\r\n" + b" " * 99_000)
+    assert rig.client.translate("", "de").text == ""  # and by its reply, the four have been read
+    wait_until(lambda: rig.http.post("/translate", content=large).status_code == 503)
+    assert rig.client.translate("", "de").text == ""
+    stalled[0].close()
+    wait_until(lambda: rig.http.post("/translate", content=large).status_code == 200)
+
+
+def test_bodies_whose_key_is_unknown_cannot_crowd_out_the_others(start):
+    rig = start(max_body="100kB", api_key="key")
+    for _ in range(4):
+        connection = rig.stack.enter_context(socket.create_connection(rig.address))
+        connection.sendall(b"POST /libretranslate/detect HTTP/1.1\r\nContent-Length: 100000\r\n\r\n" + b" " * 99_000)
+    assert rig.client.translate("", "de").text == ""  # and by its reply, the four have been read
+    wait_until(lambda: rig.http.post("/libretranslate/detect", content=b" " * 90_000).status_code == 503)
+    assert rig.client.translate(" " * 90_000, "de").warnings == []
+
+
+def test_a_stream_sends_comments_while_it_waits(start, monkeypatch):
+    monkeypatch.setattr(responses, "KEEP_ALIVE_SECONDS", 0.01)
+    rig = start()
+    with rig.http.stream("POST", "/translate", json={"text": "house", "target": "de", "stream": True}) as response:
+        lines = response.iter_lines()
+        assert next(lines).startswith(":")
+        rig.run_freely()
+        assert [line for line in lines if line.startswith("event")] == ["event: delta", "event: done"]
+
+
+def test_draining_finishes_what_was_accepted_and_refuses_the_rest(start):
+    rig = start()
+    accepted = rig.pool.submit(rig.client.translate, "house", "de")
+    rig.wait_for_jobs(1)
+    rig.server.should_exit = True
+    wait_until(lambda: rig.http.get("/ready").status_code == 503)
+    assert rig.http.get("/health").status_code == 200
+    with pytest.raises(DragomanError, match="shutting down"):
+        rig.client.translate("house", "de")
+    rig.run_freely()
+    assert accepted.result(60).model == "marian-endless"
+
+
+def test_a_reply_on_its_way_has_the_whole_drain_timeout(start, monkeypatch):
+    monkeypatch.setattr(server, "LAST_REPLIES_SECONDS", 0)
+    rig, text = start(max_characters=10**8), " " * 8_000_000
+    with HTTPResponse(rig.send("/translate", text=text, source="en", stream=True)) as reply:
+        reply.begin()
+        rig.server.should_exit = True
+        rig.thread.join(2)
+        assert b"event: done" in reply.read()
+
+
+def test_a_key_guards_all_but_the_probes_and_the_docs(start):
+    rig = start(api_key=["other", "key"])
+    for headers in (
+        {},
+        {"Authorization": "Bearer ke"},
+        {"Authorization": "Bearer kéy".encode()},
+        {"Authorization": "key"},
+    ):
+        refused = [rig.http.post("/translate", headers=headers), rig.http.get("/models", headers=headers)]
+        assert {(response.status_code, response.json()["error"]["code"]) for response in refused} == {
+            (401, "unauthorized")
+        }
+    assert {rig.http.get(path).status_code for path in ("/health", "/ready", "/docs", "/openapi.json", "/")} == {200}
+    assert rig.client.models()[0].name == "marian-endless"
+
+
+def fail_next_step(rig, error):
+    def step():
+        rig.backend.step = sound_step
+        raise error
+
+    sound_step, rig.backend.step = rig.backend.step, step
+
+
+def test_running_out_of_memory_fails_that_round_and_the_server_goes_on(start):
+    rig = start()
+    rig.run_freely()
+    fail_next_step(rig, torch.OutOfMemoryError("CUDA out of memory."))
+    reply = rig.http.post("/translate", json={"text": "house", "target": "de"})
+    assert (reply.status_code, reply.json()["error"]["code"]) == (503, "out_of_memory")
+    assert "Retry-After" in reply.headers
+    assert rig.client.translate("house", "de").text
+    assert (rig.http.get("/health").status_code, rig.backend.free) == (200, rig.capacity)
+
+
+@pytest.mark.parametrize("is_sticky", [False, True])
+def test_health_fails_only_after_an_error_that_poisons_the_card(start, monkeypatch, is_sticky):
+    def synchronize(device):
+        if is_sticky:
+            raise error
+
+    rig, error = start(), RuntimeError("CUDA error: an illegal memory access was encountered")
+    rig.run_freely()
+    monkeypatch.setattr(rig.pipeline._loaded.engine, "_device", torch.device("cuda", 0))
+    monkeypatch.setattr(torch.cuda, "synchronize", synchronize)
+    fail_next_step(rig, error)
+    statuses = [rig.http.post("/translate", json={"text": "house", "target": "de"}).status_code for _ in range(2)]
+    statuses += [rig.http.get(probe).status_code for probe in ("/health", "/ready")]
+    assert statuses == ([500, 503, 503, 503] if is_sticky else [500, 200, 200, 200])
+
+
+def test_a_step_down_is_shown_in_models(start, monkeypatch):
+    def prepare(model, device, precision, gpu_backend):
+        runtime = real_prepare(model, device, "fp32")
+        return replace(runtime, ladder=Ladder(model.name, [Rung(gpu_backend, lambda _: 1 / 0), runtime.ladder.rung]))
+
+    real_prepare = served.prepare
+    monkeypatch.setattr(served, "prepare", prepare)
+    [model] = start(gpu_backend="triton").http.get("/models").json()["models"]
+    assert model["backend"] == "pytorch"
+    assert model["fallbacks"] == [{"backend": "triton", "cause": "ZeroDivisionError: division by zero"}]

@@ -1,0 +1,187 @@
+"""Finding what a model must not change, and keeping offsets through the edits."""
+
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman.text.alphabet import Alphabet
+from dragoman.text.cleaning import cleaned
+from dragoman.text.edits import Edit, Edited
+from dragoman.text.glossary import Glossary
+from dragoman.text.layout import cells
+from dragoman.text.protected import blanked, protected_spans
+from dragoman.text.unknown_tokens import Speller
+
+
+def found(text):
+    return [span.text for span in protected_spans(text)]
+
+
+@pytest.mark.parametrize(
+    "span",
+    [
+        *(
+            "http://a.example/b_(c)?d=1,2#e",
+            "www.example.com/a",
+            "example.org",
+            "ftp://user:pw@host:21/a",
+            "mailto:a@b.cd",
+        ),
+        *("https://zh.example.org/wiki/中文", "o'neil@mail.example.com", "jörg@bücher.example", "@ann@social.example"),
+        *(
+            "~/.config/app",
+            "/usr/local/bin",
+            "./run",
+            "src/app/main.py:12",
+            "notes.tar.gz",
+            ".env",
+            "\\\\host\\share\\a.txt",
+        ),
+        *(
+            "C:\\Program Files (x86)\\App\\run.exe",
+            "%APPDATA%\\app",
+            "``a ` b``",
+            "`a. B`",
+            "#tag_2",
+            "#release-notes",
+            "example.it/path",
+            "sub\\folder",
+            "<file>",
+            "x1",
+            "#热门话题#",
+        ),
+        *(
+            "{}",
+            "{0:.2f}",
+            "{{ a | b }}",
+            "{{{raw}}}",
+            "{% if a %}",
+            "${a.b}",
+            "#{a}",
+            "%{a}",
+            "{n, plural, one {#} other {#s}}",
+        ),
+        *("%s", "%05.2f", "%lld", "%@", "%(a)s", "%1", "%NAME%", "$name", "$t(a.b)", ":name", "[[a]]", "<?= $a ?>"),
+        *('<a href="b c">', "</0>", "<br/>", "&nbsp;", ":smile:", "--dry-run", "snake_case", "__init__", "main()"),
+        *("123e4567-e89b-12d3-a456-426614174000", "0116bf4a9c2d", "X12", "a" * 80, "👍🏽👍", "🏴󠁧󠁢󠁳󠁣󠁴󠁿", "❤️‍🔥", "#️⃣"),
+    ],
+)
+@pytest.mark.parametrize("frame", ["See {} now", "See {}.", "(see {}), or", "“{}”"])
+def test_a_span_is_found_whole_and_without_its_sentences_punctuation(span, frame):
+    assert found(frame.replace("{}", span)) == [span]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            "and/or he/she 24/7 1/2 km/h",
+            "It rose 5% in May, 100%sure, $5 and #1.",
+            "e.g. the U.S. at 5 p.m.",
+            "C# or F#",
+            "It`s so, don`t go",
+            "__very good__",
+        ),
+        *(
+            "He left--quickly, I think -- or not...",
+            "a < b and b > c",
+            "Note: it is 10:30",
+            "AT&T; R&D",
+            "The end.Then",
+        ),
+    ],
+)
+def test_prose_is_not_protected(text):
+    assert found(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "prose"),
+    [
+        ("A:\n    ```sh\n    b c\n    ```\nD", "AD"),
+        ("> ```\r\n> b\r\n> ```\r\n> D", "D"),
+        ("A\n\n~~~\nb\n~~~\nD", "AD"),
+        ("````\n```\nb\n```\n````\nD", "D"),
+        ("```sh\nA", "A"),
+        ("A\n~~~\nB\n~~~\nC\n~~~~~~\nD\n~~~~~~", "ABCD"),
+        ("~~~ A B ~~~\nC\n~~~ D ~~~", "ABCD"),
+    ],
+)
+def test_only_a_closed_fence_hides_its_lines(text, prose):
+    assert "".join(filter(str.isalpha, blanked(text, protected_spans(text)))) == prose
+
+
+def test_an_address_ends_where_chinese_goes_on():
+    assert found("请看https://example.org/a了解，或写信给a@b.cn。") == ["https://example.org/a", "a@b.cn"]
+
+
+@pytest.mark.parametrize(
+    ("line", "prose"),
+    [
+        *[("  - a b", "a b"), ("12) a b", "a b"), ("1.2. a", "a"), ("iv. a", "a"), ("•a", "a"), ("一、你好", "你好")],
+        *[
+            ("-5 degrees", "-5 degrees"),
+            ("1.5 litres", "1.5 litres"),
+            ("2014. A year", "2014. A year"),
+            ("A cat", "A cat"),
+        ],
+    ],
+)
+def test_a_list_marker_is_layout(line, prose):
+    assert [line[slice(*cell)].strip() for cell in cells(line)] == [prose]
+
+
+def test_offsets_go_both_ways_through_edits():
+    edited = Edited("a bb c", [Edit(2, 4, "XYZ")]).then([Edit(0, 0, "> "), Edit(6, 7, "")])
+    assert (edited.text, edited.original) == ("> a XYZ ", "a bb c")
+    assert [edited.forward(span) for span in [(0, 1), (2, 3), (2, 4), (5, 6)]] == [(2, 3), (4, 7), (4, 7), (8, 8)]
+    assert [edited.back(span) for span in [(2, 3), (5, 6), (4, 8)]] == [(0, 1), (2, 4), (2, 5)]
+
+
+@given(st.text("aeoÖéệ한글ǖ .", max_size=20))
+def test_decomposed_text_is_composed_and_each_letter_knows_its_origin(text):
+    decomposed = unicodedata.normalize("NFD", text)
+    clean = cleaned(decomposed)
+    assert clean.text == text
+    assert [unicodedata.normalize("NFC", decomposed[slice(*clean.back((at, at + 1)))]) for at in range(len(text))] == [
+        *text
+    ]
+
+
+def test_what_a_vocabulary_loses_is_kept_with_its_word_or_unit():
+    def read(text):
+        return None if set(text) & set("ø¥“") else unicodedata.normalize("NFKC", text).strip()
+
+    alphabet, text = Alphabet(read, read, "en"), "Søren’s “café”… costs ¥2.50 per 10m², see note¹ Ａ Мир"
+    assert [span.text for span in alphabet.uncarried(text)] == ["Søren", "¥2.50", "10m²", "¹", "Мир"]
+    assert list(alphabet.plain_forms(text)) == [Edit(8, 9, '"')]
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("cat cats concat cat's", ["Katze", "Katze"]),
+        ("cat’d big  cat", ["Tiger"]),
+        ("CAT Cat", ["KATZE", "Katze"]),
+        ("a big cat food bowl", ["Napf"]),
+        ("a big cat food", ["Futter"]),
+        ("Apple apple APPLE", ["Apple", "APPLE"]),
+        ("C++ and C+", ["Cpp"]),
+        ("it’s Café", ["ist", "Kaffee"]),
+        ("我的猫很好", ["Mieze"]),
+        ("see https://example.org/cat and `cat`", []),
+    ],
+)
+def test_terms_are_whole_words_and_the_longest_wins(text, terms):
+    glossary = Glossary(
+        {"cat": "Katze", "big cat": "Tiger", "cat food": "Futter", "cat food bowl": "Napf", "Apple": "Apple"}
+        | {"C++": "Cpp", "it's": "ist", "cafe\u0301": "kaffee", "猫": "Mieze"}
+    )
+    assert [term.text for term in glossary.find(text, protected_spans(text))] == terms
+
+
+def test_a_word_of_the_source_fills_a_hole_even_with_no_word_list():
+    repairs = Speller("kl", str.isascii).repairs("Hr. S⁇ren ⁇l", "Mr. Søren")
+    assert [(repair.edit.text, repair.is_sure) for repair in repairs] == [("Søren", True), ("l", False)]
