@@ -21,9 +21,9 @@ from benchmarks.server import ServerProcess
 from benchmarks.systems import InProcess, OverHttp
 from benchmarks.traffic import Traffic
 from dragoman import Client
-from dragoman.host import usable_cores
 from dragoman.catalog.registry import language_pairs
 from dragoman.catalog.selection import DEFAULT_MODEL
+from dragoman.host import usable_cores
 from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
 
 RANDOM_MARIAN = "random-opus-mt"

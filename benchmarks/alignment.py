@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from dragoman import Translator
-from dragoman.client.base import Calls
+from dragoman.client.base import BaseClient
 
 Links = set[tuple[int, int]]  # a source word and a target word, counted from 1
 
@@ -35,7 +35,7 @@ def read_gold(stem: Path, source: str, target: str) -> list[GoldPair]:
     return pairs
 
 
-def error_rate(translator: Calls, pairs: Iterable[GoldPair], source: str, target: str) -> float:
+def error_rate(translator: BaseClient, pairs: Iterable[GoldPair], source: str, target: str) -> float:
     """Och and Ney's (2003), in percent."""
     right = total = 0
     for pair in pairs:

@@ -19,7 +19,7 @@ from dragoman import Translator
 from dragoman.engine.scheduler import Job
 from dragoman.pipeline.service import Pipeline
 from dragoman.schemas import Translation
-from dragoman.text.checks import faults
+from dragoman.text.checks import check_translation
 from dragoman_model.decoding.interface import Hypothesis, Sentence, length_cap
 
 Pair = tuple[str, str]
@@ -66,7 +66,9 @@ def caught(code: str, good: Sequence[Pair], languages: Pair) -> tuple[int, int]:
     """How many of the faults planted in good translations get their warning, and of how many."""
     chance = random.Random(0)
     planted = [(source, bad) for source, translation in good if (bad := PLANTS[code][0](source, translation, chance))]
-    return sum(any(fault.code == code for fault in faults(*pair, languages)) for pair in planted), len(planted)
+    return sum(any(fault.code == code for fault in check_translation(*pair, languages)) for pair in planted), len(
+        planted
+    )
 
 
 def quality(lines: list[str], references: list[str], results: list[Translation], languages: Pair) -> Iterator[Goal]:
@@ -90,8 +92,8 @@ def quality(lines: list[str], references: list[str], results: list[Translation],
 
 def bare(pipeline: Pipeline, lines: Sequence[str], languages: Pair, beam_size: int) -> list[str]:
     """The same engine with nothing around it but the tokenizer."""
-    [model] = pipeline.catalog.ways[languages]
-    leg, texts, ended = model.leg(languages), list[str](), threading.Event()
+    [model] = pipeline.catalog.models_by_pair[languages]
+    leg, texts, ended = model.pair_model(languages), list[str](), threading.Event()
     sources = [leg.tokenizer.encode_source(line, leg.direction)[: leg.max_length] for line in lines]
 
     def take(number: int, hypotheses: list[Hypothesis]) -> None:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import torch
 
 from dragoman.engine.admission import QueueLimits
-from dragoman.engine.scheduler import Job
 from dragoman.engine.memory_budget import Footprint, batching_policy, divide_gpu_memory, divide_memory
+from dragoman.engine.scheduler import Job
 from dragoman.engine.workers import Engine, ModelBackends
 from dragoman.errors import DragomanError
 from dragoman_model.backends.device import free_memory

@@ -8,14 +8,14 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from dragoman.api.multipart import read_form, text_parts
 from dragoman.api.body import BodyReader, encoded_pairs
+from dragoman.api.multipart import read_form, text_parts
 from dragoman.cli.parallel_text import read_pairs
 from dragoman.client.http import TEXT_EVENTS, _EventReader
 from dragoman.errors import DragomanError
-from dragoman.formats.names import KINDS
-from dragoman.translation.glossary_files import read_glossary
+from dragoman.formats.names import FORMATS
 from dragoman.settings import ServerSettings
+from dragoman.translation.glossary_files import read_glossary
 from tests.support.documents import at_random, through
 from tests.support.generated import generated
 
@@ -78,7 +78,7 @@ def test_a_parser_reads_or_refuses(name, tmp_path):
     assert 0 < read < len(SEEDS)
 
 
-@pytest.mark.parametrize("format", KINDS)
+@pytest.mark.parametrize("format", FORMATS)
 def test_a_file_with_mangled_bytes_is_translated_or_refused_with_a_4xx(format):
     statuses = set()
     for seed in SEEDS:

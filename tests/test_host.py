@@ -4,10 +4,9 @@ import os
 
 import pytest
 
-from dragoman import Translator
-from dragoman import host
-from dragoman.pipeline import startup
+from dragoman import Translator, host
 from dragoman.engine.memory_budget import Footprint, divide_memory, fit_container
+from dragoman.pipeline import startup
 
 V2 = "30 23 0:26 {shown} {root} rw shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
 V1 = (

@@ -2,8 +2,8 @@ import inspect
 
 import pytest
 
-from dragoman.engine.memory_budget import GPU_ROWS, Footprint, divide_gpu_memory, divide_memory
 from dragoman.cli.serve import serve
+from dragoman.engine.memory_budget import GPU_ROWS, Footprint, divide_gpu_memory, divide_memory
 from dragoman.errors import DragomanError
 from dragoman.settings import ServerSettings
 from dragoman_model.decoding.interface import most_blocks

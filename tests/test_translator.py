@@ -13,7 +13,7 @@ import dragoman
 from dragoman import DragomanError, Translator
 from dragoman_model.decoding.interface import Hypothesis
 from tests.support import SENTENCES, tiny
-from tests.support.drafts import draft_of
+from tests.support.text_tasks import text_task_of
 
 
 @pytest.fixture(scope="module")
@@ -85,18 +85,18 @@ def test_any_text_streams_to_its_own_reply(translator, texts, split):
     ["the house " * 500, "the house, " * 500, "house" * 15 + "-a" * 100, "house ﷺ " * 200 + "house", "house\n" * 300],
 )
 def test_long_input_is_cut_and_never_truncated(translator, text):
-    segments = draft_of(translator, text, split_sentences=False).segments
+    segments = text_task_of(translator, text, split_sentences=False).segments
     assert max(len(segment.reading.first[1]) for segment in segments) <= 96
     assert "".join("".join(text[slice(*segment.span)].split()) for segment in segments) == "".join(text.split())
 
 
 def test_results_that_arrive_out_of_order_are_put_in_order(translator):
-    draft = draft_of(translator, " The sea. The tea.\tThe barn.\n", beam_size=8)
-    assert len(list(draft.begin())) == 3
-    encode = draft.legs[0].tokenizer.encode_target
+    draft = text_task_of(translator, " The sea. The tea.\tThe barn.\n", beam_size=8)
+    assert len(list(draft.first_requests())) == 3
+    encode = draft.pair_models[0].tokenizer.encode_target
     written = [encode("Haus"), encode(""), encode("Tee")[:-1]]
     results = [[Hypothesis(tokens, -0.5 * len(tokens), capped=number == 2)] for number, tokens in enumerate(written)]
-    news = [draft.answer(number, results[number]) or draft.news() for number in (2, 0, 1)]
+    news = [draft.receive(number, results[number]) or draft.take_new_parts() for number in (2, 0, 1)]
     assert news == [[], [" Haus"], [" ", "\tTee\n"]]
     translation = draft.translation()
     assert translation.confidence == 0.6065  # e ** -0.5
@@ -106,7 +106,7 @@ def test_results_that_arrive_out_of_order_are_put_in_order(translator):
 
 def test_an_overflow_is_an_error_and_not_a_translation(translator):
     with pytest.raises(DragomanError, match="overflowed"):
-        draft_of(translator, "The sea.").answer(0, [Hypothesis([0], float("nan"), capped=True)])
+        text_task_of(translator, "The sea.").receive(0, [Hypothesis([0], float("nan"), capped=True)])
 
 
 def test_output_that_hits_its_cap_warns(folder_of, caplog):

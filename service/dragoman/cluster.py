@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from ray import serve
 
 from dragoman import logs
-from dragoman.host import settle
 from dragoman.api.app import create_app
 from dragoman.api.server import SWITCH_SECONDS
 from dragoman.errors import DragomanError
+from dragoman.host import settle
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import Count, ServerSettings
 

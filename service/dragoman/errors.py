@@ -1,6 +1,22 @@
-"""The one error type, and the one table from its code to an HTTP status."""
+"""Dragoman's one exception type, its error codes, and the HTTP status of each."""
 
-STATUSES = {
+from typing import Literal, cast
+
+# fmt: off
+HttpErrorCode = Literal[
+    "malformed_request", "unauthorized", "not_found", "method_not_allowed", "request_too_slow", "body_too_large",
+    "too_many_texts", "text_too_long", "too_many_terms", "attention_too_large", "document_too_large",
+    "document_too_deep", "unsupported_format", "damaged_document", "encrypted_document", "missing_field",
+    "unknown_field", "invalid_field", "unknown_model", "unsupported_pair", "rate_limited", "engine_fault",
+    "internal_error", "starting", "overloaded", "out_of_memory", "draining", "unhealthy", "timeout",
+]
+# The rest come from the clients and the commands. Only the other services' protocols, which show no code, use the last.
+ErrorCode = HttpErrorCode | Literal[
+    "bad_checkpoint", "bad_file", "cannot_listen", "closed", "connection_failed", "invalid_setting", "missing_package",
+    "training_failed", "unexpected_reply", "not_stored",
+]
+# fmt: on
+STATUSES: dict[ErrorCode, int] = {
     "malformed_request": 400,
     "unauthorized": 401,
     "not_found": 404,
@@ -34,15 +50,16 @@ STATUSES = {
 
 
 class DragomanError(Exception):
-    """A failure with a stable `code`, and a `message` that names the cause and the way out.
+    """A failure with a stable `code`, and a `message` that says what is wrong and what to do next.
 
-    `field` is the request's field at fault. `status` is the HTTP status, or None for a failure outside a request,
-    and `retry_after` is the seconds to wait where waiting may help.
+    `field` names the request's field at fault. `status` is the HTTP status, or None for a failure outside a request.
+    `retry_after` is the number of seconds to wait, if waiting may help. A newer server may send codes that this release
+    does not know, and the clients pass them on.
     """
 
     def __init__(
         self,
-        code: str,
+        code: ErrorCode,
         message: str,
         field: str | None = None,
         *,
@@ -50,21 +67,25 @@ class DragomanError(Exception):
         retry_after: float | None = None,
     ) -> None:
         super().__init__(code, message, field)
-        self.code = code
-        self.message = _printable(message)
-        self.field = field and _printable(field)
+        self.code: str = code
+        self.message = _escape_surrogates(message)
+        self.field = field and _escape_surrogates(field)
         self.status = status or STATUSES.get(code)
         self.retry_after = 1 if retry_after is None and self.status == 503 else retry_after
 
     def __str__(self) -> str:
         return self.message
 
+    def reworded(self, message: str, field: str | None = None) -> "DragomanError":
+        """Return a new error with the same code, for a caller that can say more about where it happened."""
+        return DragomanError(cast(ErrorCode, self.code), message, field)
+
     def to_json(self) -> dict[str, dict[str, str]]:
         return {"error": {"code": self.code, "message": self.message} | ({"field": self.field} if self.field else {})}
 
 
 def queue_full() -> DragomanError:
-    return DragomanError("overloaded", "The queue is full. Try again shortly.")
+    return DragomanError("overloaded", "The server's queue is full. Try again shortly.")
 
 
 def draining() -> DragomanError:
@@ -72,10 +93,10 @@ def draining() -> DragomanError:
 
 
 def quoted(text: str) -> str:
-    """A caller's words for use in a message: short, and with control characters escaped."""
+    """Quote a caller's text for use in a message: shortened, and with control characters escaped."""
     return repr(text if len(text) <= 60 else text[:60] + "…")
 
 
-def _printable(text: str) -> str:
-    """A lone surrogate cannot be sent or printed, so it is spelled out."""
+def _escape_surrogates(text: str) -> str:
+    """Spell out any lone surrogate, which could be neither sent nor printed."""
     return text.encode(errors="backslashreplace").decode()

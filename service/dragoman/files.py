@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import logging
 import os
 import shutil
 import zlib
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dragoman.errors import DragomanError
+from dragoman.formats.encoding import Decoded as Decoded
+from dragoman.formats.encoding import decode
 
 STANDARD_STREAM = Path("-")
 DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"))
@@ -37,6 +40,17 @@ def read_bytes(path: Path | None) -> bytes:
         return gzip.decompress(data) if data.startswith(GZIP_MARK) else data
     except (OSError, EOFError, zlib.error) as error:
         raise DragomanError("bad_file", f"{name} is a damaged or partial gzip file: {error}.") from None
+
+
+def decode_file(content: bytes, path: Path | None) -> Decoded:
+    """Turn a file's bytes into text, and log a warning if its encoding was guessed."""
+    try:
+        decoded = decode(content)
+    except DragomanError as error:
+        raise error.reworded(f"{name_of(path)}: {error}") from None
+    if decoded.is_guess:
+        logging.getLogger(__name__).warning("Warning: the encoding was guessed. Save it as UTF-8. (encoding_guessed)")
+    return decoded
 
 
 def read_text(path: Path | None) -> str:

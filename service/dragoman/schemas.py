@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from dragoman.errors import DragomanError, quoted
 from dragoman.formats.names import FileFormat
-from dragoman.text.whitespace import BLANKS
+from dragoman.text.whitespace import WHITESPACE
 from dragoman_model.decoding.interface import MAX_BEAM
 
 AttentionKind = Literal["encoder", "decoder", "cross"]
@@ -51,7 +51,7 @@ def _terms(value: object) -> object:
     for term, target in value.items():
         if not (isinstance(term, str) and isinstance(target, str)):
             raise ValueError(f"must give a string for the term {quoted(str(term))}")
-        if not (term.strip(BLANKS) and target.strip(BLANKS)):
+        if not (term.strip(WHITESPACE) and target.strip(WHITESPACE)):
             raise ValueError(f"has an empty term or translation, at {quoted(term)}")
         if len(term) > LONGEST_TERM or len(target) > LONGEST_TERM:
             raise ValueError(f"has a term or translation past {LONGEST_TERM} characters, at {quoted(term)}")

@@ -9,9 +9,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dragoman.pipeline.rate_limit import Caller
-from dragoman.client.base import Calls, Fields, OnProgress
+from dragoman.client.base import BaseClient, Fields, OnProgress
 from dragoman.errors import DragomanError
+from dragoman.pipeline.rate_limit import Caller
 from dragoman.pipeline.service import Pipeline
 from dragoman.schemas import (
     Attention,
@@ -30,7 +30,7 @@ from dragoman.settings import Settings
 T = TypeVar("T")
 
 
-class Translator(Calls):
+class Translator(BaseClient):
     """Loads the models, and translates with no server. Calls from several threads are batched together.
 
     `model` is one or more hub names or folders. The other settings are the options of `dragoman serve`, such as

@@ -9,12 +9,12 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from benchmarks.server import ServerProcess
-from dragoman.engine.admission import QueueLimits
 from dragoman.api import server as serving
 from dragoman.api.app import create_app
+from dragoman.engine.admission import QueueLimits
 from dragoman.engine.scheduler import Batcher, Job
-from dragoman.pipeline.rate_limit import Caller
 from dragoman.errors import DragomanError
+from dragoman.pipeline.rate_limit import Caller
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings
 from dragoman_model.decoding.interface import Capacity, Sentence

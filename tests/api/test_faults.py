@@ -14,8 +14,8 @@ import pytest
 
 from benchmarks.server import ServerProcess
 from dragoman import Client
-from dragoman.engine import watchdog
 from dragoman.api import server as server_module
+from dragoman.engine import watchdog
 from dragoman_model.checkpoint import locate
 from tests.support import wait_until
 from tests.support.hub import stand_in

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.server import ServerProcess
 from dragoman import logs
 from dragoman.translation import alignment
-from dragoman.translation.text_task import Draft
+from dragoman.translation.text_task import TextTask
 from tests.support import wait_until
 
 SECRET = "Xylophone"
@@ -70,7 +70,9 @@ def test_a_fault_is_logged_under_its_request_without_the_text_that_it_quotes(sta
     rig = start()
     rig.run_freely()
     caplog.handler.setFormatter(logs.Formatter(form))
-    monkeypatch.setattr(*((aligner, "_with_kept_spans") if "alignment" in fields else (Draft, "translation")), choke)
+    monkeypatch.setattr(
+        *((alignment, "_add_protected_links") if "alignment" in fields else (TextTask, "translation")), choke
+    )
     reply = rig.http.post("/translate", json={"text": "the", "target": "de", **fields})
     assert reply.status_code == (200 if "stream" in fields else 500)
     assert "log has the cause" in reply.text

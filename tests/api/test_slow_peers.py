@@ -10,8 +10,7 @@ from http.client import HTTPResponse
 
 import pytest
 
-from dragoman.api import uvicorn_protocol
-from dragoman.api import body
+from dragoman.api import body, uvicorn_protocol
 from tests.support import wait_until
 from tests.support.rig import posted
 

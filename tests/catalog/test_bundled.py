@@ -9,8 +9,8 @@ from hatchling.builders.wheel import WheelBuilder
 from huggingface_hub import constants
 
 from dragoman import Client, DragomanError, Translator
-from dragoman.cli.train import _usual_folder
 from dragoman.catalog.selection import BUNDLED, DEFAULT_MODEL, bundled_folder
+from dragoman.cli.train import _usual_folder
 from dragoman_model.checkpoint.card import read_card
 
 

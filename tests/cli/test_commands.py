@@ -11,10 +11,10 @@ import pytest
 
 from benchmarks.server import ServerProcess
 from dragoman import Client
+from dragoman.catalog.selection import DEFAULT_MODEL
 from dragoman.errors import DragomanError
 from dragoman.files import read_text
 from dragoman.translation.glossary_files import read_glossary
-from dragoman.catalog.selection import DEFAULT_MODEL
 
 
 def dragoman(*arguments, stdin=b"", **variables):

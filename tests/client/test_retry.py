@@ -9,8 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from dragoman import AsyncClient, Client, DragomanError
-from dragoman.client import http
-from dragoman.client import retry
+from dragoman.client import http, retry
 
 TRANSLATED = {"text": "Ja.", "source": "en", "target": "de", "model": "m", "confidence": 1, "warnings": []}
 REPLY = json.dumps({"translations": [TRANSLATED]})

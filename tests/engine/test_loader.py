@@ -12,8 +12,8 @@ import pytest
 
 from dragoman import DragomanError, Translator
 from dragoman.engine import loader
-from dragoman.engine.scheduler import Job
 from dragoman.engine.memory_budget import Footprint, divide_memory
+from dragoman.engine.scheduler import Job
 from dragoman_model.decoding.interface import Capacity, Sentence
 from tests.support import SENTENCES, tiny, wait_until
 
@@ -36,7 +36,7 @@ def roomy(models):
 
 @pytest.fixture
 def with_room_for(models, roomy):
-    footprint = Footprint.of(roomy._pipeline.catalog.named(None).runtime, 96)
+    footprint = Footprint.of(roomy._pipeline.catalog.find_model(None).runtime, 96)
     size = footprint.size(2, Capacity(divide_memory([footprint], 2, None)[0].rows, footprint.fewest_blocks))
     return lambda count, folder=models: Translator(
         PAIRS, checkpoints=folder, device="cpu", threads=2, cache_size=0, memory=count * size + 1000
@@ -59,7 +59,7 @@ def test_the_model_idle_longest_leaves_and_its_memory_is_freed(with_room_for):
         first = translator.translate("house", "de", source="en")
         started = translator._pipeline._loaded
         held = [weakref.ref(started.engine._models["fr-en"].backends[0].model.projection)]
-        held.append(weakref.ref(started.catalog.named("fr-en").open()))
+        held.append(weakref.ref(started.catalog.find_model("fr-en").open()))
         translator.translate("house", "it", source="en")
         gc.collect()
         assert (loaded(translator), [each() is None for each in held]) == (["en-de", "en-it"], [True, True])
@@ -105,7 +105,7 @@ def test_loading_stalls_no_other_model(with_room_for):
 def test_a_model_whose_files_have_gone_fails_only_its_own_requests(with_room_for, models, tmp_path, is_open):
     with with_room_for(2, shutil.copytree(models, tmp_path / "copy")) as translator:
         if is_open:
-            translator._pipeline.catalog.named("en-pl").leg(("en", "pl"))
+            translator._pipeline.catalog.find_model("en-pl").pair_model(("en", "pl"))
         (tmp_path / "copy" / "en-pl" / "model.safetensors").unlink()
         with pytest.raises(DragomanError, match="log has the cause"):
             translator.translate("house", "pl", source="en")

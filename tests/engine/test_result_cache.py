@@ -8,8 +8,8 @@ import pytest
 
 from dragoman import Translator
 from dragoman.engine.admission import QueueLimits
-from dragoman.engine.scheduler import REUSED_AT_ONCE, Batcher, Job, Policy
 from dragoman.engine.result_cache import TranslationCache, key_of
+from dragoman.engine.scheduler import REUSED_AT_ONCE, Batcher, Job, Policy
 from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence
 from dragoman_model.decoding.pool import Pool
 
@@ -57,7 +57,13 @@ def test_the_size_bounds_the_bytes(width, length):
 
 
 def test_every_field_of_a_sentence_is_in_its_key():
-    sentences = [Sentence([5, 6], 1, 9), Sentence([5, 7], 1, 9), Sentence([5, 6], 2, 9), Sentence([5, 6], 1, 8)]
+    sentences = [
+        Sentence([5, 6], 1, 9),
+        Sentence([5, 7], 1, 9),
+        Sentence([5, 6], 2, 9),
+        Sentence([5, 6], 1, 8),
+        Sentence([5, 6], 1, 9, "en:fr"),
+    ]
     assert len(set(map(key_of, sentences))) == len(sentences) == 1 + len(Sentence.__dataclass_fields__)
 
 

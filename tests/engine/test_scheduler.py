@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from dragoman.engine.admission import QueueLimits
+from dragoman.engine.fair_queue import CREDIT
 from dragoman.engine.scheduler import RESERVE, ROUND_TOKENS, Batcher, Job, Policy
 from dragoman.errors import DragomanError
-from dragoman.engine.fair_queue import CREDIT
 from dragoman_model.decoding.interface import Capacity, Sentence
 
 CAPACITY, LIMITS = Capacity(rows=16, blocks=60), QueueLimits(requests=6, tokens=3000)

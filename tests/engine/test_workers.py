@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from dragoman.engine import workers as engine_module
 from dragoman.engine import watchdog
+from dragoman.engine import workers as engine_module
 from dragoman.engine.admission import QueueLimits
 from dragoman.engine.scheduler import Job, Policy
 from dragoman.engine.workers import Engine, ModelBackends

@@ -5,15 +5,15 @@ import random
 import pytest
 
 from dragoman.errors import DragomanError
-from dragoman.formats.names import KINDS
+from dragoman.formats.names import FORMATS
 from tests.support.documents import at_random, backwards, opened, same, shouted, texts, through, unzipped, zipped
 from tests.support.generated import generated, structure
 
 SEEDS = range(60)
-TEXT_FORMATS = [name for name in KINDS if name != "docx"]
+TEXT_FORMATS = [name for name in FORMATS if name != "docx"]
 
 
-@pytest.mark.parametrize("format", KINDS)
+@pytest.mark.parametrize("format", FORMATS)
 def test_a_translator_that_returns_its_input_changes_nothing(format):
     for seed in SEEDS:
         content = generated(format, seed)
@@ -33,7 +33,7 @@ def test_all_but_the_words_comes_back_byte_for_byte(format):
         assert opened(source, format)[0].write({}, ("en", "de")) == source
 
 
-@pytest.mark.parametrize("format", KINDS)
+@pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("links", ["true", "wrong"])
 def test_no_tag_is_lost_doubled_or_misnested_whatever_the_links(format, links):
     for seed in SEEDS:
@@ -54,7 +54,7 @@ def test_files_as_people_save_them(format, encoding, line_end):
     assert result.replace("UTF-16", "UTF-8").replace("UTF-32", "UTF-8") == expected
 
 
-@pytest.mark.parametrize("format", KINDS)
+@pytest.mark.parametrize("format", FORMATS)
 def test_a_damaged_file_is_read_or_refused_and_never_breaks_the_reader(format):
     scraps = [*'<>&"\\[]*_`|\n\r{}%-:# ', "-->", "</", "<!--", "<![CDATA[", "é", "\U00100000", "&#0;", "msgstr", "!["]
     for seed in range(400):

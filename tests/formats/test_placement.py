@@ -5,7 +5,7 @@ import re
 import pytest
 
 from dragoman.formats.placement import Placement
-from dragoman.formats.projection import Translated, WordLink, needing_links
+from dragoman.formats.projection import Translated, WordLink, sentences_needing_links
 from tests.support.documents import opened
 
 
@@ -94,4 +94,7 @@ def test_an_object_stays_in_its_own_link_and_out_of_another():
 )
 def test_only_markup_among_the_words_needs_links(html, expected):
     [passage] = opened(html, "html")[0].passages
-    assert list(needing_links(passage, [each.span() for each in re.finditer(r"\S[^.]*\.", passage.text)])) == expected
+    assert (
+        list(sentences_needing_links(passage, [each.span() for each in re.finditer(r"\S[^.]*\.", passage.text)]))
+        == expected
+    )

@@ -76,7 +76,7 @@ def test_translations_that_are_there_settle_the_number_of_forms():
 def test_translations_in_another_language_get_a_warning():
     document = opened(HEADER.format("fr", "UTF-8", 2, "n>1") + 'msgid "a"\nmsgstr "un"\n', "po")[0]
     document.write({}, ("en", "de"))
-    assert document.faults == [("other_language", None)]
+    assert document.warnings == [("other_language", None)]
 
 
 @pytest.mark.parametrize(

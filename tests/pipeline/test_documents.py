@@ -9,8 +9,8 @@ import httpx
 import pytest
 
 from dragoman import AsyncClient, Client, Delta, DragomanError, Translator
-from dragoman.formats.names import KINDS
 from dragoman.catalog.selection import DEFAULT_MODEL
+from dragoman.formats.names import FORMATS
 from tests.support.documents import docx, run, texts
 from tests.support.generated import generated, structure
 
@@ -64,7 +64,7 @@ def test_a_sentence_is_translated_whole_and_its_markup_follows(client, format, t
     assert (result.source, result.model, result.warnings) == ("en", "google-t5/t5-small", [])
 
 
-@pytest.mark.parametrize("format", KINDS)
+@pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("target", ["de", "zh"])
 def test_no_tag_is_lost_doubled_or_misnested(client, format, target):
     for seed in range(4):

@@ -10,10 +10,10 @@ import pytest
 import torch
 
 from dragoman import DragomanError
+from dragoman.api import responses, server
+from dragoman.catalog import model as served
+from dragoman.pipeline import align
 from dragoman.translation import alignment
-from dragoman.catalog import served
-from dragoman.api import server
-from dragoman.api import responses
 from dragoman_model.backends.ladder import Ladder, Rung
 from dragoman_model.decoding.interface import MAX_BEAM
 from tests.support import wait_until
@@ -78,14 +78,14 @@ def test_a_timeout_is_a_504_and_frees_the_queue(start, method):
 
 
 def test_aligning_a_document_lets_others_by_and_ends_when_its_caller_leaves(start, monkeypatch):
-    rig, aligned, links, go_on = start(), [], alignment._with_kept_spans, threading.Event()
+    rig, aligned, links, go_on = start(), [], alignment._add_protected_links, threading.Event()
 
     def held_links(*arguments):
         aligned.append(rig.steps)
         go_on.wait(60)
         return links(*arguments)
 
-    monkeypatch.setattr(alignment, "_with_kept_spans", held_links)
+    monkeypatch.setattr(alignment, "_add_protected_links", held_links)
     rig.run_freely()
     connection = rig.send("/translate", text="The house is wonderful.\n" * 100, alignment=True, beam_size=1)
     wait_until(lambda: aligned)
@@ -96,12 +96,12 @@ def test_aligning_a_document_lets_others_by_and_ends_when_its_caller_leaves(star
     wait_until(lambda: rig.pipeline._in_flight == 1)
     go_on.set()
     assert short.result().text
-    assert len(aligned) <= alignment.TOKENS_AT_ONCE / 4
+    assert len(aligned) <= align.TOKENS_PER_TASK / 4
 
 
 def test_the_timeout_covers_the_alignment(start, monkeypatch):
     rig, go_on = start(timeout=2), threading.Event()
-    monkeypatch.setattr(alignment, "_with_kept_spans", lambda *_: [] * go_on.wait(60))
+    monkeypatch.setattr(alignment, "_add_protected_links", lambda *_: [] * go_on.wait(60))
     rig.run_freely()
     with pytest.raises(DragomanError, match="more than 2 s"):
         rig.client.translate("the", "de", alignment=True)

@@ -5,12 +5,12 @@ import random
 import re
 import zipfile
 
-from dragoman.formats.base import Options
-from dragoman.formats.registry import open_file
+from dragoman.formats.base import DocumentOptions
 from dragoman.formats.placement import Placement
 from dragoman.formats.projection import Translated, WordLink
+from dragoman.formats.registry import open_file
 
-OPTIONS = Options(max_characters=1_000_000, max_depth=256, max_markup=1_000_000, max_unpacked=100_000_000)
+OPTIONS = DocumentOptions(max_characters=1_000_000, max_depth=256, max_markup=1_000_000, max_unpacked=100_000_000)
 SENTENCE = re.compile(r"[^\s.-][^.\n\t]*(?<=\S)")
 WORD_TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml"
 NAMESPACES = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" xmlns:r="urn:r"'

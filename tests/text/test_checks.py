@@ -3,13 +3,13 @@
 import pytest
 
 from benchmarks.dependability import PLANTS, caught
-from dragoman.text.checks import faults
+from dragoman.text.checks import check_translation
 from dragoman.text.detection import detect
 from tests.support import shared_path
 
 
 def codes(source, translation, languages=("en", "de")):
-    return [fault.code for fault in faults(source, translation, languages)]
+    return [fault.code for fault in check_translation(source, translation, languages)]
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_a_number_may_be_written_another_way(source, translation):
     ],
 )
 def test_a_changed_or_lost_number_is_named(source, translation, lost):
-    assert [source[slice(*span)] for code, span in faults(source, translation, ("en", "de"))] == [lost]
+    assert [source[slice(*span)] for code, span in check_translation(source, translation, ("en", "de"))] == [lost]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from dragoman.text.edits import Edit, Edited
 from dragoman.text.glossary import Glossary
 from dragoman.text.layout import cells
 from dragoman.text.protected import blanked, protected_spans
-from dragoman.text.unknown_tokens import Speller
+from dragoman.text.unknown_tokens import UnknownTokenRepairer
 
 
 def found(text):
@@ -183,5 +183,5 @@ def test_terms_are_whole_words_and_the_longest_wins(text, terms):
 
 
 def test_a_word_of_the_source_fills_a_hole_even_with_no_word_list():
-    repairs = Speller("kl", str.isascii).repairs("Hr. S⁇ren ⁇l", "Mr. Søren")
+    repairs = UnknownTokenRepairer("kl", str.isascii).repairs("Hr. S⁇ren ⁇l", "Mr. Søren")
     assert [(repair.edit.text, repair.is_sure) for repair in repairs] == [("Søren", True), ("l", False)]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.text.languages import canonical_language, language_name
-from dragoman.text.sentences import cut_span, joint, sentence_spans
+from dragoman.text.sentences import cut_span, sentence_separator, sentence_spans
 
 messy_text = st.lists(
     st.sampled_from([*'aB.!?,;"()。，中🎂1 \t\n\r\u00a0\u2028', "Dr. ", "word ", ". The "])
@@ -105,7 +105,7 @@ def test_cuts_prefer_clause_edges_and_then_words(text, expected):
     ],
 )
 def test_sentences_are_joined_as_the_target_joins_them(languages, source_before, gap, before, after, expected):
-    assert joint(gap, languages.split(), source_before, before, after) == expected
+    assert sentence_separator(gap, languages.split(), source_before, before, after) == expected
 
 
 @pytest.mark.parametrize(

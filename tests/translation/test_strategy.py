@@ -4,7 +4,7 @@ import pytest
 
 from dragoman import Translator
 from dragoman_model.decoding.interface import Hypothesis
-from tests.support.drafts import draft_of
+from tests.support.text_tasks import text_task_of
 
 LOOP = "Das ist ist ist ist ist ist gut"
 
@@ -15,13 +15,13 @@ def play(folder_of):
     with Translator(folder_of("t5-small"), device="cpu", threads=1) as translator:
 
         def run(text, *answers, score=-0.1, **fields):
-            draft, asked = draft_of(translator, text, **fields), []
-            [(_, question)], leg = draft.begin(), draft.legs[0]
+            draft, asked = text_task_of(translator, text, **fields), []
+            [(_, question)], leg = draft.first_requests(), draft.pair_models[0]
             for texts in answers:
                 read = leg.tokenizer.decode_target(question.sentence.source[len(leg.direction.prefix) :])
                 asked.append((read, question.sentence.beam_size))
                 written = map(leg.tokenizer.encode_target, texts)
-                question = draft.answer(0, [Hypothesis(tokens, score * len(tokens), False) for tokens in written])
+                question = draft.receive(0, [Hypothesis(tokens, score * len(tokens), False) for tokens in written])
             assert question is None
             result = draft.translation()
             return result.text, [(each.code, text[slice(*each.source)]) for each in result.warnings], asked

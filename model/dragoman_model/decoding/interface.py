@@ -1,4 +1,4 @@
-"""The seam between scheduling and arithmetic. Plain Python, so that the batcher can read it without tensors."""
+"""The seam between scheduling and arithmetic. Plain Python, so that the scheduler can read it without tensors."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -22,6 +22,7 @@ class Sentence:
     source: Sequence[int]  # all that the encoder reads
     beam_size: int
     cap: int  # the most tokens to write, the end token included
+    direction: str = ""  # such as "en:de". Some families have no language in `source`, so a cache needs this too
 
     @property
     def blocks(self) -> int:

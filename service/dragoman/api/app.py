@@ -11,17 +11,16 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 
 from dragoman import __version__
-from dragoman.api.compat import deepl
-from dragoman.api.compat import libretranslate
-from dragoman.api.express import Express
-from dragoman.api.compat.common import Door
 from dragoman.api.auth import Keys
-from dragoman.api.routes import native_routes, probe_routes
-from dragoman.api.page import page_routes
-from dragoman.api.compat.paths import ForeignPaths
 from dragoman.api.body import BodyReader
+from dragoman.api.compat import deepl, libretranslate
+from dragoman.api.compat.common import Door
+from dragoman.api.compat.paths import ForeignPaths
+from dragoman.api.express import Express
+from dragoman.api.page import page_routes
 from dragoman.api.request_log import ID_HEADER, Recorded
 from dragoman.api.responses import CALLER_LEFT, error_reply, note_error
+from dragoman.api.routes import native_routes, probe_routes
 from dragoman.errors import DragomanError, quoted
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings

@@ -5,8 +5,8 @@ import hmac
 
 from starlette.requests import Request
 
-from dragoman.pipeline.rate_limit import Caller
 from dragoman.errors import DragomanError
+from dragoman.pipeline.rate_limit import Caller
 from dragoman.settings import ServerSettings
 
 

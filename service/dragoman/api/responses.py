@@ -16,9 +16,9 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from dragoman.translation.document_task import FileRun
+from dragoman.attention.query import AttentionResult
 from dragoman.errors import DragomanError
-from dragoman.attention.query import Explanation
+from dragoman.pipeline.active_document import FileRun
 from dragoman.pipeline.active_request import Run
 
 logger = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ def error_reply(error: DragomanError, status: int, content: object, headers: Map
     return Response(orjson.dumps(content), status, {**extra, **(headers or {})}, JSON)
 
 
-def attention_reply(explanation: Explanation) -> Response:
+def attention_reply(explanation: AttentionResult) -> Response:
     """Written a head at a time: millions of numbers at once would hold the GIL, and so every worker and caller."""
 
     async def chunks() -> AsyncIterator[bytes]:

@@ -8,8 +8,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from dragoman import schemas
 from dragoman.api import openapi
 from dragoman.api.auth import Keys, key_in_header
-from dragoman.api.multipart import read_form
 from dragoman.api.body import BodyReader, parsed_form, preferred_type, query_fields
+from dragoman.api.multipart import read_form
 from dragoman.api.responses import (
     EVENTS,
     JSON,

@@ -12,10 +12,10 @@ from functools import partial
 
 import uvicorn
 
-from dragoman.host import settle, yield_to_other_threads
 from dragoman.api.app import create_app
 from dragoman.api.uvicorn_protocol import Connection
 from dragoman.errors import DragomanError
+from dragoman.host import settle, yield_to_other_threads
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings
 

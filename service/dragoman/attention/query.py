@@ -8,18 +8,19 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.translation.alignment import Stretch
-from dragoman.translation.warning_codes import warning
-from dragoman.translation.text_task import Draft
-from dragoman.errors import DragomanError
-from dragoman.catalog.model import Leg
 from dragoman.attention.heatmap import Axis, HeatMap
-from dragoman.translation.postprocess import Pass, Rendering
+from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
+from dragoman.errors import DragomanError
 from dragoman.schemas import Attention, AttentionKind, AttentionRequest, Link, TranslationWarning
 from dragoman.text import checks
-from dragoman.text.whitespace import BLANKS
 from dragoman.text.edits import Edited
+from dragoman.text.warnings import SpanWarning
+from dragoman.text.whitespace import WHITESPACE
+from dragoman.translation.alignment import AlignmentUnit
+from dragoman.translation.postprocess import ModelCall, SentenceTranslation
+from dragoman.translation.text_task import TextTask
+from dragoman.translation.warning_codes import warning
 from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.decoding.interface import Hypothesis
 from dragoman_model.maps import attention_maps, mean_map
@@ -29,7 +30,7 @@ TITLES = {"encoder": "Encoder self-attention", "decoder": "Masked decoder self-a
 
 
 @dataclass(frozen=True)
-class Explanation:
+class AttentionResult:
     """The maps stay arrays, because a front door can write those out far faster than lists."""
 
     summary: Attention
@@ -40,7 +41,7 @@ class Explanation:
         return self.summary.model_copy(update=lists)
 
 
-def check_explainable(route: Route) -> None:
+def check_single_model(route: Route) -> None:
     if len(route.models) > 1:
         (_, first), (_, second) = route.hops
         message = (
@@ -54,11 +55,11 @@ def check_explainable(route: Route) -> None:
         raise DragomanError("unsupported_pair", message, "source")
 
 
-class Inquiry:
+class AttentionQuery:
     """A checked attention request. Its translation is the one supplied, or is set by `adopt`."""
 
-    def __init__(self, request: AttentionRequest, route: Route, leg: Leg, max_numbers: int) -> None:
-        self.leg, self._route, self._max_numbers = leg, route, max_numbers
+    def __init__(self, request: AttentionRequest, route: Route, leg: PairModel, max_numbers: int) -> None:
+        self.pair_model, self._route, self._max_numbers = leg, route, max_numbers
         self._config, self._tokenizer = leg.model.checkpoint.config, leg.tokenizer
         self.is_narrowed = (request.kind, request.layer, request.head) != (None, None, None)
         self._is_picture = request.format == "svg"
@@ -68,21 +69,21 @@ class Inquiry:
         self._layers = list(range(max(depths))) if request.layer is None else _only(request.layer, min(depths), "layer")
         heads = self._config.heads
         self._heads = list(range(heads)) if request.head is None else _only(request.head, heads, "head")
-        if not request.text.strip(BLANKS):
+        if not request.text.strip(WHITESPACE):
             raise DragomanError("invalid_field", "The field 'text' is empty, so there is no attention to show.", "text")
         self._text = request.text
         self._source = self._within_length(
-            self._tokenizer.encode_source(request.text.strip(BLANKS), leg.direction), "text"
+            self._tokenizer.encode_source(request.text.strip(WHITESPACE), leg.direction), "text"
         )
         self._translation = request.translation or ""
         self._output = self._within_length(
-            self._tokenizer.encode_target(self._translation.strip(BLANKS)), "translation"
+            self._tokenizer.encode_target(self._translation.strip(WHITESPACE)), "translation"
         )
         self._warnings = [] if request.translation is None else self._warnings_for_supplied()
-        self._draft: Draft | None = None
+        self._draft: TextTask | None = None
         self._check_size()  # with the shortest translation, if there is none yet: no work is spent on a sure refusal
 
-    def adopt(self, draft: Draft) -> None:
+    def use_translation(self, draft: TextTask) -> None:
         """Explain the model's own translation, in the very tokens that it wrote."""
         self._draft, translation = draft, draft.translation()
         self._translation, self._warnings = translation.text, translation.warnings
@@ -92,34 +93,36 @@ class Inquiry:
         if passes:
             self._source, self._output = passes[0].read, passes[0].hypothesis.tokens
         else:  # there was nothing to translate, so the text came back as it is
-            self._output = self._within_length(self._tokenizer.encode_target(translation.text.strip(BLANKS)), "text")
+            self._output = self._within_length(
+                self._tokenizer.encode_target(translation.text.strip(WHITESPACE)), "text"
+            )
         self._check_size()
 
-    def stretches(self) -> Iterator[Stretch]:
+    def alignment_units(self) -> Iterator[AlignmentUnit]:
         if self._draft:
-            yield from self._draft.stretches()
+            yield from self._draft.alignment_units()
             return
         texts = self._text, self._translation
-        source, target = (text.strip(BLANKS) for text in texts)
+        source, target = (text.strip(WHITESPACE) for text in texts)
         supplied, offsets = Hypothesis(self._output, 0, capped=False), self._tokenizer.target.offsets(target)
-        forced = Pass(Edited(source), self._source, supplied, Edited(target), written_offsets=offsets)
-        source_start, target_start = (len(text) - len(text.lstrip(BLANKS)) for text in texts)
-        yield Stretch([Rendering(source, target, [], [forced])], source_start, target_start)
+        forced = ModelCall(Edited(source), self._source, supplied, Edited(target), written_offsets=offsets)
+        source_start, target_start = (len(text) - len(text.lstrip(WHITESPACE)) for text in texts)
+        yield AlignmentUnit([SentenceTranslation(source, target, [], [forced])], source_start, target_start)
 
-    def explain(self, aligning: AligningHeads, links: list[Link]) -> Explanation:
+    def compute_maps(self, aligning: AligningHeads, links: list[Link]) -> AttentionResult:
         """Runs the readable model, so it belongs on one of the engine's workers."""
-        model, tokenizer, decoder_input = self.leg.model, self._tokenizer, self._decoder_input()
+        model, tokenizer, decoder_input = self.pair_model.model, self._tokenizer, self._decoder_input()
         maps = attention_maps(
             model.readable, self._source, decoder_input, kinds=self._kinds, layers=self._layers, heads=self._heads
         )
         summary = Attention(
             translation=self._translation,
             model=model.name,
-            source=self.leg.source,
-            target=self.leg.target,
+            source=self.pair_model.source,
+            target=self.pair_model.target,
             warnings=self._warnings,
             encoder_tokens=tokenizer.source.spell(self._source),
-            prefix_length=len(self.leg.direction.prefix),
+            prefix_length=len(self.pair_model.direction.prefix),
             decoder_tokens=tokenizer.target.spell(decoder_input),
             output_tokens=tokenizer.target.spell(self._output),
             layers=self._layers,
@@ -128,11 +131,13 @@ class Inquiry:
             alignment_heads=list(aligning.heads),
             alignment_step=aligning.step,
         )
-        return Explanation(summary, {f"{kind}_attention": weights.round(DECIMALS) for kind, weights in maps.items()})
+        return AttentionResult(
+            summary, {f"{kind}_attention": weights.round(DECIMALS) for kind, weights in maps.items()}
+        )
 
     def heat_map(self, aligning: AligningHeads | None) -> HeatMap:
         """The mean of the aligning heads, or else of those asked for. It too belongs on a worker."""
-        model, tokenizer, (kind,) = self.leg.model, self._tokenizer, self._kinds
+        model, tokenizer, (kind,) = self.pair_model.model, self._tokenizer, self._kinds
         heads = aligning.heads if aligning else list(product(self._layers, self._heads))
         source = Axis("Source token looked at", tokenizer.source.spell(self._source))
         read = tokenizer.target.spell(self._decoder_input())
@@ -150,7 +155,7 @@ class Inquiry:
         notes = [
             self._text,
             self._translation,
-            f"{model.name}, {self.leg.source} to {self.leg.target}{which}",
+            f"{model.name}, {self.pair_model.source} to {self.pair_model.target}{which}",
             *(f"Warning: {each.message}" for each in self._warnings),
         ]
         weights = mean_map(model.readable, self._source, self._decoder_input(), kind, heads)
@@ -174,10 +179,12 @@ class Inquiry:
 
     def _warnings_for_supplied(self) -> list[TranslationWarning]:
         whole = (0, len(self._text))
-        faults = list(self._route.faults)
+        faults = list(self._route.warnings)
         if self._tokenizer.source.unknown_id in self._source:
-            faults.append(checks.Fault("unreadable_source", whole))
-        faults += checks.faults(self._text, self._translation, (self.leg.source, self.leg.target))
+            faults.append(SpanWarning("unreadable_source", whole))
+        faults += checks.check_translation(
+            self._text, self._translation, (self.pair_model.source, self.pair_model.target)
+        )
         return [warning(*fault) for fault in faults]
 
     def _check_size(self) -> None:

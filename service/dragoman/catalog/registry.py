@@ -7,9 +7,9 @@ import torch
 
 from dragoman import schemas
 from dragoman.catalog import opus_mt
-from dragoman.errors import DragomanError, quoted
+from dragoman.catalog.model import LanguagePair, ServedModel
 from dragoman.catalog.selection import DEFAULT_MODEL, wanted_models
-from dragoman.catalog.served import LanguagePair, ServedModel
+from dragoman.errors import DragomanError, quoted
 from dragoman.settings import Settings
 from dragoman.text.languages import canonical_language, language_name, specificity
 from dragoman_model.checkpoint import Checkpoint, CheckpointError, Direction, load_checkpoint, locate
@@ -29,15 +29,17 @@ class Catalog:
             for pair in model.directions:
                 if pair[0] != pair[1] and (pair not in direct or preferred.get(pair) == model.name):
                     direct[pair] = model
-        self.ways: dict[LanguagePair, tuple[ServedModel, ...]] = {pair: (model,) for pair, model in direct.items()}
+        self.models_by_pair: dict[LanguagePair, tuple[ServedModel, ...]] = {
+            pair: (model,) for pair, model in direct.items()
+        }
         for source in [source for source, target in direct if target == PIVOT]:
             for target in [target for read, target in direct if read == PIVOT]:
                 if source.partition("-")[0] != target.partition("-")[0]:  # a change of script is no job for two models
-                    self.ways.setdefault((source, target), (direct[source, PIVOT], direct[PIVOT, target]))
-        self.ways_to: dict[str, dict[str, tuple[ServedModel, ...]]] = {}
-        targets: dict[str, list[str]] = {code: [] for pair in self.ways for code in pair}
-        for (source, target), way in self.ways.items():
-            self.ways_to.setdefault(target, {})[source] = way
+                    self.models_by_pair.setdefault((source, target), (direct[source, PIVOT], direct[PIVOT, target]))
+        self.models_by_target: dict[str, dict[str, tuple[ServedModel, ...]]] = {}
+        targets: dict[str, list[str]] = {code: [] for pair in self.models_by_pair for code in pair}
+        for (source, target), way in self.models_by_pair.items():
+            self.models_by_target.setdefault(target, {})[source] = way
             targets[source].append(target)
         self.languages = [
             schemas.Language(
@@ -49,7 +51,7 @@ class Catalog:
             for code in sorted(targets)
         ]
 
-    def named(self, name: str | None) -> ServedModel:
+    def find_model(self, name: str | None) -> ServedModel:
         """The first, for no name."""
         if name is None:
             return next(iter(self.models.values()))
@@ -79,7 +81,7 @@ def load_catalog(settings: Settings, device: torch.device) -> Catalog:
         add(location, checkpoint, language_pairs(checkpoint))
     preferred = {}
     for pair in settings.pair:
-        source, target = (language_of(code, "pair") for code in pair.split(":"))
+        source, target = (parse_language(code, "pair") for code in pair.split(":"))
         found = opus_mt.find(pair)
         location = places.get(found.location.name, found.location)  # --model may have named a revision of it
         checkpoint = load_checkpoint(location.folder)
@@ -111,7 +113,7 @@ def language_pairs(checkpoint: Checkpoint, known_source: str | None = None) -> d
     return found
 
 
-def language_of(code: str, field: str) -> str:
+def parse_language(code: str, field: str) -> str:
     language = canonical_language(code)
     if language is None:
         message = f"{quoted(code)} is not a language code. Use one such as 'de'; /languages lists those served."

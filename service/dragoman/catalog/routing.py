@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from dragoman import schemas
-from dragoman.catalog.registry import PIVOT, Catalog, language_of
+from dragoman.catalog.model import LanguagePair, ServedModel
+from dragoman.catalog.registry import PIVOT, Catalog, parse_language
 from dragoman.errors import DragomanError
-from dragoman.catalog.served import LanguagePair, ServedModel
-from dragoman.text.checks import Fault
 from dragoman.text.detection import detect, parts_in
+from dragoman.text.warnings import SpanWarning
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,8 @@ class Route:
     source: str
     target: str
     models: tuple[ServedModel, ...] = ()
-    faults: tuple[Fault, ...] = ()
-    chance: float = field(default=1, compare=False)  # that the source is right
+    warnings: tuple[SpanWarning, ...] = ()
+    probability: float = field(default=1, compare=False)  # that the source is right
 
     @property
     def hops(self) -> list[tuple[ServedModel, LanguagePair]]:
@@ -29,15 +29,15 @@ class Router:
     """For one request. It refuses a pair that is not served before any text is read."""
 
     def __init__(self, catalog: Catalog, request: schemas.Request) -> None:
-        self._target = target = language_of(request.target, "target")
-        source = None if request.source.lower() == "auto" else language_of(request.source, "source")
-        offered: Mapping[LanguagePair, tuple[ServedModel, ...]] = catalog.ways
-        self._ways = catalog.ways_to.get(target, {})
+        self._target = target = parse_language(request.target, "target")
+        source = None if request.source.lower() == "auto" else parse_language(request.source, "source")
+        offered: Mapping[LanguagePair, tuple[ServedModel, ...]] = catalog.models_by_pair
+        self._ways = catalog.models_by_target.get(target, {})
         if request.model is not None:
-            model = catalog.named(request.model)
+            model = catalog.find_model(request.model)
             offered = dict.fromkeys(model.directions, (model,))
             self._ways = {read: (model,) for read, written in model.directions if written == target}
-        self.stated = Route(source, target, self._ways.get(source, ())) if source else None
+        self.stated_route = Route(source, target, self._ways.get(source, ())) if source else None
         needs_no_model = source == target and any(target in pair for pair in offered)
         if not (needs_no_model or source in self._ways or (source is None and self._ways)):
             served = ", ".join(f"{first} to {second}" for first, second in list(offered)[:20])
@@ -49,16 +49,20 @@ class Router:
             )
 
     @property
-    def possible_ways(self) -> list[tuple[ServedModel, ...]]:
-        return [self.stated.models] if self.stated else list(dict.fromkeys(self._ways.values()))
+    def candidate_models(self) -> list[tuple[ServedModel, ...]]:
+        return [self.stated_route.models] if self.stated_route else list(dict.fromkeys(self._ways.values()))
 
     def route(self, text: str) -> Route:
-        if self.stated:
-            return self.stated
-        language, chance, is_guess = detect(text, list(self._ways), self._target)
+        if self.stated_route:
+            return self.stated_route
+        language, probability, is_guess = detect(text, list(self._ways), self._target)
         models, whole = self._ways.get(language, ()), (0, len(text))
         if language == self._target:
-            faults = [Fault("untranslated", span) for span in parts_in(text, list(self._ways), language)]
+            warnings = [SpanWarning("untranslated", span) for span in parts_in(text, list(self._ways), language)]
         else:
-            faults = [Fault("source_guessed", whole)] * is_guess if models else [Fault("unsupported_source", whole)]
-        return Route(language, self._target, models, tuple(faults), chance)
+            warnings = (
+                [SpanWarning("source_guessed", whole)] * is_guess
+                if models
+                else [SpanWarning("unsupported_source", whole)]
+            )
+        return Route(language, self._target, models, tuple(warnings), probability)

@@ -27,7 +27,7 @@ def wanted_models(settings: Settings) -> list[str]:
     if settings.checkpoints and not folder.is_dir():
         raise DragomanError("invalid_setting", f"--checkpoints: {folder} is not a folder. Check its spelling.")
     if settings.model:
-        listed = [by_name(name, folder) for name in settings.model]
+        listed = [resolve_model_name(name, folder) for name in settings.model]
     else:
         # A user's model replaces a bundled one of its name, and under any other name comes before it.
         own = {child.name: child for child in _models_in(folder)}
@@ -44,7 +44,7 @@ def models_for(settings: Settings, source: str, target: str) -> list[str] | None
     return settings.model or None
 
 
-def by_name(name: str, checkpoints: Path) -> str:
+def resolve_model_name(name: str, checkpoints: Path) -> str:
     """A bare name may be that of a folder in `checkpoints`, or of a bundled model."""
     if not name or Path(name).exists():
         return name

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from dragoman.client.base import AttentionOptions
 from dragoman.cli.connect import ApiKey, ModelName, Url, connect, local_settings
 from dragoman.cli.options import (
     BeamSize,
@@ -20,6 +19,7 @@ from dragoman.cli.options import (
     Threads,
     Timeout,
 )
+from dragoman.client.base import AttentionOptions
 from dragoman.files import output_to
 from dragoman.schemas import AttentionKind, AttentionRequest
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from dragoman.client.base import Calls
-from dragoman.client.http import Client
 from dragoman.catalog.selection import models_for
+from dragoman.client.base import BaseClient
+from dragoman.client.http import Client
 from dragoman.settings import Settings
 
 ModelName = Annotated[str | None, typer.Option(metavar="NAME", help="The model to load, or with --url, to ask for.")]
@@ -33,7 +33,7 @@ def connect(
     model: str | None,
     pair: tuple[str, str],
     local: dict[str, Any],
-) -> Calls:
+) -> BaseClient:
     if url:
         # The variable may hold a server's whole list of keys, and any of them will do.
         return Client(url, api_key=keys and keys.split(",")[0].strip(), timeout=Settings.read(timeout=timeout).timeout)

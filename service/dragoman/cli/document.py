@@ -5,12 +5,12 @@ from collections.abc import Callable
 from rich.console import Console
 from rich.progress import Progress
 
-from dragoman.client.base import Calls, FileOptions
+from dragoman.client.base import BaseClient, FileOptions
 from dragoman.schemas import Upload
 
 
 def translate_document(
-    upload: Upload, options: FileOptions, translator: Calls, target: str, write: Callable[[bytes], object]
+    upload: Upload, options: FileOptions, translator: BaseClient, target: str, write: Callable[[bytes], object]
 ) -> None:
     console = error_console()
     with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as progress:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from dragoman.catalog.selection import wanted_models
 from dragoman.cli.options import Checkpoints, Models, Pairs
 from dragoman.errors import DragomanError
-from dragoman.catalog.selection import wanted_models
 from dragoman.settings import Settings
 
 

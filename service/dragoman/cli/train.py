@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from rich.console import Console
 
+from dragoman.catalog.selection import BUNDLED, DEFAULT_CHECKPOINTS, resolve_model_name
 from dragoman.cli.options import Device, Threads
 from dragoman.cli.parallel_text import Files, Pair, Swap, language_pair, read_pairs
 from dragoman.cli.scoring import bleu_metric, require_extra
 from dragoman.errors import DragomanError
-from dragoman.catalog.selection import BUNDLED, DEFAULT_CHECKPOINTS, by_name
 from dragoman.settings import Settings
 from dragoman_model.training import TrainingError
 from dragoman_model.training.recipe import PRESETS, Recipe
@@ -79,8 +79,8 @@ def train(
 
     import torch  # which --help and a wrong file should not wait for
 
-    from dragoman.host import usable_cores
     from dragoman.cli import training_view as view
+    from dragoman.host import usable_cores
     from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, has_bf16, is_out_of_memory
     from dragoman_model.checkpoint import CheckpointError
     from dragoman_model.training.cpu import keep_freed_memory, multiplies_bf16
@@ -146,7 +146,7 @@ def _parent(name: str | None, languages: Pair) -> tuple["Checkpoint | None", "Di
 
     if name is None:
         return None, Direction(*languages)
-    parent = load_checkpoint(locate(by_name(name, DEFAULT_CHECKPOINTS)).folder)
+    parent = load_checkpoint(locate(resolve_model_name(name, DEFAULT_CHECKPOINTS)).folder)
     if parent.family.name != "marian":
         raise TrainingError(f"--init takes a Marian model, and {name} is {parent.family.name}.")
     if languages not in (directions := language_pairs(parent)):

@@ -11,8 +11,6 @@ from typing import Annotated, cast
 import typer
 from rich.progress import Progress
 
-from dragoman.client.base import Calls, FileOptions, TranslationOptions
-from dragoman.translation.warning_codes import MESSAGES
 from dragoman.cli.connect import ApiKey, ModelName, Url, batches, connect, local_settings
 from dragoman.cli.document import error_console, translate_document
 from dragoman.cli.options import (
@@ -28,12 +26,11 @@ from dragoman.cli.options import (
     Threads,
     Timeout,
 )
-from dragoman.errors import DragomanError
-from dragoman.files import name_of, output_to, read_bytes
-from dragoman.formats.encoding import Decoded, decode
-from dragoman.formats.names import FileFormat, format_of, known_format
-from dragoman.translation.glossary_files import read_glossary
+from dragoman.client.base import BaseClient, FileOptions, TranslationOptions
+from dragoman.files import Decoded, decode_file, output_to, read_bytes
+from dragoman.formats.names import FileFormat, format_of, require_format
 from dragoman.schemas import Delta, Translation, TranslationRequest, Upload
+from dragoman.translation.glossary_files import read_glossary
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 NOT_PROSE = re.compile(r"\.(?:ass|ssa|sub|json|ya?ml|toml|[ct]sv|tex|rst|xlf|xliff|properties|strings|php|svg)$", re.I)
@@ -80,7 +77,7 @@ def translate(
         url, pair=pair, checkpoints=checkpoints, device=device, precision=precision, threads=threads, memory=memory
     )
     filename = file.name.removesuffix(".gz") if file else ""
-    kind = format or (known_format(filename) if NOT_PROSE.search(filename) else format_of(filename)) or "text"
+    kind = format or (require_format(filename) if NOT_PROSE.search(filename) else format_of(filename)) or "text"
     if kind != "text" and (alternatives or alignment or not split_sentences):
         raise typer.BadParameter(
             f"--alternatives, --alignment and --no-split-sentences are for plain text, not {kind}."
@@ -100,7 +97,7 @@ def translate(
     TranslationRequest.parse({"text": text or "", "target": to, **by_line})  # before a model is loaded for nothing
     content = read_bytes(file) if text is None else (text.removesuffix("\n") + "\n").encode()
     if kind == "text":
-        work = partial(_translate_lines, _decoded(content, file), by_line)
+        work = partial(_translate_lines, decode_file(content, file), by_line)
     else:
         work = partial(translate_document, Upload(filename, content), cast(FileOptions, {**options, "format": kind}))
         timeout = timeout or (None if url else NO_LIMIT)
@@ -111,18 +108,8 @@ def translate(
         work(translator, to, write)
 
 
-def _decoded(content: bytes, file: Path | None) -> Decoded:
-    try:
-        decoded = decode(content)
-    except DragomanError as error:
-        raise DragomanError(error.code, f"{name_of(file)}: {error}") from None
-    if decoded.is_guess:
-        error_console().print(f"Warning: {MESSAGES['encoding_guessed']} (encoding_guessed)")
-    return decoded
-
-
 def _translate_lines(
-    decoded: Decoded, options: TranslationOptions, translator: Calls, target: str, write: Callable[[bytes], object]
+    decoded: Decoded, options: TranslationOptions, translator: BaseClient, target: str, write: Callable[[bytes], object]
 ) -> None:
     """Plain text goes in batches, so it may be of any length."""
     console, lines, mark = error_console(), LINE.findall(decoded.text), decoded.mark

@@ -78,7 +78,7 @@ def shaped_like(text: str | Iterable[str], reply: TranslationReply) -> Translati
     return reply.translations[0] if isinstance(text, str) else reply.translations
 
 
-class Calls(ABC):
+class BaseClient(ABC):
     """The options are the fields of the HTTP API. Every failure is a `DragomanError`."""
 
     @overload

@@ -5,14 +5,14 @@ import json
 import time
 from collections.abc import AsyncGenerator, Generator, Iterable, Iterator, Mapping
 from contextlib import aclosing, closing, contextmanager
-from typing import Any, Generic, Self, TypeVar, Unpack, overload
+from typing import Any, Generic, Self, TypeVar, Unpack, cast, overload
 
 import httpx
 from pydantic import BaseModel, ValidationError
 
 from dragoman.client.base import (
     AttentionOptions,
-    Calls,
+    BaseClient,
     Fields,
     File,
     FileOptions,
@@ -23,8 +23,8 @@ from dragoman.client.base import (
     translation_fields,
     upload_of,
 )
-from dragoman.errors import DragomanError
 from dragoman.client.retry import Retries
+from dragoman.errors import DragomanError, ErrorCode
 from dragoman.schemas import (
     Attention,
     Delta,
@@ -48,7 +48,7 @@ TEXT_EVENTS: dict[bytes, type[Delta | TranslationReply]] = {b"delta": Delta, b"d
 FILE_EVENTS: dict[bytes, type[Progress | TranslatedFile]] = {b"progress": Progress, b"done": TranslatedFile}
 
 
-class Client(Calls):
+class Client(BaseClient):
     """`timeout` is the longest silence to wait through, in seconds, or None for no limit.
 
     A request that is refused with 429 or 503, or whose connection breaks, is sent again for up to `retry_for` seconds.
@@ -258,7 +258,7 @@ class _EventReader(Generic[R]):
                 yield _parse(self._kinds[self._event], value)
             elif name == b"data" and self._event == b"error":
                 error = _parse(ErrorReply, value).error
-                raise DragomanError(error.code, error.message, error.field)
+                raise DragomanError(cast(ErrorCode, error.code), error.message, error.field)
 
     def check_complete(self) -> None:
         if not self._complete:
@@ -338,4 +338,4 @@ def _refusal(response: httpx.Response) -> DragomanError:
     except ValidationError:
         message = f"{response.url} answered {response.status_code} {response.reason_phrase}. Check the URL."
         return DragomanError("unexpected_reply", message, **details)
-    return DragomanError(error.code, error.message, error.field, **details)
+    return DragomanError(cast(ErrorCode, error.code), error.message, error.field, **details)

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 import torch
 
-from dragoman.host import collect_all_garbage, return_free_memory
 from dragoman.engine.workers import Engine, ModelBackends
 from dragoman.errors import DragomanError
+from dragoman.host import collect_all_garbage, return_free_memory
 from dragoman_model.backends.device import is_out_of_memory
 
 logger = logging.getLogger(__name__)

@@ -13,7 +13,9 @@ Stored = tuple[tuple[Sequence[int], float, bool], ...]
 
 def key_of(sentence: Sentence) -> bytes:
     """All that a model's result depends on. The languages are in the source, as its prefix or tag."""
-    return array("i", [sentence.beam_size, sentence.cap, *sentence.source]).tobytes()
+    return (
+        array("i", [sentence.beam_size, sentence.cap, *sentence.source]).tobytes() + b"\0" + sentence.direction.encode()
+    )
 
 
 class TranslationCache:

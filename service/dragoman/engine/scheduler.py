@@ -21,9 +21,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dragoman.engine.admission import Backlog, Pace, QueueLimits, is_refused, work_of
+from dragoman.engine.fair_queue import Turns
 from dragoman.engine.result_cache import TranslationCache, key_of
 from dragoman.errors import DragomanError, queue_full
-from dragoman.engine.fair_queue import Turns
 from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence
 
 ROUND_TOKENS = 512

@@ -19,8 +19,8 @@ import torch
 
 from dragoman.engine.admission import Backlog, Pace, QueueLimits
 from dragoman.engine.scheduler import Answer, Batcher, Job, Policy
-from dragoman.errors import DragomanError, draining
 from dragoman.engine.watchdog import Watchdog
+from dragoman.errors import DragomanError, draining
 from dragoman_model.backends.device import is_lost, is_out_of_memory
 from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Sentence
 
@@ -168,7 +168,7 @@ class Engine:
 
     def _refuse_if_stopped(self) -> None:
         if self._stopped:
-            raise DragomanError(self._stopped.code, self._stopped.message)
+            raise self._stopped.reworded(self._stopped.message)
 
     def _stop(self, reason: DragomanError) -> None:
         with self._changed:

@@ -11,6 +11,7 @@ from typing import ClassVar, NamedTuple, Protocol
 from dragoman.errors import DragomanError
 from dragoman.formats.passage import Passage, Piece, Role, Written, has_words, is_literal
 from dragoman.text.edits import Edit, Span
+from dragoman.text.warnings import WarningCode
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 LINE = re.compile(r"([^\r\n]*+)(?:\r\n|\r|\n)|([^\r\n]++)")
@@ -34,7 +35,7 @@ NO_HINTS = Hints()
 
 
 @dataclass(frozen=True)
-class Options:
+class DocumentOptions:
     max_characters: int
     max_depth: int
     max_markup: int
@@ -50,7 +51,7 @@ class Document(Protocol):
     def passages(self) -> list[Passage]: ...
 
     @property
-    def faults(self) -> list[tuple[str, Passage | None]]:
+    def warnings(self) -> list[tuple[WarningCode, Passage | None]]:
         """The codes of the warnings that reading and writing gave."""
 
     def write(self, translations: Translations, languages: Languages) -> str | bytes: ...
@@ -65,10 +66,10 @@ class TextDocument(ABC):
     NAME: ClassVar[str]
     SIGNS: ClassVar[str] = "\n\r"  # each can make work for the parser
 
-    def __init__(self, source: str, options: Options) -> None:
+    def __init__(self, source: str, options: DocumentOptions) -> None:
         self.source, self.options = source, options
         self.charset: str | None = None  # for the declarations to name, if it is saved in another encoding
-        self.faults: list[tuple[str, Passage | None]] = []
+        self.warnings: list[tuple[WarningCode, Passage | None]] = []
         self._writers: dict[Passage, Writer] = {}
         self._edits: dict[int, Edit] = {}
         self._edit_starts: list[int] = []
@@ -177,13 +178,13 @@ class TextDocument(ABC):
         return [0, *(end.end() for end in LINE_END.finditer(self.source))]
 
 
-def check_characters(count: int, options: Options) -> None:
+def check_characters(count: int, options: DocumentOptions) -> None:
     if count > options.max_characters:
         message = f"The text to translate is past the limit of {options.max_characters:,} characters. Send it in parts."
         raise DragomanError("text_too_long", message)
 
 
-def check_markup(count: int, options: Options) -> None:
+def check_markup(count: int, options: DocumentOptions) -> None:
     if count > options.max_markup:
         message = f"There are {count:,} tags, lines or other signs of markup, and the limit is {options.max_markup:,}."
         raise DragomanError("document_too_large", f"{message} Send it in parts, or raise --max-markup.")

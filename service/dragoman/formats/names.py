@@ -13,7 +13,7 @@ class Kind(NamedTuple):
     media_type: str
 
 
-KINDS: dict[FileFormat, Kind] = {
+FORMATS: dict[FileFormat, Kind] = {
     "text": Kind(("txt", "text"), "text/plain"),
     "wrapped": Kind((), "text/plain"),
     "html": Kind(("html", "htm", "xhtml"), "text/html"),
@@ -32,12 +32,12 @@ LONGEST_STEM = 200  # bytes, since most file systems end at 255
 
 def format_of(filename: str) -> FileFormat | None:
     extension = filename.rpartition(".")[2].strip().lower() if "." in filename else ""
-    return next((name for name, kind in KINDS.items() if extension in kind.extensions), None)
+    return next((name for name, kind in FORMATS.items() if extension in kind.extensions), None)
 
 
-def known_format(filename: str) -> FileFormat:
+def require_format(filename: str) -> FileFormat:
     if (found := format_of(filename)) is None:
-        known = ", ".join(f".{extension}" for kind in KINDS.values() for extension in kind.extensions)
+        known = ", ".join(f".{extension}" for kind in FORMATS.values() for extension in kind.extensions)
         message = f"The name {quoted(filename)} ends in none of {known}. Save it as one of these, or set 'format'."
         raise DragomanError("unsupported_format", message, "file")
     return found
@@ -48,6 +48,6 @@ def translated_name(filename: str, format: FileFormat, language: str) -> str:
     name = UNFIT.sub("_", re.split(r"[/\\]", filename)[-1]).strip()
     stem, dot, extension = name.rpartition(".")
     if not (dot and 0 < len(extension) <= 10):
-        stem, extension = name, next(iter(KINDS[format].extensions), "txt")
+        stem, extension = name, next(iter(FORMATS[format].extensions), "txt")
     stem = stem.encode()[:LONGEST_STEM].decode(errors="ignore").strip(".") or "document"
     return f"{stem}.{language}.{extension[:2] if extension.lower() == 'pot' else extension}"

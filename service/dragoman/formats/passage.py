@@ -118,17 +118,17 @@ def _roles(pieces: Sequence[Piece]) -> list[Role]:
     """With each role settled that depends on its neighbours. A tag whose partner is missing or crossed is a MARK."""
     roles = list(map(attrgetter("role"), pieces))
     opened: list[int] = []
-    by_name: dict[str, list[int]] = {}
+    resolve_model_name: dict[str, list[int]] = {}
     for number, piece in enumerate(pieces):
         if piece.role is Role.OPEN:
             opened.append(number)
-            by_name.setdefault(piece.text, []).append(number)
+            resolve_model_name.setdefault(piece.text, []).append(number)
         if piece.role in (Role.OPEN, Role.CLOSE):
             roles[number] = Role.MARK
-        if piece.role is Role.CLOSE and by_name.get(piece.text):
-            partner = by_name[piece.text][-1]
+        if piece.role is Role.CLOSE and resolve_model_name.get(piece.text):
+            partner = resolve_model_name[piece.text][-1]
             while opened and opened[-1] >= partner:
-                by_name[pieces[opened.pop()].text].pop()
+                resolve_model_name[pieces[opened.pop()].text].pop()
             roles[partner], roles[number] = Role.OPEN, Role.CLOSE
     if Role.FIGURE in roles or Role.BREAK in roles:
         before, after = list(_neighbours(pieces, -1)), list(_neighbours(pieces[::-1], 0))[::-1]

@@ -35,7 +35,7 @@ class Translated(NamedTuple):
     links: Sequence[WordLink] = ()  # sorted by source
 
 
-def needing_links(passage: Passage, sentences: Sequence[Span]) -> Iterator[int]:
+def sentences_needing_links(passage: Passage, sentences: Sequence[Span]) -> Iterator[int]:
     """The numbers of the sentences in which markup begins or ends among the words. Links cost time."""
     edges: list[int] = []
     for inline in passage.inlines:

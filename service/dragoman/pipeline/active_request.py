@@ -7,16 +7,16 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from functools import partial
 
-from dragoman.translation.alignment import align
-from dragoman.translation.strategy import Question
+from dragoman.catalog.routing import Route
 from dragoman.engine.scheduler import Job
-from dragoman.pipeline.rate_limit import Caller
-from dragoman.translation.text_task import Draft
 from dragoman.engine.workers import Engine
 from dragoman.errors import DragomanError
+from dragoman.pipeline.align import align
 from dragoman.pipeline.metrics import Metrics
-from dragoman.catalog.routing import Route
+from dragoman.pipeline.rate_limit import Caller
 from dragoman.schemas import Delta, TranslationReply
+from dragoman.translation.strategy import DecodeRequest
+from dragoman.translation.text_task import TextTask
 from dragoman_model.decoding.interface import Hypothesis, Sentence
 
 Asker = tuple[int, int]  # a text's index, and the number of its segment
@@ -28,15 +28,17 @@ BUSY_SECONDS = 0.005  # of work on results, before other requests get the loop
 class Run:
     """Made on any thread, then submitted and read on `loop`. Whoever submits it must close it."""
 
-    def __init__(self, drafts: list[Draft], engine: Engine, loop: asyncio.AbstractEventLoop, *, aligned: bool) -> None:
-        self.drafts, self._aligned, self._engine, self._loop = drafts, aligned, engine, loop
+    def __init__(
+        self, drafts: list[TextTask], engine: Engine, loop: asyncio.AbstractEventLoop, *, aligned: bool
+    ) -> None:
+        self.text_tasks, self._aligned, self._engine, self._loop = drafts, aligned, engine, loop
         self._inbox: Inbox = asyncio.Queue()
         self._answered = asyncio.Event()
         self._caller: Caller | None = None
         self._cleanups: list[Callable[[], object]] = []
         asked: dict[str, tuple[list[Asker], list[Sentence]]] = {}
         for index, draft in enumerate(drafts):
-            for number, (model, sentence) in draft.begin():
+            for number, (model, sentence) in draft.first_requests():
                 askers, sentences = asked.setdefault(model, ([], []))
                 askers.append((index, number))
                 sentences.append(sentence)
@@ -49,7 +51,7 @@ class Run:
     @property
     def routes(self) -> list[Route]:
         """One for each text."""
-        return [draft.route for draft in self.drafts]
+        return [draft.route for draft in self.text_tasks]
 
     def submit(
         self,
@@ -80,8 +82,8 @@ class Run:
 
     async def deltas(self, patience: float = math.inf) -> AsyncIterator[Delta | None]:
         """Each sentence as it becomes final, in order within its text; and None every `patience` seconds."""
-        for index, draft in enumerate(self.drafts):
-            for part in draft.news():
+        for index, draft in enumerate(self.text_tasks):
+            for part in draft.take_new_parts():
                 yield Delta(index=index, text=part)
         if self._aligned:
             concluding = self._loop.create_task(self._conclude())
@@ -100,24 +102,24 @@ class Run:
                 yield None
                 continue
             if isinstance(message, DragomanError):
-                raise DragomanError(message.code, message.message)  # a copy: many requests may get the same one
+                raise message.reworded(message.message)  # a copy: many requests may get the same one
             if isinstance(message, asyncio.Task):
                 message.result()
                 break
             (index, number), hypotheses = message
-            if question := self.drafts[index].answer(number, hypotheses):
+            if question := self.text_tasks[index].receive(number, hypotheses):
                 self._ask_again((index, number), question)
                 continue
             self._open_questions -= 1
             self._answered.set()
-            for part in self.drafts[index].news():
+            for part in self.text_tasks[index].take_new_parts():
                 yield Delta(index=index, text=part)
         for code in self._warning_codes():
             self._metrics.warnings.labels(code).inc()
 
     def reply(self) -> TranslationReply:
         """The whole reply, once `deltas` is exhausted."""
-        return TranslationReply(translations=[draft.translation() for draft in self.drafts])
+        return TranslationReply(translations=[draft.translation() for draft in self.text_tasks])
 
     async def finish(self) -> TranslationReply:
         try:
@@ -128,13 +130,13 @@ class Run:
             self.close()
 
     def _warning_codes(self) -> list[str]:
-        return [warning.code for draft in self.drafts for warning in draft.warnings]
+        return [warning.code for draft in self.text_tasks for warning in draft.warnings]
 
     def _job(self, askers: list[Asker], sentences: list[Sentence]) -> Job:
         post = partial(_post, self._loop, self._inbox)  # and not `self`, so a run is freed without the cycle collector
         return Job(sentences, lambda position, hypotheses: post((askers[position], hypotheses)), post, self._caller)
 
-    def _ask_again(self, asker: Asker, question: Question) -> None:
+    def _ask_again(self, asker: Asker, question: DecodeRequest) -> None:
         if not self._cleanups:  # it has expired, and the error is further back in the inbox
             return
         if question.model not in self._later_jobs:
@@ -146,13 +148,15 @@ class Run:
 
     async def _conclude(self) -> None:
         """The work that follows a text's translation. It goes on beside that of the later texts."""
-        for draft in self.drafts:
+        for draft in self.text_tasks:
             await self._until_whole(draft)
-            draft.alignment = await align(draft.stretches(), draft.legs if draft.segments else (), self._engine)
+            draft.alignment = await align(
+                draft.alignment_units(), draft.pair_models if draft.segments else (), self._engine
+            )
             self.links_due -= len(draft.segments)
 
-    async def _until_whole(self, draft: Draft) -> None:
-        while not draft.is_whole:
+    async def _until_whole(self, draft: TextTask) -> None:
+        while not draft.is_complete:
             self._answered.clear()
             await self._answered.wait()
 

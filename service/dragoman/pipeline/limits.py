@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dragoman.errors import DragomanError
-from dragoman.formats.base import Options
+from dragoman.formats.base import DocumentOptions
 from dragoman.schemas import FileRequest, TranslationRequest
 from dragoman.settings import Settings
 
@@ -16,8 +16,8 @@ def check_options(limits: Settings, request: TranslationRequest | FileRequest, k
         raise DragomanError("invalid_field", f"There are no tags to ignore in the format {kind}.", "ignore_tags")
 
 
-def document_options(limits: Settings, request: TranslationRequest | FileRequest) -> Options:
-    return Options(
+def document_options(limits: Settings, request: TranslationRequest | FileRequest) -> DocumentOptions:
+    return DocumentOptions(
         limits.max_characters, limits.max_depth, limits.max_markup, limits.max_unpacked, set(request.ignore_tags)
     )
 

@@ -9,13 +9,13 @@ from prometheus_client.registry import Collector
 
 from dragoman import __version__
 from dragoman.engine.scheduler import Batcher
-from dragoman.translation.warning_codes import MESSAGES
 from dragoman.errors import STATUSES
+from dragoman.translation.warning_codes import WARNING_MESSAGES
 
 SECONDS = (0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 180, 600)
 
-Reading = tuple[str, Callable[[Batcher], float]]
-GAUGES: dict[str, Reading] = {
+MetricReader = tuple[str, Callable[[Batcher], float]]
+GAUGES: dict[str, MetricReader] = {
     "model_loaded": ("1 while the model is in memory.", lambda each: each.admitting),
     "queue_requests": ("Requests with sentences that wait for a row.", lambda each: each.backlog.requests),
     "queue_sentences": ("Sentences that wait for a row.", lambda each: each.waiting_sentences),
@@ -32,7 +32,7 @@ GAUGES: dict[str, Reading] = {
     ),
     "pool_blocks_capacity": ("All its blocks.", lambda each: len(each.lanes) * each.capacity.blocks),
 }
-COUNTERS: dict[str, Reading] = {
+COUNTERS: dict[str, MetricReader] = {
     "sentences": ("Sentences decoded, second tries included.", lambda each: each.totals.sentences),
     "source_tokens": ("The tokens that they had.", lambda each: each.totals.source_tokens),
     "target_tokens": ("The tokens of their best translations.", lambda each: each.totals.target_tokens),
@@ -68,7 +68,7 @@ class Metrics(Collector):
         Gauge("dragoman_threads", "Python's threads.", registry=registry).set_function(threading.active_count)
         ProcessCollector(registry=registry)
         registry.register(self)
-        for counter, codes in ((self.errors, STATUSES), (self.warnings, MESSAGES)):
+        for counter, codes in ((self.errors, STATUSES), (self.warnings, WARNING_MESSAGES)):
             for code in codes:  # from zero, so that the first one shows as an increase
                 counter.labels(code)
 

@@ -10,26 +10,25 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from dragoman.engine.admission import PATIENCE, Backlog, Leave, PassQueue
-from dragoman.translation.alignment import align, aligning_heads
-from dragoman.pipeline.rate_limit import Caller
+from dragoman.attention.positions import describe_positions
+from dragoman.attention.query import AttentionQuery, AttentionResult, check_single_model
+from dragoman.catalog.model import PairModel, ServedModel
 from dragoman.catalog.registry import Catalog
-from dragoman.translation.document_task import DocumentDraft, DocumentRun, FileRun, prose_of
-from dragoman.translation.text_task import Draft
+from dragoman.catalog.routing import Route, Router
+from dragoman.engine.admission import PATIENCE, Backlog, Leave, PassQueue
 from dragoman.engine.workers import Engine
 from dragoman.errors import DragomanError, draining, queue_full
-from dragoman.attention.query import Explanation, Inquiry, check_explainable
 from dragoman.formats.base import NO_HINTS, Document, Hints
-from dragoman.formats.names import KINDS, known_format, translated_name
+from dragoman.formats.names import FORMATS, require_format, translated_name
 from dragoman.formats.registry import open_file, open_texts
-from dragoman.translation.glossary_files import fixed_glossaries
-from dragoman.catalog.model import Leg
+from dragoman.pipeline.active_document import DocumentRun, FileRun
+from dragoman.pipeline.active_request import Run
+from dragoman.pipeline.align import align, find_aligning_heads
+from dragoman.pipeline.executor import Preparer
 from dragoman.pipeline.limits import check_options, check_size, document_options
 from dragoman.pipeline.metrics import Metrics
-from dragoman.attention.positions import describe_positions
-from dragoman.pipeline.executor import Preparer
-from dragoman.catalog.routing import Route, Router
-from dragoman.pipeline.active_request import Run
+from dragoman.pipeline.rate_limit import Caller
+from dragoman.pipeline.startup import Started, start_engine
 from dragoman.schemas import (
     AttentionRequest,
     FileRequest,
@@ -41,11 +40,12 @@ from dragoman.schemas import (
     TranslationRequest,
     Upload,
 )
-from dragoman.catalog.served import ServedModel
 from dragoman.settings import Settings
-from dragoman.pipeline.startup import Started, start_engine
-from dragoman.text.detection import Detection, candidates
+from dragoman.text.detection import Detection, detect_candidates
 from dragoman.text.glossary import Glossary
+from dragoman.translation.document_task import DocumentTask, document_text
+from dragoman.translation.glossary_files import load_server_glossaries
+from dragoman.translation.text_task import TextTask
 from dragoman_model.checkpoint import CheckpointError
 
 logger = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ class Ticket(NamedTuple):
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._fixed_terms = fixed_glossaries(settings.glossary)
+        self._fixed_terms = load_server_glossaries(settings.glossary)
         self._loaded: Started | None = None
         self._preparer = Preparer(settings.max_queued_requests)
         self._maps = PassQueue(MOST_MAP_REQUESTS, PATIENCE * settings.timeout)
@@ -82,7 +82,7 @@ class Pipeline:
         """Blocks until the models are downloaded, loaded and warm."""
         self._loaded = start_engine(self.settings)
         self.metrics.batchers = self._loaded.engine.batchers
-        for pair in self._fixed_terms.keys() - self.catalog.ways.keys():
+        for pair in self._fixed_terms.keys() - self.catalog.models_by_pair.keys():
             logger.warning("There is a glossary from %s to %s, but that pair is not served.", *pair)
 
     @property
@@ -111,7 +111,7 @@ class Pipeline:
     def check_room(self, request: TranslationRequest, caller: Caller) -> None:
         """The quickest refusal, for a door to ask before it sets anything up. `start` would refuse too."""
         texts = request.texts if request.format == "text" else [""]
-        self._check_room(self._admit(request, texts).possible_ways, texts, caller, request.beam_size)
+        self._check_room(self._admit(request, texts).candidate_models, texts, caller, request.beam_size)
 
     async def start(
         self,
@@ -149,7 +149,7 @@ class Pipeline:
         self, upload: Upload, request: FileRequest, caller: Caller, deadline: float = math.inf
     ) -> FileRun:
         """Queue a file's translation, or refuse it. The run must be closed."""
-        kind = request.format or known_format(upload.filename)
+        kind = request.format or require_format(upload.filename)
         check_options(self.settings, request, kind)
         router = self._admit(request, [])
         async with self.time_limit() as own_deadline:
@@ -163,7 +163,7 @@ class Pipeline:
                 )
                 run = await self._start_documents(whole, [document], router, ticket, lambda routes: None)
         name = translated_name(upload.filename, kind, run.documents[0].route.target)
-        return FileRun(run, upload.content, encode, name, KINDS[kind].media_type)
+        return FileRun(run, upload.content, encode, name, FORMATS[kind].media_type)
 
     async def translate(self, request: TranslationRequest, caller: Caller) -> TranslationReply:
         return await (await self.start(request, caller)).finish()
@@ -173,40 +173,40 @@ class Pipeline:
         check_size(self.settings, texts)
         self.check_ready()
         with caller.charged(sum(map(len, texts))):
-            return await self._preparer.run(lambda: candidates("\n".join(texts)), texts)
+            return await self._preparer.run(lambda: detect_candidates("\n".join(texts)), texts)
 
-    async def attention(self, request: AttentionRequest, caller: Caller) -> Explanation:
+    async def attention(self, request: AttentionRequest, caller: Caller) -> AttentionResult:
         async with self._inquiry(request, caller) as (inquiry, engine):
-            aligning = await aligning_heads(inquiry.leg.model, engine)
-            links = await align(inquiry.stretches(), [inquiry.leg], engine)
-            return await asyncio.wrap_future(engine.run(lambda: inquiry.explain(aligning, links)))
+            aligning = await find_aligning_heads(inquiry.pair_model.model, engine)
+            links = await align(inquiry.alignment_units(), [inquiry.pair_model], engine)
+            return await asyncio.wrap_future(engine.run(lambda: inquiry.compute_maps(aligning, links)))
 
     async def picture(self, request: AttentionRequest, caller: Caller) -> str:
         """The request's attention as SVG."""
         async with self._inquiry(request, caller) as (inquiry, engine):
-            aligning = None if inquiry.is_narrowed else await aligning_heads(inquiry.leg.model, engine)
+            aligning = None if inquiry.is_narrowed else await find_aligning_heads(inquiry.pair_model.model, engine)
             return await asyncio.wrap_future(engine.run(lambda: inquiry.heat_map(aligning).svg()))
 
     async def positions(self, request: PositionsRequest) -> Positions:
         catalog, engine, _ = self._parts()
-        served = catalog.named(request.model)
+        served = catalog.find_model(request.model)
         async with self.time_limit():
             with self._counted(self._join(self._maps, None, lambda: 1)):
                 model = await _from_files(served.open)
                 return await asyncio.wrap_future(engine.run(lambda: describe_positions(model)))
 
     @asynccontextmanager
-    async def _inquiry(self, request: AttentionRequest, caller: Caller) -> AsyncIterator[tuple[Inquiry, Engine]]:
+    async def _inquiry(self, request: AttentionRequest, caller: Caller) -> AsyncIterator[tuple[AttentionQuery, Engine]]:
         """Checked and translated. The block counts as part of the request."""
         texts = [request.text, request.translation or ""]
         router = self._admit(request, ["".join(texts)])
         async with self.time_limit() as deadline:
             with self._counted(self._join(self._maps, caller, lambda: 1)), caller.charged(sum(map(len, texts))):
                 [route] = await self._routes(router, [request.text], caller, request.beam_size)
-                check_explainable(route)
+                check_single_model(route)
                 [leg] = await _legs(route)
                 inquiry = await self._preparer.run(
-                    lambda: Inquiry(request, route, leg, self.settings.max_attention_numbers), texts
+                    lambda: AttentionQuery(request, route, leg, self.settings.max_attention_numbers), texts
                 )
                 if request.translation is None:
                     whole = TranslationRequest(
@@ -214,7 +214,7 @@ class Pipeline:
                     )
                     run = await self._start(whole, [route], Ticket(caller, deadline))
                     await run.finish()
-                    inquiry.adopt(run.drafts[0])
+                    inquiry.use_translation(run.text_tasks[0])
                 yield inquiry, self._parts().engine
 
     async def drain(self, seconds: float, hurry: Callable[[], bool]) -> None:
@@ -253,9 +253,9 @@ class Pipeline:
         return Router(self.catalog, request)
 
     async def _routes(self, router: Router, texts: Sequence[str], caller: Caller, beam_size: int) -> list[Route]:
-        self._check_room(router.possible_ways, texts, caller, beam_size)
-        if router.stated:
-            return [router.stated] * len(texts)
+        self._check_room(router.candidate_models, texts, caller, beam_size)
+        if router.stated_route:
+            return [router.stated_route] * len(texts)
         routes = await self._preparer.run(lambda: list(map(router.route, texts)), texts)
         second_legs = {model for route in routes for model in route.models[1:]}  # which are never refused later
         self._check_room([second_legs], texts, caller, beam_size)
@@ -275,7 +275,7 @@ class Pipeline:
 
         def prepare() -> Run:
             terms, texts = self._glossaries(request, legs), zip(request.texts, routes, strict=True)
-            drafts = [Draft(text, route, legs[route], request, terms[route]) for text, route in texts]
+            drafts = [TextTask(text, route, legs[route], request, terms[route]) for text, route in texts]
             return Run(drafts, engine, loop, aligned=request.alignment)
 
         return self._submit(await self._preparer.run(prepare, request.texts, more=len(request.glossary)), ticket)
@@ -283,12 +283,12 @@ class Pipeline:
     async def _start_documents(
         self, request: TranslationRequest, documents: Sequence[Document], router: Router, ticket: Ticket, vet: Vet
     ) -> DocumentRun:
-        engine, loop, texts = self._parts().engine, asyncio.get_running_loop(), list(map(prose_of, documents))
+        engine, loop, texts = self._parts().engine, asyncio.get_running_loop(), list(map(document_text, documents))
 
         def prepare() -> DocumentRun:
             terms, routed = self._glossaries(request, legs), zip(documents, routes, strict=True)
             by_passage = request.model_copy(update={"alternatives": 0})
-            drafts = [DocumentDraft(each, route, legs[route], by_passage, terms[route]) for each, route in routed]
+            drafts = [DocumentTask(each, route, legs[route], by_passage, terms[route]) for each, route in routed]
             return DocumentRun(drafts, request, engine, loop, self._preparer)
 
         with ticket.caller.charged(sum(map(len, texts))):
@@ -329,8 +329,11 @@ class Pipeline:
         return DragomanError("timeout", message)
 
 
-async def _legs(route: Route) -> list[Leg]:
-    return [model.ready_leg(pair) or await _from_files(partial(model.leg, pair)) for model, pair in route.hops]
+async def _legs(route: Route) -> list[PairModel]:
+    return [
+        model.cached_pair_model(pair) or await _from_files(partial(model.pair_model, pair))
+        for model, pair in route.hops
+    ]
 
 
 async def _from_files(read: Callable[[], T]) -> T:

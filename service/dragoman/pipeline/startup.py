@@ -7,17 +7,24 @@ from typing import NamedTuple
 
 import torch
 
-from dragoman.engine.admission import PATIENCE, QueueLimits
-from dragoman.host import memory_limit, physical_memory, usable_cores
-from dragoman.engine.scheduler import Policy
-from dragoman.engine.memory_budget import Footprint, batching_policy, divide_gpu_memory, divide_memory, fit_container, gpu_budget
+from dragoman.catalog.model import ServedModel
 from dragoman.catalog.registry import LOADED_AT_START, Catalog, load_catalog
+from dragoman.engine.admission import PATIENCE, QueueLimits
+from dragoman.engine.loader import Loadable, Loader
+from dragoman.engine.memory_budget import (
+    Footprint,
+    batching_policy,
+    divide_gpu_memory,
+    divide_memory,
+    fit_container,
+    gpu_budget,
+)
+from dragoman.engine.scheduler import Policy
 from dragoman.engine.workers import Engine, ModelBackends
 from dragoman.errors import DragomanError
-from dragoman.engine.loader import Loadable, Loader
-from dragoman.catalog.served import ServedModel
+from dragoman.host import memory_limit, physical_memory, usable_cores
 from dragoman.settings import Settings
-from dragoman.text.detection import likelihoods
+from dragoman.text.detection import language_probabilities
 from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, free_memory
 from dragoman_model.checkpoint import CheckpointError
 from dragoman_model.decoding.drive import decode_all
@@ -71,8 +78,8 @@ def _start(catalog: Catalog, device: torch.device, threads: int, settings: Setti
                 continue
             loader.load(model.name)
             for pair in list(model.directions)[:PAIRS_READY_AT_START]:
-                model.leg(pair)
-        likelihoods("Hello")  # loads the language identifier
+                model.pair_model(pair)
+        language_probabilities("Hello")  # loads the language identifier
     except BaseException:
         engine.close()
         raise

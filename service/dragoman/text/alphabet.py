@@ -8,7 +8,7 @@ from functools import lru_cache
 import regex
 
 from dragoman.text.edits import Edit
-from dragoman.text.protected import Kept, Kind
+from dragoman.text.protected import Kind, ProtectedSpan
 from dragoman.text.scripts import IS_UNSPACED, letters_of
 
 Reader = Callable[[str], str | None]
@@ -38,7 +38,7 @@ class Alphabet:
         self._own = letters_of(language)
         self._class_of = lru_cache(maxsize=20_000)(self._classify)
 
-    def uncarried(self, text: str) -> Iterator[Kept]:
+    def uncarried(self, text: str) -> Iterator[ProtectedSpan]:
         """Whole words with a letter that is lost, and lost signs with the short unit or the number that they touch."""
         classes = {ord(character): self._class_of(character) for character in set(text)}
         if {"L", "U", "s", "l"}.isdisjoint(classes.values()):
@@ -46,7 +46,9 @@ class Alphabet:
         for each in UNCARRIED.finditer(text.translate(classes)):
             found = text[each.start() : each.end()]
             is_sign = not any(map(str.isalnum, found))
-            yield Kept(*each.span(), found, Kind.ORNAMENT if is_sign else Kind.FOREIGN if each["word"] else Kind.VALUE)
+            yield ProtectedSpan(
+                *each.span(), found, Kind.ORNAMENT if is_sign else Kind.FOREIGN if each["word"] else Kind.VALUE
+            )
 
     def plain_forms(self, text: str) -> Iterator[Edit]:
         """Typewriter punctuation and plain spaces, for a model that lacks the typographer's."""

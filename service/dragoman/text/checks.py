@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from dragoman.text.edits import Span
-from dragoman.text.repetition import runs_away
 from dragoman.text.numbers import changed_numbers
+from dragoman.text.repetition import runs_away
 from dragoman.text.scripts import UNSPACED, weight
+from dragoman.text.warnings import SpanWarning
 
 WORD = re.compile(rf"[^\W\d_{UNSPACED}]+|[{UNSPACED}]")
 COPIED = 0.75  # of the source's words that are not names
@@ -17,24 +16,19 @@ SHORTEST_JUDGED = 20  # letters: below this, lengths vary too much
 WORDINESS = {"de": 1.16, "fr": 1.17, "ro": 1.1}
 
 
-class Fault(NamedTuple):
-    code: str
-    span: Span  # in the source
-
-
-def faults(source: str, translation: str, languages: tuple[str, str]) -> Iterator[Fault]:
+def check_translation(source: str, translation: str, languages: tuple[str, str]) -> Iterator[SpanWarning]:
     whole = (0, len(source))
     if not any(map(str.isalnum, translation)):
-        yield Fault("empty_translation", whole)
+        yield SpanWarning("empty_translation", whole)
         return
     if runs_away(source, translation):
-        yield Fault("repetition", whole)
+        yield SpanWarning("repetition", whole)
     if _is_copy(source, translation):
-        yield Fault("untranslated", whole)
+        yield SpanWarning("untranslated", whole)
     elif _is_short(source, translation, languages):
-        yield Fault("likely_omission", whole)
+        yield SpanWarning("likely_omission", whole)
     for span in changed_numbers(source, translation):
-        yield Fault("number_changed", span)
+        yield SpanWarning("number_changed", span)
 
 
 def _is_copy(source: str, translation: str) -> bool:

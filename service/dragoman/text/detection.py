@@ -32,7 +32,7 @@ NOT_WORDS = regex.compile(r"[\p{C}\d]+")
 
 class Detection(NamedTuple):
     language: str
-    chance: float = 0
+    probability: float = 0
     is_guess: bool = False  # another of the sources is about as likely
 
 
@@ -41,31 +41,35 @@ def detect(text: str, sources: Sequence[str], target: str) -> Detection:
     sample = _sample(text)
     if not any(map(str.isalpha, sample)):
         return Detection(sources[0])
-    chances = likelihoods(sample)
-    [(best, chance)] = chances.most_common(1)
+    chances = language_probabilities(sample)
+    [(best, probability)] = chances.most_common(1)
     best = _as_served(best, sample, sources, target)
-    if best in sources and chance >= SURE_OF_LONG and _is_in_script(best, sample):
-        return Detection(best, chance)
+    if best in sources and probability >= SURE_OF_LONG and _is_in_script(best, sample):
+        return Detection(best, probability)
     possible = [source for source in sources if _is_in_script(source, sample)]
     scores = {source: chances[source.partition("-")[0]] for source in possible}
-    if _is_sure(sample, chance, max(scores.values(), default=0)):
-        return Detection(best, chance)
+    if _is_sure(sample, probability, max(scores.values(), default=0)):
+        return Detection(best, probability)
     if not possible:  # no model could read its letters
-        return Detection(target, chances[target]) if chances[target] * CLEAR_LEAD >= chance else Detection(best, chance)
+        return (
+            Detection(target, chances[target])
+            if chances[target] * CLEAR_LEAD >= probability
+            else Detection(best, probability)
+        )
     first, *others = sorted(scores, key=scores.__getitem__, reverse=True)
     rivals = [scores[other] for other in others if other.partition("-")[0] != first.partition("-")[0]]
     is_guess = bool(rivals) and scores[first] <= CLEAR_LEAD * max(rivals[0], NOISE)
     return Detection(_as_served(first, sample, sources, target), scores[first], is_guess)
 
 
-def candidates(text: str) -> list[Detection]:
+def detect_candidates(text: str) -> list[Detection]:
     """The likeliest languages, best first, whatever is served. None for a text with no words."""
     sample = _sample(text)
-    found = likelihoods(sample).most_common(3) if any(map(str.isalpha, sample)) else []
+    found = language_probabilities(sample).most_common(3) if any(map(str.isalpha, sample)) else []
     return [
-        Detection(_as_served(language, sample, (), ""), chance)
-        for language, chance in found
-        if chance * CLEAR_LEAD >= found[0][1]
+        Detection(_as_served(language, sample, (), ""), probability)
+        for language, probability in found
+        if probability * CLEAR_LEAD >= found[0][1]
     ]
 
 
@@ -73,12 +77,12 @@ def parts_in(text: str, sources: Sequence[str], target: str) -> Iterator[Span]:
     """Of a text that is mostly in the target language: the sentences that are clearly in one of `sources`."""
     for span in sentence_spans(shadow(text, protected_spans(text)), target):
         if weight(sample := _sample(text[slice(*span)])) >= SHORT and any(map(str.isalpha, sample)):
-            [(best, chance)] = likelihoods(sample).most_common(1)
-            if _as_served(best, sample, sources, target) in sources and _is_sure(sample, chance, 1):
+            [(best, probability)] = language_probabilities(sample).most_common(1)
+            if _as_served(best, sample, sources, target) in sources and _is_sure(sample, probability, 1):
                 yield span
 
 
-def likelihoods(sample: str) -> Counter[str]:
+def language_probabilities(sample: str) -> Counter[str]:
     """By canonical code, for the likeliest few."""
     chances: Counter[str] = Counter()
     for each in _detector().detect(sample, k=12, threshold=NEGLIGIBLE):
@@ -104,13 +108,13 @@ def _sample(text: str) -> str:
     return " ".join(spaced if is_frame and not IS_UNSPACED.search("".join(spaced)) else words)
 
 
-def _is_sure(sample: str, chance: float, best_source: float) -> bool:
+def _is_sure(sample: str, probability: float, best_source: float) -> bool:
     # Names say little of the language around them.
     words = sample.split()
     evidence = sample if sample.isupper() else " ".join([words[0], *(each for each in words[1:] if not each.istitle())])
-    if weight(evidence) >= LONG and chance >= SURE_OF_LONG and best_source < 0.02:
+    if weight(evidence) >= LONG and probability >= SURE_OF_LONG and best_source < 0.02:
         return True
-    return chance >= SURE and weight(sample) >= SHORT and (len(words) > 1 or not sample.isascii())
+    return probability >= SURE and weight(sample) >= SHORT and (len(words) > 1 or not sample.isascii())
 
 
 def _is_in_script(language: str, sample: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from dragoman.text.cleaning import cleaned
 from dragoman.text.edits import Edit, Edited
-from dragoman.text.protected import Kept, Kind
+from dragoman.text.protected import Kind, ProtectedSpan
 from dragoman.text.scripts import SPACED
 
 CONTRACTION = r"(?<=\w)'(?:t|d|ll|m|re|ve)\b"  # "can't" is one word, but "cat's" and "l'eau" hold a term
@@ -34,7 +34,7 @@ class Glossary:
             self._lengths.setdefault(term[:KEY].lower(), set()).add(len(term))
         self._key_sizes = sorted({len(key) for key in self._lengths})
 
-    def find(self, text: str, protected: list[Kept]) -> list[Kept]:
+    def find(self, text: str, protected: list[ProtectedSpan]) -> list[ProtectedSpan]:
         """Whole words, in order. Of terms that overlap, the longest wins. None starts or ends in a protected span."""
         if not (self._targets or self._others):
             return []
@@ -43,7 +43,7 @@ class Glossary:
             inside[span.start + 1 : span.end] = b"\1" * (span.end - span.start - 1)
         squeezed = Edited(text, (Edit(*run.span(), " ") for run in SPACES.finditer(text)))
         in_squeezed = (term for each in (self, *self._others) if each._targets for term in each._matches(squeezed.text))
-        matches = (Kept(*squeezed.back(term[:2]), term.text, term.kind) for term in in_squeezed)
+        matches = (ProtectedSpan(*squeezed.back(term[:2]), term.text, term.kind) for term in in_squeezed)
         found = [term for term in matches if not (inside[term.start] or inside[term.end])]
         taken, chosen = bytearray(len(text)), []
         for term in sorted(found, key=lambda term: term.start - term.end):
@@ -52,7 +52,7 @@ class Glossary:
                 chosen.append(term)
         return sorted(chosen)
 
-    def _matches(self, text: str) -> Iterator[Kept]:
+    def _matches(self, text: str) -> Iterator[ProtectedSpan]:
         plain = _plain(text)
         small = plain.lower()
         for word in TERM_START.finditer(small):
@@ -64,14 +64,14 @@ class Glossary:
                 if end > len(text) or INSIDE_WORD.match(plain, end):
                     continue
                 if target := self._targets.get(plain[start:end]):
-                    yield Kept(start, end, target, Kind.TERM)
+                    yield ProtectedSpan(start, end, target, Kind.TERM)
                 elif target := self._targets.get(small[start:end]):
-                    yield Kept(start, end, _in_case_of(text[start:end], target), Kind.TERM)
+                    yield ProtectedSpan(start, end, _in_case_of(text[start:end], target), Kind.TERM)
 
 
-def with_terms(protected: list[Kept], terms: list[Kept]) -> list[Kept]:
+def with_terms(protected: list[ProtectedSpan], terms: list[ProtectedSpan]) -> list[ProtectedSpan]:
     """Both in order, without the protected spans that lie inside a term."""
-    kept: list[Kept] = []
+    kept: list[ProtectedSpan] = []
     for span in sorted([*terms, *protected], key=lambda span: (span.start, -span.end)):
         if not kept or span.start >= kept[-1].end:
             kept.append(span)

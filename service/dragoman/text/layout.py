@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from dragoman.text.edits import Span
-from dragoman.text.protected import BREAKS, EDGE, GAP, Kept, Kind
+from dragoman.text.protected import BREAKS, EDGE, GAP, Kind, ProtectedSpan
 
 CELL_EDGE = re.compile(rf"[{BREAKS}\t{EDGE}]++|[ \xa0\u3000]{{4,}}+|(?<!\S)\|(?!\S)")
 BULLETS = "•◦▪▫■□●○◆◇►▸‣⁃∙·※"
@@ -37,6 +37,6 @@ def after_markers(text: str, start: int, end: int) -> int:
     return markers.end() if markers else start
 
 
-def inner_breaks(text: str) -> Iterator[Kept]:
+def inner_breaks(text: str) -> Iterator[ProtectedSpan]:
     """For a text that is not to be split: its line breaks and tabs, with their indents."""
-    return (Kept(*each.span(), each[0], Kind.BREAK) for each in INNER_BREAK.finditer(text))
+    return (ProtectedSpan(*each.span(), each[0], Kind.BREAK) for each in INNER_BREAK.finditer(text))

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dragoman.text.edits import Edit, Edited, Span
-from dragoman.text.protected import COUNT, ONES, Kept, Kind
+from dragoman.text.protected import COUNT, ONES, Kind, ProtectedSpan
 from dragoman.text.scripts import IS_SPACED, IS_UNSPACED
 
 # In the order in which they are tried. Large models copy anything; small ones only what they have often seen.
@@ -19,18 +19,18 @@ CLOSING = ".,;:!?)]。，；：！？）"
 
 
 class Placed(NamedTuple):
-    kept: Kept
+    kept: ProtectedSpan
     span: Span  # in the translation
 
 
 @dataclass(frozen=True)
 class Mask:
-    kept: Kept
+    kept: ProtectedSpan
     label: str  # empty if the model is not shown that the span is there
     written: tuple[str, ...] = ()  # other ways for the model to write the label, as in another script
 
 
-def labels(spans: Sequence[Kept], text: str) -> list[str]:
+def labels(spans: Sequence[ProtectedSpan], text: str) -> list[str]:
     """For all but the breaks. A count gets a number, or "%d files" would be read as files that are called X1."""
     names: list[str] = []
     for span in spans:
@@ -46,9 +46,9 @@ def unused(choices: Iterable[str], text: str) -> list[str]:
     return [choice for choice in choices if choice.lower() not in text.lower()]
 
 
-def joined(text: str, kept: Iterable[Kept]) -> list[Kept]:
+def joined(text: str, kept: Iterable[ProtectedSpan]) -> list[ProtectedSpan]:
     """Spans that touch become one, and so do the words of a foreign name. Fewer masks are lost less often."""
-    groups: list[tuple[list[Kept], Kind]] = []
+    groups: list[tuple[list[ProtectedSpan], Kind]] = []
     for span in kept:
         if groups and _belong_together(text[groups[-1][0][-1].end : span.start], {groups[-1][1], span.kind}):
             group, kind = groups.pop()
@@ -57,7 +57,7 @@ def joined(text: str, kept: Iterable[Kept]) -> list[Kept]:
         else:
             groups.append(([span], span.kind))
     return [
-        Kept(
+        ProtectedSpan(
             group[0].start,
             group[-1].end,
             group[0].text + "".join(text[a.end : b.start] + b.text for a, b in pairwise(group)),
@@ -116,7 +116,7 @@ def restored(source: str, written: Edited, seen: Sightings) -> tuple[Edited, lis
             at = _guess(mask.kept, source_end, places)
             homes.append(((at, at), mask.kept))
     edits: list[Edit] = []
-    margins: list[tuple[Kept, int] | None] = []  # for each edit, its span and the spaces before that
+    margins: list[tuple[ProtectedSpan, int] | None] = []  # for each edit, its span and the spaces before that
     done, last = 0, ""
     for (start, end), kept in sorted([*homes, *((span, None) for span in seen.strays)], key=_in_order):
         start, end = max(start, done), max(end, done)
@@ -154,7 +154,7 @@ def _as_pattern(label: str) -> str:
     return rf"(?<!\d[.,]){label}(?![.,]\d)" if label.isdecimal() else re.escape(label)
 
 
-def _in_order(home: tuple[Span, Kept | None]) -> tuple[Span, int]:
+def _in_order(home: tuple[Span, ProtectedSpan | None]) -> tuple[Span, int]:
     return home[0], home[1].start if home[1] else 0
 
 
@@ -165,7 +165,7 @@ def _places(text: str) -> list[int]:
     return [0, *between, last]
 
 
-def _guess(kept: Kept, source_end: int, places: list[int]) -> int:
+def _guess(kept: ProtectedSpan, source_end: int, places: list[int]) -> int:
     before, after = kept.start, max(0, source_end - kept.end)
     if before and after and len(places) > 2:
         places, goal = places[1:-1], places[-1] * before / (before + after)
@@ -179,7 +179,7 @@ def _is_word(text: str, at: int) -> bool:
     return at >= 0 and IS_SPACED.match(text, at) is not None
 
 
-def _needs_space(kept: Kept, left: str, right: str, is_guess: bool) -> bool:
+def _needs_space(kept: ProtectedSpan, left: str, right: str, is_guess: bool) -> bool:
     if kept.kind is Kind.BREAK or not (left.strip() and right.strip()):
         return False
     if IS_UNSPACED.search(left + right):  # only an address or the like must not run into Chinese

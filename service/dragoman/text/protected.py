@@ -24,14 +24,14 @@ class Kind(Enum):
     BREAK = auto()  # a line break or tab inside a sentence; the model reads a space
 
 
-class Kept(NamedTuple):
+class ProtectedSpan(NamedTuple):
     start: int
     end: int
     text: str  # what the translation must hold in its place
     kind: Kind
 
-    def shifted(self, by: int) -> "Kept":
-        return Kept(self.start + by, self.end + by, self.text, self.kind)
+    def shifted(self, by: int) -> "ProtectedSpan":
+        return ProtectedSpan(self.start + by, self.end + by, self.text, self.kind)
 
 
 BREAKS = r"\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
@@ -111,27 +111,29 @@ EMOJI = regex.compile(
 )
 
 
-def protected_spans(text: str) -> list[Kept]:
+def protected_spans(text: str) -> list[ProtectedSpan]:
     found = [
-        Kept(*each.span(), each[0], Kind.VALUE if each["ornament"] is None else Kind.ORNAMENT)
+        ProtectedSpan(*each.span(), each[0], Kind.VALUE if each["ornament"] is None else Kind.ORNAMENT)
         for each in PROTECTED.finditer(text)
         if each.lastgroup
     ]
     if text.isascii():
         return found
-    return among(found, (Kept(*each.span(), each[0], Kind.ORNAMENT) for each in EMOJI.finditer(blanked(text, found))))
+    return among(
+        found, (ProtectedSpan(*each.span(), each[0], Kind.ORNAMENT) for each in EMOJI.finditer(blanked(text, found)))
+    )
 
 
-def among(first: Iterable[Kept], second: Iterable[Kept]) -> list[Kept]:
+def among(first: Iterable[ProtectedSpan], second: Iterable[ProtectedSpan]) -> list[ProtectedSpan]:
     """Both in order. They must not overlap, so find the second in the `blanked` text."""
     return list(merge(first, second, key=START))
 
 
-def blanked(text: str, kept: Iterable[Kept | Edit]) -> str:
+def blanked(text: str, kept: Iterable[ProtectedSpan | Edit]) -> str:
     return Edited(text, (Edit(each.start, each.end, " " * (each.end - each.start)) for each in kept)).text
 
 
-def shadow(text: str, kept: Iterable[Kept]) -> str:
+def shadow(text: str, kept: Iterable[ProtectedSpan]) -> str:
     """The text as it looks to rules for sentences: each kept span is a plain word, or a gap, of the same length."""
 
     def fillers() -> Iterator[Edit]:

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import sentencex
 
-from dragoman.text.whitespace import BLANKS
 from dragoman.text.edits import Span
 from dragoman.text.layout import cells
+from dragoman.text.whitespace import WHITESPACE
 
-AS_SPACES = dict.fromkeys(map(ord, BLANKS), " ")
+AS_SPACES = dict.fromkeys(map(ord, WHITESPACE), " ")
 ENCLOSURE = re.compile(r"""["“”„«»()\[\]{}「」『』《》（）]|(?<!\w)['‘’]|['‘’](?!\w)""")
 CLOSERS = re.compile(r"""["'”’“«»)\]}]+(?= |$)|[”’」』》）]+| »(?= |$)""")
 UNSPACED = ("zh", "yue", "wuu", "lzh", "ja")
@@ -37,7 +37,7 @@ def translatable(text: str, start: int, end: int) -> Iterator[Span]:
     """The span without the white space around it; or nothing if it has no letter, and so nothing to translate."""
     part = text[start:end]
     if any(map(str.isalpha, part)):
-        yield end - len(part.lstrip(BLANKS)), start + len(part.rstrip(BLANKS))
+        yield end - len(part.lstrip(WHITESPACE)), start + len(part.rstrip(WHITESPACE))
 
 
 def cut_span(text: str, span: Span, token_starts: Sequence[int], limit: int) -> Iterator[Span]:
@@ -55,7 +55,7 @@ def cut_span(text: str, span: Span, token_starts: Sequence[int], limit: int) -> 
     yield from translatable(text, start, end)
 
 
-def joint(gap: str, languages: tuple[str, str], source_before: str, before: str, after: str) -> str:
+def sentence_separator(gap: str, languages: tuple[str, str], source_before: str, before: str, after: str) -> str:
     """What stands between two translated sentences, `before` and `after`, whose sources had `gap` between them.
 
     That is the same, but that Chinese and Japanese put no space there, and other languages need one.

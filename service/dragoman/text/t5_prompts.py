@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dragoman.text.protected import Kept, Kind
+from dragoman.text.protected import Kind, ProtectedSpan
 
 # The tasks and fields that T5 was trained on (Raffel et al. 2020, appendix D).
 COMMAND = re.compile(
@@ -14,6 +14,6 @@ COMMAND = re.compile(
 )
 
 
-def commands(text: str) -> Iterator[Kept]:
+def commands(text: str) -> Iterator[ProtectedSpan]:
     if ":" in text or "translate" in text:
-        yield from (Kept(*each.span(), each[0], Kind.COMMAND) for each in COMMAND.finditer(text))
+        yield from (ProtectedSpan(*each.span(), each[0], Kind.COMMAND) for each in COMMAND.finditer(text))

@@ -29,7 +29,7 @@ class Repair(NamedTuple):
     is_sure: bool
 
 
-class Speller:
+class UnknownTokenRepairer:
     """Holds only those words of the language that have a letter which the model lacks."""
 
     def __init__(self, language: str, can_write: Callable[[str], bool]) -> None:

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-from dragoman.text.whitespace import BLANKS
 from dragoman.text.edits import Span
 from dragoman.text.scripts import IS_UNSPACED
+from dragoman.text.whitespace import WHITESPACE
 
 SKIN_TONES, FLAG_LETTERS = range(0x1F3FB, 0x1F400), range(0x1F1E6, 0x1F200)
 # Over each character's class: a letter, 0 a digit, U and u of an unspaced script, at a token's start or not,
@@ -25,7 +25,7 @@ def word_spans(text: str, token_starts: Collection[int]) -> list[Span]:
 
 def _class_of(character: str, starts_token: bool) -> str:
     category = unicodedata.category(character)
-    if (character in BLANKS and character != "\N{SOFT HYPHEN}") or category == "Cc":
+    if (character in WHITESPACE and character != "\N{SOFT HYPHEN}") or category == "Cc":
         return " "
     if character == "\N{ZERO WIDTH JOINER}":
         return "j"

@@ -1,72 +1,51 @@
 """Links between the words of a text and of its translation, made on the engine's workers a little at a time."""
 
-import asyncio
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from itertools import product
 
-from dragoman.engine.workers import Engine
-from dragoman.catalog.model import Leg, OpenModel
-from dragoman.translation.postprocess import Pass, Rendering
+from dragoman.catalog.model import PairModel
 from dragoman.schemas import Link
 from dragoman.text.edits import END, START, Edited, Span, shifted
 from dragoman.text.protected import Kind
 from dragoman.text.words import word_spans
+from dragoman.translation.postprocess import ModelCall, SentenceTranslation
 from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.alignment.links import choose_links, token_weights, word_weights
-
-TOKENS_AT_ONCE = 100  # so that decoding never waits long
 
 Weights = dict[tuple[Span, Span], float]  # by a source word and a target word
 
 
 @dataclass(frozen=True)
-class Stretch:
+class AlignmentUnit:
     """Part of a text, and what each leg made of it."""
 
-    renderings: Sequence[Rendering]
+    renderings: Sequence[SentenceTranslation]
     source_start: int = 0
     target_start: int = 0
     cleaned: Edited | None = None  # if the source's offsets are in a cleaned text
 
-
-async def aligning_heads(model: OpenModel, engine: Engine) -> AligningHeads:
-    while not model.head_search.found:
-        await asyncio.wrap_future(engine.run(model.head_search.advance))
-    return model.head_search.found
-
-
-async def align(stretches: Iterable[Stretch], legs: Sequence[Leg], engine: Engine) -> list[Link]:
-    """Sorted by source. Each stretch has passes of its own, so that its links do not depend on its neighbours."""
-    aligners = [(leg, await aligning_heads(leg.model, engine)) for leg in legs]
-    waiting, links, more = iter(stretches), list[Link](), True
-    while more:
-        more = await asyncio.wrap_future(engine.run(partial(_align_some, waiting, aligners, links)))
-    return links
+    @property
+    def cost(self) -> int:
+        """The number of source tokens that the models must read again to align this unit."""
+        return sum(sum(len(call.read) for call in rendering.passes) or 1 for rendering in self.renderings)
 
 
-def _align_some(waiting: Iterator[Stretch], aligners: Sequence[tuple[Leg, AligningHeads]], links: list[Link]) -> bool:
-    """Adds to `links`, and says whether stretches may be left."""
-    room = TOKENS_AT_ONCE
-    for stretch in waiting:
-        by_leg = []
-        for number, rendering in enumerate(stretch.renderings):
-            read = {pair: weight for each in rendering.passes for pair, weight in _attended(each, *aligners[number])}
-            by_leg.append(_with_kept_spans(read, rendering))
-            room -= sum(len(each.read) for each in rendering.passes) or 1
-        for (source, target), weight in sorted(reduce(_chained, by_leg).items()):
-            source = shifted(source, stretch.source_start)
-            source = stretch.cleaned.back(source) if stretch.cleaned else source
-            target = shifted(target, stretch.target_start)
-            links.append(Link(source=source, target=target, weight=max(round(weight, 4), 0.0001)))
-        if room <= 0:
-            return True
-    return False
+def link_words(unit: AlignmentUnit, aligners: Sequence[tuple[PairModel, AligningHeads]]) -> Iterator[Link]:
+    """Yield the unit's word links, sorted by source. It runs the fp32 model, so call it on an engine's worker."""
+    by_leg = []
+    for number, rendering in enumerate(unit.renderings):
+        read = {pair: weight for each in rendering.passes for pair, weight in _attended(each, *aligners[number])}
+        by_leg.append(_add_protected_links(read, rendering))
+    for (source, target), weight in sorted(reduce(_chained, by_leg).items()):
+        source = shifted(source, unit.source_start)
+        source = unit.cleaned.back(source) if unit.cleaned else source
+        yield Link(source=source, target=shifted(target, unit.target_start), weight=max(round(weight, 4), 0.0001))
 
 
-def _attended(each: Pass, leg: Leg, aligning: AligningHeads) -> Iterator[tuple[tuple[Span, Span], float]]:
+def _attended(each: ModelCall, leg: PairModel, aligning: AligningHeads) -> Iterator[tuple[tuple[Span, Span], float]]:
     """The model's tokens are laid over the caller's own words, through the edits on each side."""
     tokenizer = leg.tokenizer
     written = [token for token in each.hypothesis.tokens if token != tokenizer.special.end]
@@ -85,7 +64,7 @@ def _attended(each: Pass, leg: Leg, aligning: AligningHeads) -> Iterator[tuple[t
         yield pair, float(weights[row, column])
 
 
-def _with_kept_spans(attended: Weights, rendering: Rendering) -> Weights:
+def _add_protected_links(attended: Weights, rendering: SentenceTranslation) -> Weights:
     """Where a kept span went is known, so its words link to themselves, or a term's to all of its translation."""
     placed = [each for each in rendering.placed if each.kept.kind is not Kind.BREAK]
     weights = {

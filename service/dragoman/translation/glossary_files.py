@@ -17,7 +17,7 @@ from dragoman.text.languages import canonical_language
 SEPARATORS = "\t;,"  # a spreadsheet's CSV has semicolons where the comma is the decimal mark
 
 
-def fixed_glossaries(settings: Iterable[str]) -> dict[tuple[str | None, ...], Glossary]:
+def load_server_glossaries(settings: Iterable[str]) -> dict[tuple[str | None, ...], Glossary]:
     """By pair, from settings such as en:de=terms.tsv. Of two files for one pair, the later wins a term."""
     terms: dict[tuple[str | None, ...], dict[str, str]] = {}
     for pair, _, path in (each.partition("=") for each in settings):

@@ -5,22 +5,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
 from itertools import pairwise
 
+from dragoman.catalog.model import PairModel
 from dragoman.errors import DragomanError
-from dragoman.catalog.model import Leg
 from dragoman.text import casing
-from dragoman.text.checks import Fault
 from dragoman.text.edits import START, Edited, Span
-from dragoman.text.repetition import repeat_starts
 from dragoman.text.masks import Mask, joined, labels, masking
-from dragoman.text.protected import Kept, Kind, blanked, shadow
+from dragoman.text.protected import Kind, ProtectedSpan, blanked, shadow
+from dragoman.text.repetition import repeat_starts
 from dragoman.text.sentences import cut_span, translatable
+from dragoman.text.warnings import SpanWarning
 
 # Models are trained on sentences, and silently leave out parts of input that is much longer, well before their limit.
 LONG_SENTENCE_TOKENS, PIECE_TOKENS = 128, 64
 
 
-class Reading:
-    def __init__(self, text: str, kept: Sequence[Kept], leg: Leg) -> None:
+class PreparedSentence:
+    def __init__(self, text: str, kept: Sequence[ProtectedSpan], leg: PairModel) -> None:
         self.text, self.kept, self.leg = text, kept, leg
         self.prose = prose = blanked(text, kept)
         cost = leg.tokenizer.source.cost
@@ -52,15 +52,15 @@ class Reading:
         source = Edited(self.text, merge(self._edits, masking(self.text, masks), key=START))
         return source, self.leg.tokenizer.encode_source(source.text, self.leg.direction)
 
-    def faults(self) -> Iterator[Fault]:
+    def faults(self) -> Iterator[SpanWarning]:
         """The words that wanted translating, and go round the model."""
         for span in self.spans:
             if span.kind is Kind.COMMAND:
-                yield Fault("untranslated", span[:2])
+                yield SpanWarning("untranslated", span[:2])
             if span.kind is Kind.FOREIGN and (not self.has_words or self.leg.alphabet.is_ordinary_word(span.text)):
-                yield Fault("unreadable_source", span[:2])
+                yield SpanWarning("unreadable_source", span[:2])
 
-    def fitted(self, *, is_sentence: bool) -> Iterator[tuple[int, "Reading"]]:
+    def fitted(self, *, is_sentence: bool) -> Iterator[tuple[int, "PreparedSentence"]]:
         """Itself or its pieces, each with where it starts. A sentence is cut sooner than a text to keep whole."""
         if not is_sentence:
             return self._within(self.leg.max_length, 0)
@@ -70,12 +70,12 @@ class Reading:
         spans = (span for edges in pairwise([0, *cuts, len(outline)]) for span in translatable(outline, *edges))
         return (fitted for start, part in self._parts(spans) for fitted in part._within(longest, start))
 
-    def pieces(self, tokens: int) -> Iterator[tuple[int, "Reading"]]:
+    def pieces(self, tokens: int) -> Iterator[tuple[int, "PreparedSentence"]]:
         source = self.first[0]
         starts = [source.back(span)[0] for span in self.leg.tokenizer.source.offsets(source.text)]
         return self._parts(cut_span(shadow(self.text, self.spans), (0, len(self.text)), starts, tokens))
 
-    def _within(self, longest: int, start: int) -> Iterator[tuple[int, "Reading"]]:
+    def _within(self, longest: int, start: int) -> Iterator[tuple[int, "PreparedSentence"]]:
         if not self.has_words or len(self.first[1]) <= longest:
             yield start, self
             return
@@ -84,12 +84,12 @@ class Reading:
                 raise DragomanError("text_too_long", "A word of the text cannot be cut to the model's length.", "text")
             yield from piece._within(longest, start + at)
 
-    def _parts(self, spans: Iterable[Span]) -> Iterator[tuple[int, "Reading"]]:
+    def _parts(self, spans: Iterable[Span]) -> Iterator[tuple[int, "PreparedSentence"]]:
         for span in spans:
-            yield span[0], Reading(self.text[slice(*span)], within(self.kept, span), self.leg)
+            yield span[0], PreparedSentence(self.text[slice(*span)], within(self.kept, span), self.leg)
 
 
-def within(kept: Sequence[Kept], span: Span) -> list[Kept]:
+def within(kept: Sequence[ProtectedSpan], span: Span) -> list[ProtectedSpan]:
     """Those in the span, counted from its start."""
     first, last = (bisect_left(kept, edge, key=START) for edge in span)
     return [each.shifted(-span[0]) for each in kept[first:last]]

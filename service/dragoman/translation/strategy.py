@@ -8,14 +8,14 @@ from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
-from dragoman.catalog.model import Leg
-from dragoman.translation.preprocess import Reading
-from dragoman.translation.postprocess import Candidate, Rendering, put_together, without_model
+from dragoman.catalog.model import PairModel
 from dragoman.text import casing
 from dragoman.text.edits import Edited
 from dragoman.text.masks import NAMES, NUMBERS, Mask, unused
-from dragoman.text.protected import Kept, Kind
+from dragoman.text.protected import Kind, ProtectedSpan
 from dragoman.text.scripts import letters_of
+from dragoman.translation.postprocess import Candidate, SentenceTranslation, put_together, without_model
+from dragoman.translation.preprocess import PreparedSentence
 from dragoman_model.decoding.interface import MAX_BEAM, Hypothesis, Sentence, length_cap
 
 FEWEST_TO_CUT = 12  # tokens
@@ -23,13 +23,13 @@ MOST_SHOUTED_RUNS = 4  # to look up in one sentence
 ON_SECOND_LEG = {Kind.FOREIGN: Kind.VALUE, Kind.COMMAND: Kind.VALUE}  # the first has judged them
 
 
-class Question(NamedTuple):
+class DecodeRequest(NamedTuple):
     model: str
     sentence: Sentence
 
 
 T = TypeVar("T")
-Steps = Generator[Question, list[Hypothesis], T]
+Steps = Generator[DecodeRequest, list[Hypothesis], T]
 
 
 @dataclass(frozen=True)
@@ -39,20 +39,25 @@ class Search:
     wants_alternatives: bool = False
 
 
-def translate(reading: Reading, later_legs: Sequence[Leg], search: Search) -> Steps[list[Rendering]]:
+def translate(
+    reading: PreparedSentence, later_legs: Sequence[PairModel], search: Search
+) -> Steps[list[SentenceTranslation]]:
     """A rendering for each leg. What the first has kept, the second keeps too."""
     renderings = [(yield from _render(reading, search))]
     for leg in later_legs:
         text = renderings[-1].text
-        kept = [Kept(*span, each.text, ON_SECOND_LEG.get(each.kind, each.kind)) for each, span in renderings[-1].placed]
-        reading = Reading(text, leg.with_own_spans(text, kept), leg)
+        kept = [
+            ProtectedSpan(*span, each.text, ON_SECOND_LEG.get(each.kind, each.kind))
+            for each, span in renderings[-1].placed
+        ]
+        reading = PreparedSentence(text, leg.with_own_spans(text, kept), leg)
         pieces = list(reading.fitted(is_sentence=search.may_cut))
         steps = _render(reading, search) if pieces == [(0, reading)] else _render_pieces(reading, pieces, search)
         renderings.append((yield from steps))
     return renderings
 
 
-def _render(reading: Reading, search: Search) -> Steps[Rendering]:
+def _render(reading: PreparedSentence, search: Search) -> Steps[SentenceTranslation]:
     if not reading.has_words:
         return without_model(reading)
     best, hypotheses = yield from _with_masks_kept(reading, search.beam_size)
@@ -74,14 +79,16 @@ def _render(reading: Reading, search: Search) -> Steps[Rendering]:
     return rendering
 
 
-def _render_pieces(reading: Reading, pieces: Iterable[tuple[int, Reading]], search: Search) -> Steps[Rendering]:
+def _render_pieces(
+    reading: PreparedSentence, pieces: Iterable[tuple[int, PreparedSentence]], search: Search
+) -> Steps[SentenceTranslation]:
     rendered = []
     for start, piece in pieces:
         rendered.append((start, (yield from _render(piece, search))))
     return put_together(reading, rendered)
 
 
-def _with_masks_kept(reading: Reading, beam_size: int) -> Steps[tuple[Candidate, list[Hypothesis]]]:
+def _with_masks_kept(reading: PreparedSentence, beam_size: int) -> Steps[tuple[Candidate, list[Hypothesis]]]:
     """Tries one kind of label after another, until the model writes each once."""
     result = yield from _ask(reading, reading.masks, beam_size)
     if not result[0].seen.errors:
@@ -105,7 +112,7 @@ def _with_masks_kept(reading: Reading, beam_size: int) -> Steps[tuple[Candidate,
     return (yield from _ask(reading, masks, beam_size))
 
 
-def _ask(reading: Reading, masks: Sequence[Mask], beam_size: int) -> Steps[tuple[Candidate, list[Hypothesis]]]:
+def _ask(reading: PreparedSentence, masks: Sequence[Mask], beam_size: int) -> Steps[tuple[Candidate, list[Hypothesis]]]:
     """The likeliest of the hypotheses with the fewest demerits, and all of them."""
     source, read = reading.first if masks is reading.masks else reading.masked(masks)
     hypotheses = yield _question(reading.leg, read, beam_size)
@@ -117,7 +124,7 @@ def _ask(reading: Reading, masks: Sequence[Mask], beam_size: int) -> Steps[tuple
     return min(candidates, key=lambda candidate: candidate.demerits), hypotheses
 
 
-def _as_written(masks: Sequence[Mask], leg: Leg) -> Steps[list[Mask]]:
+def _as_written(masks: Sequence[Mask], leg: PairModel) -> Steps[list[Mask]]:
     """With each name as the model writes it in the target's script."""
     result = []
     for mask in masks:
@@ -142,20 +149,21 @@ def _shouted_words(best: Candidate) -> Steps[str]:
     return " ".join(words)
 
 
-def _alone(words: str, leg: Leg) -> Steps[str]:
+def _alone(words: str, leg: PairModel) -> Steps[str]:
     read = leg.tokenizer.encode_source(words.lower() if words.isupper() else words, leg.direction)[: leg.max_length]
     hypotheses = yield _question(leg, read, 1)
     written = leg.tokenizer.decode_target(hypotheses[0].tokens)
     return Edited(written, (repair.edit for repair in leg.speller.repairs(written, words))).text.strip(".!?。！？ ")
 
 
-def _question(leg: Leg, read: list[int], beam_size: int) -> Question:
-    return Question(leg.model.name, Sentence(read, beam_size, length_cap(len(read), leg.max_length)))
+def _question(leg: PairModel, read: list[int], beam_size: int) -> DecodeRequest:
+    direction = f"{leg.direction.source}:{leg.direction.target}"
+    return DecodeRequest(leg.model.name, Sentence(read, beam_size, length_cap(len(read), leg.max_length), direction))
 
 
 def _unlabelled(masks: Iterable[Mask]) -> int:
     return sum(not mask.label and mask.kept.kind is not Kind.BREAK for mask in masks)
 
 
-def _fits(reading: Reading, masks: Sequence[Mask]) -> bool:
+def _fits(reading: PreparedSentence, masks: Sequence[Mask]) -> bool:
     return len(reading.masked(masks)[1]) <= reading.leg.max_length

@@ -4,24 +4,25 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from dragoman.translation import strategy
-from dragoman.translation.alignment import Stretch
-from dragoman.translation.strategy import Question, Search, Steps
-from dragoman.translation.warning_codes import warning
-from dragoman.errors import DragomanError
-from dragoman.catalog.model import Leg
-from dragoman.translation.preprocess import Reading, within
-from dragoman.translation.postprocess import Rendering, confidence
+from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
+from dragoman.errors import DragomanError
 from dragoman.schemas import Alternative, Link, Translation, TranslationRequest, TranslationWarning, Via
-from dragoman.text.whitespace import BLANKS
 from dragoman.text.cleaning import cleaned
 from dragoman.text.edits import Edited, Span, shifted
 from dragoman.text.glossary import Glossary, with_terms
 from dragoman.text.layout import after_markers, inner_breaks
 from dragoman.text.masks import Placed
-from dragoman.text.protected import Kept, Kind, among, protected_spans, shadow
-from dragoman.text.sentences import joint, sentence_spans, translatable
+from dragoman.text.protected import Kind, ProtectedSpan, among, protected_spans, shadow
+from dragoman.text.sentences import sentence_separator, sentence_spans, translatable
+from dragoman.text.warnings import SpanWarning
+from dragoman.text.whitespace import WHITESPACE
+from dragoman.translation import strategy
+from dragoman.translation.alignment import AlignmentUnit
+from dragoman.translation.postprocess import SentenceTranslation, confidence
+from dragoman.translation.preprocess import PreparedSentence, within
+from dragoman.translation.strategy import DecodeRequest, Search, Steps
+from dragoman.translation.warning_codes import warning
 from dragoman_model.decoding.interface import Hypothesis
 
 
@@ -29,35 +30,35 @@ from dragoman_model.decoding.interface import Hypothesis
 class Segment:
     start: int  # in the cleaned text
     span: Span  # in the text as it was sent
-    reading: Reading
-    steps: Steps[list[Rendering]] | None = None
-    renderings: list[Rendering] | None = None  # one for each leg, once it is done
+    reading: PreparedSentence
+    steps: Steps[list[SentenceTranslation]] | None = None
+    renderings: list[SentenceTranslation] | None = None  # one for each leg, once it is done
     written_at: int = 0
     written_end: int = 0
 
 
-class Draft:
+class TextTask:
     def __init__(
-        self, text: str, route: Route, legs: Sequence[Leg], request: TranslationRequest, glossary: Glossary
+        self, text: str, route: Route, legs: Sequence[PairModel], request: TranslationRequest, glossary: Glossary
     ) -> None:
-        self.text, self.route, self.legs, self._request = text, route, legs, request
+        self.text, self.route, self.pair_models, self._request = text, route, legs, request
         self._clean = cleaned(text) if legs else Edited(text)
         self.segments = list(self._segments(glossary)) if legs else []
         self.alignment: list[Link] | None = None
         self._parts: list[str] = [] if self.segments else [text]  # one for each segment that is final
         self._written = self._told = 0
-        self.warnings = [warning(*fault) for fault in route.faults]
+        self.warnings = list(route.warnings)
 
-    def begin(self) -> Iterator[tuple[int, Question]]:
+    def first_requests(self) -> Iterator[tuple[int, DecodeRequest]]:
         """The first question of each segment that needs a model, with the segment's number."""
         alternatives = self._request.alternatives if len(self.segments) == 1 else 0
         search = Search(max(self._request.beam_size, alternatives + 1), self._request.split_sentences, alternatives > 0)
         for number, segment in enumerate(self.segments):
-            segment.steps = strategy.translate(segment.reading, self.legs[1:], search)
-            if question := self.answer(number, None):
+            segment.steps = strategy.translate(segment.reading, self.pair_models[1:], search)
+            if question := self.receive(number, None):
                 yield number, question
 
-    def answer(self, number: int, hypotheses: list[Hypothesis] | None) -> Question | None:
+    def receive(self, number: int, hypotheses: list[Hypothesis] | None) -> DecodeRequest | None:
         """Give a segment the answer to its question. Returns its next one, if it has any."""
         if hypotheses and not math.isfinite(hypotheses[0].log_probability):
             raise DragomanError("engine_fault", "The model's arithmetic overflowed. Try serving with --precision fp32.")
@@ -70,13 +71,13 @@ class Draft:
             self._append(done)
         return None
 
-    def news(self) -> list[str]:
+    def take_new_parts(self) -> list[str]:
         """The parts of the translation that have become final since the last call."""
         told, self._told = self._told, len(self._parts)
         return [part for part in self._parts[told:] if part]
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         return len(self._parts) >= len(self.segments)
 
     @property
@@ -88,7 +89,9 @@ class Draft:
         return [(each.span, (each.written_at, each.written_end)) for each in self.segments]
 
     def translation(self) -> Translation:
-        result = described(self.written, self.route, self.legs, [self], self.warnings)
+        result = described(
+            self.written, self.route, self.pair_models, [self], [warning(*each) for each in self.warnings]
+        )
         by_segment = [segment.renderings or [] for segment in self.segments]
         if self._request.alternatives:
             result.alternatives = self._other_translations(by_segment[0]) if len(by_segment) == 1 else []
@@ -96,21 +99,21 @@ class Draft:
             result.alignment = self.alignment
         return result
 
-    def stretches(self) -> Iterator[Stretch]:
+    def alignment_units(self) -> Iterator[AlignmentUnit]:
         """What to align, once the translation is whole: each segment, and what came back as it is."""
         read = written = 0
         for number, segment in enumerate(self.segments):
             yield from self._copied(read, segment.span[0], written)
-            yield self.stretch(number)
+            yield self.alignment_unit(number)
             read, written = segment.span[1], segment.written_end
         yield from self._copied(read, len(self.text), written)
 
-    def stretch(self, number: int) -> Stretch:
+    def alignment_unit(self, number: int) -> AlignmentUnit:
         segment = self.segments[number]
-        return Stretch(segment.renderings or [], segment.start, segment.written_at, self._clean)
+        return AlignmentUnit(segment.renderings or [], segment.start, segment.written_at, self._clean)
 
     def _segments(self, glossary: Glossary) -> Iterator[Segment]:
-        clean, leg, split = self._clean, self.legs[0], self._request.split_sentences
+        clean, leg, split = self._clean, self.pair_models[0], self._request.split_sentences
         text = clean.text
         protected = [span._replace(text=self.text[slice(*clean.back(span[:2]))]) for span in protected_spans(text)]
         kept = leg.with_own_spans(text, with_terms(protected, glossary.find(text, protected)))
@@ -121,37 +124,45 @@ class Draft:
             spans = translatable(outline, after_markers(outline, 0, len(text)), len(text))
             kept = among(kept, inner_breaks(outline))
         for span in spans:
-            for start, reading in Reading(text[slice(*span)], within(kept, span), leg).fitted(is_sentence=split):
+            for start, reading in PreparedSentence(text[slice(*span)], within(kept, span), leg).fitted(
+                is_sentence=split
+            ):
                 if reading.has_words or any(each.kind not in (Kind.VALUE, Kind.ORNAMENT) for each in reading.kept):
                     start += span[0]
                     yield Segment(start, clean.back((start, start + len(reading.text))), reading)
 
-    def _append(self, renderings: list[Rendering]) -> None:
+    def _append(self, renderings: list[SentenceTranslation]) -> None:
         number, written = len(self._parts), renderings[-1].text
         segment = self.segments[number]
         start, end = segment.span
         gap = self.text[self.segments[number - 1].span[1] if number else 0 : start]
         if number and written != self.text[start:end]:
-            gap = joint(gap, (self.route.source, self.route.target), self.text[start - 1], self._parts[-1], written)
+            gap = sentence_separator(
+                gap, (self.route.source, self.route.target), self.text[start - 1], self._parts[-1], written
+            )
         self._parts.append(gap + written + (self.text[end:] if number == len(self.segments) - 1 else ""))
         segment.written_at = self._written + len(gap)
         segment.written_end = segment.written_at + len(written)
         self._written += len(self._parts[-1])
         self.warnings += self._warnings_of(segment, renderings)
 
-    def _warnings_of(self, segment: Segment, renderings: list[Rendering]) -> list[TranslationWarning]:
+    def _warnings_of(self, segment: Segment, renderings: list[SentenceTranslation]) -> list[SpanWarning]:
         """The offsets of a second leg are in a text that the caller never sees, so its faults get the segment's."""
         first, *later = renderings
         faults = [(code, self._clean.back(shifted(span, segment.start))) for code, span in first.faults]
         faults += [(fault.code, segment.span) for rendering in later for fault in rendering.faults]
-        return [warning(code, span) for code, span in dict.fromkeys(faults)]
+        return [SpanWarning(code, span) for code, span in dict.fromkeys(faults)]
 
-    def _copied(self, start: int, end: int, written: int) -> Iterator[Stretch]:
-        if (text := self.text[start:end]).strip(BLANKS):
+    def _copied(self, start: int, end: int, written: int) -> Iterator[AlignmentUnit]:
+        if (text := self.text[start:end]).strip(WHITESPACE):
             whole = (0, len(text))
-            yield Stretch([Rendering(text, text, [Placed(Kept(*whole, text, Kind.VALUE), whole)])], start, written)
+            yield AlignmentUnit(
+                [SentenceTranslation(text, text, [Placed(ProtectedSpan(*whole, text, Kind.VALUE), whole)])],
+                start,
+                written,
+            )
 
-    def _other_translations(self, renderings: list[Rendering]) -> list[Alternative]:
+    def _other_translations(self, renderings: list[SentenceTranslation]) -> list[Alternative]:
         (start, end), (*earlier, last) = self.segments[0].span, renderings
         others: dict[str, float] = {}
         for other in last.alternatives:
@@ -165,7 +176,7 @@ class Draft:
 
 
 def described(
-    text: str, route: Route, legs: Sequence[Leg], drafts: Sequence[Draft], warnings: list[TranslationWarning]
+    text: str, route: Route, legs: Sequence[PairModel], drafts: Sequence[TextTask], warnings: list[TranslationWarning]
 ) -> Translation:
     """A translation, with which models made its drafts and how sure they were."""
     renderings = (leg for draft in drafts for segment in draft.segments for leg in segment.renderings or [])

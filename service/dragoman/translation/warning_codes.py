@@ -2,8 +2,9 @@
 
 from dragoman.schemas import TranslationWarning
 from dragoman.text.edits import Span
+from dragoman.text.warnings import WarningCode
 
-MESSAGES = {
+WARNING_MESSAGES: dict[WarningCode, str] = {
     "cap_reached": "The translation reached its length cap, so its end may be missing. Try shorter sentences.",
     "empty_translation": "The model wrote nothing for this text.",
     "encoding_guessed": "The file is not Unicode, and does not name its encoding, which was guessed. Save it as UTF-8.",
@@ -23,5 +24,5 @@ MESSAGES = {
 }
 
 
-def warning(code: str, span: Span) -> TranslationWarning:
-    return TranslationWarning(code=code, message=MESSAGES[code], source=span)
+def warning(code: WarningCode, span: Span) -> TranslationWarning:
+    return TranslationWarning(code=code, message=WARNING_MESSAGES[code], source=span)

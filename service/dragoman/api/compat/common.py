@@ -9,14 +9,14 @@ import orjson
 from starlette.requests import Request
 from starlette.responses import Response
 
-from dragoman.api.multipart import text_parts
 from dragoman.api.body import BodyReader, encoded_pairs, parsed_form
+from dragoman.api.multipart import text_parts
 from dragoman.api.responses import JSON, while_connected
-from dragoman.pipeline.rate_limit import Caller
+from dragoman.catalog.routing import Route
 from dragoman.errors import DragomanError
 from dragoman.formats.base import NO_HINTS, Hints
+from dragoman.pipeline.rate_limit import Caller
 from dragoman.pipeline.service import Pipeline
-from dragoman.catalog.routing import Route
 from dragoman.schemas import Translation, TranslationRequest
 from dragoman.text.languages import language_name
 
@@ -118,7 +118,7 @@ def _gathered(pairs: list[tuple[str, str]]) -> Fields:
 def _refuse_unserved(routes: list[Route]) -> None:
     """These protocols have no warnings, and the text would come back as if it were translated."""
     for index, route in enumerate(routes):
-        if any(fault.code == "unsupported_source" for fault in route.faults):
+        if any(fault.code == "unsupported_source" for fault in route.warnings):
             which, pair = f"Text {index}" if len(routes) > 1 else "The text", (route.source, route.target)
             message = "{} is in {}, which this server does not translate to {}. If it is not, state its language."
             raise DragomanError("unsupported_pair", message.format(which, *map(language_name, pair)))

@@ -5,11 +5,11 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from dragoman.api import openapi
-from dragoman.api.compat.common import Asked, Dialect, Door, Fields, one_of, one_string, translated_reply
 from dragoman.api.auth import Keys, key_in_header
-from dragoman.pipeline.rate_limit import Caller
+from dragoman.api.compat.common import Asked, Dialect, Door, Fields, one_of, one_string, translated_reply
 from dragoman.errors import DragomanError
 from dragoman.formats.base import Hints
+from dragoman.pipeline.rate_limit import Caller
 from dragoman.schemas import tag_names
 from dragoman.text.languages import language_name
 
@@ -82,7 +82,7 @@ def deepl_routes(door: Door, keys: Keys) -> APIRouter:
         await caller_of(request)
         async with pipeline.time_limit(), door.fields(request) as fields:
             kind = one_of(fields, "type", ("source", "target"))
-        sources, targets = (sorted(set(side)) for side in zip(*pipeline.catalog.ways, strict=True))
+        sources, targets = (sorted(set(side)) for side in zip(*pipeline.catalog.models_by_pair, strict=True))
         if kind == "source":
             return [
                 {"language": code, "name": language_name(code.lower())}

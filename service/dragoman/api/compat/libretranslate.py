@@ -6,10 +6,10 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from dragoman.api import openapi
-from dragoman.api.compat.common import Asked, Dialect, Door, Fields, one_of, one_string, translated_reply
 from dragoman.api.auth import Keys, key_in_header
-from dragoman.pipeline.rate_limit import Caller
+from dragoman.api.compat.common import Asked, Dialect, Door, Fields, one_of, one_string, translated_reply
 from dragoman.errors import DragomanError
+from dragoman.pipeline.rate_limit import Caller
 from dragoman.schemas import TranslationRequest
 from dragoman_model.decoding.interface import MAX_BEAM
 
@@ -49,7 +49,7 @@ def libretranslate_routes(door: Door, keys: Keys) -> APIRouter:
         )
         columns: dict[str, list[Any]] = {"translatedText": [each.text for each in translations]}
         if fields["source"].lower() == "auto":
-            columns["detectedLanguage"] = [_detected(route.source, route.chance) for route in routes]
+            columns["detectedLanguage"] = [_detected(route.source, route.probability) for route in routes]
         if _alternatives(fields):
             columns["alternatives"] = [[other.text for other in each.alternatives] for each in translations]
         is_list = isinstance(fields["q"], list)
@@ -63,7 +63,7 @@ def libretranslate_routes(door: Door, keys: Keys) -> APIRouter:
             caller = caller or checked(fields.get("api_key"))
             texts = TranslationRequest.parse({"text": _text(fields), "target": ""}).texts
             found = await pipeline.detect(texts, caller)
-        return [_detected(each.language, each.chance) for each in found] or [_detected("en", 0)]
+        return [_detected(each.language, each.probability) for each in found] or [_detected("en", 0)]
 
     @router.post("/languages", include_in_schema=False)  # as Argos Translate asks
     @router.get("/languages")
@@ -77,7 +77,8 @@ def libretranslate_routes(door: Door, keys: Keys) -> APIRouter:
     async def settings() -> dict[str, Any]:
         names = {each.code: each.name for each in pipeline.catalog.languages}
         source, target = (
-            {"code": SHORT_CODES.get(code, code), "name": names[code]} for code in next(iter(pipeline.catalog.ways))
+            {"code": SHORT_CODES.get(code, code), "name": names[code]}
+            for code in next(iter(pipeline.catalog.models_by_pair))
         )
         return {
             "charLimit": pipeline.settings.max_characters,
@@ -136,8 +137,8 @@ def _alternatives(fields: Fields) -> int:
     return min(max(int(given), 0), MAX_BEAM - 1)
 
 
-def _detected(language: str, chance: float) -> dict[str, Any]:
-    return {"confidence": float(round(100 * min(chance, 1))), "language": _code(language)}
+def _detected(language: str, probability: float) -> dict[str, Any]:
+    return {"confidence": float(round(100 * min(probability, 1))), "language": _code(language)}
 
 
 def _code(language: str) -> str:

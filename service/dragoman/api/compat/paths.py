@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from dragoman.api.compat import deepl
-from dragoman.api.compat import libretranslate
+from dragoman.api.compat import deepl, libretranslate
 
 PREFIXES = (*libretranslate.DIALECT.prefixes, *deepl.DIALECT.prefixes)
 

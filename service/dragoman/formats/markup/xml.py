@@ -8,8 +8,8 @@ from dragoman.formats.base import Languages, Translations
 from dragoman.formats.markup.entities import attributes, escaper, fit_for_xml, is_language
 from dragoman.formats.markup.html import BLOCKS
 from dragoman.formats.markup.items import parted
-from dragoman.formats.passage import Passage, Piece, Role, Written
 from dragoman.formats.markup.xml_tree import CDATA, COMMENT, Node, XmlSource
+from dragoman.formats.passage import Passage, Piece, Role, Written
 from dragoman.text.edits import Edit, Span
 
 XML_BLOCKS = (BLOCKS - {"option", "address", "menu", "dir", "search"}) | {

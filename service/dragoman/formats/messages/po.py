@@ -11,8 +11,8 @@ from babel.messages.plurals import get_plural
 from dragoman.formats.base import Languages, Translations
 from dragoman.formats.markup.entities import is_language
 from dragoman.formats.messages.message import Message
-from dragoman.formats.passage import Passage, Role, Written
 from dragoman.formats.messages.po_syntax import Entry, Field, PoSource
+from dragoman.formats.passage import Passage, Role, Written
 from dragoman.text.edits import Edit, Edited, Span
 
 PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;\n]{1,500})")
@@ -65,7 +65,7 @@ class Po(PoSource):
         written: Written | None = translations.get(passage) if passage else None
         text = message.write(written) if written else message.text
         if message.is_reordered:
-            self.faults.append(("placeholders_reordered", passage))
+            self.warnings.append(("placeholders_reordered", passage))
         return self._strings(text)
 
     def _fuzzy_edit(self, entry: Entry) -> list[Edit]:
@@ -90,7 +90,7 @@ class Po(PoSource):
         if is_same:
             fields["Language"] = said["Language"]
         elif translated and said.get("Language"):
-            self.faults.append(("other_language", None))
+            self.warnings.append(("other_language", None))
         forms = max((len(entry.translations) for entry in translated if "msgid_plural" in entry.fields), default=0)
         is_bound = 0 < forms < 10 and not fields["Plural-Forms"].startswith(f"nplurals={forms}")
         if (own := PLURAL_FORMS.match(said.get("Plural-Forms", ""))) and _is_formula(own[2]) and (is_same or is_bound):

@@ -10,12 +10,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from dragoman.errors import DragomanError, quoted
-from dragoman.formats.base import Languages, Options, Translations, check_characters, check_markup
+from dragoman.formats.base import DocumentOptions, Languages, Translations, check_characters, check_markup
 from dragoman.formats.encoding import OLE, Decoded, decode
-from dragoman.formats.passage import Passage
-from dragoman.formats.office.wordml import WordPart
 from dragoman.formats.markup.xml_tree import DECLARED_ENCODING, XmlSource
+from dragoman.formats.office.wordml import WordPart
+from dragoman.formats.passage import Passage
 from dragoman.text.edits import Span
+from dragoman.text.warnings import WarningCode
 
 CONTENT_TYPES = "[Content_Types].xml"
 MAIN = re.compile(r"(?:wordprocessingml|ms-word)\.(?:document|template)(?:\.macroEnabled\w*)?\.main\+xml$")
@@ -26,13 +27,13 @@ ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, Not
 
 
 class Docx:
-    def __init__(self, data: bytes, options: Options) -> None:
+    def __init__(self, data: bytes, options: DocumentOptions) -> None:
         if data.startswith(OLE):
             if "EncryptedPackage".encode("utf-16-le") in data:
                 raise DragomanError("encrypted_document", ENCRYPTED)
             raise DragomanError("unsupported_format", "This is an old Word file (.doc). Save it as DOCX.")
         self._data = data
-        self.faults: list[tuple[str, Passage | None]] = []
+        self.warnings: list[tuple[WarningCode, Passage | None]] = []
         self._parts: dict[str, tuple[str, Decoded, WordPart]] = {}  # by the name in the ZIP
         self._contents = _unpacked(data, options)
         names = {name.lower(): name for name in self._contents}
@@ -65,7 +66,7 @@ class Docx:
         kind, part = self._homes[passage]
         return f"{kind}, paragraph {part.paragraphs[passage]}"
 
-    def _text_parts(self, names: dict[str, str], options: Options) -> Iterator[tuple[str, str]]:
+    def _text_parts(self, names: dict[str, str], options: DocumentOptions) -> Iterator[tuple[str, str]]:
         """The body first."""
         if CONTENT_TYPES.lower() not in names:
             raise DragomanError("unsupported_format", "This is a ZIP file, but not a Word document. Save it as DOCX.")
@@ -96,7 +97,7 @@ class _ContentTypes(XmlSource):
         }
 
 
-def _unpacked(data: bytes, options: Options) -> dict[str, bytes]:
+def _unpacked(data: bytes, options: DocumentOptions) -> dict[str, bytes]:
     """The sizes are checked first. zipfile reads no more than an entry declares."""
     try:
         if data.count(b"PK\x01\x02") > MOST_PARTS:

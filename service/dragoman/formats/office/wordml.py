@@ -8,8 +8,8 @@ from itertools import groupby
 
 from dragoman.formats.base import Languages, Translations
 from dragoman.formats.markup.entities import escaper, fit_for_xml
-from dragoman.formats.passage import Passage, Piece, Role, Written
 from dragoman.formats.markup.xml_tree import CDATA, Node, XmlSource
+from dragoman.formats.passage import Passage, Piece, Role, Written
 from dragoman.text.edits import Edit, Span
 
 NAMESPACES = (

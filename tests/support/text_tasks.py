@@ -1,12 +1,14 @@
 """A text's draft, for a test that plays the model's part itself."""
 
-from dragoman.translation.text_task import Draft
 from dragoman.catalog.routing import Router
 from dragoman.schemas import TranslationRequest
 from dragoman.text.glossary import Glossary
+from dragoman.translation.text_task import TextTask
 
 
-def draft_of(translator, text, **fields):
+def text_task_of(translator, text, **fields):
     request = TranslationRequest(text=text, **{"source": "en", "target": "de"} | fields)
     route = Router(translator._pipeline.catalog, request).route(text)
-    return Draft(text, route, [model.leg(pair) for model, pair in route.hops], request, Glossary(request.glossary))
+    return TextTask(
+        text, route, [model.pair_model(pair) for model, pair in route.hops], request, Glossary(request.glossary)
+    )

@@ -1,0 +1,31 @@
+"""The codes of the warnings that a translation may carry. They are stable across releases."""
+
+from typing import Literal, NamedTuple
+
+from dragoman.text.edits import Span
+
+WarningCode = Literal[
+    "cap_reached",
+    "empty_translation",
+    "encoding_guessed",
+    "likely_omission",
+    "low_confidence",
+    "markup_guessed",
+    "number_changed",
+    "other_language",
+    "placeholders_reordered",
+    "placement_guessed",
+    "repetition",
+    "source_guessed",
+    "unreadable_source",
+    "unsupported_source",
+    "untranslated",
+    "unwritable_character",
+]
+
+
+class SpanWarning(NamedTuple):
+    """A warning, and the span of the source text that it is about."""
+
+    code: WarningCode
+    span: Span
