@@ -128,4 +128,4 @@ def _naming(part: str) -> Iterator[None]:
     try:
         yield
     except DragomanError as error:
-        raise DragomanError(error.code, f"In {quoted(part)}: {error.message}") from None
+        raise error.reworded(f"In {quoted(part)}: {error.message}") from None
