@@ -4,7 +4,6 @@ import random
 import re
 import statistics
 import sys
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
@@ -15,12 +14,12 @@ from typing import Annotated
 import typer
 
 from benchmarks.report import Goal, bleu, print_goals, read_test_set, timed
+from benchmarks.served import decode
 from dragoman import Translator
-from dragoman.engine.scheduler import Job
 from dragoman.pipeline.service import Pipeline
 from dragoman.schemas import Translation
 from dragoman.text.checks import check_translation
-from dragoman_model.decoding.interface import Hypothesis, Sentence, length_cap
+from dragoman_model.decoding.interface import Sentence, length_cap
 
 Pair = tuple[str, str]
 Plant = Callable[[str, str, random.Random], str | None]
@@ -93,18 +92,11 @@ def quality(lines: list[str], references: list[str], results: list[Translation],
 def bare(pipeline: Pipeline, lines: Sequence[str], languages: Pair, beam_size: int) -> list[str]:
     """The same engine with nothing around it but the tokenizer."""
     [model] = pipeline.catalog.models_by_pair[languages]
-    leg, texts, ended = model.pair_model(languages), list[str](), threading.Event()
-    sources = [leg.tokenizer.encode_source(line, leg.direction)[: leg.max_length] for line in lines]
-
-    def take(number: int, hypotheses: list[Hypothesis]) -> None:
-        texts.append(leg.tokenizer.decode_target(hypotheses[0].tokens))
-        if len(texts) == len(lines):
-            ended.set()
-
-    sentences = [Sentence(source, beam_size, length_cap(len(source), leg.max_length)) for source in sources]
-    pipeline._parts().engine.submit(model.name, Job(sentences, take, lambda error: ended.set()))
-    ended.wait()
-    return texts
+    pair_model = model.pair_model(languages)
+    tokenizer, max_length = pair_model.tokenizer, pair_model.max_length
+    sources = [tokenizer.encode_source(line, pair_model.direction)[:max_length] for line in lines]
+    sentences = [Sentence(source, beam_size, length_cap(len(source), max_length)) for source in sources]
+    return [tokenizer.decode_target(best.tokens) for best, *_ in decode(pipeline._parts.engine, model.name, sentences)]
 
 
 def cost(translator: Translator, lines: list[str], languages: Pair, runs: int) -> Iterator[Goal]:

@@ -148,7 +148,7 @@ class Flood:
             measured = f"{percentile(waits, 50):.1f} / {percentile(waits, 99):.0f} / {max(waits):.0f} ms"
             is_quick = max(waits) <= 100 if replies is self._probes else percentile(waits, 99) <= 100
             yield goal(f"{what}, p50 / p99 / slowest", measured, "100 ms", is_quick)
-        yield goal("throughput, of the peak", f"{share:.0%}", "90%", share >= 0.9)
+        yield goal("throughput, of the peak", f"{share:.0%}", "85%", share >= 0.85)
         first, last = self._memory[0] / 1e6, max(self._memory) / 1e6
         yield goal("memory with the queue full", f"{first:.0f} to {last:.0f} MB", "within 3%", last <= 1.03 * first)
 

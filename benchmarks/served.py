@@ -1,4 +1,4 @@
-"""One model behind the real batcher and engine, with no web stack."""
+"""One model behind the real scheduler and engine, with no web stack."""
 
 import itertools
 import queue
@@ -10,7 +10,7 @@ import torch
 
 from dragoman.engine.admission import QueueLimits
 from dragoman.engine.memory_budget import Footprint, batching_policy, divide_gpu_memory, divide_memory
-from dragoman.engine.scheduler import Job
+from dragoman.engine.messages import Event, Job, JobFailed, SentenceDecoded
 from dragoman.engine.workers import Engine, ModelBackends
 from dragoman.errors import DragomanError
 from dragoman_model.backends.device import free_memory
@@ -20,6 +20,21 @@ from dragoman_model.decoding.interface import Hypothesis, Sentence
 # So that peers and a second precision have room beside it. It holds every row of an ordinary batch.
 GPU_MEMORY = 6 * 10**9
 STEP_SOURCE, STEP_CAP = 30, 32
+
+
+def decode(engine: Engine, model: str, sentences: Sequence[Sentence]) -> list[list[Hypothesis]]:
+    """Run one job on the engine, and return each sentence's hypotheses."""
+    events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+    job = Job(-1, model, sentences)  # the pipeline's ids are never negative
+    engine.submit(job, events.put)
+    results: dict[int, list[Hypothesis]] = {}
+    while len(results) < len(sentences):
+        if isinstance(event := events.get(), JobFailed):
+            raise DragomanError(event.code, event.message)
+        if isinstance(event, SentenceDecoded):
+            results[event.position] = event.hypotheses
+    engine.cancel(job.id)
+    return [results[position] for position in range(len(sentences))]
 
 
 class Served:
@@ -34,22 +49,13 @@ class Served:
         self.backend = self.runtime.ladder.new_backend(self.capacity)
 
     def translate(self, sentences: Sequence[Sentence]) -> list[list[Hypothesis]]:
-        """As one request."""
-        outcomes: queue.SimpleQueue[tuple[int, list[Hypothesis]] | DragomanError] = queue.SimpleQueue()
+        """Decode the sentences as one job."""
         model = ModelBackends(self.capacity, [self.backend], batching_policy(self.capacity, self.backend, cache_size=0))
         engine = Engine({"model": model}, QueueLimits(1, 1), torch.get_num_threads(), self.runtime.device)
         try:
-            engine.submit(
-                "model", Job(list(sentences), lambda index, found: outcomes.put((index, found)), outcomes.put)
-            )
-            results = {}
-            for _ in sentences:
-                if isinstance(outcome := outcomes.get(), DragomanError):
-                    raise outcome
-                results[outcome[0]] = outcome[1]
+            return decode(engine, "model", sentences)
         finally:
             engine.close()
-        return [results[index] for index in range(len(sentences))]
 
     def step_seconds(self, sentences: int, beam_size: int) -> float | None:
         """The median time from one step to the next, the host's part included, or None if so many do not fit.

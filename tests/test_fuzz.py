@@ -1,5 +1,6 @@
 """Our own parsers on mangled input: each reads it or refuses it by name. `FUZZ_EXAMPLES` makes a run longer."""
 
+import asyncio
 import json
 import os
 import random
@@ -8,8 +9,8 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from dragoman.api.body import BodyReader, encoded_pairs
-from dragoman.api.multipart import read_form, text_parts
+from dragoman.api.body import BodyReader, parse_urlencoded
+from dragoman.api.forms import read_text_fields, read_upload
 from dragoman.cli.parallel_text import read_pairs
 from dragoman.client.http import TEXT_EVENTS, _EventReader
 from dragoman.errors import DragomanError
@@ -21,12 +22,13 @@ from tests.support.generated import generated
 
 SEEDS = range(20 * int(os.environ.get("FUZZ_EXAMPLES", "20")))
 SCRAPS = [b"\0", b"\xff", b"\xff\xfe", b"\xef\xbb\xbf", b"\xed\xa0\x80", b"\r\n", b"\r", b'"', b"\\", b"%", b"9" * 5000]
+FORM_TYPE = "multipart/form-data; boundary=x"
 FORM = httpx.Request(
     "POST",
     "http://127.0.0.1",
     data={"target": "de", "glossary": '{"a": "b"}', "ignore_tags": "a,b"},
     files={"file": ("é.txt", b"Yes.")},
-    headers={"Content-Type": "multipart/form-data; boundary=x"},
+    headers={"Content-Type": FORM_TYPE},
 )
 
 
@@ -48,10 +50,13 @@ def from_file(read, name):
 
 
 PARSERS = {
-    "form": (FORM.read(), lambda content, _: read_form(FORM.headers["Content-Type"], bytearray(content))),
-    "form of texts": (FORM.read(), lambda content, _: text_parts(FORM.headers["Content-Type"], bytearray(content), 9)),
-    "query": (b"q=a%C3%A9&q[]=b+c&target=de", lambda content, _: encoded_pairs(content, "query", 9)),
-    "JSON": (json.dumps({"a": ["é", 1.5, {"b": None}]}).encode(), lambda content, _: BODIES.json(bytearray(content))),
+    "form": (FORM.read(), lambda content, _: asyncio.run(read_upload(FORM_TYPE, bytearray(content)))),
+    "form of texts": (FORM.read(), lambda content, _: asyncio.run(read_text_fields(FORM_TYPE, bytearray(content), 9))),
+    "query": (b"q=a%C3%A9&q[]=b+c&target=de", lambda content, _: parse_urlencoded(content, "query", 9)),
+    "JSON": (
+        json.dumps({"a": ["é", 1.5, {"b": None}]}).encode(),
+        lambda content, _: BODIES.parse_json(bytearray(content)),
+    ),
     "events": (
         b'event: delta\ndata: {"index": 0, "text": "Ja."}\n\n: a\n\nevent: done\ndata: {"translations": []}\n\n',
         lambda content, _: list(_EventReader(TEXT_EVENTS).feed(content)),

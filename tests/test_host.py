@@ -70,7 +70,7 @@ def test_caches_shrink_first_and_then_the_workers_go():
     for megabytes in (400, 250):
         [share] = divide_memory([model], *fits[megabytes])
         assert model.weight_bytes + fits[megabytes][0] * share.blocks * model.block_bytes <= megabytes * 10**6
-    assert divide_memory([model], *fits[-50])[0].blocks == model.fewest_blocks
+    assert divide_memory([model], *fits[-50])[0].blocks == model.min_blocks
 
 
 @pytest.mark.parametrize(("limit", "workers", "warns"), [(None, 3, False), (10**10, 3, False), (10**8, 1, True)])
@@ -78,5 +78,5 @@ def test_the_engine_follows_the_limits(folder_of, monkeypatch, caplog, limit, wo
     monkeypatch.setattr(startup, "usable_cores", lambda: 3)
     monkeypatch.setattr(startup, "memory_limit", lambda: limit)
     with Translator(folder_of("marian"), device="cpu") as translator:
-        assert len(translator._pipeline._loaded[1]._threads) == workers
+        assert len(translator._pipeline._started[1]._threads) == workers
     assert ("past the memory limit of 100 MB" in caplog.text) == warns

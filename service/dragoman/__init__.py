@@ -23,7 +23,7 @@ __all__ = [
     "Translator",
 ]
 
-# Imported on first use: the clients need no PyTorch, and the batcher needs no web library.
+# Each name is imported on first use, so that the clients work without PyTorch, and the engine without a web library.
 _MODULES = {"AsyncClient": "client", "Client": "client", "DragomanError": "errors", "Translator": "translator"}
 
 

@@ -10,19 +10,19 @@ from ray import serve
 
 from dragoman import logs
 from dragoman.api.app import create_app
-from dragoman.api.server import SWITCH_SECONDS
+from dragoman.api.server import GIL_SWITCH_SECONDS
 from dragoman.errors import DragomanError
-from dragoman.host import settle
+from dragoman.host import freeze_loaded_objects
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import Count, ServerSettings
 
-IN_FLIGHT_PER_CORE = 16  # requests of one sentence and beam 4, which about fill a worker's rows
+IN_FLIGHT_PER_CORE = 16  # so many requests of one sentence with beam 4 about fill a worker's batch
 IN_FLIGHT_PER_GPU = 256
-HEALTH_SECONDS = 2
+HEALTH_CHECK_SECONDS = 2
 
 
 class Fleet(BaseModel):
-    """The application's arguments. Any other is an option of `dragoman serve`, such as `model` or `api_key_file`."""
+    """The arguments of the Ray application. Any other argument is an option of `dragoman serve`, such as `model`."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -35,18 +35,20 @@ class Fleet(BaseModel):
     @model_validator(mode="after")
     def _check_range(self) -> "Fleet":
         if self.min_replicas > self.max_replicas:
-            raise ValueError("min_replicas is more than max_replicas")
+            raise ValueError("min_replicas must not be more than max_replicas")
         return self
 
 
 class Replica:
+    """One copy of the server, in a process that Ray starts."""
+
     def __init__(self, options: dict[str, Any]) -> None:
-        self._settings = ServerSettings.read(**options)  # here, so that the variables and files are this machine's
+        self._settings = ServerSettings.read(**options)  # read here, for this machine's variables and files
         logs.configure(self._settings.log_format, self._settings.log_level)
-        sys.setswitchinterval(SWITCH_SECONDS)
+        sys.setswitchinterval(GIL_SWITCH_SECONDS)
         self._pipeline = Pipeline(self._settings)
         self._pipeline.load()  # Ray sends no request until this returns
-        settle()
+        freeze_loaded_objects()
         logging.getLogger(__name__).info("A replica is ready.")
 
     def __serve_build_asgi_app__(self) -> FastAPI:
@@ -58,7 +60,7 @@ class Replica:
 
 
 def app(arguments: dict[str, Any]) -> serve.Application:
-    """One replica for each GPU or group of cores, and as many as the requests in flight call for."""
+    """Build the application: a replica for each GPU or group of cores, scaled by the number of requests in flight."""
     try:
         fleet = Fleet(**arguments)
     except ValidationError as error:
@@ -76,12 +78,12 @@ def app(arguments: dict[str, Any]) -> serve.Application:
             "max_replicas": fleet.max_replicas,
             "target_ongoing_requests": target,
         },
-        # Past a replica's own queue, so that it is Dragoman that refuses, and says when to come back.
+        # More than a replica's own queue holds, so that Dragoman refuses first, and says when to try again.
         max_ongoing_requests=2 * settings.max_queued_requests,
         max_queued_requests=settings.max_queued_requests,
         graceful_shutdown_timeout_s=settings.drain_timeout,
-        health_check_period_s=HEALTH_SECONDS,
-        logging_config={"enable_access_log": False},  # it has the path, which is the caller's to write
+        health_check_period_s=HEALTH_CHECK_SECONDS,
+        logging_config={"enable_access_log": False},  # it shows the path, which may hold a user's text
     )
     application: serve.Application = deployment.bind(options)
     return application

@@ -1,4 +1,4 @@
-"""The cores and the memory that this process may use: a container's share, where the host would report far more."""
+"""What this process may use of its host. In a container, that is far less than the cores and memory it can see."""
 
 import ctypes
 import gc
@@ -10,27 +10,29 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 PROCESS = Path("/proc/self")
-UNLIMITED = 2**60  # bytes; version 1 of cgroups has no word for it, only a huge number
+UNLIMITED_BYTES = 2**60  # version 1 of cgroups writes a huge number for "no limit"
 
 
 def usable_cores() -> int:
-    """A fraction of a core is rounded to the nearest: one thread too many is throttled, and holds up the others."""
+    """Count the cores that this process may use. A quota is rounded, since a throttled thread holds up the others."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for group in _groups("cpu"):
-        quota = _numbers(group / "cpu.max") or _numbers(group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us")
+    for group in _control_groups("cpu"):
+        quota = _read_numbers(group / "cpu.max") or _read_numbers(
+            group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us"
+        )
         if len(quota) == 2:
             cores = min(cores, max(1, math.floor(quota[0] / quota[1] + 0.5)))
     return cores
 
 
 def memory_limit() -> int | None:
-    """In bytes, or None if only the host's memory limits it."""
+    """Return the container's memory limit in bytes, or None if there is none."""
     limits: list[int] = []
-    for group in _groups("memory"):
+    for group in _control_groups("memory"):
         for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
-            limits += _numbers(group / name)
-        limits += map(int, re.findall(r"hierarchical_memory_limit (\d+)", _text(group / "memory.stat")))
-    return min((limit for limit in limits if limit < UNLIMITED), default=None)
+            limits += _read_numbers(group / name)
+        limits += map(int, re.findall(r"hierarchical_memory_limit (\d+)", _read_file(group / "memory.stat")))
+    return min((limit for limit in limits if limit < UNLIMITED_BYTES), default=None)
 
 
 def physical_memory() -> int | None:
@@ -38,38 +40,38 @@ def physical_memory() -> int | None:
 
 
 def yield_to_other_threads() -> None:
-    """This thread, and those that it starts, let the event loop go first. Only Linux has a priority for each thread."""
+    """Lower the priority of this thread and those it starts, so that the event loop goes first. Only Linux can."""
     if sys.platform == "linux":
         os.nice(5)
 
 
-def settle() -> None:
-    """Put what has been loaded out of the collector's sight. Each look at all of it would stop the server for 0.2 s."""
+def freeze_loaded_objects() -> None:
+    """Hide what has been loaded from the garbage collector, whose every scan of it would stop the server for 0.2 s."""
     gc.collect()
     gc.freeze()
-    # So would a look at a full queue, which by default comes seven times while the queue fills.
+    # A scan of a full queue takes as long. By default there are seven while the queue fills, so make them rarer.
     gc.set_threshold(*gc.get_threshold()[:2], 200)
 
 
 def collect_all_garbage() -> None:
-    """That which has settled too."""
-    was_settled = gc.get_freeze_count()
+    """Run a full collection, including objects frozen by `gc.freeze()`."""
+    was_frozen = gc.get_freeze_count()
     gc.unfreeze()
     gc.collect()
-    if was_settled:
+    if was_frozen:
         gc.freeze()
 
 
 def return_free_memory() -> None:
-    """glibc keeps freed memory for later use, where a container would count it."""
+    """Give freed memory back to the system. glibc would keep it for later, and a container would count it as used."""
     if os.name == "posix" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 
 
-def _groups(controller: str) -> Iterator[Path]:
-    """The folders of this process's control group and of those above it, in either version of cgroups."""
-    memberships = [line.split(":", 2) for line in _text(PROCESS / "cgroup").splitlines()]
-    for line in _text(PROCESS / "mountinfo").splitlines():
+def _control_groups(controller: str) -> Iterator[Path]:
+    """Yield the folders of this process's control group and of those above it, in either version of cgroups."""
+    memberships = [line.split(":", 2) for line in _read_file(PROCESS / "cgroup").splitlines()]
+    for line in _read_file(PROCESS / "mountinfo").splitlines():
         mount, _, source = (part.split() for part in line.partition(" - "))
         if source[:1] == ["cgroup2"]:
             paths = [path for _, names, path in memberships if not names]
@@ -83,13 +85,13 @@ def _groups(controller: str) -> Iterator[Path]:
             yield from (folder / part for part in (inside, *inside.parents))
 
 
-def _numbers(*files: Path) -> list[int]:
-    """All their words, or none if one is not a positive number, such as `max` or -1."""
-    words = [word for file in files for word in _text(file).split()]
+def _read_numbers(*files: Path) -> list[int]:
+    """Return the numbers in these files, or none if any word is not a positive number, such as `max` or -1."""
+    words = [word for file in files for word in _read_file(file).split()]
     return list(map(int, words)) if all(word.isdecimal() and int(word) for word in words) else []
 
 
-def _text(file: Path) -> str:
+def _read_file(file: Path) -> str:
     try:
         return file.read_text(errors="replace")
     except OSError:

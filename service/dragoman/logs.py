@@ -14,7 +14,7 @@ request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 
 class Formatter(logging.Formatter):
-    """A record's `fields` are more keys in JSON. In plain lines the message says the same."""
+    """Format a record as a plain line or as JSON. In JSON, the record's `fields` become more keys."""
 
     def __init__(self, form: LogFormat) -> None:
         super().__init__()
@@ -23,10 +23,10 @@ class Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         request, message, trace = request_id.get(), record.getMessage(), None
-        if record.name == "asyncio":  # it goes on to quote the task, with its error
+        if record.name == "asyncio":  # its later lines quote the task and its error, which may hold a user's text
             message = message.partition("\n")[0]
         if record.exc_info and (error := record.exc_info[1]):
-            trace = _trace(error, may_hold_text=bool(request) or record.name == "asyncio")
+            trace = _format_traceback(error, may_hold_text=bool(request) or record.name == "asyncio")
         if self._form == "plain":
             line = f"{time} {record.levelname:<7} {f'[{request}] ' if request else ''}{message}"
             return f"{line}\n{trace}" if trace else line
@@ -37,7 +37,7 @@ class Formatter(logging.Formatter):
 
 
 def configure(form: LogFormat, level: LogLevel) -> None:
-    """Other libraries stay at warnings, and write through the same handler."""
+    """Log to standard error. `level` is for Dragoman's own lines; other libraries log only warnings and errors."""
     handler = logging.StreamHandler()
     handler.setFormatter(Formatter(form))
     logging.basicConfig(handlers=[handler], force=True)
@@ -46,15 +46,15 @@ def configure(form: LogFormat, level: LogLevel) -> None:
         logging.getLogger(package).setLevel(level.upper())
 
 
-def _trace(error: BaseException, *, may_hold_text: bool) -> str:
-    """An exception may quote what it choked on. For a request, only the system's and PyTorch's keep their words."""
+def _format_traceback(error: BaseException, *, may_hold_text: bool) -> str:
+    """Format a traceback. In a request, an error's message may quote the text, so only known safe kinds keep it."""
     chain = [error]
     while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
         chain.append(cause)
     parts = []
-    for each in reversed(chain):
-        is_safe = isinstance(each, OSError | MemoryError) or type(each).__module__.startswith("torch")
-        words = "(its message may hold a user's text)" if may_hold_text and not is_safe else str(each)
-        frames = "".join(traceback.format_tb(each.__traceback__))
-        parts.append(f"Traceback (most recent call last):\n{frames}{type(each).__name__}: {words}")
+    for link in reversed(chain):
+        is_safe = isinstance(link, OSError | MemoryError) or type(link).__module__.startswith("torch")
+        message = "(its message may hold a user's text)" if may_hold_text and not is_safe else str(link)
+        frames = "".join(traceback.format_tb(link.__traceback__))
+        parts.append(f"Traceback (most recent call last):\n{frames}{type(link).__name__}: {message}")
     return "\nThat led to:\n".join(parts).encode(errors="replace").decode()

@@ -8,20 +8,21 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from dragoman.errors import DragomanError, quoted
+from dragoman.errors import DragomanError, HttpErrorCode, quoted
 from dragoman.formats.names import FileFormat
+from dragoman.text.warnings import WarningCode
 from dragoman.text.whitespace import WHITESPACE
 from dragoman_model.decoding.interface import MAX_BEAM
 
 AttentionKind = Literal["encoder", "decoder", "cross"]
 TextFormat = Literal["text", "wrapped", "html", "xml", "markdown"]
 SURROGATE = re.compile("[\ud800-\udfff]")
-UNFIT_FOR_A_TERM = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-LONGEST_TERM = 200  # characters
-MOST_TAGS = 1000
+FORBIDDEN_IN_TERMS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+MAX_TERM_CHARACTERS = 200
+MAX_TAGS = 1000
 
 
-def _whole_characters(value: object, where: str = "") -> object:
+def _check_unicode(value: object, where: str = "") -> object:
     if isinstance(value, str) and (found := SURROGATE.search(value)):
         raise ValueError(
             f"{where}has a lone surrogate, U+{ord(found[0]):04X}, at offset {found.start()}. "
@@ -30,20 +31,20 @@ def _whole_characters(value: object, where: str = "") -> object:
     return value
 
 
-def _one_or_more_texts(value: object) -> object:
-    """Stops at the first fault, where pydantic would report on every item and on both sides of the union."""
+def _check_texts(value: object) -> object:
+    """Check for a string or a list of them. It stops at the first error, where pydantic would report on every item."""
     if isinstance(value, str):
-        return _whole_characters(value)
+        return _check_unicode(value)
     if not isinstance(value, list):
         raise ValueError("must be a string or a list of strings")
     for index, item in enumerate(value):
         if not isinstance(item, str):
             raise ValueError(f"item {index} must be a string")
-        _whole_characters(item, f"item {index} ")
+        _check_unicode(item, f"item {index} ")
     return value
 
 
-def _terms(value: object) -> object:
+def _check_terms(value: object) -> object:
     if value is None:
         return {}
     if not isinstance(value, dict):
@@ -53,29 +54,29 @@ def _terms(value: object) -> object:
             raise ValueError(f"must give a string for the term {quoted(str(term))}")
         if not (term.strip(WHITESPACE) and target.strip(WHITESPACE)):
             raise ValueError(f"has an empty term or translation, at {quoted(term)}")
-        if len(term) > LONGEST_TERM or len(target) > LONGEST_TERM:
-            raise ValueError(f"has a term or translation past {LONGEST_TERM} characters, at {quoted(term)}")
-        if not (term.isprintable() and target.isprintable()) and UNFIT_FOR_A_TERM.search(term + target):
+        if len(term) > MAX_TERM_CHARACTERS or len(target) > MAX_TERM_CHARACTERS:
+            raise ValueError(f"has a term or translation of over {MAX_TERM_CHARACTERS} characters, at {quoted(term)}")
+        if not (term.isprintable() and target.isprintable()) and FORBIDDEN_IN_TERMS.search(term + target):
             raise ValueError(f"has a line break, a control character or a lone surrogate, at {quoted(term)}")
     return value
 
 
 def tag_names(value: object) -> list[str]:
-    """From a list, or with commas between them, or both."""
+    """Read the names of tags from a list, from a string with commas between them, or from a mix of both."""
     items = [value] if isinstance(value, str) else [] if value is None else value
     if isinstance(items, list | tuple) and all(isinstance(item, str) for item in items):
-        names = ",".join(items).replace(",", " ").split(maxsplit=MOST_TAGS)
-        if len(names) <= MOST_TAGS:
-            _whole_characters("".join(names))
+        names = ",".join(items).replace(",", " ").split(maxsplit=MAX_TAGS)
+        if len(names) <= MAX_TAGS:
+            _check_unicode("".join(names))
             return names
-    raise ValueError(f'must be up to {MOST_TAGS:,} names of tags, such as ["code", "sku"]')
+    raise ValueError(f'must be up to {MAX_TAGS:,} names of tags, such as ["code", "sku"]')
 
 
-Text = Annotated[str, BeforeValidator(lambda value: _whole_characters(value))]
+Text = Annotated[str, BeforeValidator(lambda value: _check_unicode(value))]
 Terms = Annotated[
     dict[str, str],
-    BeforeValidator(_terms),
-    Field(description="Terms and their translations. Mapping a term to itself keeps it."),
+    BeforeValidator(_check_terms),
+    Field(description="Terms and their translations. Map a term to itself to leave it untranslated."),
 ]
 TagNames = Annotated[
     list[str],
@@ -85,11 +86,13 @@ TagNames = Annotated[
 
 
 class Query(BaseModel):
+    """The base of all requests. An unknown field is an error, so that a typo is never ignored."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     @classmethod
     def parse(cls, fields: Mapping[str, Any], *, strict: bool = True) -> Self:
-        """Validate, or raise for the first field at fault. Only a query string needs `strict` off."""
+        """Validate the fields, or raise for the first wrong one. Turn `strict` off where numbers come as strings."""
         for name in fields:
             if name not in cls.model_fields:
                 near = difflib.get_close_matches(name[:60], cls.model_fields, n=1)
@@ -114,17 +117,17 @@ class Request(Query):
     target: Text = Field(description="The language to translate to, as a BCP 47 code.")
     source: Text = Field("auto", description="The text's language. `auto` detects it for each text.")
     model: Text | None = Field(None, description="One of the served models. By default, the first for the pair.")
-    beam_size: int = Field(4, ge=1, le=MAX_BEAM, description="1 is greedy search.")
+    beam_size: int = Field(4, ge=1, le=MAX_BEAM, description="How many hypotheses the search keeps. 1 is greedy.")
 
 
 class TranslationRequest(Request):
-    text: Annotated[str | list[str], BeforeValidator(_one_or_more_texts)] = Field(
+    text: Annotated[str | list[str], BeforeValidator(_check_texts)] = Field(
         description="A string, or a list of strings. The reply has one translation for each, in order."
     )
     alternatives: int = Field(
-        0, ge=0, lt=MAX_BEAM, description="At most this many other translations of a single sentence. Widens the beam."
+        0, ge=0, lt=MAX_BEAM, description="How many other translations to add for a single sentence, at most."
     )
-    split_sentences: bool = Field(True, description="False when each text is one sentence already.")
+    split_sentences: bool = Field(True, description="Set it to false if each text is one sentence already.")
     format: TextFormat = Field("text", description="The markup of each text, which is kept.")
     ignore_tags: TagNames = Field(default_factory=list)
     glossary: Terms = Field(default_factory=dict)
@@ -137,7 +140,7 @@ class TranslationRequest(Request):
 
 
 class FileRequest(Request):
-    format: FileFormat | None = Field(None, description="By default, the file's extension tells.")
+    format: FileFormat | None = Field(None, description="By default, it is told from the file's extension.")
     ignore_tags: TagNames = Field(default_factory=list)
     glossary: Terms = Field(default_factory=dict)
 
@@ -148,12 +151,12 @@ class Upload(NamedTuple):
 
 
 class AttentionRequest(Request):
-    text: Text = Field(description="One segment. It is never split.")
+    text: Text = Field(description="The sentence to translate. It is never split.")
     translation: Text | None = Field(None, description="Explain this translation in place of the model's own.")
     kind: AttentionKind | None = Field(None, description="Keep only this kind of attention.")
     layer: int | None = Field(None, ge=0, description="Keep only this layer, counted from 0.")
     head: int | None = Field(None, ge=0, description="Keep only this head, counted from 0.")
-    format: Literal["json", "svg"] = Field("json", description="`svg` draws one map: the mean of the heads kept.")
+    format: Literal["json", "svg"] = Field("json", description="`svg` draws the mean of the chosen heads.")
 
 
 class Reply(BaseModel):
@@ -161,11 +164,11 @@ class Reply(BaseModel):
 
 
 class TranslationWarning(Reply):
-    code: str
+    code: WarningCode | str = Field(description="Stable across releases. A newer server may send other codes.")
     message: str
-    source: tuple[int, int] | None = Field(None, description="Code points of the text as sent; the end is exclusive.")
-    location: str | None = Field(None, description="In a file, in place of `source`: a line or a paragraph.")
-    excerpt: str | None = Field(None, description="In a file: the words that it is about.")
+    source: tuple[int, int] | None = Field(None, description="Where in the text, in code points; the end is exclusive.")
+    location: str | None = Field(None, description="For a file: the line or the paragraph, in place of `source`.")
+    excerpt: str | None = Field(None, description="For a file: the words that the warning is about.")
 
 
 class Alternative(Reply):
@@ -182,7 +185,7 @@ class Link(Reply):
 
 
 class Via(Reply):
-    """The first leg of a translation that went through another language."""
+    """The pivot language of a translation that took two models, and the first of those models."""
 
     language: str
     model: str
@@ -192,7 +195,7 @@ class Translation(Reply):
     text: str
     source: str
     target: str
-    model: str | None = Field(description="Null when no model ran. In a pivot, the second.")
+    model: str | None = Field(description="Null if no model ran. With a pivot, it is the second model.")
     confidence: float | None = Field(description="The geometric mean of the tokens' probabilities. Not calibrated.")
     warnings: list[TranslationWarning]
     via: Via | None = Field(None, description="Sent only for a pivot.")
@@ -212,7 +215,7 @@ class Delta(Reply):
 
 
 class Progress(Reply):
-    """Steps of a file's translation."""
+    """How far a file's translation is. A step is one sentence's translation, or its word links."""
 
     done: int
     total: int
@@ -313,7 +316,7 @@ class Model(Reply):
     precision: str
     backend: str
     fallbacks: list[Fallback] = Field(description="The faster backends that failed, in order.")
-    loaded: bool = Field(True, description="If not, it is loaded when a text needs it.")
+    loaded: bool = Field(True, description="If false, the model is loaded when a text needs it.")
     licence: str | None
     note: str | None = Field(None, description="What the model's card wants its users to know.")
 
@@ -327,8 +330,8 @@ class Status(Reply):
 
 
 class ErrorDetail(Reply):
-    code: str = Field(description="Stable across releases.")
-    message: str = Field(description="The cause and the way out. Its wording may change.")
+    code: HttpErrorCode | str = Field(description="Stable across releases. A newer server may send other codes.")
+    message: str = Field(description="What is wrong, and what to do next. Its wording may change.")
     field: str | None = None
 
 

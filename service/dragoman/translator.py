@@ -3,28 +3,21 @@
 import asyncio
 import threading
 import weakref
-from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Sequence
-from contextlib import closing
-from itertools import groupby
+from collections.abc import Callable, Coroutine, Generator, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from queue import SimpleQueue
+from typing import Any, TypeVar, cast
 
+from dragoman import schemas
+from dragoman.attention.query import AttentionResult
 from dragoman.client.base import BaseClient, Fields, OnProgress
 from dragoman.errors import DragomanError
+from dragoman.pipeline.active_request import RequestContext
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.pipeline.service import Pipeline
-from dragoman.schemas import (
-    Attention,
-    AttentionRequest,
-    Delta,
-    FileRequest,
-    Language,
-    Model,
-    TranslatedFile,
-    TranslationReply,
-    TranslationRequest,
-    Upload,
-)
 from dragoman.settings import Settings
 
 T = TypeVar("T")
@@ -47,60 +40,61 @@ class Translator(BaseClient):
         thread.start()
         self._shut_down = weakref.finalize(self, _shut_down, self._pipeline, self._loop, thread)
 
-    def languages(self) -> list[Language]:
+    def languages(self) -> list[schemas.Language]:
         return list(self._pipeline.catalog.languages)
 
-    def models(self) -> list[Model]:
-        return self._pipeline.models()
+    def models(self) -> list[schemas.Model]:
+        return self._pipeline.describe_models()
 
     def close(self) -> None:
         """Stop the workers. Calls still in progress fail."""
         self._shut_down()
 
-    def _translate(self, fields: Fields) -> TranslationReply:
-        return self._wait(self._pipeline.translate(TranslationRequest.parse(fields), self._caller))
+    def _translate(self, fields: Fields) -> schemas.TranslationReply:
+        return self._run(partial(self._pipeline.translate, schemas.TranslationRequest.parse(fields)))
 
-    def _stream(self, fields: Fields) -> Generator[Delta | TranslationReply, None, None]:
-        run = self._wait(self._pipeline.start(TranslationRequest.parse(fields), self._caller))
-        yield from self._follow(run.deltas(), run.close)
-        yield run.reply()
+    def _stream(self, fields: Fields) -> Generator[schemas.Delta | schemas.TranslationReply, None, None]:
+        deltas: SimpleQueue[schemas.Delta | None] = SimpleQueue()
+        context = RequestContext(self._caller, on_delta=deltas.put)
+        with self._start(self._pipeline.translate(schemas.TranslationRequest.parse(fields), context)) as future:
+            future.add_done_callback(lambda _: deltas.put(None))
+            yield from iter(deltas.get, None)
+            yield future.result()
 
-    def _translate_file(self, upload: Upload, fields: Fields, on_progress: OnProgress) -> TranslatedFile:
-        run = self._wait(self._pipeline.start_file(upload, FileRequest.parse(fields), self._caller))
-        with closing(self._follow(run.progress(), run.close)) as steps:
-            for progress, _ in groupby(steps):
+    def _translate_file(
+        self, upload: schemas.Upload, fields: Fields, on_progress: OnProgress
+    ) -> schemas.TranslatedFile:
+        steps: SimpleQueue[schemas.Progress | None] = SimpleQueue()
+        context = RequestContext(self._caller, on_progress=steps.put)
+        with self._start(self._pipeline.translate_file(upload, schemas.FileRequest.parse(fields), context)) as future:
+            future.add_done_callback(lambda _: steps.put(None))
+            for progress in iter(steps.get, None):  # so that `on_progress` runs on the caller's thread
                 if on_progress:
                     on_progress(progress)
-        return run.reply()
+            return future.result().to_reply()
 
-    def _follow(self, events: AsyncIterator[T | None], close: Callable[[], None]) -> Generator[T, None, None]:
-        """A run's events, on the caller's thread."""
-
-        async def next_event() -> T | None:
-            return await anext(events, None)
-
-        try:
-            while event := self._wait(next_event()):
-                yield event
-        finally:
-            if self._shut_down.alive:
-                self._loop.call_soon_threadsafe(close)
-
-    def _attention(self, fields: Fields) -> Attention:
-        return self._wait(self._pipeline.attention(AttentionRequest.parse(fields), self._caller)).to_reply()
+    def _attention(self, fields: Fields) -> schemas.Attention:
+        result = self._run(partial(self._pipeline.attention, schemas.AttentionRequest.parse(fields)))
+        return cast(AttentionResult, result).to_reply()
 
     def _picture(self, fields: Fields) -> str:
-        return self._wait(self._pipeline.picture(AttentionRequest.parse(fields), self._caller))
+        return cast(str, self._run(partial(self._pipeline.attention, schemas.AttentionRequest.parse(fields))))
 
-    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+    def _run(self, method: Callable[[RequestContext], Coroutine[Any, Any, T]]) -> T:
+        with self._start(method(RequestContext(self._caller))) as future:
+            return future.result()
+
+    @contextmanager
+    def _start(self, work: Coroutine[Any, Any, T]) -> Iterator[Future[T]]:
+        """Run `work` on the translator's own loop. Leaving the block early, as after Ctrl-C, cancels it."""
         if not self._shut_down.alive:
             work.close()
             raise DragomanError("closed", "This Translator is closed. Make a new one.")
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
-            return future.result()
+            yield future
         finally:
-            future.cancel()  # after Ctrl-C, so that the work stops too
+            future.cancel()
 
 
 def _run_loop(loop: asyncio.AbstractEventLoop) -> None:

@@ -13,9 +13,10 @@ import httpx
 import pytest
 
 from benchmarks.server import ServerProcess
-from dragoman import Client
+from dragoman import Client, DragomanError, Translator
 from dragoman.api import server as server_module
-from dragoman.engine import watchdog
+from dragoman.engine import workers
+from dragoman_model import compiled
 from dragoman_model.checkpoint import locate
 from tests.support import wait_until
 from tests.support.hub import stand_in
@@ -68,10 +69,10 @@ def test_a_failed_worker_fails_health_and_its_callers_and_then_ends_the_server(s
             raise SystemExit
         free.wait()
 
+    monkeypatch.setattr(workers, "STUCK_SECONDS", 0.5)
     rig, free = start(), threading.Event()
     rig.stack.callback(free.set)
     rig.backend.step = step
-    monkeypatch.setattr(watchdog, "STUCK_SECONDS", 0.5)
     with HTTPResponse(rig.send("/translate", text=["the"] * 500)) as reply:
         reply.begin()
         assert (reply.status, json.loads(reply.read())["error"]["code"]) == (500, "engine_fault")
@@ -91,7 +92,7 @@ def test_an_exception_in_a_step_spares_those_who_wait_and_the_pool(start):
     sound_step, rig.backend.step = rig.backend.step, step
     rig.run_freely()
     stepped = rig.send("/translate", text="the")
-    wait_until(lambda: rig.batcher.lanes[0].seats)
+    wait_until(lambda: rig.scheduler.batches[0].running)
     waiting = rig.send("/translate", text="house")
     rig.wait_for_jobs(2)
     go_on.set()
@@ -122,7 +123,24 @@ def attempt(cache, hub=None, **variables):
             return server.log.splitlines()[-1]
 
 
-def test_each_start_recovers_from_what_stopped_the_last(hub, tmp_path):
+def test_each_start_recovers_from_what_stopped_the_last(hub):
+    def translate():
+        with Translator("acme/marian", device="cpu", threads=1) as translator:
+            return translator.translate("the house", "de")
+
+    hub.cuts = "model.safetensors"
+    with pytest.raises(DragomanError, match=r"model\.safetensors could not be downloaded"):
+        translate()
+    hub.cuts = None
+    sound = translate()
+    weights = locate("acme/marian").folder / "model.safetensors"
+    content = weights.read_bytes()
+    weights.write_bytes(content[:-4] + bytes([content[-4] ^ 1]) + content[-3:])  # it would still load
+    assert (translate(), weights.read_bytes()) == (sound, content)
+
+
+@pytest.mark.slow
+def test_a_server_says_what_stopped_it_and_the_next_one_recovers(hub, tmp_path):
     cache = tmp_path / "models"
     assert "could not be downloaded" in attempt(cache)
     hub.cuts = "model.safetensors"
@@ -139,6 +157,7 @@ def test_each_start_recovers_from_what_stopped_the_last(hub, tmp_path):
     assert weights.read_bytes() == content
 
 
+@pytest.mark.slow
 def test_folders_that_cannot_be_written(hub, tmp_path):
     """They lie under a file, which stops root too."""
     (tmp_path / "file").touch()
@@ -149,7 +168,23 @@ def test_folders_that_cannot_be_written(hub, tmp_path):
     assert served.model == "acme/marian"
 
 
-def test_damaged_kernels_are_compiled_again(hub, tmp_path):
+def add_one(number):
+    return number + 1
+
+
+def test_a_kernel_whose_cache_is_damaged_or_unwritable_still_runs(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(compiled, "cache_folder", compiled.cache_folder.__wrapped__)
+    monkeypatch.setenv("DRAGOMAN_KERNEL_CACHE", str(tmp_path))
+    assert compiled.entry_point(add_one)(1) == 2
+    [kernel] = tmp_path.rglob("*.nbc")
+    kernel.write_bytes(kernel.read_bytes()[:100])
+    assert (compiled.entry_point(add_one)(1), "damaged" in caplog.text) == (2, True)
+    monkeypatch.setenv("DRAGOMAN_KERNEL_CACHE", str(kernel / "under-a-file"))
+    assert (compiled.entry_point(add_one)(1), "DRAGOMAN_KERNEL_CACHE" in caplog.text) == (2, True)
+
+
+@pytest.mark.slow
+def test_a_server_compiles_damaged_kernels_again(hub, tmp_path):
     kernels = tmp_path / "kernels"
     sound = attempt(tmp_path / "models", hub, DRAGOMAN_KERNEL_CACHE=str(kernels))
     for file in [*kernels.rglob("*.nbc"), next(kernels.rglob("*.nbi"))]:

@@ -7,20 +7,20 @@ import httpx
 import psutil
 import pytest
 
-from benchmarks.server import ServerProcess
 from tests.support.documents import docx, run, unzipped, zipped
 
-SPARE_MEMORY = 1_500_000_000  # bytes, past what the server holds when it is ready
+SPARE_MEMORY = 1_500_000_000  # bytes, past what the server holds before these tests
 
 
 @pytest.fixture(scope="module")
-def http():
-    with ServerProcess("--device", "cpu", "--threads", "2") as server:
-        held = psutil.Process(server.wait_until_ready().process.pid).memory_info().data
-        resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (held + SPARE_MEMORY,) * 2)
-        with httpx.Client(base_url=server.url, timeout=120) as http:
-            yield http
-        assert "Traceback" not in server.log
+def http(server):
+    pid = server.process.pid
+    before = resource.prlimit(pid, resource.RLIMIT_DATA)
+    resource.prlimit(pid, resource.RLIMIT_DATA, (psutil.Process(pid).memory_info().data + SPARE_MEMORY, before[1]))
+    with httpx.Client(base_url=server.url, timeout=120) as http:
+        yield http
+    resource.prlimit(pid, resource.RLIMIT_DATA, before)
+    assert "Traceback" not in server.log
 
 
 def posted(**fields):

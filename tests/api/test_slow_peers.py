@@ -78,7 +78,7 @@ def test_a_patient_caller_and_an_idle_connection_are_left_alone(start):
     rig = start(client_timeout=1)
     waiting, idle = rig.send("/translate", text="the"), rig.connect(b"GET /health HTTP/1.1\r\n\r\n")
     for _ in range(2):
-        all_that_comes(rig.connect())  # which lasts until the server's patience ends
+        all_that_comes(rig.connect())  # which lasts until --client-timeout has passed
     rig.run_freely()
     assert waiting.recv(12) == b"HTTP/1.1 200"
     idle.sendall(b"GET /ready HTTP/1.1\r\nConnection: close\r\n\r\n")
@@ -99,7 +99,7 @@ def test_a_patient_caller_and_an_idle_connection_are_left_alone(start):
     ids=["body", "tiny chunks", "chunk extension", "trailers", "header", "URL", "pipeline"],
 )
 def test_what_never_ends_is_cut_off_by_its_size(start, monkeypatch, sent, repeated):
-    monkeypatch.setattr(uvicorn_protocol, "MOST_DISCARDED", 1_000_000)
+    monkeypatch.setattr(uvicorn_protocol, "MAX_DISCARDED_BYTES", 1_000_000)
     rig = start(max_body="1MB", client_timeout=600)
     peer = rig.connect(sent)
     with pytest.raises(ConnectionError):  # noqa: PT012
@@ -144,7 +144,7 @@ def test_a_refused_body_may_take_its_time_and_the_connection_goes_on(start):
         peer.sendall(b" " * 1000)
         time.sleep(0.02)
     peer.sendall(b"\r\n")  # as old clients do
-    all_that_comes(rig.connect())  # which lasts until the server's patience ends
+    all_that_comes(rig.connect())  # which lasts until --client-timeout has passed
     peer.sendall(b"GET /health HTTP/1.1\r\nConnection: close\r\n\r\n")
     assert re.findall(rb"HTTP/1.1 (\d+)", all_that_comes(peer)) == [b"404", b"200"]
 

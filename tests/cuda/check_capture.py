@@ -17,7 +17,8 @@ from torch.utils._pytree import tree_map_only
 
 from benchmarks.shapes import random_model
 from dragoman.engine.admission import QueueLimits
-from dragoman.engine.scheduler import Job, Policy
+from dragoman.engine.messages import Job
+from dragoman.engine.scheduler import Policy
 from dragoman.engine.workers import Engine, ModelBackends
 from dragoman_model.backends.cuda import step
 from dragoman_model.backends.cuda.backend import CudaBackend
@@ -161,14 +162,14 @@ class HostCost(unittest.TestCase):
 
         with mock.patch.multiple(step, encode=mock.DEFAULT, decode=continue_all):
             backend = CudaBackend(weights, capacity, use_graphs=False)
-        with mock.patch.object(Engine, "_take_turns"):  # this thread takes the worker's place
+        with mock.patch.object(Engine, "_run_until_stopped"):  # this thread takes the worker's place
             engine = Engine({"tiny": ModelBackends(capacity, [backend], Policy(4096))}, QueueLimits(10, 10**6))
-        engine.submit("tiny", Job([Sentence([5] * 4, 1, 20)] * sentences, self.fail, self.fail))
+        engine.submit(Job(0, "tiny", [Sentence([5] * 4, 1, 20)] * sentences), lambda event: None)
         for _ in range(3):
-            engine._run_round("tiny", 0)
+            engine._step("tiny", 0)
         assert backend.free.rows == capacity.rows - sentences
         sys.settrace(count_line)
-        engine._run_round("tiny", 0)
+        engine._step("tiny", 0)
         sys.settrace(None)
         return next(lines)
 

@@ -13,7 +13,7 @@ import pytest
 from dragoman import DragomanError, Translator
 from dragoman.engine import loader
 from dragoman.engine.memory_budget import Footprint, divide_memory
-from dragoman.engine.scheduler import Job
+from dragoman.engine.messages import Job
 from dragoman_model.decoding.interface import Capacity, Sentence
 from tests.support import SENTENCES, tiny, wait_until
 
@@ -37,7 +37,7 @@ def roomy(models):
 @pytest.fixture
 def with_room_for(models, roomy):
     footprint = Footprint.of(roomy._pipeline.catalog.find_model(None).runtime, 96)
-    size = footprint.size(2, Capacity(divide_memory([footprint], 2, None)[0].rows, footprint.fewest_blocks))
+    size = footprint.size(2, Capacity(divide_memory([footprint], 2, None)[0].rows, footprint.min_blocks))
     return lambda count, folder=models: Translator(
         PAIRS, checkpoints=folder, device="cpu", threads=2, cache_size=0, memory=count * size + 1000
     )
@@ -57,7 +57,7 @@ def test_the_first_few_load_at_start_and_the_rest_on_demand(models):
 def test_the_model_idle_longest_leaves_and_its_memory_is_freed(with_room_for):
     with with_room_for(2) as translator:
         first = translator.translate("house", "de", source="en")
-        started = translator._pipeline._loaded
+        started = translator._pipeline._started
         held = [weakref.ref(started.engine._models["fr-en"].backends[0].model.projection)]
         held.append(weakref.ref(started.catalog.find_model("fr-en").open()))
         translator.translate("house", "it", source="en")
@@ -78,11 +78,10 @@ def test_with_room_for_one_every_caller_and_a_pivot_get_the_same_as_with_room_fo
 
 
 def test_a_model_that_is_always_busy_gives_way_after_its_turn(with_room_for, monkeypatch):
-    monkeypatch.setattr(loader, "TURN_SECONDS", 0.05)
+    monkeypatch.setattr(loader, "MIN_LOADED_SECONDS", 0.05)
     with with_room_for(1) as translator:
-        engine, done = translator._pipeline._loaded.engine, []
-        endless = Job([Sentence([3, 4], 1, 8)] * 10**6, lambda number, _: done.append(number), lambda error: None)
-        engine.submit("en-de", endless)
+        engine, done = translator._pipeline._started.engine, []
+        engine.submit(Job(-1, "en-de", [Sentence([3, 4], 1, 8)] * 10**6), done.append)
         assert translator.translate("house", "it", source="en").model == "en-it"
         so_far = len(done)
         wait_until(lambda: len(done) > so_far + 100)
@@ -91,7 +90,7 @@ def test_a_model_that_is_always_busy_gives_way_after_its_turn(with_room_for, mon
 
 def test_loading_stalls_no_other_model(with_room_for):
     with with_room_for(2) as translator, ThreadPoolExecutor(1) as pool:
-        loadables, begun, free = translator._pipeline._loaded.loader._models, threading.Event(), threading.Event()
+        loadables, begun, free = translator._pipeline._started.loader._models, threading.Event(), threading.Event()
         load = loadables["en-pl"].load
         loadables["en-pl"] = replace(loadables["en-pl"], load=lambda: (begun.set(), free.wait(60), load())[-1])
         slow = pool.submit(translator.translate, "house", "pl", source="en")
@@ -119,7 +118,7 @@ def test_a_models_size_is_known_before_it_is_loaded(folder_of):
         return {id(item): item.nbytes} if isinstance(item, np.ndarray) else {}
 
     with Translator([folder_of("t5-small"), "en-zh"], device="cpu", threads=1) as translator:
-        catalog, engine, _ = translator._pipeline._loaded
+        catalog, engine, _ = translator._pipeline._started
         for name, model in catalog.models.items():
             actual = sum(arrays(engine._models[name].backends[0].model).values())
             assert model.runtime.weight_bytes == pytest.approx(actual, rel=0.03)

@@ -1,16 +1,20 @@
+import itertools
+import pickle
 import queue
 import threading
 
 import pytest
 
-from dragoman.engine import watchdog
 from dragoman.engine import workers as engine_module
 from dragoman.engine.admission import QueueLimits
-from dragoman.engine.scheduler import Job, Policy
+from dragoman.engine.messages import Job, JobFailed, JobStarted, SentenceDecoded
+from dragoman.engine.scheduler import JobState, Policy
 from dragoman.engine.workers import Engine, ModelBackends
 from dragoman.errors import DragomanError
 from dragoman_model.decoding.interface import Capacity, Helpable, Hypothesis, Sentence
 from tests.support import wait_until
+
+JOB_IDS = itertools.count(1)
 
 
 class Echo:
@@ -65,13 +69,16 @@ def start():
 
 
 def submit(engine, model, sources, cap=3):
+    """Returns a function that waits for the next outcome: a sentence's position and tokens, or an error."""
+
+    def listen(event):
+        if isinstance(event, SentenceDecoded):
+            outcomes.put((event.position, event.hypotheses[0].tokens))
+        elif isinstance(event, JobFailed):
+            outcomes.put(DragomanError(event.code, event.message))
+
     outcomes = queue.SimpleQueue()
-    job = Job(
-        [Sentence(source, 1, cap) for source in sources],
-        lambda index, found: outcomes.put((index, found[0].tokens)),
-        outcomes.put,
-    )
-    engine.submit(model, job)
+    engine.submit(Job(next(JOB_IDS), model, [Sentence(source, 1, cap) for source in sources]), listen)
     return lambda: outcomes.get(timeout=60)
 
 
@@ -124,30 +131,30 @@ def test_a_dead_worker_fails_health_and_everyone_who_waits(start):
         submit(engine, "model", [[1]])
 
 
-@pytest.mark.parametrize("where", ["step", "chore"])
+@pytest.mark.parametrize("where", ["step", "task"])
 def test_a_stuck_worker_fails_health_and_everyone_who_waits(start, monkeypatch, where):
-    monkeypatch.setattr(watchdog, "STUCK_SECONDS", 0.5)
+    monkeypatch.setattr(engine_module, "STUCK_SECONDS", 0.5)
     backend, free = Echo(), threading.Event()
     engine = start(model=[backend])
-    wait_until(lambda: engine._watchdog._looks > 2 * watchdog.LOOKS)
+    wait_until(lambda: engine._ticks > 2 * engine_module.WATCHDOG_TICKS)
     assert engine.healthy  # idle is not stuck
     backend.before_step = free.wait
-    chore = engine.run(free.wait) if where == "chore" else None
+    task = engine.run_in_background(free.wait) if where == "task" else None
     assert "stuck" in submit(engine, "model", [[1]])().message
     assert not engine.healthy
-    assert chore is None or "stuck" in chore.exception(60).message
+    assert task is None or "stuck" in task.exception(60).message
     engine.close()  # which does not wait for it
     free.set()
 
 
-def test_chores_run_beside_endless_decoding_unless_they_are_cancelled(start):
+def test_background_tasks_run_beside_endless_decoding_unless_they_are_cancelled(start):
     engine, running, free, done = start(model=[Echo()]), threading.Event(), threading.Event(), []
     submit(engine, "model", [[1]], cap=10**9)
-    first = engine.run(lambda: (running.set(), free.wait()))
+    first = engine.run_in_background(lambda: (running.set(), free.wait()))
     assert running.wait(60)
-    futures = [engine.run(lambda number=number: done.append(number)) for number in range(3)]
+    futures = [engine.run_in_background(lambda number=number: done.append(number)) for number in range(3)]
     assert (first.cancel(), futures[0].cancel()) == (True, True)
-    failing = engine.run(lambda: 1 / 0)
+    failing = engine.run_in_background(lambda: 1 / 0)
     free.set()
     assert (failing.exception(60).code, done) == ("engine_fault", [1, 2])
 
@@ -159,13 +166,12 @@ def test_idle_workers_help_a_few_at_a_time_and_leave_for_work_of_their_own(start
     def roles():
         return sorted((len(backend.held), len(backend.helpers)) for backend in backends if backend.held)
 
-    endless = Job([Sentence([1], 2, 10**9)], None, None)
-    engine.submit("model", endless)
+    engine.submit(Job(0, "model", [Sentence([1], 2, 10**9)]), lambda event: None)
     wait_until(lambda: roles() == [(1, engine_module.MAX_HELPERS)])
-    assert engine.run(lambda: "a chore").result(60) == "a chore"
+    assert engine.run_in_background(lambda: "a task").result(60) == "a task"
     outcome = submit(engine, "model", [[index] for index in range(40)])
     assert sorted(outcome() for _ in range(40)) == [(index, [index]) for index in range(40)]
-    engine.cancel("model", endless)
+    engine.cancel(0)
     wait_until(lambda: not any(backend.held or backend.helpers for backend in backends))  # so an idle server sleeps
 
 
@@ -178,17 +184,34 @@ def test_closing_ends_the_helpers_too(start):
     assert not any(thread.is_alive() for thread in engine._threads)
 
 
-def test_a_new_sentence_does_not_wait_for_a_chore_of_the_only_busy_worker(start):
+def test_a_new_sentence_does_not_wait_for_a_background_task_of_the_only_busy_worker(start):
     backends, running, free = [HelpedEcho(), HelpedEcho()], threading.Event(), threading.Event()
     engine = start(model=backends)
-    batcher = engine.batchers["model"]
-    with engine._changed:  # in the lane of the worker that does the chores
-        batcher.submit(Job([Sentence([1], 1, 10**9)], None, lambda error: None))
-        backends[1].admit(batcher.plan(batcher.lanes[1]).admit)
-    engine.run(lambda: (running.set(), free.wait()))
+    scheduler = engine.schedulers["model"]
+    with engine._lock:  # in the batch of the worker that does the tasks
+        scheduler.submit(JobState([Sentence([1], 1, 10**9)]))
+        backends[1].admit(scheduler.plan(scheduler.batches[1]).admit)
+    engine.run_in_background(lambda: (running.set(), free.wait()))
     try:
         assert running.wait(60)
         wait_until(lambda: not backends[1].helpers)
         assert submit(engine, "model", [[2]])() == (0, [2])
     finally:
         free.set()
+
+
+def test_all_that_crosses_to_and_from_the_engine_could_cross_to_another_process(start):
+    def sent(message):
+        return pickle.loads(pickle.dumps(message))
+
+    engine, events = start(model=[Echo()]), queue.SimpleQueue()
+    engine.submit(
+        sent(Job(7, "model", [Sentence([1, 2], 1, 3, "en:de")], caller=5)), lambda event: events.put(sent(event))
+    )
+    assert [events.get(timeout=60) for _ in range(2)] == [
+        JobStarted(7),
+        SentenceDecoded(7, 0, [Hypothesis([1, 2], 0.0, False)]),
+    ]
+    engine.extend(7, sent(Sentence([3], 1, 10**9)))
+    engine.close()
+    assert events.get(timeout=60)[:2] == (7, "draining")

@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.client import HTTPResponse
 
@@ -41,10 +42,10 @@ def test_a_short_request_takes_only_its_own_steps_beside_1000_sentences(start):
     rig.allow(5)
     short = rig.pool.submit(rig.client.translate, "the", "de", beam_size=MAX_BEAM)  # so it gets no second try
     rig.wait_for_jobs(2)  # the loop has answered all this while the worker is held in a step
-    own_steps = max(rig.batcher.jobs(), key=lambda job: -len(job.sentences)).sentences[0].cap
+    own_steps = max(rig.scheduler.jobs(), key=lambda job: -len(job.sentences)).sentences[0].cap
     rig.allow(1 + own_steps)
     assert short.result(60).text
-    assert rig.batcher.waiting_sentences > 950
+    assert rig.scheduler.waiting_sentences > 950
 
 
 @pytest.mark.parametrize(
@@ -198,7 +199,7 @@ def fail_next_step(rig, error):
     sound_step, rig.backend.step = rig.backend.step, step
 
 
-def test_running_out_of_memory_fails_that_round_and_the_server_goes_on(start):
+def test_running_out_of_memory_fails_that_step_and_the_server_goes_on(start):
     rig = start()
     rig.run_freely()
     fail_next_step(rig, torch.OutOfMemoryError("CUDA out of memory."))
@@ -217,7 +218,7 @@ def test_health_fails_only_after_an_error_that_poisons_the_card(start, monkeypat
 
     rig, error = start(), RuntimeError("CUDA error: an illegal memory access was encountered")
     rig.run_freely()
-    monkeypatch.setattr(rig.pipeline._loaded.engine, "_device", torch.device("cuda", 0))
+    monkeypatch.setattr(rig.pipeline._started.engine, "_device", torch.device("cuda", 0))
     monkeypatch.setattr(torch.cuda, "synchronize", synchronize)
     fail_next_step(rig, error)
     statuses = [rig.http.post("/translate", json={"text": "house", "target": "de"}).status_code for _ in range(2)]
@@ -235,3 +236,43 @@ def test_a_step_down_is_shown_in_models(start, monkeypatch):
     [model] = start(gpu_backend="triton").http.get("/models").json()["models"]
     assert model["backend"] == "pytorch"
     assert model["fallbacks"] == [{"backend": "triton", "cause": "ZeroDivisionError: division by zero"}]
+
+
+EVERY_WAY_IN = {
+    "text": {"url": "/translate", "json": {"text": "house", "target": "de"}},
+    "stream": {"url": "/translate", "json": {"text": "house", "target": "de", "stream": True}},
+    "markup": {"url": "/translate", "json": {"text": "<b>house</b>", "target": "de", "format": "html"}},
+    "file": {"url": "/translate/file", "data": {"target": "de"}, "files": {"file": ("a.txt", b"house")}},
+    "attention": {"url": "/attention", "json": {"text": "house", "target": "de"}},
+    "LibreTranslate": {"url": "/libretranslate/translate", "json": {"q": "house", "source": "auto", "target": "de"}},
+    "DeepL": {"url": "/v2/translate", "json": {"text": ["house"], "target_lang": "DE"}},
+}
+
+
+def test_every_kind_of_request_is_counted_once_and_holds_nothing_after_its_deadline(start):
+    rig = start(timeout=2)
+    with ThreadPoolExecutor(len(EVERY_WAY_IN)) as pool:
+        replies = [pool.submit(rig.http.post, **request) for request in EVERY_WAY_IN.values()]
+        rig.wait_for_jobs(len(EVERY_WAY_IN))
+        assert rig.pipeline._in_flight == len(EVERY_WAY_IN)
+    assert ["more than 2 s" in reply.result().text for reply in replies] == [True] * len(EVERY_WAY_IN)
+    assert (rig.pipeline._in_flight, rig.scheduler.jobs(), rig.pipeline._started.engine._jobs) == (0, set(), {})
+
+
+def test_every_kind_of_request_is_charged_once_and_not_if_it_is_refused(start):
+    rig = start(max_queued_requests=1, requests_per_minute=2 + len(EVERY_WAY_IN))
+    running = rig.send("/translate", text="the")
+    wait_until(lambda: rig.scheduler.batches[0].running)
+    waiting = rig.send("/translate", text="house")
+    rig.wait_for_jobs(2)
+    assert {rig.http.post(**request).status_code for request in EVERY_WAY_IN.values()} == {503}
+    rig.run_freely()
+    assert (running.recv(12), waiting.recv(12)) == (b"HTTP/1.1 200", b"HTTP/1.1 200")
+    assert {rig.http.post(**request).status_code for request in EVERY_WAY_IN.values()} == {200}
+    assert {rig.http.post(**request).status_code for request in EVERY_WAY_IN.values()} == {429}
+    assert rig.http.get("/v2/usage").json()["character_count"] == len("the") + len("house") * (1 + len(EVERY_WAY_IN))
+
+
+def test_the_time_that_a_body_takes_counts_towards_the_deadline(start):
+    rig = start(timeout=0.3, client_timeout=60)
+    assert rig.connect(b"POST /translate HTTP/1.1\r\nContent-Length: 9\r\n\r\n{").recv(12) == b"HTTP/1.1 504"

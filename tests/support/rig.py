@@ -42,8 +42,8 @@ class Rig:
 
     def load(self):
         self.pipeline.load()
-        engine = self.pipeline._loaded.engine
-        (self.batcher,), (model,) = engine.batchers.values(), engine._models.values()
+        engine = self.pipeline._started.engine
+        (self.scheduler,), (model,) = engine.schedulers.values(), engine._models.values()
         self.backend, self.capacity, step = model.backends[0], model.capacity, model.backends[0].step
 
         def gated_step():
@@ -79,8 +79,8 @@ class Rig:
 
     def wait_for_jobs(self, count):
         def jobs():
-            with self.pipeline._loaded.engine._changed:
-                return len(self.batcher.jobs())
+            with self.pipeline._started.engine._lock:
+                return len(self.scheduler.jobs())
 
         wait_until(lambda: jobs() == count)
 

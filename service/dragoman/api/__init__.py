@@ -1,1 +1,1 @@
-"""The HTTP front door: wire formats, and nothing of translation."""
+"""The HTTP server: routes, wire formats and limits on connections. All translating is left to the pipeline."""

@@ -1,4 +1,4 @@
-"""Who is calling. Each protocol finds the key in its own way, and asks here."""
+"""Find out who is calling. Each protocol takes the API key from its own place in a request, and checks it here."""
 
 import hashlib
 import hmac
@@ -11,7 +11,7 @@ from dragoman.settings import ServerSettings
 
 
 class Keys:
-    """With no keys set, everybody is one caller."""
+    """The server's API keys, and a `Caller` for each. With no keys, everybody counts as one caller."""
 
     def __init__(self, settings: ServerSettings) -> None:
         limits = settings.requests_per_minute, settings.characters_per_minute
@@ -19,13 +19,14 @@ class Keys:
         self._anybody = Caller(*limits)
         self.are_required = bool(self._callers)
 
-    def caller(self, key: object, advice: str) -> Caller:
+    def require(self, key: object, advice: str) -> Caller:
+        """Return the key's caller, or raise 401 with `advice` on how to send a key."""
         if not (caller := self.find(key)):
             raise DragomanError("unauthorized", f"The key is {'wrong' if key else 'missing'}. {advice}")
         return caller
 
     def find(self, key: object) -> Caller | None:
-        """Digests are compared, and all of them, so the time tells nothing of a key's letters, length or place."""
+        """Return the key's caller, if any. All digests are compared, so the time taken tells nothing of the keys."""
         if not self.are_required:
             return self._anybody
         given = _digest(key if isinstance(key, str) else "")
@@ -35,7 +36,7 @@ class Keys:
 
 def key_in_header(request: Request, *schemes: str) -> str | None:
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    # Starlette reads a header as Latin-1, and a key is its UTF-8.
+    # Starlette reads a header as Latin-1, but a key is sent as UTF-8.
     return key.encode("latin-1").decode(errors="replace").strip() if scheme.lower() in schemes else None
 
 

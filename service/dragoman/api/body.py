@@ -1,153 +1,155 @@
-"""From the bytes of a request to its fields, in bounded time and memory."""
+"""Read a request's body and its query, within limits on time and memory."""
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Sequence
+import time
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from starlette.requests import Request
 
 from dragoman.errors import DragomanError, quoted
+from dragoman.pipeline.active_request import RequestContext, time_limit
+from dragoman.pipeline.rate_limit import Caller
 from dragoman.settings import ServerSettings
 
-T = TypeVar("T")
-SMALL_BODY = 64_000  # bytes that any request may hold, so that large ones cannot crowd out the rest
-LARGE_BODIES = 4  # of the greatest size, read and prepared at once
-SLOWEST = 1000  # bytes a second, that a caller must send or read on average
+SMALL_BODY_BYTES = 64_000  # a body this small is never refused for the memory that others hold
+MAX_LARGE_BODIES = 4  # the larger bodies together may hold this many times --max-body
+MIN_BYTES_PER_SECOND = 1000  # that a caller must send or read, on average
 GRACE_SECONDS = 5.0  # for a large body to arrive, before it may lose its room to a newer one
 
 
+class Body(NamedTuple):
+    content: bytearray
+    started: float
+    release: Callable[[], None]
+
+    def context_for(self, caller: Caller) -> RequestContext:
+        """Make the request's context. Its time runs from the body's start, and accepting it frees the body."""
+        return RequestContext(caller, self.started, on_accepted=[self.release])
+
+
 class BodyReader:
+    """Reads bodies, and limits the memory that the large ones hold together."""
+
     def __init__(self, settings: ServerSettings) -> None:
-        self._limit = int(settings.max_body)
-        self._most_values = settings.max_characters + 2 * (settings.max_texts + settings.max_glossary_terms) + 100
-        self._patience = settings.client_timeout
-        self._held: dict[asyncio.Timeout, int] = {}  # the bytes of each large body
-        self._arriving: dict[asyncio.Timeout, float] = {}  # since when, for those that are not whole
+        self._max_bytes = int(settings.max_body)
+        self._max_values = settings.max_characters + 2 * (settings.max_texts + settings.max_glossary_terms) + 100
+        self._timeout, self._client_timeout = settings.timeout, settings.client_timeout
+        self._held: dict[asyncio.Timeout, int] = {}  # the size of each large body, by the timer that can cut it off
+        self._arriving: dict[asyncio.Timeout, float] = {}  # when each began to arrive, if it is not whole yet
 
     @asynccontextmanager
-    async def fields(self, request: Request) -> AsyncIterator[dict[str, Any]]:
-        """The JSON object in the body, whatever its content type."""
-        async with self.body(request) as body:
-            yield self.json(body)
-
-    @asynccontextmanager
-    async def body(self, request: Request) -> AsyncIterator[bytearray]:
-        """Its bytes count as held until the block ends."""
+    async def read(self, request: Request) -> AsyncIterator[Body]:
+        """Read the whole body. Its bytes count as held until it is released, or until the block ends."""
         declared = request.headers.get("content-length", "0")
         self._check_size(int(declared) if declared.isdecimal() else 0)
         if request.headers.get("content-encoding", "identity").lower() != "identity":
             raise DragomanError("malformed_request", "The body is compressed. Send it without a Content-Encoding.")
-        timer = asyncio.timeout(self._patience)
-        try:
-            yield await self._read(request, timer)
-        finally:
+        content, started, timer = bytearray(), time.monotonic(), asyncio.timeout(self._client_timeout)
+
+        def release() -> None:
             self._held.pop(timer, None)
+            content.clear()
 
-    async def keep(self, request: Request) -> None:
-        """Take in a short body now, so that it can be read more than once."""
         try:
-            await asyncio.wait_for(request.body(), self._patience)
-        except TimeoutError:
-            raise _too_slow() from None
-
-    async def _read(self, request: Request, timer: asyncio.Timeout) -> bytearray:
-        body, clock = bytearray(), asyncio.get_running_loop().time
-        started = clock()
-        try:
-            async with timer:
-                async for chunk in request.stream():
-                    body += chunk
-                    self._check_size(len(body))
-                    if timer in self._arriving and timer not in self._held:
-                        raise TimeoutError
-                    timer.reschedule(min(clock(), started + len(body) / SLOWEST) + self._patience)
-                    if len(body) > SMALL_BODY:
-                        self._held[timer], self._arriving[timer] = len(body), started
-                        self._make_room(timer, clock())
-        except TimeoutError:
-            raise _too_slow() from None
+            async with time_limit(self._timeout, started):
+                await self._receive(request, content, timer)
+            yield Body(content, started, release)
         finally:
-            self._arriving.pop(timer, None)
-        return body
+            release()
 
-    def _make_room(self, wanting: asyncio.Timeout, now: float) -> None:
-        """At the cost of whichever body has been arriving longest, so that slow senders cannot keep others out."""
-        while sum(self._held.values()) > LARGE_BODIES * self._limit:
-            slowest = min(self._arriving.keys() & self._held.keys(), key=self._arriving.__getitem__)
-            if slowest is wanting or now - self._arriving[slowest] < GRACE_SECONDS:
-                raise DragomanError("overloaded", "Too many large requests are arriving. Try again shortly.")
-            del self._held[slowest]
-            if not slowest.expired():
-                slowest.reschedule(now)
+    async def preload(self, request: Request) -> None:
+        """Receive a short body now, so that it can be read more than once."""
+        async with time_limit(self._timeout, time.monotonic()):
+            try:
+                await asyncio.wait_for(request.body(), self._client_timeout)
+            except TimeoutError:
+                raise _too_slow() from None
 
-    def _check_size(self, size: int) -> None:
-        if size > self._limit:
-            raise DragomanError(
-                "body_too_large", f"The body is past the limit of {self._limit:,} bytes. Send it in parts."
-            )
-
-    def json(self, body: bytearray) -> dict[str, Any]:
+    def parse_json(self, content: bytearray) -> dict[str, Any]:
+        """Return the JSON object in a body, whatever its content type says."""
         # Parsing holds the GIL, and millions of tiny values take seconds. No request within the limits has so many.
-        if sum(map(body.count, (b",", b"[", b"{"))) > self._most_values:
-            raise DragomanError(
-                "body_too_large", "The body holds more texts or characters than the limits allow. Send it in parts."
-            )
+        if sum(map(content.count, (b",", b"[", b"{"))) > self._max_values:
+            message = "The body holds more texts or characters than the limits allow. Send it in parts."
+            raise DragomanError("body_too_large", message)
         try:
-            fields = json.loads(body, object_pairs_hook=without_repeats)
+            fields = json.loads(content, object_pairs_hook=without_repeats)
         except UnicodeDecodeError as error:
             raise DragomanError("malformed_request", f"The body is not UTF-8, at byte {error.start}.") from None
         except RecursionError:
             raise DragomanError("malformed_request", "The body's JSON is nested too deeply.") from None
         except ValueError as error:
             cause = error if isinstance(error, json.JSONDecodeError) else "a number has too many digits"
-            example = '{"text": "Hello.", "target": "de"}'
-            raise DragomanError(
-                "malformed_request", f"The body is not valid JSON ({cause}). Send one like {example}."
-            ) from None
+            message = f'The body is not valid JSON ({cause}). Send one like {{"text": "Hello.", "target": "de"}}.'
+            raise DragomanError("malformed_request", message) from None
         if not isinstance(fields, dict):
             raise DragomanError("malformed_request", "The body must be a JSON object, with fields such as 'text'.")
         return fields
 
+    async def _receive(self, request: Request, content: bytearray, timer: asyncio.Timeout) -> None:
+        clock = asyncio.get_running_loop().time
+        started = clock()
+        try:
+            async with timer:
+                async for chunk in request.stream():
+                    content += chunk
+                    self._check_size(len(content))
+                    if timer in self._arriving and timer not in self._held:  # it has lost its room to a newer body
+                        raise TimeoutError
+                    timer.reschedule(min(clock(), started + len(content) / MIN_BYTES_PER_SECOND) + self._client_timeout)
+                    if len(content) > SMALL_BODY_BYTES:
+                        self._held[timer], self._arriving[timer] = len(content), started
+                        self._make_room(timer, clock())
+        except TimeoutError:
+            raise _too_slow() from None
+        finally:
+            self._arriving.pop(timer, None)
+
+    def _make_room(self, growing: asyncio.Timeout, now: float) -> None:
+        """Cut off whichever body has been arriving longest, so that slow senders cannot keep the others out."""
+        while sum(self._held.values()) > MAX_LARGE_BODIES * self._max_bytes:
+            slowest = min(self._arriving.keys() & self._held.keys(), key=self._arriving.__getitem__)
+            if slowest is growing or now - self._arriving[slowest] < GRACE_SECONDS:
+                raise DragomanError("overloaded", "Too many large requests are arriving. Try again shortly.")
+            del self._held[slowest]
+            if not slowest.expired():
+                slowest.reschedule(now)
+
+    def _check_size(self, size: int) -> None:
+        if size > self._max_bytes:
+            message = f"The request is over the limit of {self._max_bytes:,} bytes. Send it in parts."
+            raise DragomanError("body_too_large", message)
+
 
 def _too_slow() -> DragomanError:
-    return DragomanError("request_too_slow", "The body came too slowly. Send it again, or in parts.")
+    return DragomanError("request_too_slow", "The request arrived too slowly. Send it again, or in parts.")
 
 
-async def parsed_form(parse: Callable[[str, bytearray], T], content_type: str, body: bytearray) -> T:
-    """A large one is parsed on a thread."""
-    return parse(content_type, body) if len(body) < SMALL_BODY else await asyncio.to_thread(parse, content_type, body)
+def read_query(request: Request) -> dict[str, Any]:
+    """Return the query's fields. Starlette would replace bad bytes, and keep only the last of two values."""
+    return without_repeats(parse_urlencoded(request.scope["query_string"], "query"))
 
 
-def query_fields(request: Request) -> dict[str, Any]:
-    """Starlette's own parser would put U+FFFD in place of bad bytes, and keep only the last of two values."""
-    return without_repeats(encoded_pairs(request.scope["query_string"], "query"))
-
-
-def encoded_pairs(data: bytes | bytearray, what: str, most: int | None = None) -> list[tuple[str, str]]:
+def parse_urlencoded(data: bytes | bytearray, what: str, max_fields: int | None = None) -> list[tuple[str, str]]:
     try:
-        return parse_qsl(data.decode(), keep_blank_values=True, errors="strict", max_num_fields=most)
+        return parse_qsl(data.decode(), keep_blank_values=True, errors="strict", max_num_fields=max_fields)
     except UnicodeDecodeError:
         message = f"The {what} is not percent-encoded UTF-8: it has a stray byte or a lone surrogate."
         raise DragomanError("malformed_request", message) from None
     except ValueError:
-        raise DragomanError("too_many_texts", f"The {what} has more than {most:,} fields. Send it in parts.") from None
-
-
-def preferred_type(request: Request, offered: Sequence[str]) -> str | None:
-    """The first of these that `Accept` names."""
-    named = [each.partition(";")[0].strip().lower() for each in request.headers.get("accept", "").split(",")]
-    return next((each for each in named if each in offered), None)
+        message = f"The {what} has more than {max_fields:,} fields. Send it in parts."
+        raise DragomanError("too_many_texts", message) from None
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a dictionary of the pairs, and refuse a name that comes twice."""
     fields: dict[str, Any] = {}
     for name, value in pairs:
         if name in fields:
-            raise DragomanError(
-                "malformed_request", f"The field {quoted(name)} is given twice. Give it once.", name[:60]
-            )
+            message = f"The field {quoted(name)} is given twice. Give it once."
+            raise DragomanError("malformed_request", message, name[:60])
         fields[name] = value
     return fields

@@ -1,4 +1,4 @@
-"""What /docs shows for the routes that read their own bodies and queries, and so tell FastAPI nothing."""
+"""The OpenAPI description of the routes that read their own bodies and queries, which FastAPI cannot infer."""
 
 from typing import Any
 
@@ -31,6 +31,8 @@ STREAM_EXAMPLE = 'event: delta\ndata: {"index":0,"text":"Das Haus ist wunderbar.
 
 
 def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """Describe the error replies with these statuses, and list the codes of each."""
+
     def codes(status: int) -> str:
         return ", ".join(f"`{code}`" for code in STATUSES if STATUSES[code] == status)
 
@@ -43,14 +45,14 @@ def _body(request: type[schemas.Request], examples: dict[str, Any]) -> dict[str,
     return {"requestBody": {"required": True, "content": content}}
 
 
-def foreign_errors(key: str) -> dict[int | str, dict[str, Any]]:
+def compat_errors(key: str) -> dict[int | str, dict[str, Any]]:
     schema = {"type": "object", "properties": {key: {"type": "string"}}, "required": [key]}
     reply = {"description": "An error, in this protocol's shape.", "content": {"application/json": {"schema": schema}}}
     return {"4XX": reply, "5XX": reply}
 
 
-def foreign(example: dict[str, Any]) -> dict[str, Any]:
-    """Another service's route, whose own documentation is the reference."""
+def compat_route(example: dict[str, Any]) -> dict[str, Any]:
+    """Describe another service's route by an example. That service's own documentation is the reference."""
     content = {"application/json": {"schema": {"type": "object"}, "example": example}}
     return {"openapi_extra": {"requestBody": {"content": content}}}
 
@@ -72,7 +74,7 @@ def _query(request: type[schemas.Query], example: dict[str, Any]) -> dict[str, A
 
 
 def _form(request: type[schemas.Request]) -> dict[str, Any]:
-    """A form has no null, and its lists and objects are strings."""
+    """Describe a request as a multipart form, which has no null, and whose lists and objects are strings."""
     schema = request.model_json_schema()
     fields = {name: field.get("anyOf", [field])[0] for name, field in schema["properties"].items()}
     fields = {"file": {"type": "string", "format": "binary"}, **fields}
@@ -94,13 +96,10 @@ _TRANSLATED = {
 }
 _TRANSLATED_FILE = {
     "description": "The file; or as `Accept` asks, JSON, or `progress` events and then `done` or `error`.",
-    "headers": {"Dragoman-Warnings": {"description": "With the file: how many.", "schema": {"type": "integer"}}},
+    "headers": {"Dragoman-Warnings": {"description": "The number of warnings.", "schema": {"type": "integer"}}},
     "content": {
         "*/*": {"schema": {"type": "string", "format": "binary"}},
-        "text/event-stream": {
-            "schema": EVENT,
-            "example": 'event: progress\ndata: {"done":0,"total":12}\n\n',
-        },
+        "text/event-stream": {"schema": EVENT, "example": 'event: progress\ndata: {"done":0,"total":12}\n\n'},
     },
 }
 

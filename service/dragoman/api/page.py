@@ -1,4 +1,4 @@
-"""The page at `/`: the static files of `web/`, which use only the public API."""
+"""Serve the page at `/` from the static files of `web/`, which use only the public API."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ FOLDER = Path(__file__).parents[1] / "web"
 # Not from `mimetypes`: Windows may call a script text/plain, and browsers then refuse it.
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 HEADERS = {
-    "Cache-Control": "no-cache",  # or an upgrade would mix old scripts with new
+    "Cache-Control": "no-cache",  # otherwise an upgrade would mix old scripts with new
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
 }

@@ -1,12 +1,11 @@
-"""Writing replies: JSON, errors, event streams and attention maps. Work for a caller who has left is cancelled."""
+"""Write replies: JSON, errors, files, attention maps and event streams. Work for a caller who has left is cancelled."""
 
 import asyncio
 import logging
 import math
 import re
-import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Awaitable, Coroutine, Mapping
+from typing import Any, Self, TypeVar
 from unicodedata import normalize
 from urllib.parse import quote
 
@@ -18,54 +17,46 @@ from starlette.types import Receive, Scope, Send
 
 from dragoman.attention.query import AttentionResult
 from dragoman.errors import DragomanError
-from dragoman.pipeline.active_document import FileRun
-from dragoman.pipeline.active_request import Run
+from dragoman.pipeline.active_document import FileResult
+from dragoman.pipeline.active_request import RequestContext
+from dragoman.schemas import Delta, Progress
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 JSON, EVENTS = "application/json", "text/event-stream"
-STILL_WORKING = b": still working\n\n"
-KEEP_ALIVE_SECONDS = 15.0
+KEEP_ALIVE_SECONDS = 15.0  # of silence in a stream, after which a comment tells proxies that it is alive
 CHUNK_BYTES = 64_000
-CALLER_LEFT = 499  # a status for the log, which nobody else reads
+CALLER_LEFT = 499  # a status that only the log and the metrics see
+ERROR_CODE = "dragoman.error"  # the key in a request's scope from which the log and the metrics read its error
 
 
 def json_reply(reply: BaseModel) -> Response:
-    return Response(_dump(reply), media_type=JSON)
+    return Response(_to_json(reply), media_type=JSON)
 
 
 def svg_reply(svg: str) -> Response:
     return Response(svg, headers={"Content-Security-Policy": "default-src 'none'"}, media_type="image/svg+xml")
 
 
-def file_reply(run: FileRun) -> Response:
-    """To save, and never to show: a page of the caller's must not run as one of ours."""
-    plain_name = re.sub(r"[^A-Za-z0-9 ._()+,=@-]", "_", re.sub("[\u0300-\u036f]", "", normalize("NFD", run.name)))
-    full_name = f"; filename*=UTF-8''{quote(run.name, safe='')}" * (plain_name != run.name)
+def file_reply(file: FileResult) -> Response:
+    """Send a file to be saved, and never shown: a caller's HTML must not run as a page of this server."""
+    ascii_name = re.sub(r"[^A-Za-z0-9 ._()+,=@-]", "_", re.sub("[\u0300-\u036f]", "", normalize("NFD", file.filename)))
+    full_name = "" if ascii_name == file.filename else f"; filename*=UTF-8''{quote(file.filename, safe='')}"
     headers = {
-        "Content-Type": run.media_type,  # with no charset, since the file has its own
-        "Content-Disposition": f'attachment; filename="{plain_name}"{full_name}',
+        "Content-Type": file.media_type,  # with no charset, since the file has its own
+        "Content-Disposition": f'attachment; filename="{ascii_name}"{full_name}',
         "Content-Security-Policy": "sandbox",
         "X-Content-Type-Options": "nosniff",
-        "Dragoman-Warnings": str(len(run.warnings())),
+        "Dragoman-Warnings": str(len(file.warnings)),
     }
-    return Response(run.content(), headers=headers)
+    return Response(file.content, headers=headers)
 
 
-def internal_error() -> DragomanError:
-    """Logs the exception that is being handled."""
+def log_internal_error() -> DragomanError:
+    """Log the exception that is being handled, and return what to tell the caller."""
     logger.exception("A request failed.")
     return DragomanError("internal_error", "The server failed. Its log has the cause.")
-
-
-def note_error(scope: Scope, error: DragomanError) -> None:
-    """For the log and the metrics."""
-    scope["dragoman.error"] = error.code
-
-
-def error_code(scope: Scope) -> str | None:
-    return scope.get("dragoman.error")
 
 
 def error_reply(error: DragomanError, status: int, content: object, headers: Mapping[str, str] | None) -> Response:
@@ -75,12 +66,12 @@ def error_reply(error: DragomanError, status: int, content: object, headers: Map
     return Response(orjson.dumps(content), status, {**extra, **(headers or {})}, JSON)
 
 
-def attention_reply(explanation: AttentionResult) -> Response:
-    """Written a head at a time: millions of numbers at once would hold the GIL, and so every worker and caller."""
+def attention_reply(result: AttentionResult) -> Response:
+    """Send the maps a head at a time. Millions of numbers at once would hold the GIL, and stall every request."""
 
     async def chunks() -> AsyncIterator[bytes]:
-        pending = bytearray(_dump(explanation.summary)[:-1])
-        for name, layers in explanation.maps.items():
+        pending = bytearray(_to_json(result.summary).removesuffix(b"}"))
+        for name, layers in result.maps.items():
             pending += f',"{name}":['.encode()
             for layer, heads in enumerate(layers):
                 pending += b",[" if layer else b"["
@@ -97,32 +88,54 @@ def attention_reply(explanation: AttentionResult) -> Response:
     return StreamingResponse(chunks(), media_type=JSON)
 
 
-async def while_connected(receive: Receive, work: Coroutine[Any, Any, T]) -> T:
-    """Await `work`, but cancel it if the caller hangs up. The request's body must have been read, or be of no use."""
+async def while_connected(receive: Receive, work: Awaitable[T]) -> T:
+    """Await `work`, but cancel it if the caller hangs up. Whatever is left of the request's body is thrown away."""
 
-    async def hang_up() -> None:
+    async def cancel_on_disconnect() -> None:
         while (await receive())["type"] != "http.disconnect":
             pass
+        cancellation.reschedule(0)
 
-    task, watch = asyncio.create_task(work), asyncio.create_task(hang_up())
+    watcher = asyncio.create_task(cancel_on_disconnect())
     try:
-        await asyncio.wait((task, watch), return_when=asyncio.FIRST_COMPLETED)
-        if not task.done():
-            raise ClientDisconnect
-        return task.result()
+        async with asyncio.timeout(None) as cancellation:
+            return await work
+    except TimeoutError:
+        if cancellation.expired():
+            raise ClientDisconnect from None
+        raise
     finally:
-        task.cancel()
-        watch.cancel()
+        watcher.cancel()
 
 
 class EventStream(StreamingResponse):
-    """Server-sent events. A failure is the last of them, and `close` is called however it ends."""
+    """Server-sent events: those given to `add`, and then `done` or `error`. The work goes on in a task of its own."""
 
-    def __init__(self, events: AsyncIterator[bytes], close: Callable[[], None]) -> None:
+    def __init__(self) -> None:
         # The second header stops nginx from holding the events back.
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-        super().__init__(self._or_error(events), headers=headers, media_type=EVENTS)
-        self._close = close
+        super().__init__(self._write_events(), headers=headers, media_type=EVENTS)
+        self._events: asyncio.Queue[Delta | Progress | None] = asyncio.Queue()  # None when the work has ended
+
+    def add(self, event: Delta | Progress) -> None:
+        self._events.put_nowait(event)
+
+    async def start(
+        self, receive: Receive, context: RequestContext, work: Coroutine[Any, Any, BaseModel | FileResult]
+    ) -> Self:
+        """Begin the work, and wait until its request is accepted. So a refusal gets its own status, and not a 200."""
+        accepted = asyncio.get_running_loop().create_future()
+        context.on_accepted.append(lambda: accepted.set_result(None))
+        self._work = asyncio.create_task(work)
+        self._work.add_done_callback(lambda _: self._events.put_nowait(None))
+        try:
+            await while_connected(receive, asyncio.wait([accepted, self._work], return_when=asyncio.FIRST_COMPLETED))
+        except BaseException:
+            self._work.cancel()
+            raise
+        if not accepted.done():
+            self._work.result()  # raises the refusal
+        return self
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._scope = scope
@@ -131,39 +144,35 @@ class EventStream(StreamingResponse):
         except ClientDisconnect:
             pass
         finally:
-            self._close()
+            self._work.cancel()
 
-    async def _or_error(self, events: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    async def _write_events(self) -> AsyncIterator[bytes]:
+        while True:
+            try:
+                async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+                    event = await self._events.get()
+            except TimeoutError:
+                yield b": still working\n\n"
+                continue
+            if event is None:
+                break
+            yield _format_event("delta" if isinstance(event, Delta) else "progress", _to_json(event))
         try:
-            async for event in events:
-                yield event
+            result = self._work.result()
+            last = _format_event("done", _to_json(result.to_reply() if isinstance(result, FileResult) else result))
         except Exception as error:
-            failure = error if isinstance(error, DragomanError) else internal_error()
-            note_error(self._scope, failure)
-            yield _event("error", orjson.dumps(failure.to_json()))
+            failure = error if isinstance(error, DragomanError) else log_internal_error()
+            self._scope[ERROR_CODE] = failure.code
+            last = _format_event("error", orjson.dumps(failure.to_json()))
+        yield last
 
 
-async def translation_events(run: Run) -> AsyncIterator[bytes]:
-    async for delta in run.deltas(patience=KEEP_ALIVE_SECONDS):
-        yield _event("delta", _dump(delta)) if delta else STILL_WORKING
-    yield _event("done", _dump(run.reply()))
-
-
-async def file_events(run: FileRun) -> AsyncIterator[bytes]:
-    last, next_sign = None, 0.0
-    async for progress in run.progress():
-        if progress != last or time.monotonic() > next_sign:
-            yield _event("progress", _dump(progress)) if progress != last else STILL_WORKING
-            last, next_sign = progress, time.monotonic() + KEEP_ALIVE_SECONDS
-    yield _event("done", _dump(run.reply()))
-
-
-def _event(name: str, data: bytes) -> bytes:
-    # JSON allows these raw, but many line readers would break the event at them.
+def _format_event(name: str, data: bytes) -> bytes:
+    # JSON allows these characters unescaped, but many line readers would break the event at them.
     for separator in "\x85\u2028\u2029":
         data = data.replace(separator.encode(), rb"\u%04x" % ord(separator))
     return b"event: %s\ndata: %s\n\n" % (name.encode(), data)
 
 
-def _dump(reply: BaseModel) -> bytes:
+def _to_json(reply: BaseModel) -> bytes:
     return reply.model_dump_json(exclude_unset=True).encode()

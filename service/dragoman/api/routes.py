@@ -1,4 +1,4 @@
-"""Dragoman's own routes."""
+"""Dragoman's own routes. Each reads a request, hands it to the pipeline, and writes the reply."""
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -6,104 +6,96 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from dragoman import schemas
-from dragoman.api import openapi
+from dragoman.api import openapi, responses
 from dragoman.api.auth import Keys, key_in_header
-from dragoman.api.body import BodyReader, parsed_form, preferred_type, query_fields
-from dragoman.api.multipart import read_form
-from dragoman.api.responses import (
-    EVENTS,
-    JSON,
-    EventStream,
-    attention_reply,
-    file_events,
-    file_reply,
-    json_reply,
-    svg_reply,
-    translation_events,
-    while_connected,
-)
+from dragoman.api.body import BodyReader, read_query
+from dragoman.api.forms import read_upload
+from dragoman.api.responses import EVENTS, JSON, EventStream, json_reply, while_connected
+from dragoman.pipeline.active_request import RequestContext
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.pipeline.service import Pipeline
 
 
 def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRouter:
-    async def check_key(request: Request) -> Caller:
-        return keys.caller(key_in_header(request, "bearer"), "Send 'Authorization: Bearer KEY'.")
+    # The dependency only adds the "Authorize" button to /docs. Each route checks the key itself.
+    router = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))] if keys.are_required else [])
 
-    async def caller_of(request: Request) -> Caller:
-        """For a route that counts, before its body is read."""
-        caller = await check_key(request)
+    def authenticate(request: Request) -> Caller:
+        return keys.require(key_in_header(request, "bearer"), "Send 'Authorization: Bearer KEY'.")
+
+    def authenticate_within_rate(request: Request) -> Caller:
+        """Also refuse a caller who is past its rate limit, so that its body need not be read."""
+        caller = authenticate(request)
         caller.check()
         return caller
-
-    shown_in_docs = [Depends(HTTPBearer(auto_error=False))] if keys.are_required else []
-    router = APIRouter(dependencies=[*shown_in_docs, Depends(check_key)])
 
     @router.post("/translate", **openapi.TRANSLATE)
     async def translate(request: Request) -> Response:
         """Translate a text or a list of texts. Sentences from all callers are batched together, token by token."""
-        caller = await caller_of(request)
-        async with pipeline.time_limit() as deadline, bodies.fields(request) as fields:
-            parsed = schemas.TranslationRequest.parse(fields)
-            pipeline.check_room(parsed, caller)
-            run = await while_connected(request.receive, pipeline.start(parsed, caller, deadline))
-        if parsed.stream:
-            return EventStream(translation_events(run), run.close)
-        try:
-            return json_reply(await while_connected(request.receive, run.finish()))
-        finally:
-            run.close()
+        caller = authenticate_within_rate(request)
+        async with bodies.read(request) as body:
+            fields, context = (
+                schemas.TranslationRequest.parse(bodies.parse_json(body.content)),
+                body.context_for(caller),
+            )
+            if fields.stream:
+                stream = EventStream()
+                context.on_delta = stream.add
+                return await stream.start(request.receive, context, pipeline.translate(fields, context))
+            return json_reply(await while_connected(request.receive, pipeline.translate(fields, context)))
 
     @router.post("/translate/file", **openapi.TRANSLATE_FILE)
     async def translate_file(request: Request) -> Response:
         """Translate a document, and keep its structure. `Accept` chooses the file itself, JSON, or progress events."""
-        caller = await caller_of(request)
-        async with pipeline.time_limit() as deadline, bodies.body(request) as body:
-            upload, fields = await parsed_form(read_form, request.headers.get("content-type", ""), body)
-            parsed = schemas.FileRequest.parse(fields, strict=False)
-            run = await while_connected(request.receive, pipeline.start_file(upload, parsed, caller, deadline))
-        wanted = preferred_type(request, (EVENTS, JSON))
-        if wanted == EVENTS:
-            return EventStream(file_events(run), run.close)
-        try:
-            await while_connected(request.receive, run.finish())
-        finally:
-            run.close()
-        return json_reply(run.reply()) if wanted == JSON else file_reply(run)
+        caller = authenticate_within_rate(request)
+        accepted = [kind.partition(";")[0].strip().lower() for kind in request.headers.get("accept", "").split(",")]
+        reply_type = next((kind for kind in accepted if kind in (EVENTS, JSON)), None)
+        async with bodies.read(request) as body:
+            upload, form = await read_upload(request.headers.get("content-type", ""), body.content)
+            fields, context = schemas.FileRequest.parse(form, strict=False), body.context_for(caller)
+            if reply_type == EVENTS:
+                stream = EventStream()
+                context.on_progress = stream.add
+                return await stream.start(request.receive, context, pipeline.translate_file(upload, fields, context))
+            file = await while_connected(request.receive, pipeline.translate_file(upload, fields, context))
+        return json_reply(file.to_reply()) if reply_type == JSON else responses.file_reply(file)
 
     @router.get("/attention", **openapi.GET_ATTENTION)
     async def attention(request: Request) -> Response:
-        """What the model attended to as it translated one sentence, or as it reads a translation that you supply."""
-        parsed = schemas.AttentionRequest.parse(query_fields(request), strict=False)
-        return await explain(request, parsed, await caller_of(request))
+        """Show what the model attends to as it translates one sentence, or as it reads a translation of yours."""
+        context = RequestContext(authenticate(request))
+        return await show_attention(request, schemas.AttentionRequest.parse(read_query(request), strict=False), context)
 
     @router.post("/attention", **openapi.POST_ATTENTION)
     async def attention_from_json(request: Request) -> Response:
-        """The same as `GET /attention`, with the fields as JSON."""
-        caller = await caller_of(request)
-        async with pipeline.time_limit(), bodies.fields(request) as fields:
-            return await explain(request, schemas.AttentionRequest.parse(fields), caller)
+        """Do the same as `GET /attention`, with the fields as JSON."""
+        caller = authenticate_within_rate(request)
+        async with bodies.read(request) as body:
+            fields = schemas.AttentionRequest.parse(bodies.parse_json(body.content))
+            return await show_attention(request, fields, body.context_for(caller))
 
-    async def explain(request: Request, parsed: schemas.AttentionRequest, caller: Caller) -> Response:
-        if parsed.format == "svg":
-            return svg_reply(await while_connected(request.receive, pipeline.picture(parsed, caller)))
-        return attention_reply(await while_connected(request.receive, pipeline.attention(parsed, caller)))
+    async def show_attention(request: Request, fields: schemas.AttentionRequest, context: RequestContext) -> Response:
+        result = await while_connected(request.receive, pipeline.attention(fields, context))
+        return responses.svg_reply(result) if isinstance(result, str) else responses.attention_reply(result)
 
     @router.get("/positions", **openapi.POSITIONS)
     async def positions(request: Request) -> Response:
-        """How a model tells the order of its first 64 tokens: its positional encoding, or its relative bias."""
-        parsed = schemas.PositionsRequest.parse(query_fields(request), strict=False)
-        return json_reply(await while_connected(request.receive, pipeline.positions(parsed)))
+        """Show how a model encodes the order of its first 64 tokens: by positional encoding, or by relative bias."""
+        context = RequestContext(authenticate(request))
+        fields = schemas.PositionsRequest.parse(read_query(request), strict=False)
+        return json_reply(await while_connected(request.receive, pipeline.positions(fields, context)))
 
     @router.get("/languages", responses=openapi.errors(503))
-    async def languages() -> schemas.LanguagesReply:
-        """The served languages, and what each can be translated to."""
+    async def languages(request: Request) -> schemas.LanguagesReply:
+        """List the served languages, and what each can be translated to."""
+        authenticate(request)
         return schemas.LanguagesReply(languages=pipeline.catalog.languages)
 
     @router.get("/models", responses=openapi.errors(503))
-    async def models() -> schemas.ModelsReply:
-        """The served models, and how each one runs."""
-        return schemas.ModelsReply(models=pipeline.models())
+    async def models(request: Request) -> schemas.ModelsReply:
+        """List the served models, and how each one runs."""
+        authenticate(request)
+        return schemas.ModelsReply(models=pipeline.describe_models())
 
     return router
 
@@ -114,20 +106,20 @@ def probe_routes(pipeline: Pipeline) -> APIRouter:
     @router.head("/health", include_in_schema=False)
     @router.get("/health")
     async def health() -> schemas.Status:
-        """200 while loading, idle, overloaded or draining. It fails only when a restart is the cure."""
+        """Answer 200 unless only a restart can help. A server that is loading, overloaded or draining is healthy."""
         pipeline.check_health()
         return schemas.Status(status="ok")
 
     @router.head("/ready", include_in_schema=False)
     @router.get("/ready")
     async def ready() -> schemas.Status:
-        """200 when the models are warm and the server is not shutting down."""
+        """Answer 200 when the models are loaded and the server is not shutting down."""
         pipeline.check_ready()
         return schemas.Status(status="ready")
 
     @router.get("/metrics", response_class=PlainTextResponse)
     async def metrics() -> Response:
-        """In Prometheus's text format."""
-        return Response(pipeline.metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        """Show the metrics, in Prometheus's text format."""
+        return Response(pipeline.metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router

@@ -1,4 +1,4 @@
-"""The process: the port opens first, the models load behind it, and a signal drains before it stops."""
+"""Run the server: open the port, load the models in the background, and on a signal, drain before stopping."""
 
 import ipaddress
 import logging
@@ -13,30 +13,32 @@ from functools import partial
 import uvicorn
 
 from dragoman.api.app import create_app
-from dragoman.api.uvicorn_protocol import Connection
+from dragoman.api.uvicorn_protocol import GuardedProtocol
 from dragoman.errors import DragomanError
-from dragoman.host import settle, yield_to_other_threads
+from dragoman.host import freeze_loaded_objects, yield_to_other_threads
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings
 
 logger = logging.getLogger(__name__)
 
-KEEP_ALIVE_SECONDS = 75  # past the idle time of the usual load balancers, which must be the ones to close
-ACCEPTS_AT_ONCE = 16  # uvloop accepts one connection from each socket in a pass, too few when passes are long
-MOST_FILES = 65_536
+KEEP_ALIVE_SECONDS = 75  # longer than the usual load balancers' idle time, so that they close connections first
+ACCEPTS_AT_ONCE = 16  # copies of each socket: uvloop accepts one connection from each in a pass of its loop
+MAX_OPEN_FILES = 65_536
 LAST_REPLIES_SECONDS = 5
-UNHEALTHY_SECONDS = 30  # for which a failed server says so before it exits, since Docker restarts nothing that runs
+UNHEALTHY_SECONDS = 30  # until a failed server exits, since Docker restarts only a container that has stopped
 # How long a worker may wait for the GIL while the event loop is busy. Python's 5 ms is longer than many a step.
-SWITCH_SECONDS = 0.0002
+GIL_SWITCH_SECONDS = 0.0002
 
 
 class Server(uvicorn.Server):
+    """A uvicorn server that drains the pipeline as it shuts down, and exits if the engine has failed."""
+
     def __init__(self, pipeline: Pipeline, settings: ServerSettings, second_port: int | None = None) -> None:
         config = uvicorn.Config(
             create_app(pipeline, settings, second_port),
             log_config=None,
             access_log=False,  # a query may hold the user's text and key
-            http=partial(Connection, patience=settings.client_timeout),  # type: ignore[arg-type]
+            http=partial(GuardedProtocol, client_timeout=settings.client_timeout),  # type: ignore[arg-type]
             ws="none",
             proxy_headers=False,
             lifespan="off",
@@ -52,26 +54,26 @@ class Server(uvicorn.Server):
         return await super().on_tick(counter) or time.monotonic() - self._healthy_at > UNHEALTHY_SECONDS
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """It drains before uvicorn closes the port, so that the probes still answer."""
+        """Drain while the port is open, so that probes still answer. uvicorn's own wait could not end early."""
         logger.info("Shutting down. Accepted requests have %g s to finish.", self._drain_timeout)
         self.server_state.lame_duck = True  # each reply now ends its connection, so that the next finds another replica
         for connection in self.server_state.connections:
             connection.retire(within=0)
         deadline = time.monotonic() + self._drain_timeout
-        await self._pipeline.drain(self._drain_timeout, hurry=lambda: self.force_exit)
-        # Replies that are still on their way have what is left of it too.
+        await self._pipeline.drain(self._drain_timeout, should_stop=lambda: self.force_exit)
+        # Replies that are still being sent get the rest of the drain timeout too.
         self.config.timeout_graceful_shutdown = LAST_REPLIES_SECONDS + max(0, int(deadline - time.monotonic()))
         await super().shutdown(sockets)
 
 
 def serve(settings: ServerSettings) -> None:
-    """Run until a signal. Raises if the port cannot be opened or a model cannot be loaded."""
+    """Serve until a signal comes. Raise if the port cannot be opened or a model cannot be loaded."""
     listeners = [_listen(settings.host, settings.port, "--port")]
     if settings.libretranslate_port is not None:
         listeners.append(_listen(settings.host, settings.libretranslate_port, "--libretranslate-port"))
     (address, port), *second = (listener.getsockname()[:2] for listener in listeners)
-    sys.setswitchinterval(SWITCH_SECONDS)
-    _allow_many_connections()
+    sys.setswitchinterval(GIL_SWITCH_SECONDS)
+    _raise_open_file_limit()
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     url = f"http://{host}:{port}"
     pipeline = Pipeline(settings)
@@ -83,7 +85,7 @@ def serve(settings: ServerSettings) -> None:
         try:
             yield_to_other_threads()
             pipeline.load()
-            settle()
+            freeze_loaded_objects()
             logger.info("Ready after %.1f s. Try it at %s/", time.monotonic() - started, url)
         except Exception as error:
             failures.append(error)
@@ -92,7 +94,7 @@ def serve(settings: ServerSettings) -> None:
     # uvicorn raises the signal again once it has stopped, which would turn a clean stop into a failure.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
-    logger.info("Listening on %s, and loading the models. A first start also downloads and compiles.", url)
+    logger.info("Listening on %s, and loading the models. A first start also downloads them.", url)
     if second:
         logger.info("LibreTranslate's API is also at http://%s:%d/", host, second[0][1])
     warn_if_open(address, settings)
@@ -102,7 +104,9 @@ def serve(settings: ServerSettings) -> None:
     if failures:
         raise failures[0]
     if not pipeline.healthy:
-        raise DragomanError("unhealthy", "The engine has failed, and only a new start mends it. The cause is above.")
+        raise DragomanError(
+            "unhealthy", "The engine has failed. Start the server again; the cause is in the log above."
+        )
 
 
 def warn_if_open(address: str, settings: ServerSettings) -> None:
@@ -110,16 +114,15 @@ def warn_if_open(address: str, settings: ServerSettings) -> None:
         logger.warning("There is no key, so anybody who can reach %s may use this server. Set --api-key.", address)
 
 
-def _allow_many_connections() -> None:
-    """The usual soft limit of 1,024 open files is less than the queue holds."""
+def _raise_open_file_limit() -> None:
+    """Allow more connections than the usual limit of 1,024 open files, which is less than the queue holds."""
     if sys.platform != "win32":
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = MAX_OPEN_FILES if hard < 0 else min(hard, MAX_OPEN_FILES)
         with suppress(ValueError, OSError):
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (max(soft, MOST_FILES if hard < 0 else min(hard, MOST_FILES)), hard)
-            )
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _listen(host: str, port: int, option: str) -> socket.socket:
@@ -128,8 +131,7 @@ def _listen(host: str, port: int, option: str) -> socket.socket:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
-        raise DragomanError(
-            "cannot_listen", f"Cannot listen on {host}:{port}: {cause}. Try another {option} or --host."
-        ) from None
+        message = f"Cannot listen on {host}:{port}: {cause}. Try another {option} or --host."
+        raise DragomanError("cannot_listen", message) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener

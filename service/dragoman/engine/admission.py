@@ -1,19 +1,19 @@
-"""Whether a queue takes one more request. Refusing at the door is what lets every accepted request end in time."""
+"""Decide whether a queue takes one more request. Refusing early is what lets every accepted request end in time."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from dragoman.errors import DragomanError
 
-SHORT_TOKENS = 512  # a request of so few is never refused for the tokens of others
-# Of --timeout, for the work ahead of a request. A flood of later ones can make that take twice as long.
-PATIENCE = 1 / 3
-MEMORY_SECONDS = 20.0  # of a pace
-FEWEST_SECONDS, LONGEST_GAP = 3.0, 5.0
-
-Leave = Callable[[], object]
+SHORT_REQUEST_TOKENS = 512  # a request this short is never refused because others have filled the queue with tokens
+# The work ahead of a request may take this share of --timeout. A flood of later requests can double that wait.
+MAX_WAIT_SHARE = 1 / 3
+AVERAGING_SECONDS = 20.0  # the time constant of the moving average of throughput
+MIN_MEASURED_SECONDS = 3.0
+MAX_SAMPLE_SECONDS = 5.0  # so that one long stall does not ruin the average
 
 
 @dataclass(frozen=True)
@@ -24,65 +24,75 @@ class QueueLimits:
 
 
 class Backlog(NamedTuple):
+    """An amount of waiting work: of one request, of one caller, or of a whole queue."""
+
     requests: int = 0
     tokens: int = 0
     work: int = 0
 
-    @classmethod
-    def of(cls, tokens: int, beam_size: int) -> Self:
-        return cls(1, tokens, work_of(tokens, beam_size))
 
-
-def work_of(tokens: int, beam_size: int) -> int:
-    """The encoder reads each token once, and each beam writes about as many."""
+def estimate_work(tokens: int, beam_size: int) -> int:
+    """Count the tokens to process: the encoder reads each source token once, and each beam writes about as many."""
     return tokens * (1 + beam_size)
 
 
-def is_refused(new: Backlog, own: Backlog, everybody: Backlog, callers: int, limits: QueueLimits, pace: float) -> bool:
-    """`own` is what the same caller has waiting. Each may have its share of the queue, so none crowds out another."""
-    ahead = Backlog(*(min(total, part * callers) for total, part in zip(everybody, own, strict=True)))
-    too_long = min(everybody.tokens + new.tokens, (own.tokens + new.tokens) * callers) > limits.tokens
-    # Requests take turns, so a short one waits for no more of any other than its own length.
-    too_slow = min(ahead.work + new.work, (ahead.requests + 1) * new.work) / pace > limits.seconds
-    return own.requests > 0 and (
-        ahead.requests >= limits.requests or (too_long and new.tokens > SHORT_TOKENS) or too_slow
-    )
+def is_refused(
+    new: Backlog, own: Backlog, total: Backlog, callers: int, limits: QueueLimits, throughput: float
+) -> bool:
+    """Tell whether to refuse the `new` request of a caller who has `own` waiting, out of the queue's `total`.
+
+    Each of the `callers` may fill an equal share of the queue, so that none crowds out another.
+    """
+    if not own.requests:
+        return False
+    ahead = Backlog(*(min(everyone, mine * callers) for everyone, mine in zip(total, own, strict=True)))
+    tokens = min(total.tokens + new.tokens, (own.tokens + new.tokens) * callers)
+    # Requests take turns, so a short one waits for no more of any other request than its own length.
+    seconds = min(ahead.work + new.work, (ahead.requests + 1) * new.work) / throughput
+    is_too_long = tokens > limits.tokens and new.tokens > SHORT_REQUEST_TOKENS
+    return ahead.requests >= limits.requests or is_too_long or seconds > limits.seconds
 
 
-class Pace:
-    """Work done in a second, lately. Only the time in which more was waiting tells how much can be done."""
+class ThroughputMeter:
+    """A moving average of the work done in a second. Only time with a backlog counts, since it shows the limit."""
 
     def __init__(self) -> None:
         self._work = self._seconds = 0.0
-        self._behind_at: float | None = None
+        self._backlog_seen_at: float | None = None
 
     @property
     def per_second(self) -> float:
-        """Infinite until it is known."""
-        return self._work / self._seconds if self._work and self._seconds >= FEWEST_SECONDS else math.inf
+        """The average, or infinity until enough has been measured."""
+        return self._work / self._seconds if self._work and self._seconds >= MIN_MEASURED_SECONDS else math.inf
 
-    def note(self, work: float, now: float, *, is_behind: bool) -> None:
-        if self._behind_at is not None:
-            seconds = min(now - self._behind_at, LONGEST_GAP)
-            kept = math.exp(-seconds / MEMORY_SECONDS)
-            self._work, self._seconds = kept * self._work + work, kept * self._seconds + seconds
-        self._behind_at = now if is_behind else None
+    def record(self, work: float, now: float, *, has_backlog: bool) -> None:
+        if self._backlog_seen_at is not None:
+            seconds = min(now - self._backlog_seen_at, MAX_SAMPLE_SECONDS)
+            decay = math.exp(-seconds / AVERAGING_SECONDS)
+            self._work, self._seconds = decay * self._work + work, decay * self._seconds + seconds
+        self._backlog_seen_at = now if has_backlog else None
 
 
-class PassQueue:
-    """The requests that need passes of the readable model, for maps or word links. Used on the event loop alone."""
+class BackgroundQueue:
+    """Limit the requests that wait for background tasks: attention maps or word links. Use it on the event loop."""
 
-    def __init__(self, requests: int, seconds: float) -> None:
-        self._limits = QueueLimits(requests, 0, seconds)
-        self._due: dict[object, tuple[Hashable, Callable[[], int]]] = {}
+    def __init__(self, max_requests: int, max_seconds: float) -> None:
+        self._limits = QueueLimits(max_requests, 0, max_seconds)
+        self._waiting: dict[object, tuple[int, Callable[[], int]]] = {}
 
-    def join(self, caller: Hashable, due: Callable[[], int], pace: float) -> Leave:
-        """`due` tells how many passes the request still needs. Returns the way to leave."""
-        passes = [(whose, left()) for whose, left in self._due.values()]
-        own = [left for whose, left in passes if whose is caller]
-        everybody = Backlog(len(passes), 0, sum(left for _, left in passes))
-        callers = len({caller, *(whose for whose, _ in passes)})
-        if is_refused(Backlog(1, 0, due()), Backlog(len(own), 0, sum(own)), everybody, callers, self._limits, pace):
-            raise DragomanError("overloaded", "Too many requests wait for maps or word links. Try again shortly.")
-        self._due[place := object()] = caller, due
-        return lambda: self._due.pop(place)
+    @contextmanager
+    def join(self, caller: int, tasks_left: Callable[[], int], throughput: float) -> Iterator[None]:
+        """Hold a place in the queue during the block, or raise 503 if there is none."""
+        waiting = [(owner, count()) for owner, count in self._waiting.values()]
+        own_tasks = [count for owner, count in waiting if owner == caller]
+        own = Backlog(len(own_tasks), work=sum(own_tasks))
+        total = Backlog(len(waiting), work=sum(count for _, count in waiting))
+        callers = len({caller, *(owner for owner, _ in waiting)})
+        if is_refused(Backlog(1, work=tasks_left()), own, total, callers, self._limits, throughput):
+            message = "Too many requests are waiting for attention maps or word links. Try again shortly."
+            raise DragomanError("overloaded", message)
+        self._waiting[place := object()] = caller, tasks_left
+        try:
+            yield
+        finally:
+            del self._waiting[place]

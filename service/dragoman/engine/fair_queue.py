@@ -1,77 +1,81 @@
-"""Whose sentence is next: rule 1 of the batcher."""
+"""Choose the job whose sentence runs next. This is rule 1 of the scheduler."""
 
 from collections import Counter, OrderedDict
 from collections.abc import Hashable, Iterator
 from typing import Generic, TypeVar
 
 J = TypeVar("J", bound=Hashable)
-CREDIT = 8  # turns that newcomers may take ahead of the eldest job, before it gets every other one
+MAX_TURNS_OWED = 8  # that new jobs may take ahead of the oldest job, before it gets every other turn
 
 
-class _Line(Generic[J]):
-    """One caller's jobs. Ordered sets, so that any job can leave in constant time."""
+class _CallerQueue(Generic[J]):
+    """One caller's jobs. They are kept in ordered sets, so that any job can leave in constant time."""
 
     def __init__(self) -> None:
         self.by_age: OrderedDict[J, None] = OrderedDict()
-        self.newcomers: OrderedDict[J, None] = OrderedDict()  # with nothing running
-        self.regulars: OrderedDict[J, None] = OrderedDict()
-        self.owed_to_eldest = 0  # turns
+        self.idle: OrderedDict[J, None] = OrderedDict()  # the jobs with no sentence running
+        self.running: OrderedDict[J, None] = OrderedDict()
+        self.turns_owed = 0  # to the oldest job
 
 
-class Turns(Generic[J]):
-    """The jobs that have sentences to admit, by caller."""
+class FairQueue(Generic[J]):
+    """The jobs that have waiting sentences, ordered so that callers, and then their jobs, take turns."""
 
     def __init__(self) -> None:
-        self.rows: Counter[Hashable] = Counter()  # that each caller has running
-        self.tokens: Counter[Hashable] = Counter()  # that each has waiting
-        self.work: Counter[Hashable] = Counter()
-        self._lines: OrderedDict[Hashable, _Line[J]] = OrderedDict()
+        self.running_rows: Counter[int] = Counter()  # these three are by caller, and the scheduler keeps them
+        self.waiting_tokens: Counter[int] = Counter()
+        self.waiting_work: Counter[int] = Counter()
+        self._queues: OrderedDict[int, _CallerQueue[J]] = OrderedDict()
 
     def __iter__(self) -> Iterator[J]:
-        return (job for line in self._lines.values() for job in line.by_age)
+        return (job for queue in self._queues.values() for job in queue.by_age)
 
     def __len__(self) -> int:
-        return sum(len(line.by_age) for line in list(self._lines.values()))
+        return sum(len(queue.by_age) for queue in list(self._queues.values()))
 
-    def length(self, caller: Hashable) -> int:
-        return len(self._lines[caller].by_age) if caller in self._lines else 0
+    def count_jobs(self, caller: int) -> int:
+        return len(self._queues[caller].by_age) if caller in self._queues else 0
 
-    def callers_with(self, caller: Hashable) -> int:
-        return len(self._lines) + (caller not in self._lines)
+    def count_callers(self, including: int) -> int:
+        return len(self._queues) if including in self._queues else len(self._queues) + 1
 
-    def holds(self, caller: Hashable, job: J) -> bool:
-        return caller in self._lines and job in self._lines[caller].by_age
+    def holds(self, caller: int, job: J) -> bool:
+        return caller in self._queues and job in self._queues[caller].by_age
 
-    def is_crowded(self, caller: Hashable) -> bool:
-        line = self._lines[caller]
-        return bool(line.newcomers) and line.owed_to_eldest > CREDIT
+    def is_crowded(self, caller: int) -> bool:
+        """Tell whether this caller's new jobs keep coming so fast that they would starve its oldest job."""
+        queue = self._queues[caller]
+        return bool(queue.idle) and queue.turns_owed > MAX_TURNS_OWED
 
-    def next(self) -> J:
-        line = self._lines[caller := min(self._lines, key=self.rows.__getitem__)]
-        is_eldests = self.is_crowded(caller) or (line.owed_to_eldest and not line.newcomers)
-        return next(iter(line.by_age if is_eldests else line.newcomers or line.regulars))
+    def peek(self) -> J:
+        """Return the job whose turn it is."""
+        queue = self._queues[caller := min(self._queues, key=self.running_rows.__getitem__)]
+        if self.is_crowded(caller) or (queue.turns_owed and not queue.idle):
+            return next(iter(queue.by_age))
+        return next(iter(queue.idle or queue.running))
 
-    def add(self, caller: Hashable, job: J, *, is_running: bool, is_eldest: bool = False) -> None:
-        """At the end of its caller's line, even if it was in it."""
-        line = self._lines.get(caller) or self._lines.setdefault(caller, _Line())
-        line.by_age[job] = None
-        if is_eldest:
-            line.by_age.move_to_end(job, last=False)
-        for part in (line.newcomers, line.regulars):
-            part.pop(job, None)
-        (line.regulars if is_running else line.newcomers)[job] = None
+    def add(self, caller: int, job: J, *, is_running: bool, is_oldest: bool = False) -> None:
+        """Put a job at the end of its caller's queue, or move it there."""
+        queue = self._queues.get(caller) or self._queues.setdefault(caller, _CallerQueue())
+        queue.by_age[job] = None
+        if is_oldest:
+            queue.by_age.move_to_end(job, last=False)
+        for jobs in (queue.idle, queue.running):
+            jobs.pop(job, None)
+        (queue.running if is_running else queue.idle)[job] = None
 
-    def remove(self, caller: Hashable, job: J) -> None:
-        line = self._lines[caller]
-        if job is next(iter(line.by_age)):
-            line.owed_to_eldest = 0
-        for part in (line.by_age, line.newcomers, line.regulars):
-            part.pop(job, None)
-        if not line.by_age:
-            del self._lines[caller]
+    def remove(self, caller: int, job: J) -> None:
+        queue = self._queues[caller]
+        if job is next(iter(queue.by_age)):
+            queue.turns_owed = 0
+        for jobs in (queue.by_age, queue.idle, queue.running):
+            jobs.pop(job, None)
+        if not queue.by_age:
+            del self._queues[caller]
 
-    def note_turn(self, caller: Hashable, job: J) -> None:
-        """Of callers with equal rows, the one who has waited longest is next."""
-        self._lines.move_to_end(caller)
-        line = self._lines[caller]
-        line.owed_to_eldest = max(0, line.owed_to_eldest + (-1 if job is next(iter(line.by_age)) else 1))
+    def record_turn(self, caller: int, job: J) -> None:
+        """Note that a job had its turn. Among callers with equal rows, the one who has waited longest goes next."""
+        self._queues.move_to_end(caller)
+        queue = self._queues[caller]
+        is_oldest = job is next(iter(queue.by_age))
+        queue.turns_owed = max(0, queue.turns_owed - 1) if is_oldest else queue.turns_owed + 1

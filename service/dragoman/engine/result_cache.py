@@ -1,4 +1,4 @@
-"""One model's finished sentences, kept so that they need not be translated again. The least recently used go first."""
+"""Remember one model's finished sentences, so that they need not be decoded again."""
 
 from array import array
 from collections import OrderedDict
@@ -6,22 +6,23 @@ from collections.abc import Sequence
 
 from dragoman_model.decoding.interface import Hypothesis, Sentence
 
-TOKENS_PER_ENTRY = 512  # a longer sentence counts as several, so that the size also bounds the bytes
+TOKENS_PER_ENTRY = 512  # a longer sentence counts as several entries, so that the size also bounds the bytes
 
-Stored = tuple[tuple[Sequence[int], float, bool], ...]
-
-
-def key_of(sentence: Sentence) -> bytes:
-    """All that a model's result depends on. The languages are in the source, as its prefix or tag."""
-    return (
-        array("i", [sentence.beam_size, sentence.cap, *sentence.source]).tobytes() + b"\0" + sentence.direction.encode()
-    )
+PackedHypotheses = tuple[tuple[Sequence[int], float, bool], ...]
 
 
-class TranslationCache:
+def cache_key(sentence: Sentence) -> bytes:
+    """Return all that a model's result depends on. Some families do not name the target language in the source."""
+    numbers = array("i", [sentence.beam_size, sentence.cap, *sentence.source])
+    return sentence.direction.encode() + b"\0" + numbers.tobytes()
+
+
+class ResultCache:
+    """A cache of hypotheses that drops the least recently used when it is full."""
+
     def __init__(self, size: int) -> None:
-        self._size = self._room = size
-        self._entries: OrderedDict[bytes, Stored] = OrderedDict()
+        self._size = self._free = size
+        self._entries: OrderedDict[bytes, PackedHypotheses] = OrderedDict()
 
     def get(self, key: bytes) -> list[Hypothesis] | None:
         if key not in self._entries:
@@ -31,14 +32,14 @@ class TranslationCache:
 
     def put(self, key: bytes, hypotheses: list[Hypothesis]) -> None:
         # An array takes 4 bytes a token, where a list of Python's integers takes 40.
-        stored = tuple((array("i", each.tokens), each.log_probability, each.capped) for each in hypotheses)
-        if key in self._entries or _weight(key, stored) > self._size:
+        packed = tuple((array("i", beam.tokens), beam.log_probability, beam.capped) for beam in hypotheses)
+        if key in self._entries or _count_entries(key, packed) > self._size:
             return
-        self._entries[key] = stored
-        self._room -= _weight(key, stored)
-        while self._room < 0:
-            self._room += _weight(*self._entries.popitem(last=False))
+        self._entries[key] = packed
+        self._free -= _count_entries(key, packed)
+        while self._free < 0:
+            self._free += _count_entries(*self._entries.popitem(last=False))
 
 
-def _weight(key: bytes, stored: Stored) -> int:
-    return 1 + (len(key) // 4 + sum(len(tokens) for tokens, _, _ in stored)) // TOKENS_PER_ENTRY
+def _count_entries(key: bytes, packed: PackedHypotheses) -> int:
+    return 1 + (len(key) // 4 + sum(len(tokens) for tokens, _, _ in packed)) // TOKENS_PER_ENTRY

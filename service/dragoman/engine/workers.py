@@ -1,13 +1,10 @@
-"""The worker threads. Each gives every model a turn: release, admit, step. No lock is held during any of those.
-
-A worker with nothing of its own helps one that has, and sleeps if none needs help.
-"""
+"""The worker threads, which step each model's backend as its scheduler plans, and the watchdog that guards them."""
 
 import logging
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from contextvars import copy_context
@@ -17,18 +14,20 @@ from typing import Any, TypeVar
 
 import torch
 
-from dragoman.engine.admission import Backlog, Pace, QueueLimits
-from dragoman.engine.scheduler import Answer, Batcher, Job, Policy
-from dragoman.engine.watchdog import Watchdog
-from dragoman.errors import DragomanError, draining
+from dragoman.engine.admission import Backlog, QueueLimits, ThroughputMeter
+from dragoman.engine.messages import Job, JobFailed, Listener, SentenceDecoded
+from dragoman.engine.scheduler import JobState, Policy, Result, Scheduler
+from dragoman.errors import DragomanError, ErrorCode, draining
 from dragoman_model.backends.device import is_lost, is_out_of_memory
 from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Sentence
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-MAX_HELPERS = 3  # for one step: the parts of a small product would be too small for more
-DRAINING_SECONDS = 0.01  # between two looks at a model that is to leave
+Failure = tuple[ErrorCode, str]
+MAX_HELPERS = 3  # for one step: with more, each one's part of a matrix product would be too small
+UNLOAD_POLL_SECONDS = 0.01
+STUCK_SECONDS, WATCHDOG_TICKS = 120.0, 24  # a step that takes this long is stuck; the watchdog looks so often in it
 CPU = torch.device("cpu")
 
 
@@ -40,6 +39,8 @@ class ModelBackends:
 
 
 class Engine:
+    """Decode the jobs of all callers on worker threads. One lock guards the schedulers, and no step holds it."""
+
     def __init__(
         self,
         models: Mapping[str, ModelBackends],
@@ -51,271 +52,280 @@ class Engine:
         workers = workers or len(next(iter(models.values())).backends)
         self._device = device
         self._models = {name: model for name, model in models.items() if model.backends}  # least recently used first
-        self.batchers = {name: Batcher(model.capacity, workers, limits, model.policy) for name, model in models.items()}
-        for name, batcher in self.batchers.items():
-            batcher.admitting = name in self._models
-        self._wanted: dict[str, None] = {}  # not loaded, in the order in which sentences came for them
-        self._chores: deque[tuple[Callable[[], None], Future[Any]]] = deque()
-        self._running_chore: Future[Any] | None = None
-        self.chore_pace = Pace()
+        self.schedulers = {name: Scheduler(one.capacity, workers, limits, one.policy) for name, one in models.items()}
+        for name, scheduler in self.schedulers.items():
+            scheduler.admitting = name in self._models
+        self._jobs: dict[int, tuple[str, JobState]] = {}  # each open job and its model, by id
+        self._wanted: dict[str, None] = {}  # the unloaded models, in the order in which sentences came for them
+        self._background_tasks: deque[tuple[Callable[[], None], Future[Any]]] = deque()
+        self._running_task: Future[Any] | None = None
+        self.background_throughput = ThroughputMeter()
         self._helpers: Counter[Helpable] = Counter()
-        lock = threading.RLock()
-        self._changed, self._demand = threading.Condition(lock), threading.Condition(lock)
-        self._stopped: DragomanError | None = None
-        self._watchdog = Watchdog(workers, self._give_up)
+        self._lock = threading.RLock()
+        self._work_changed, self._model_wanted = threading.Condition(self._lock), threading.Condition(self._lock)
+        self._stop_reason: Failure | None = None
+        self._stopped, self._ticks = threading.Event(), 0
+        self._step_started_at: list[int | None] = [None] * workers  # in the watchdog's ticks
         self._threads = [
             threading.Thread(target=self._work, args=(worker, threads_per_worker), name=f"worker-{worker}", daemon=True)
             for worker in range(workers)
         ]
-        for thread in self._threads:
+        for thread in [*self._threads, threading.Thread(target=self._watch, name="watchdog", daemon=True)]:
             thread.start()
 
     @property
     def healthy(self) -> bool:
-        """False if the GPU is lost, or a worker has died or has been in one round for minutes."""
-        return self._stopped is None or self._stopped.code == "draining"
+        """False if the GPU is lost, or a worker has died or has been in one step for minutes."""
+        return self._stop_reason is None or self._stop_reason[0] == "draining"
 
-    def is_full_for(self, model: str, caller: Hashable, request: Backlog) -> bool:
-        with self._changed:
-            return self.batchers[model].is_full_for(caller, request)
+    def is_full_for(self, model: str, caller: int, request: Backlog) -> bool:
+        with self._lock:
+            return self.schedulers[model].is_full_for(caller, request)
 
-    def submit(self, model: str, job: Job) -> None:
-        with self._changed:
-            self._refuse_if_stopped()
-            answers = self.batchers[model].submit(job)
-            self._note_work(model, job)
-        _deliver(answers)
+    def submit(self, job: Job, listener: Listener) -> None:
+        """Queue a job, or raise 503. Its events go to `listener`, and it stays open until `cancel` is called."""
+        state = JobState(list(job.sentences), job.caller, job.id, listener)
+        with self._lock:
+            self._raise_if_stopped()
+            cached = self.schedulers[job.model].submit(state)
+            self._jobs[job.id] = job.model, state
+            self._announce_work(job.model, state)
+        _deliver(cached)
 
-    def extend(self, model: str, job: Job, sentence: Sentence) -> None:
-        with self._changed:
-            self._refuse_if_stopped()
-            answers = self.batchers[model].extend(job, sentence)
-            self._note_work(model, job)
-        _deliver(answers)
+    def extend(self, job_id: int, sentence: Sentence) -> None:
+        """Add a sentence to an open job. A full queue does not refuse it."""
+        with self._lock:
+            self._raise_if_stopped()
+            model, state = self._jobs[job_id]
+            cached = self.schedulers[model].extend(state, sentence)
+            self._announce_work(model, state)
+        _deliver(cached)
 
-    def cancel(self, model: str, job: Job) -> None:
-        with self._changed:
-            self.batchers[model].cancel(job)
+    def cancel(self, job_id: int) -> None:
+        """Drop whatever is left of an open job, and forget it."""
+        with self._lock:
+            model, state = self._jobs.pop(job_id)
+            self.schedulers[model].cancel(state)
 
-    def run(self, chore: Callable[[], T]) -> Future[T]:
+    def run_in_background(self, task: Callable[[], T]) -> Future[T]:
         """Queue other work for the model's cores, such as attention maps. It runs between two steps."""
         future: Future[T] = Future()
-        with self._changed:
-            self._refuse_if_stopped()
-            self._chores = deque(entry for entry in self._chores if not entry[1].cancelled())
-            # In the caller's context, so that a fault is logged as that request's.
-            self._chores.append((partial(copy_context().run, self._run_chore, chore, future), future))
-            self._rouse()
+        with self._lock:
+            self._raise_if_stopped()
+            self._background_tasks = deque(entry for entry in self._background_tasks if not entry[1].cancelled())
+            # It runs in the caller's context, so that a failure is logged under that request's id.
+            self._background_tasks.append((partial(copy_context().run, self._run_task, task, future), future))
+            self._wake_workers()
         return future
 
     def next_to_load(self) -> str | None:
-        """Blocks until sentences wait for a model that is not loaded. None once the engine has stopped."""
-        with self._changed:
-            while not self._stopped:
-                self._wanted = {name: None for name in self._wanted if self.batchers[name].waiting_sentences}
+        """Block until sentences wait for an unloaded model, and return its name. Return None once stopped."""
+        with self._lock:
+            while not self._stop_reason:
+                self._wanted = {name: None for name in self._wanted if self.schedulers[name].waiting_sentences}
                 if self._wanted:
                     return next(iter(self._wanted))
-                self._demand.wait()
+                self._model_wanted.wait()
         return None
 
     def idle_models(self) -> list[str]:
-        """Those that are loaded and have no work, the least recently used first."""
-        with self._changed:
-            return [name for name in self._models if not self.batchers[name].jobs()]
+        """Return the loaded models that have no work, the least recently used first."""
+        with self._lock:
+            return [name for name in self._models if not self.schedulers[name].jobs()]
 
-    def install(self, name: str, model: ModelBackends) -> None:
-        with self._changed:
+    def add_model(self, name: str, model: ModelBackends) -> None:
+        with self._lock:
             self._models[name] = model
-            self.batchers[name].policy, self.batchers[name].admitting = model.policy, True
+            self.schedulers[name].policy, self.schedulers[name].admitting = model.policy, True
             self._wanted.pop(name, None)
-            self._rouse()
+            self._wake_workers()
 
-    def remove(self, name: str) -> None:
-        """Blocks until the model's running sentences have ended. Those that wait go on waiting, for its return."""
-        batcher = self.batchers[name]
-        with self._changed:
-            batcher.admitting = False
-            while any(lane.seats or lane.leaving for lane in batcher.lanes) and not self._stopped:
-                self._demand.wait(DRAINING_SECONDS)
-            self._rouse()
+    def remove_model(self, name: str) -> None:
+        """Unload a model once its running sentences have ended. Its queued sentences wait for its return."""
+        scheduler = self.schedulers[name]
+        with self._lock:
+            scheduler.admitting = False
+            while any(batch.running or batch.cancelled for batch in scheduler.batches) and not self._stop_reason:
+                self._model_wanted.wait(UNLOAD_POLL_SECONDS)
+            self._wake_workers()
             del self._models[name]
             self._wanted[name] = None
 
-    def fail(self, name: str, error: DragomanError) -> None:
-        with self._changed:
-            _fail(self.batchers[name], self.batchers[name].jobs(), error)
+    def fail_jobs(self, model: str, failure: Failure, worker: int | None = None) -> None:
+        """Fail a model's jobs: those that run on one worker, or all of them."""
+        scheduler = self.schedulers[model]
+        with self._lock:
+            for job in scheduler.jobs(None if worker is None else scheduler.batches[worker]):
+                scheduler.cancel(job)
+                job.listener(JobFailed(job.id, *failure))
 
-    def close(self, patience: float = 120) -> None:
-        """Fail whatever is unfinished, and give the workers so many seconds to end their rounds."""
-        self._stop(draining())
-        deadline = time.monotonic() + patience * self.healthy
+    def close(self, timeout: float = 120) -> None:
+        """Fail whatever is unfinished, and wait up to `timeout` seconds for the workers to end their steps."""
+        self._stop(("draining", draining().message))
+        deadline = time.monotonic() + (timeout if self.healthy else 0)
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
 
-    def _give_up(self) -> None:
-        logger.critical("A worker is stuck, so /health now fails.")
-        self._stop(DragomanError("engine_fault", "A worker is stuck. Restart the server."))
-
-    def _note_work(self, model: str, job: Job) -> None:
+    def _announce_work(self, model: str, job: JobState) -> None:
         if job.admitted == len(job.sentences):
             return
         if model in self._models:
-            self._models[model] = self._models.pop(model)
-            self._rouse()
+            self._models[model] = self._models.pop(model)  # it is now the most recently used
+            self._wake_workers()
         else:
             self._wanted[model] = None
-            self._demand.notify()
+            self._model_wanted.notify()
 
-    def _refuse_if_stopped(self) -> None:
-        if self._stopped:
-            raise self._stopped.reworded(self._stopped.message)
+    def _raise_if_stopped(self) -> None:
+        if self._stop_reason:
+            raise DragomanError(*self._stop_reason)
 
-    def _stop(self, reason: DragomanError) -> None:
-        with self._changed:
-            self._stopped = self._stopped or reason
-            self._watchdog.close()
-            for batcher in self.batchers.values():
-                _fail(batcher, batcher.jobs(), reason)
-            for future in filter(None, [self._running_chore, *(future for _, future in self._chores)]):
+    def _stop(self, reason: Failure) -> None:
+        with self._lock:
+            self._stop_reason = self._stop_reason or reason
+            self._stopped.set()
+            for model in self.schedulers:
+                self.fail_jobs(model, reason)
+            for future in filter(None, [self._running_task, *(future for _, future in self._background_tasks)]):
                 with suppress(InvalidStateError):  # it was cancelled, or has just ended
-                    future.set_exception(reason)
-            self._chores.clear()
-            self._demand.notify()
-            self._rouse()
+                    future.set_exception(DragomanError(*reason))
+            self._background_tasks.clear()
+            self._model_wanted.notify()
+            self._wake_workers()
 
-    def _rouse(self) -> None:
+    def _wake_workers(self) -> None:
         """Make every worker that sleeps or helps look for work again."""
         for backend in self._helpers:
             backend.dismiss()
-        self._changed.notify_all()
+        self._work_changed.notify_all()
+
+    def _watch(self) -> None:
+        """Stop the engine if a worker is stuck. Ticks are counted, not seconds, so a suspended process is not stuck."""
+        while not self._stopped.wait(STUCK_SECONDS / WATCHDOG_TICKS):
+            self._ticks += 1
+            if any(tick is not None and self._ticks - tick > WATCHDOG_TICKS for tick in self._step_started_at):
+                logger.critical("A worker is stuck, so /health now fails.")
+                self._stop(("engine_fault", "A worker is stuck. Restart the server."))
 
     def _work(self, worker: int, threads: int) -> None:
         try:
             torch.set_num_threads(threads)
-            self._take_turns(worker)
+            self._run_until_stopped(worker)
         except BaseException:
             logger.exception("A worker died.")
-            self._stop(DragomanError("engine_fault", "A worker died. Restart the server; its log has the cause."))
+            self._stop(("engine_fault", "A worker died. Restart the server; its log has the cause."))
 
-    def _take_turns(self, worker: int) -> None:
-        does_chores = worker == len(self._threads) - 1  # only one does, so the others never pause
-        chores_resume = 0.0
+    def _run_until_stopped(self, worker: int) -> None:
+        runs_tasks = worker == len(self._threads) - 1  # only one worker does, so that the others never pause
+        next_task_at = 0.0
         while True:
-            with self._changed:
-                self._watchdog.note_idle(worker)
+            with self._lock:
+                self._step_started_at[worker] = None
                 self._dismiss_idle_helpers(worker)
-                while not (self._stopped or self._models_with_work(worker) or (does_chores and self._chores)):
+                while not (
+                    self._stop_reason or self._models_with_work(worker) or (runs_tasks and self._background_tasks)
+                ):
                     self._help_or_sleep()
-                if self._stopped:
+                if self._stop_reason:
                     return
-                self._watchdog.note_round(worker)
-                now = time.monotonic()
-                models = self._models_with_work(worker)
-                chore_is_due = does_chores and self._chores and (not models or now >= chores_resume)
-                chore = None
-                if chore_is_due:
-                    chore, self._running_chore = self._chores.popleft()
-            if chore:
+                self._step_started_at[worker] = self._ticks
+                models, started, task = self._models_with_work(worker), time.monotonic(), None
+                if runs_tasks and self._background_tasks and (not models or started >= next_task_at):
+                    task, self._running_task = self._background_tasks.popleft()
+            if task:
                 self._set_paused(worker, paused=True)
-                chore()
-                self._running_chore = None
-                self.chore_pace.note(1, time.monotonic(), is_behind=bool(self._chores))
+                task()
+                self._running_task, ended = None, time.monotonic()
+                self.background_throughput.record(1, ended, has_backlog=bool(self._background_tasks))
                 self._set_paused(worker, paused=False)
-                chores_resume = 2 * time.monotonic() - now  # decoding gets as much time as the chore took
+                next_task_at = ended + (ended - started)  # decoding gets as much time as the task took
             for model in models:
-                self._run_round(model, worker)
+                self._step(model, worker)
+
+    def _step(self, model: str, worker: int) -> None:
+        """Schedule, run and deliver one step of one model: a token for every sentence in this worker's batch."""
+        scheduler = self.schedulers[model]
+        batch = scheduler.batches[worker]
+        with self._lock:
+            if model not in self._models:  # it has just been unloaded
+                return
+            backend, plan = self._models[model].backends[worker], scheduler.plan(batch)
+        _deliver(plan.results)
+        for ticket in plan.release:
+            backend.release(ticket)
+        try:
+            backend.admit(plan.admit)
+            ended = backend.step()
+        except Exception as error:
+            self.fail_jobs(model, self._diagnose(error), worker)
+            return
+        with self._lock:
+            scheduler.record_step(batch, plan, ended, time.monotonic())
+            results = scheduler.finish(batch, ended)
+        _deliver(results)
 
     def _set_paused(self, worker: int, *, paused: bool) -> None:
-        """So that the others neither leave new sentences to this worker's lanes, nor wait to help with them."""
-        with self._changed:
-            for batcher in self.batchers.values():
-                batcher.lanes[worker].paused = paused
-            self._rouse()
+        """Tell the other workers, so that they neither leave new sentences to this one nor wait to help it."""
+        with self._lock:
+            for scheduler in self.schedulers.values():
+                scheduler.batches[worker].paused = paused
+            self._wake_workers()
 
     def _help_or_sleep(self) -> None:
-        """Either lets go of the lock meanwhile."""
+        """Help a busy worker with its matrix products, or sleep until there is work. Releases the lock meanwhile."""
         busy = [
             backend
             for name, model in self._models.items()
-            for backend, lane in zip(model.backends, self.batchers[name].lanes, strict=True)
-            if lane.seats and not lane.paused and isinstance(backend, Helpable) and self._helpers[backend] < MAX_HELPERS
+            for backend, batch in zip(model.backends, self.schedulers[name].batches, strict=True)
+            if batch.running and not batch.paused and isinstance(backend, Helpable)
+            if self._helpers[backend] < MAX_HELPERS
         ]
         if not busy:
-            self._changed.wait()
+            self._work_changed.wait()
             return
         backend = min(busy, key=self._helpers.__getitem__)
-        shift = backend.recruit()  # under the lock, so that no dismissal is missed
+        help_until_dismissed = backend.recruit()  # under the lock, so that no dismissal is missed
         self._helpers[backend] += 1
-        self._changed.release()
+        self._lock.release()
         try:
-            shift()
+            help_until_dismissed()
         finally:
-            self._changed.acquire()
+            self._lock.acquire()
             self._helpers -= Counter([backend])
 
     def _dismiss_idle_helpers(self, worker: int) -> None:
         for name, model in self._models.items():
             backend = model.backends[worker]
-            if isinstance(backend, Helpable) and not self.batchers[name].lanes[worker].seats:
+            if isinstance(backend, Helpable) and not self.schedulers[name].batches[worker].running:
                 backend.dismiss()
 
     def _models_with_work(self, worker: int) -> list[str]:
-        return [name for name in self._models if (batcher := self.batchers[name]).has_work(batcher.lanes[worker])]
+        return [name for name in self._models if self.schedulers[name].has_work(self.schedulers[name].batches[worker])]
 
-    def _run_round(self, model: str, worker: int) -> None:
-        batcher = self.batchers[model]
-        lane = batcher.lanes[worker]
-        with self._changed:
-            if model not in self._models:  # it has left since the turns were given out
-                return
-            backend, plan = self._models[model].backends[worker], batcher.plan(lane)
-        _deliver(plan.answers)
-        for ticket in plan.release:
-            backend.release(ticket)
-        try:
-            backend.admit(plan.admit)
-            results = backend.step()
-        except Exception as error:
-            failure = self._explain(error)
-            with self._changed:
-                _fail(batcher, batcher.jobs(lane), failure)
-            return
-        with self._changed:
-            batcher.note_round(lane, plan, results, time.monotonic())
-            answers = batcher.finish(lane, results)
-        _deliver(answers)
-
-    def _run_chore(self, chore: Callable[[], T], future: Future[T]) -> None:
+    def _run_task(self, task: Callable[[], T], future: Future[T]) -> None:
         if future.done():
             return
         with suppress(InvalidStateError):  # meanwhile it was cancelled, or the engine stopped
             try:
-                result = chore()
+                result = task()
             except Exception as error:
-                future.set_exception(self._explain(error))
+                future.set_exception(DragomanError(*self._diagnose(error)))
             else:
                 future.set_result(result)
 
-    def _explain(self, error: Exception) -> DragomanError:
-        """What to tell the callers. If only a restart can cure the error, the engine stops too."""
+    def _diagnose(self, error: Exception) -> Failure:
+        """Log a model's exception, and return what to tell its callers. Stop the engine if only a restart can help."""
         logger.error("The model failed.", exc_info=error)
         if is_lost(self._device):
             logger.critical("%s is lost to this process, so /health now fails.", self._device)
-            lost = DragomanError("engine_fault", "The GPU is lost. Restart the server; its log has the cause.")
+            lost: Failure = "engine_fault", "The GPU is lost. Restart the server; its log has the cause."
             self._stop(lost)
             return lost
         if is_out_of_memory(error):
-            message = "The server ran out of memory. Try again shortly, or send less at once."
-            return DragomanError("out_of_memory", message)
-        return DragomanError("engine_fault", "The model failed on this request. The server's log has the cause.")
+            return "out_of_memory", "The server ran out of memory. Try again shortly, or send less at once."
+        return "engine_fault", "The model failed on this request. The server's log has the cause."
 
 
-def _deliver(answers: Iterable[Answer]) -> None:
-    for job, number, hypotheses in answers:
-        job.on_result(number, hypotheses)
-
-
-def _fail(batcher: Batcher, jobs: Iterable[Job], error: DragomanError) -> None:
-    for job in jobs:
-        batcher.cancel(job)
-        job.on_failure(error)
+def _deliver(results: Iterable[Result]) -> None:
+    for job, position, hypotheses in results:
+        job.listener(SentenceDecoded(job.id, position, hypotheses))

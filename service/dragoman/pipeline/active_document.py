@@ -1,129 +1,139 @@
-"""Documents in flight."""
+"""The steps of a request that are particular to documents. All their passages are queued at once, as a list is."""
 
 import asyncio
 import base64
-import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
 
+from dragoman import schemas
 from dragoman.catalog.routing import Route
-from dragoman.engine.workers import Engine
+from dragoman.formats.base import NO_HINTS, Document, Hints
+from dragoman.formats.names import FORMATS, require_format, translated_name
 from dragoman.formats.projection import WordLink
-from dragoman.pipeline.active_request import Run
+from dragoman.formats.registry import open_file, open_texts
+from dragoman.pipeline import limits
+from dragoman.pipeline.active_request import ActiveRequest
+from dragoman.pipeline.active_text import ActiveTexts, ModelsByRoute
 from dragoman.pipeline.align import align
-from dragoman.pipeline.executor import Preparer
-from dragoman.schemas import (
-    Delta,
-    Progress,
-    TranslatedFile,
-    TranslationReply,
-    TranslationRequest,
-    TranslationWarning,
-)
-from dragoman.translation.document_task import DocumentTask
+from dragoman.pipeline.executor import TextExecutor
+from dragoman.settings import Settings
+from dragoman.text.glossary import Glossary
+from dragoman.text.warnings import WarningCode
+from dragoman.translation.document_task import DocumentTask, document_text
 
 PROGRESS_SECONDS = 0.25
+UNPACKING_FACTOR = 20  # about how many times larger a file can be once unpacked, to estimate the cost of parsing it
 
 
-class DocumentRun(Run):
-    """For texts with markup. Each is final only when it is whole, and so has one delta."""
+class ActiveDocuments(ActiveTexts):
+    """The content of a request whose texts have markup. Each is final only when it is whole, so it has one delta."""
 
-    def __init__(
-        self,
-        documents: list[DocumentTask],
-        request: TranslationRequest,
-        engine: Engine,
-        loop: asyncio.AbstractEventLoop,
-        preparer: Preparer,
-    ) -> None:
-        super().__init__([draft for each in documents for draft in each.text_tasks], engine, loop, aligned=True)
-        self.documents, self._request, self._preparer = documents, request, preparer
-        self.links_due = sum(len(each.to_align) for each in documents)
-        self._total = self._open_questions + self.links_due
-        self._written = 0  # documents
+    def __init__(self, request: schemas.TranslationRequest, settings: Settings, hints: Hints = NO_HINTS) -> None:
+        super().__init__(request)
+        self.texts = [""] * len(request.texts)  # markup does not count as text, so the parser checks their length
+        self._options = limits.document_options(settings, request, hints)
+        self._parsed: list[Document] = []
+        self._documents: list[DocumentTask] = []
 
-    @property
-    def routes(self) -> list[Route]:
-        return [document.route for document in self.documents]
+    async def parse(self, executor: TextExecutor) -> None:
+        sources = self.request.texts
+        self._parsed = [*await executor.run(partial(open_texts, sources, self.request.format, self._options), sources)]
+        self.texts = list(map(document_text, self._parsed))
 
-    async def deltas(self, patience: float = math.inf) -> AsyncIterator[Delta | None]:
-        told = 0
-        async for delta in super().deltas(patience):
-            if delta is None:
-                yield None
-            while told < self._written:
-                yield self._delta(told)
-                told += 1
-        for index in range(told, len(self.documents)):
-            yield self._delta(index)
+    def preprocess(self, routes: list[Route], models: ModelsByRoute, glossaries: Mapping[Route, Glossary]) -> None:
+        request = self.request.model_copy(update={"alternatives": 0})
+        for parsed, route in zip(self._parsed, routes, strict=True):
+            self._documents.append(DocumentTask(parsed, route, models[route], request, glossaries[route]))
+        self.tasks = [task for document in self._documents for task in document.text_tasks]
 
-    async def progress(self) -> AsyncIterator[Progress]:
-        """A few times a second, changed or not. A step is a sentence's translation, or its links."""
-        due = 0.0
-        yield Progress(done=0, total=self._total)
-        async for _ in super().deltas(PROGRESS_SECONDS):
-            if (now := self._loop.time()) >= due:
-                due = now + PROGRESS_SECONDS / 2
-                yield Progress(done=self._total - self._open_questions - self.links_due, total=self._total)
-        yield Progress(done=self._total, total=self._total)
+    def count_sentences_to_align(self) -> int:
+        return sum(len(document.to_align) for document in self._documents)
 
-    def reply(self) -> TranslationReply:
-        translations = list(map(DocumentTask.translation, self.documents, self._request.texts))
-        for translation in translations if self._request.alternatives else ():
-            translation.alternatives = []
-        return TranslationReply(translations=translations)
+    async def postprocess(self, active: ActiveRequest, executor: TextExecutor) -> None:
+        """Align the sentences that have markup among their words, as they are translated, and write each document."""
+        active.receive_results(self.tasks)
+        if active.context.on_progress:
+            _report_progress(active, active.context.on_progress)
+        for index, document in enumerate(self._documents):
+            for task, number in document.to_align:
+                await active.wait_for(task)
+                for link in await align([task.alignment_unit(number)], task.pair_models, active.engine):
+                    document.links.setdefault(task, []).append(WordLink(link.source, link.target, link.weight))
+                active.links_left -= 1
+            for task in document.text_tasks:
+                await active.wait_for(task)
+            await executor.run(document.write, [task.text for task in document.text_tasks], is_accepted=True)
+            if active.context.on_delta:
+                text = document.result if isinstance(document.result, str) else self.request.texts[index]
+                active.context.on_delta(schemas.Delta(index=index, text=text))
 
-    def _warning_codes(self) -> list[str]:
-        return [code for document in self.documents for code in document.warning_codes()]
+    def warning_codes(self) -> list[WarningCode]:
+        return [code for document in self._documents for code in document.warning_codes()]
 
-    def _delta(self, index: int) -> Delta:
-        result = self.documents[index].result
-        return Delta(index=index, text=result if isinstance(result, str) else self._request.texts[index])
-
-    async def _conclude(self) -> None:
-        for document in self.documents:
-            for draft, number in document.to_align:
-                await self._until_whole(draft)
-                links = await align([draft.alignment_unit(number)], draft.pair_models, self._engine)
-                document.links.setdefault(draft, []).extend(
-                    WordLink(each.source, each.target, each.weight) for each in links
-                )
-                self.links_due -= 1
-            for draft in document.text_tasks:
-                await self._until_whole(draft)
-            await self._preparer.run(document.write, [draft.text for draft in document.text_tasks], is_accepted=True)
-            self._written += 1
+    def reply(self) -> schemas.TranslationReply:
+        translations = list(map(DocumentTask.translation, self._documents, self.request.texts))
+        if self.request.alternatives:
+            for translation in translations:
+                translation.alternatives = []
+        return schemas.TranslationReply(translations=translations)
 
 
-class FileRun:
-    """One file in flight. Whoever starts it must close it."""
+class FileResult(NamedTuple):
+    """A translated file. Its content stays as bytes, since only a JSON reply needs it in base64."""
 
-    def __init__(
-        self, run: DocumentRun, original: bytes, encode: Callable[[str], bytes], name: str, media_type: str
-    ) -> None:
-        self._document, self._original, self._encode = run.documents[0], original, encode
-        self.name, self.media_type = name, media_type
-        self.progress, self.close = run.progress, run.close
+    filename: str
+    media_type: str
+    content: bytes
+    source: str
+    target: str
+    warnings: list[schemas.TranslationWarning]
 
-    async def finish(self) -> None:
-        try:
-            async for _ in self.progress():
-                pass
-        finally:
-            self.close()
+    def to_reply(self) -> schemas.TranslatedFile:
+        fields = self._asdict() | {"content_base64": base64.b64encode(self.content).decode()}
+        return schemas.TranslatedFile(**{name: fields[name] for name in schemas.TranslatedFile.model_fields})
 
-    def content(self) -> bytes:
-        result = self._document.result
-        return self._original if result is None else self._encode(result) if isinstance(result, str) else result
 
-    def warnings(self) -> list[TranslationWarning]:
-        return list(self._document.located_warnings())
+class ActiveFile(ActiveDocuments):
+    """The content of a request for a file: one document, which comes as bytes and goes back as bytes."""
 
-    def reply(self) -> TranslatedFile:
-        route, content = self._document.route, base64.b64encode(self.content()).decode()
-        return TranslatedFile(
-            filename=self.name,
-            content_base64=content,
-            source=route.source,
-            target=route.target,
-            warnings=self.warnings(),
-        )
+    def __init__(self, upload: schemas.Upload, request: schemas.FileRequest, settings: Settings) -> None:
+        self._upload, self._format = upload, request.format or require_format(upload.filename)
+        fields = {name: value for name, value in request if name != "format"}
+        super().__init__(schemas.TranslationRequest.model_construct(text=[], **fields), settings)
+
+    def check_options(self, settings: Settings) -> None:
+        limits.check_options(settings, self.request, self._format)
+
+    async def parse(self, executor: TextExecutor) -> None:
+        parse = partial(open_file, self._upload.content, self._format, self._options)
+        document, self._encode = await executor.run(parse, [], extra_cost=UNPACKING_FACTOR * len(self._upload.content))
+        self._parsed, self.texts = [document], [document_text(document)]
+
+    def result(self) -> FileResult:
+        [document] = self._documents
+        route, content = document.route, self._upload.content if document.result is None else document.result
+        name = translated_name(self._upload.filename, self._format, route.target)
+        content = self._encode(content) if isinstance(content, str) else content
+        warnings = list(document.located_warnings())
+        return FileResult(name, FORMATS[self._format].media_type, content, route.source, route.target, warnings)
+
+
+def _report_progress(active: ActiveRequest, on_progress: Callable[[schemas.Progress], object]) -> None:
+    """Report progress now, as the request ends, and a few times a second in between, whenever it has changed."""
+    total, reported = active.sentences_left + active.links_left, None
+
+    def report() -> None:
+        nonlocal reported
+        if (done := total - active.sentences_left - active.links_left) != reported:
+            on_progress(schemas.Progress(done=done, total=total))
+            reported = done
+
+    async def keep_reporting() -> None:
+        while True:
+            await asyncio.sleep(PROGRESS_SECONDS)
+            report()
+
+    report()
+    active.cleanup.callback(report)
+    active.cleanup.callback(asyncio.create_task(keep_reporting()).cancel)

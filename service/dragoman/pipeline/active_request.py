@@ -1,174 +1,154 @@
-"""One request in flight: the bridge from the workers' threads to the caller's event loop."""
+"""A request in flight: what it holds, and the bridge from the engine's threads to the caller's event loop."""
 
 import asyncio
-import math
+import itertools
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
-from functools import partial
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field
 
-from dragoman.catalog.routing import Route
-from dragoman.engine.scheduler import Job
+from dragoman.engine.admission import BackgroundQueue
+from dragoman.engine.messages import Event, Job, JobFailed, JobStarted, SentenceDecoded
 from dragoman.engine.workers import Engine
 from dragoman.errors import DragomanError
-from dragoman.pipeline.align import align
 from dragoman.pipeline.metrics import Metrics
 from dragoman.pipeline.rate_limit import Caller
-from dragoman.schemas import Delta, TranslationReply
-from dragoman.translation.strategy import DecodeRequest
+from dragoman.schemas import Delta, Progress
 from dragoman.translation.text_task import TextTask
-from dragoman_model.decoding.interface import Hypothesis, Sentence
+from dragoman_model.decoding.interface import Sentence
 
-Asker = tuple[int, int]  # a text's index, and the number of its segment
-Result = tuple[Asker, list[Hypothesis]]
-Inbox = asyncio.Queue[Result | asyncio.Task[None] | DragomanError]
-BUSY_SECONDS = 0.005  # of work on results, before other requests get the loop
+MAX_BUSY_SECONDS = 0.005  # of work on one request's results, before other requests get the event loop
+_job_ids = itertools.count()
+
+Origin = tuple[int, int]  # where a sentence comes from: the index of its text, and its number in that text
+SentencesByModel = dict[str, dict[Origin, Sentence]]
 
 
-class Run:
-    """Made on any thread, then submitted and read on `loop`. Whoever submits it must close it."""
+@dataclass
+class RequestContext:
+    """Who sent a request and when, and how they want to hear of it. The callbacks run on the event loop."""
 
-    def __init__(
-        self, drafts: list[TextTask], engine: Engine, loop: asyncio.AbstractEventLoop, *, aligned: bool
-    ) -> None:
-        self.text_tasks, self._aligned, self._engine, self._loop = drafts, aligned, engine, loop
-        self._inbox: Inbox = asyncio.Queue()
-        self._answered = asyncio.Event()
-        self._caller: Caller | None = None
-        self._cleanups: list[Callable[[], object]] = []
-        asked: dict[str, tuple[list[Asker], list[Sentence]]] = {}
-        for index, draft in enumerate(drafts):
-            for number, (model, sentence) in draft.first_requests():
-                askers, sentences = asked.setdefault(model, ([], []))
-                askers.append((index, number))
-                sentences.append(sentence)
-        self._open_questions = sum(len(askers) for askers, _ in asked.values())
-        self.links_due = sum(len(draft.segments) for draft in drafts) * aligned  # sentences
-        self._first_jobs = {model: self._job(*questions) for model, questions in asked.items()}
-        # Later questions have a job of their own, so that a sentence's second try does not wait for a whole document.
-        self._later_jobs: dict[str, tuple[list[Asker], Job]] = {}
+    caller: Caller
+    started: float = field(default_factory=time.monotonic)
+    on_accepted: list[Callable[[], object]] = field(default_factory=list)  # after which it is never refused
+    on_delta: Callable[[Delta], object] | None = None
+    on_progress: Callable[[Progress], object] | None = None
 
-    @property
-    def routes(self) -> list[Route]:
-        """One for each text."""
-        return [draft.route for draft in self.text_tasks]
 
-    def submit(
-        self,
-        caller: Caller,
-        deadline: float,
-        on_deadline: DragomanError,
-        on_close: Callable[[], object],
-        metrics: Metrics,
-    ) -> None:
-        """`on_close` is called even if the run is refused."""
-        self._caller, self._metrics, self._cleanups = caller, metrics, [on_close]
+@asynccontextmanager
+async def time_limit(seconds: float, started: float) -> AsyncIterator[None]:
+    """Cancel the block, and raise 504, once `seconds` have passed since the request `started`."""
+    try:
+        async with asyncio.timeout(started + seconds - time.monotonic()):
+            yield
+    except TimeoutError:
+        message = f"The request took more than {seconds:g} s. Send less at once, or raise --timeout."
+        raise DragomanError("timeout", message) from None
+
+
+def first_sentences(tasks: Sequence[TextTask]) -> SentencesByModel:
+    """Start every task, and collect the sentences that each model must decode first."""
+    sentences: SentencesByModel = {}
+    for index, task in enumerate(tasks):
+        for number, (model, sentence) in task.first_requests():
+            sentences.setdefault(model, {})[index, number] = sentence
+    return sentences
+
+
+class ActiveRequest:
+    """What one request holds while it runs. All of it is put on `cleanup`, which frees it however the request ends."""
+
+    def __init__(self, context: RequestContext, engine: Engine, metrics: Metrics, cleanup: ExitStack) -> None:
+        self.context, self.engine, self.cleanup, self._metrics = context, engine, cleanup, metrics
+        self.sentences_left = self.links_left = 0  # the sentences still to be translated, and to be aligned
+        self._until_accepted = cleanup.enter_context(ExitStack())
+        self._origins: dict[int, list[Origin]] = {}  # of each job's sentences, by the job's id
+        self._follow_up_jobs: dict[str, int] = {}  # by model
+        self._inbox: asyncio.Queue[SentenceDecoded | JobFailed] = asyncio.Queue()
+        self._task_ended = asyncio.Event()
+        self._error: Exception | None = None
+
+    def charge(self, characters: int) -> None:
+        """Count the request against its caller's rate limits, or raise 429. A later refusal takes the charge back."""
+        self._until_accepted.enter_context(self.context.caller.charged(characters))
+
+    def join(self, queue: BackgroundQueue, tasks_left: Callable[[], int]) -> None:
+        """Take a place in a queue for background tasks until the request ends, or raise 503."""
+        throughput = self.engine.background_throughput.per_second
+        self.cleanup.enter_context(queue.join(self.context.caller.id, tasks_left, throughput))
+
+    def accept(self) -> None:
+        """Note that nothing can refuse the request any more, so that a stream may begin."""
+        self._until_accepted.close()
+        for callback in self.context.on_accepted:
+            callback()
+
+    def submit(self, sentences: SentencesByModel) -> None:
+        """Queue the request's first sentences in the engine, or raise 503."""
+        for model, by_origin in sentences.items():
+            self._origins[self._open_job(model, list(by_origin.values()))] = list(by_origin)
+            self.sentences_left += len(by_origin)
+
+    def receive_results(self, tasks: Sequence[TextTask], on_delta: Callable[[Delta], object] | None = None) -> None:
+        """Give each result to its task as it comes, in the background. `on_delta` gets every part that is final."""
+        _send_deltas(enumerate(tasks), on_delta)
+        self.cleanup.callback(asyncio.create_task(self._receive(tasks, on_delta)).cancel)
+
+    async def wait_for(self, task: TextTask) -> None:
+        """Wait until every sentence of a text is translated, or raise what made the request fail."""
+        while not task.is_complete:
+            if self._error:
+                raise self._error
+            self._task_ended.clear()
+            await self._task_ended.wait()
+
+    async def _receive(self, tasks: Sequence[TextTask], on_delta: Callable[[Delta], object] | None) -> None:
+        next_pause = 0.0
         try:
-            for model, job in self._first_jobs.items():
-                job.caller, job.on_first_turn = caller, partial(_note_wait, metrics, model, time.monotonic())
-                self._engine.submit(model, job)
-        except DragomanError:
-            self.close()
-            raise
-        # A timer, so that the rows are freed on time even if nobody is reading.
-        self._cleanups.append(self._loop.call_at(deadline, self._expire, on_deadline).cancel)
+            while self.sentences_left:
+                if not self._inbox.empty() and time.monotonic() > next_pause:  # the cache can answer thousands at once
+                    await asyncio.sleep(0)
+                    next_pause = time.monotonic() + MAX_BUSY_SECONDS
+                event = await self._inbox.get()
+                if isinstance(event, JobFailed):
+                    raise DragomanError(event.code, event.message)
+                index, number = origin = self._origins[event.job_id][event.position]
+                if follow_up := tasks[index].receive(number, event.hypotheses):  # a retry, or a pivot's second model
+                    self._follow_up(origin, *follow_up)
+                    continue
+                self.sentences_left -= 1
+                _send_deltas([(index, tasks[index])], on_delta)
+                if tasks[index].is_complete:
+                    self._task_ended.set()
+        except Exception as error:
+            self._error = error
+            self._task_ended.set()
 
-    def close(self) -> None:
-        """Free whatever the request still holds. Harmless after its end."""
-        for model, job in [*self._first_jobs.items(), *((model, job) for model, (_, job) in self._later_jobs.items())]:
-            self._engine.cancel(model, job)
-        while self._cleanups:
-            self._cleanups.pop()()
+    def _follow_up(self, origin: Origin, model: str, sentence: Sentence) -> None:
+        """Queue one more sentence. These have a job of their own, so that a retry never waits behind a document."""
+        if model not in self._follow_up_jobs:
+            self._follow_up_jobs[model] = self._open_job(model, [])
+        self._origins.setdefault(self._follow_up_jobs[model], []).append(origin)
+        self.engine.extend(self._follow_up_jobs[model], sentence)
 
-    async def deltas(self, patience: float = math.inf) -> AsyncIterator[Delta | None]:
-        """Each sentence as it becomes final, in order within its text; and None every `patience` seconds."""
-        for index, draft in enumerate(self.text_tasks):
-            for part in draft.take_new_parts():
-                yield Delta(index=index, text=part)
-        if self._aligned:
-            concluding = self._loop.create_task(self._conclude())
-            concluding.add_done_callback(self._inbox.put_nowait)
-            self._cleanups.append(concluding.cancel)
-        next_sign, next_pause = self._loop.time() + patience, 0.0
-        while self._open_questions or self._aligned:
-            if not self._inbox.empty() and self._loop.time() > next_pause:  # the cache can answer thousands at once
-                await asyncio.sleep(0)
-                next_pause = self._loop.time() + BUSY_SECONDS
-            try:
-                async with asyncio.timeout_at(next_sign if patience < math.inf else None):
-                    message = await self._inbox.get()
-            except TimeoutError:
-                next_sign = self._loop.time() + patience
-                yield None
-                continue
-            if isinstance(message, DragomanError):
-                raise message.reworded(message.message)  # a copy: many requests may get the same one
-            if isinstance(message, asyncio.Task):
-                message.result()
-                break
-            (index, number), hypotheses = message
-            if question := self.text_tasks[index].receive(number, hypotheses):
-                self._ask_again((index, number), question)
-                continue
-            self._open_questions -= 1
-            self._answered.set()
-            for part in self.text_tasks[index].take_new_parts():
-                yield Delta(index=index, text=part)
-        for code in self._warning_codes():
-            self._metrics.warnings.labels(code).inc()
+    def _open_job(self, model: str, sentences: list[Sentence]) -> int:
+        job, queued_at = Job(next(_job_ids), model, sentences, self.context.caller.id), time.monotonic()
+        loop, inbox, queue_wait = asyncio.get_running_loop(), self._inbox, self._metrics.queue_wait
 
-    def reply(self) -> TranslationReply:
-        """The whole reply, once `deltas` is exhausted."""
-        return TranslationReply(translations=[draft.translation() for draft in self.text_tasks])
+        def listen(event: Event) -> None:  # on the engine's threads
+            if not isinstance(event, JobStarted):
+                with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
+                    loop.call_soon_threadsafe(inbox.put_nowait, event)
+            elif sentences:  # the wait is measured once for a request, and not again for its follow-ups
+                queue_wait.labels(model).observe(time.monotonic() - queued_at)
 
-    async def finish(self) -> TranslationReply:
-        try:
-            async for _ in self.deltas():
-                pass
-            return self.reply()
-        finally:
-            self.close()
-
-    def _warning_codes(self) -> list[str]:
-        return [warning.code for draft in self.text_tasks for warning in draft.warnings]
-
-    def _job(self, askers: list[Asker], sentences: list[Sentence]) -> Job:
-        post = partial(_post, self._loop, self._inbox)  # and not `self`, so a run is freed without the cycle collector
-        return Job(sentences, lambda position, hypotheses: post((askers[position], hypotheses)), post, self._caller)
-
-    def _ask_again(self, asker: Asker, question: DecodeRequest) -> None:
-        if not self._cleanups:  # it has expired, and the error is further back in the inbox
-            return
-        if question.model not in self._later_jobs:
-            askers: list[Asker] = []
-            self._later_jobs[question.model] = askers, self._job(askers, [])
-        askers, job = self._later_jobs[question.model]
-        askers.append(asker)
-        self._engine.extend(question.model, job, question.sentence)
-
-    async def _conclude(self) -> None:
-        """The work that follows a text's translation. It goes on beside that of the later texts."""
-        for draft in self.text_tasks:
-            await self._until_whole(draft)
-            draft.alignment = await align(
-                draft.alignment_units(), draft.pair_models if draft.segments else (), self._engine
-            )
-            self.links_due -= len(draft.segments)
-
-    async def _until_whole(self, draft: TextTask) -> None:
-        while not draft.is_complete:
-            self._answered.clear()
-            await self._answered.wait()
-
-    def _expire(self, error: DragomanError) -> None:
-        self._inbox.put_nowait(error)
-        self.close()
+        self.engine.submit(job, listen)
+        self.cleanup.callback(self.engine.cancel, job.id)
+        return job.id
 
 
-def _note_wait(metrics: Metrics, model: str, since: float) -> None:
-    metrics.queue_wait.labels(model).observe(time.monotonic() - since)
-
-
-def _post(loop: asyncio.AbstractEventLoop, inbox: Inbox, message: Result | DragomanError) -> None:
-    with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
-        loop.call_soon_threadsafe(inbox.put_nowait, message)
+def _send_deltas(tasks: Iterable[tuple[int, TextTask]], on_delta: Callable[[Delta], object] | None) -> None:
+    if on_delta:
+        for index, task in tasks:
+            for part in task.take_new_parts():
+                on_delta(Delta(index=index, text=part))

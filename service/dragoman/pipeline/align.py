@@ -1,7 +1,8 @@
 """Run word alignment on the engine's workers, in tasks so short that decoding goes on between them."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from dragoman.catalog.model import OpenModel, PairModel
 from dragoman.engine.workers import Engine
@@ -9,13 +10,18 @@ from dragoman.schemas import Link
 from dragoman.translation.alignment import AlignmentUnit, link_words
 from dragoman_model.alignment.heads import AligningHeads
 
+T = TypeVar("T")
 TOKENS_PER_TASK = 100
+
+
+async def run_on_worker(engine: Engine, task: Callable[[], T]) -> T:
+    return await asyncio.wrap_future(engine.run_in_background(task))
 
 
 async def find_aligning_heads(model: OpenModel, engine: Engine) -> AligningHeads:
     """Return the attention heads that align words in this model. The first call searches for them."""
     while not model.head_search.found:
-        await asyncio.wrap_future(engine.run(model.head_search.advance))
+        await run_on_worker(engine, model.head_search.advance)
     return model.head_search.found
 
 
@@ -34,5 +40,5 @@ async def align(units: Iterable[AlignmentUnit], models: Sequence[PairModel], eng
 
     may_have_more = True
     while may_have_more:
-        may_have_more = await asyncio.wrap_future(engine.run(align_next_units))
+        may_have_more = await run_on_worker(engine, align_next_units)
     return links

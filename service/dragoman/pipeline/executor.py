@@ -1,4 +1,4 @@
-"""Where text is split and tokenised: short text on the spot, and longer text on threads, in a bounded queue."""
+"""Run the work on text, such as parsing and tokenising, without holding up the event loop."""
 
 import asyncio
 import time
@@ -9,42 +9,49 @@ from typing import TypeVar
 from dragoman.errors import draining, queue_full
 
 T = TypeVar("T")
-SHORT = 2000  # characters; so few are tokenised faster than a thread is woken
-LONG = 50_000
-BURST_SECONDS, SPOT_SHARE = 0.01, 0.2  # of the loop's time, for work on the spot: at once, and in the long run
+SHORT_CHARACTERS = 2000  # so few are tokenised in less time than it takes to wake a thread
+LONG_CHARACTERS = 50_000
+CHARACTERS_PER_TEXT = 20  # what even an empty text costs
+# Short work runs on the event loop itself: for so long at once, and for this share of its time in the long run.
+INLINE_BURST_SECONDS, INLINE_SHARE = 0.01, 0.2
 
 
-class Preparer:
+class TextExecutor:
+    """Runs short work on the event loop, and longer work on threads, with a limit on how much may wait for them."""
+
     def __init__(self, max_waiting: int) -> None:
-        # A thread for each size, so that a page never waits for a book. More would only share the GIL.
+        # There is a thread for each size, so that a page never waits for a book. More would only share the GIL.
         self._lines, self._pages, self._books = (ThreadPoolExecutor(1, name) for name in ("lines", "pages", "books"))
-        self._spot_spent_until = 0.0
-        self._room = max_waiting
+        self._inline_repaid_at = 0.0  # when the inline work so far will be back within its share
+        self._free_places = max_waiting
         self._closed = False
 
-    async def run(self, work: Callable[[], T], texts: Sequence[str], more: int = 0, *, is_accepted: bool = False) -> T:
-        """`more` is what else it costs, in characters. Work that is cancelled while it waits is never done."""
-        size = more + sum(len(text) + 20 for text in texts)  # even an empty text costs something
-        # A burst of short texts goes to a thread too, or the probes would wait behind it.
-        if size <= SHORT and self._spot_spent_until - (started := time.monotonic()) < BURST_SECONDS / SPOT_SHARE:
+    async def run(
+        self, work: Callable[[], T], texts: Sequence[str], extra_cost: int = 0, *, is_accepted: bool = False
+    ) -> T:
+        """Run `work`, which costs as much as `texts` and `extra_cost` characters. If cancelled, it never starts."""
+        cost, started = extra_cost + sum(len(text) + CHARACTERS_PER_TEXT for text in texts), time.monotonic()
+        # A burst of short texts goes to a thread too, or the health probes would wait behind it.
+        if cost <= SHORT_CHARACTERS and self._inline_repaid_at - started < INLINE_BURST_SECONDS / INLINE_SHARE:
             try:
                 return work()
             finally:
-                self._spot_spent_until = (
-                    max(self._spot_spent_until, started) + (time.monotonic() - started) / SPOT_SHARE
-                )
+                seconds = time.monotonic() - started
+                self._inline_repaid_at = max(self._inline_repaid_at, started) + seconds / INLINE_SHARE
         if self._closed:
             raise draining()
-        if self._room <= 0 and not is_accepted:
+        if self._free_places <= 0 and not is_accepted:
             raise queue_full()
-        self._room -= 1
+        self._free_places -= 1
         try:
-            thread = self._lines if size <= SHORT else self._pages if size <= LONG else self._books
-            return await asyncio.wrap_future(thread.submit(self._do, work))
+            thread = (
+                self._lines if cost <= SHORT_CHARACTERS else self._pages if cost <= LONG_CHARACTERS else self._books
+            )
+            return await asyncio.wrap_future(thread.submit(self._run_unless_closed, work))
         finally:
-            self._room += 1
+            self._free_places += 1
 
-    def _do(self, work: Callable[[], T]) -> T:
+    def _run_unless_closed(self, work: Callable[[], T]) -> T:
         if self._closed:
             raise draining()
         return work()

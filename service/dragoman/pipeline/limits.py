@@ -1,33 +1,35 @@
-"""What one request may ask for, whatever else the server is doing."""
+"""The limits on one request, which hold however busy or idle the server is."""
 
 from collections.abc import Sequence
 
 from dragoman.errors import DragomanError
-from dragoman.formats.base import DocumentOptions
-from dragoman.schemas import FileRequest, TranslationRequest
+from dragoman.formats.base import DocumentOptions, Hints
+from dragoman.schemas import TranslationRequest
 from dragoman.settings import Settings
 
 
-def check_options(limits: Settings, request: TranslationRequest | FileRequest, kind: str) -> None:
-    if (terms := len(request.glossary)) > (limit := limits.max_glossary_terms):
-        message = f"The glossary has {terms:,} terms, and the limit is {limit:,}. Send those that the text needs."
-        raise DragomanError("too_many_terms", message, "glossary")
-    if request.ignore_tags and kind not in ("html", "xml", "markdown"):
-        raise DragomanError("invalid_field", f"There are no tags to ignore in the format {kind}.", "ignore_tags")
-
-
-def document_options(limits: Settings, request: TranslationRequest | FileRequest) -> DocumentOptions:
-    return DocumentOptions(
-        limits.max_characters, limits.max_depth, limits.max_markup, limits.max_unpacked, set(request.ignore_tags)
-    )
-
-
-def check_size(limits: Settings, texts: Sequence[str]) -> None:
-    if len(texts) > limits.max_texts:
-        message = f"There are {len(texts):,} texts, and the limit is {limits.max_texts:,}. Send them in parts."
+def check_size(settings: Settings, texts: Sequence[str]) -> None:
+    if len(texts) > settings.max_texts:
+        message = f"There are {len(texts):,} texts, and the limit is {settings.max_texts:,}. Send them in parts."
         raise DragomanError("too_many_texts", message, "text")
-    if (characters := sum(map(len, texts))) > limits.max_characters:
-        message = (
-            f"The text has {characters:,} characters, and the limit is {limits.max_characters:,}. Send it in parts."
-        )
+    if (characters := sum(map(len, texts))) > (limit := settings.max_characters):
+        message = f"The text has {characters:,} characters, and the limit is {limit:,}. Send it in parts."
         raise DragomanError("text_too_long", message, "text")
+
+
+def check_options(settings: Settings, request: TranslationRequest, format: str) -> None:
+    """Refuse a glossary that is too large, and options that do not go with the format."""
+    if (terms := len(request.glossary)) > (limit := settings.max_glossary_terms):
+        message = f"The glossary has {terms:,} terms, and the limit is {limit:,}. Send only those that the text needs."
+        raise DragomanError("too_many_terms", message, "glossary")
+    if request.ignore_tags and format not in ("html", "xml", "markdown"):
+        message = f"The format {format} has no tags to ignore. Leave out 'ignore_tags', or set 'format'."
+        raise DragomanError("invalid_field", message, "ignore_tags")
+    if request.alignment and format != "text":
+        message = f"Word links are given only for plain text. Leave out 'alignment' with {format}."
+        raise DragomanError("invalid_field", message, "alignment")
+
+
+def document_options(settings: Settings, request: TranslationRequest, hints: Hints) -> DocumentOptions:
+    sizes = settings.max_characters, settings.max_depth, settings.max_markup, settings.max_unpacked
+    return DocumentOptions(*sizes, set(request.ignore_tags), hints)

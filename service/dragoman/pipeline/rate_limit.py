@@ -1,5 +1,6 @@
-"""Whoever holds one key, and how much they may send in a minute. Used on the event loop alone."""
+"""Rate limits: how many requests and characters the holder of one key may send in a minute."""
 
+import itertools
 import math
 import time
 from collections import deque
@@ -9,7 +10,8 @@ from dataclasses import dataclass
 
 from dragoman.errors import DragomanError
 
-MINUTE = 60.0
+WINDOW_SECONDS = 60.0
+_caller_ids = itertools.count()
 
 
 @dataclass(eq=False, slots=True)
@@ -19,43 +21,43 @@ class _Charge:
 
 
 class Caller:
-    """The limits hold over any sixty seconds, so a request can be told exactly when it will fit."""
+    """The holder of one key. Its limits hold over a sliding window, so a refusal can say exactly when to try again."""
 
     def __init__(
         self, requests: int | None = None, characters: int | None = None, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        self.characters_sent = 0  # since the start
-        self._most_requests, self._most_characters, self._clock = requests, characters, clock
+        self.id = next(_caller_ids)
+        self.characters_sent = 0  # since the server started
+        self._max_requests, self._max_characters, self._clock = requests, characters, clock
         self._charges: deque[_Charge] = deque()
-        self._characters = 0  # of those
+        self._characters = 0  # in those charges
 
     def check(self, characters: int = 0) -> None:
-        """Raises if a request of this size would be one too many."""
+        """Raise 429 if one more request of this size would pass a limit."""
         now, charges = self._clock(), self._charges
-        while charges and charges[0].at <= now - MINUTE:
+        while charges and charges[0].at <= now - WINDOW_SECONDS:
             self._characters -= charges.popleft().characters
         refusals = []
-        if self._most_requests and len(charges) >= self._most_requests:
-            refusals.append((charges[-self._most_requests].at, f"{self._most_requests:,} requests"))
-        if (most := self._most_characters) and (excess := self._characters + characters - most) > 0:
-            if characters > most:  # waiting would not help
-                message = f"The text has {characters:,} characters, and the limit is {most:,} a minute. Send less."
+        if self._max_requests and len(charges) >= self._max_requests:
+            refusals.append((charges[-self._max_requests].at, f"{self._max_requests:,} requests"))
+        if (limit := self._max_characters) and (excess := self._characters + characters - limit) > 0:
+            if characters > limit:  # waiting would not help
+                message = f"The text has {characters:,} characters, and the limit is {limit:,} a minute. Send less."
                 raise DragomanError("text_too_long", message, "text")
-            at = next(each.at for each in charges if (excess := excess - each.characters) <= 0)
-            refusals.append((at, f"{most:,} characters"))
+            at = next(charge.at for charge in charges if (excess := excess - charge.characters) <= 0)
+            refusals.append((at, f"{limit:,} characters"))
         if refusals:
-            at, limit = max(refusals)
-            wait = math.ceil(at + MINUTE - now)
-            raise DragomanError(
-                "rate_limited", f"The limit is {limit} a minute. Try again in {wait} s.", retry_after=wait
-            )
+            at, passed = max(refusals)
+            wait = math.ceil(at + WINDOW_SECONDS - now)
+            message = f"The limit is {passed} a minute. Try again in {wait} s."
+            raise DragomanError("rate_limited", message, retry_after=wait)
 
     @contextmanager
     def charged(self, characters: int) -> Iterator[None]:
-        """Counts a request, unless the block refuses it."""
+        """Count a request against the limits, or raise 429. If the block refuses the request, it does not count."""
         self.check(characters)
         charge = _Charge(self._clock(), characters)
-        if self._most_requests or self._most_characters:
+        if self._max_requests or self._max_characters:
             self._charges.append(charge)
             self._characters += characters
         try:

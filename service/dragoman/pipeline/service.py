@@ -1,342 +1,257 @@
-"""The one way from a request to its reply. Every front door calls this, and nothing here blocks its event loop."""
+"""The way from a request to its reply, which every protocol shares. `Pipeline._translate` shows all of it."""
 
 import asyncio
 import logging
-import math
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import ExitStack, asynccontextmanager
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
+from dragoman import schemas
 from dragoman.attention.positions import describe_positions
 from dragoman.attention.query import AttentionQuery, AttentionResult, check_single_model
 from dragoman.catalog.model import PairModel, ServedModel
 from dragoman.catalog.registry import Catalog
 from dragoman.catalog.routing import Route, Router
-from dragoman.engine.admission import PATIENCE, Backlog, Leave, PassQueue
-from dragoman.engine.workers import Engine
+from dragoman.engine.admission import MAX_WAIT_SHARE, BackgroundQueue, Backlog, estimate_work
 from dragoman.errors import DragomanError, draining, queue_full
-from dragoman.formats.base import NO_HINTS, Document, Hints
-from dragoman.formats.names import FORMATS, require_format, translated_name
-from dragoman.formats.registry import open_file, open_texts
-from dragoman.pipeline.active_document import DocumentRun, FileRun
-from dragoman.pipeline.active_request import Run
-from dragoman.pipeline.align import align, find_aligning_heads
-from dragoman.pipeline.executor import Preparer
-from dragoman.pipeline.limits import check_options, check_size, document_options
-from dragoman.pipeline.metrics import Metrics
-from dragoman.pipeline.rate_limit import Caller
-from dragoman.pipeline.startup import Started, start_engine
-from dragoman.schemas import (
-    AttentionRequest,
-    FileRequest,
-    Model,
-    Positions,
-    PositionsRequest,
-    Request,
-    TranslationReply,
-    TranslationRequest,
-    Upload,
+from dragoman.formats.base import NO_HINTS, Hints
+from dragoman.pipeline import limits
+from dragoman.pipeline.active_document import ActiveDocuments, ActiveFile, FileResult
+from dragoman.pipeline.active_request import (
+    ActiveRequest,
+    RequestContext,
+    SentencesByModel,
+    first_sentences,
+    time_limit,
 )
+from dragoman.pipeline.active_text import ActiveTexts
+from dragoman.pipeline.align import align, find_aligning_heads, run_on_worker
+from dragoman.pipeline.executor import TextExecutor
+from dragoman.pipeline.metrics import Metrics
+from dragoman.pipeline.startup import Started, start_engine
 from dragoman.settings import Settings
 from dragoman.text.detection import Detection, detect_candidates
 from dragoman.text.glossary import Glossary
-from dragoman.translation.document_task import DocumentTask, document_text
 from dragoman.translation.glossary_files import load_server_glossaries
-from dragoman.translation.text_task import TextTask
 from dragoman_model.checkpoint import CheckpointError
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-R = TypeVar("R", bound=Run)
-PACKING = 20  # about how many times larger a file may be unpacked, to judge how long reading it takes
-CHARACTERS_PER_TOKEN = 4
-LAST_STEPS_SECONDS = 2
-MOST_MAP_REQUESTS = 64  # a reply may be tens of megabytes
-Vet = Callable[[list[Route]], None]
-
-
-class Ticket(NamedTuple):
-    """Who waits for a request, and until when on the loop's clock."""
-
-    caller: Caller
-    deadline: float
+CHARACTERS_PER_TOKEN = 4  # to estimate a request's size before it is tokenised
+MAX_ATTENTION_REQUESTS = 64  # that may wait, since a reply can be tens of megabytes
+LAST_STEPS_SECONDS = 2  # for the workers to end their steps after a drain
+OnRoutes = Callable[[list[Route]], object] | None
 
 
 class Pipeline:
+    """Runs requests from start to end. Only `load` and `close` block; call the rest on one event loop."""
+
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self._fixed_terms = load_server_glossaries(settings.glossary)
-        self._loaded: Started | None = None
-        self._preparer = Preparer(settings.max_queued_requests)
-        self._maps = PassQueue(MOST_MAP_REQUESTS, PATIENCE * settings.timeout)
-        self._links = PassQueue(settings.max_queued_requests, PATIENCE * settings.timeout)
-        self.metrics = Metrics()
-        self.is_draining = False
+        self.settings, self.metrics, self.is_draining = settings, Metrics(), False
+        self._glossaries = load_server_glossaries(settings.glossary)
+        self._executor = TextExecutor(settings.max_queued_requests)
+        self._attention_queue = BackgroundQueue(MAX_ATTENTION_REQUESTS, MAX_WAIT_SHARE * settings.timeout)
+        self._alignment_queue = BackgroundQueue(settings.max_queued_requests, MAX_WAIT_SHARE * settings.timeout)
+        self._started: Started | None = None
         self._in_flight = 0
 
-    def load(self) -> None:
-        """Blocks until the models are downloaded, loaded and warm."""
-        self._loaded = start_engine(self.settings)
-        self.metrics.batchers = self._loaded.engine.batchers
-        for pair in self._fixed_terms.keys() - self.catalog.models_by_pair.keys():
-            logger.warning("There is a glossary from %s to %s, but that pair is not served.", *pair)
-
-    @property
-    def healthy(self) -> bool:
-        return self._loaded is None or self._loaded.engine.healthy
-
-    @property
-    def catalog(self) -> Catalog:
-        return self._parts().catalog
-
-    def models(self) -> list[Model]:
-        catalog, _, loader = self._parts()
-        return [model.describe(loaded=name in loader.loaded) for name, model in catalog.models.items()]
-
-    def check_health(self) -> None:
-        if not self.healthy:
-            message = "A worker is dead or stuck, or the GPU is lost. Restart; the log has the cause."
-            raise DragomanError("unhealthy", message)
-
-    def check_ready(self) -> None:
-        self._parts()
-        self.check_health()
-        if self.is_draining:
-            raise draining()
-
-    def check_room(self, request: TranslationRequest, caller: Caller) -> None:
-        """The quickest refusal, for a door to ask before it sets anything up. `start` would refuse too."""
-        texts = request.texts if request.format == "text" else [""]
-        self._check_room(self._admit(request, texts).candidate_models, texts, caller, request.beam_size)
-
-    async def start(
+    async def translate(
         self,
-        request: TranslationRequest,
-        caller: Caller,
-        deadline: float = math.inf,
-        vet: Vet = lambda routes: None,
+        request: schemas.TranslationRequest,
+        context: RequestContext,
         hints: Hints = NO_HINTS,
-    ) -> Run:
-        """Queue a translation, or refuse it, as `vet` may too once it sees the routes. The run must be closed."""
-        check_options(self.settings, request, request.format)
-        is_plain = request.format == "text"
-        if request.alignment and not is_plain:
-            message = f"Word links are given only for plain text. Leave out 'alignment' with {request.format}."
-            raise DragomanError("invalid_field", message, "alignment")
-        # In a document only the text to translate counts, and reading it tells how much that is.
-        router = self._admit(request, request.texts if is_plain else [""] * len(request.texts))
-        async with self.time_limit() as own_deadline:
-            with self._counted():
-                ticket = Ticket(caller, min(deadline, own_deadline))
-                if not is_plain:
-                    read = partial(
-                        open_texts,
-                        request.texts,
-                        request.format,
-                        replace(document_options(self.settings, request), hints=hints),
-                    )
-                    documents = await self._preparer.run(read, request.texts)
-                    return await self._start_documents(request, documents, router, ticket, vet)
-                with caller.charged(sum(map(len, request.texts))):
-                    vet(routes := await self._routes(router, request.texts, caller, request.beam_size))
-                    return await self._start(request, routes, ticket)
+        on_routes: OnRoutes = None,
+    ) -> schemas.TranslationReply:
+        """Translate texts, with or without markup. `on_routes` sees each text's languages, and may refuse them."""
+        content = ActiveTexts(request) if request.format == "text" else ActiveDocuments(request, self.settings, hints)
+        await self._translate(content, context, on_routes)
+        return content.reply()
 
-    async def start_file(
-        self, upload: Upload, request: FileRequest, caller: Caller, deadline: float = math.inf
-    ) -> FileRun:
-        """Queue a file's translation, or refuse it. The run must be closed."""
-        kind = request.format or require_format(upload.filename)
-        check_options(self.settings, request, kind)
-        router = self._admit(request, [])
-        async with self.time_limit() as own_deadline:
-            with self._counted():
-                read = partial(open_file, upload.content, kind, document_options(self.settings, request))
-                document, encode = await self._preparer.run(read, [], more=PACKING * len(upload.content))
-                fields = {name: getattr(request, name) for name in ("target", "beam_size", "glossary")}
-                whole, ticket = (
-                    TranslationRequest.model_construct(text=[], **fields),
-                    Ticket(caller, min(deadline, own_deadline)),
-                )
-                run = await self._start_documents(whole, [document], router, ticket, lambda routes: None)
-        name = translated_name(upload.filename, kind, run.documents[0].route.target)
-        return FileRun(run, upload.content, encode, name, FORMATS[kind].media_type)
+    async def translate_file(
+        self, upload: schemas.Upload, request: schemas.FileRequest, context: RequestContext
+    ) -> FileResult:
+        await self._translate(content := ActiveFile(upload, request, self.settings), context)
+        return content.result()
 
-    async def translate(self, request: TranslationRequest, caller: Caller) -> TranslationReply:
-        return await (await self.start(request, caller)).finish()
+    async def _translate(self, content: ActiveTexts, context: RequestContext, on_routes: OnRoutes = None) -> None:
+        """Take a request all the way. `content` knows what is particular to plain texts, to markup or to a file."""
+        router = self._validate(content.request, content.texts)
+        content.check_options(self.settings)
+        async with self._open(context) as active:
+            await content.parse(self._executor)  # a document's text is known only after this
+            self._admit(active, router, content.texts, content.request.beam_size)
+            routes = await self._route(active, router, content.texts, content.request.beam_size)
+            if on_routes:
+                on_routes(routes)
+            await self._preprocess_and_submit(active, content, routes)
+            active.accept()
+            # The engine decodes. Each result is checked as it comes, and is sent back for a retry if need be.
+            await content.postprocess(active, self._executor)
+            self.metrics.count_warnings(content.warning_codes())
 
-    async def detect(self, texts: Sequence[str], caller: Caller) -> list[Detection]:
-        """The likeliest languages of all the texts together."""
-        check_size(self.settings, texts)
+    async def attention(self, request: schemas.AttentionRequest, context: RequestContext) -> AttentionResult | str:
+        """Return the attention maps of one sentence's translation, or for the format `svg`, a picture of one."""
+        texts = [request.text + (request.translation or "")]
+        router = self._validate(request, texts)
+        async with self._open(context) as active:
+            active.join(self._attention_queue, lambda: 1)
+            self._admit(active, router, texts, request.beam_size)
+            [route] = await self._route(active, router, [request.text], request.beam_size)
+            check_single_model(route)
+            [model] = await _open_models(route)
+            max_numbers = self.settings.max_attention_numbers
+            query = await self._executor.run(partial(AttentionQuery, request, route, model, max_numbers), texts)
+            if request.translation is None:
+                fields = request.model_dump(include={"text", "target", "beam_size"})
+                content = ActiveTexts(schemas.TranslationRequest(**fields, split_sentences=False))
+                await self._preprocess_and_submit(active, content, [route])
+                await content.postprocess(active, self._executor)
+                self.metrics.count_warnings(content.warning_codes())
+                query.use_translation(content.tasks[0])
+            if request.format == "svg":
+                heads = None if query.is_narrowed else await find_aligning_heads(model.model, active.engine)
+                return await run_on_worker(active.engine, lambda: query.heat_map(heads).svg())
+            heads = await find_aligning_heads(model.model, active.engine)
+            links = await align(query.alignment_units(), [model], active.engine)
+            return await run_on_worker(active.engine, partial(query.compute_maps, heads, links))
+
+    async def positions(self, request: schemas.PositionsRequest, context: RequestContext) -> schemas.Positions:
+        served = self.catalog.find_model(request.model)
+        async with self._open(context) as active:
+            active.join(self._attention_queue, lambda: 1)
+            return await run_on_worker(active.engine, partial(describe_positions, await _read_model(served.open)))
+
+    async def detect(self, texts: Sequence[str], context: RequestContext) -> list[Detection]:
+        """Return the likeliest languages of all the texts together."""
+        limits.check_size(self.settings, texts)
         self.check_ready()
-        with caller.charged(sum(map(len, texts))):
-            return await self._preparer.run(lambda: detect_candidates("\n".join(texts)), texts)
+        async with self._open(context) as active:
+            active.charge(sum(map(len, texts)))
+            return await self._executor.run(lambda: detect_candidates("\n".join(texts)), texts)
 
-    async def attention(self, request: AttentionRequest, caller: Caller) -> AttentionResult:
-        async with self._inquiry(request, caller) as (inquiry, engine):
-            aligning = await find_aligning_heads(inquiry.pair_model.model, engine)
-            links = await align(inquiry.alignment_units(), [inquiry.pair_model], engine)
-            return await asyncio.wrap_future(engine.run(lambda: inquiry.compute_maps(aligning, links)))
-
-    async def picture(self, request: AttentionRequest, caller: Caller) -> str:
-        """The request's attention as SVG."""
-        async with self._inquiry(request, caller) as (inquiry, engine):
-            aligning = None if inquiry.is_narrowed else await find_aligning_heads(inquiry.pair_model.model, engine)
-            return await asyncio.wrap_future(engine.run(lambda: inquiry.heat_map(aligning).svg()))
-
-    async def positions(self, request: PositionsRequest) -> Positions:
-        catalog, engine, _ = self._parts()
-        served = catalog.find_model(request.model)
-        async with self.time_limit():
-            with self._counted(self._join(self._maps, None, lambda: 1)):
-                model = await _from_files(served.open)
-                return await asyncio.wrap_future(engine.run(lambda: describe_positions(model)))
-
-    @asynccontextmanager
-    async def _inquiry(self, request: AttentionRequest, caller: Caller) -> AsyncIterator[tuple[AttentionQuery, Engine]]:
-        """Checked and translated. The block counts as part of the request."""
-        texts = [request.text, request.translation or ""]
-        router = self._admit(request, ["".join(texts)])
-        async with self.time_limit() as deadline:
-            with self._counted(self._join(self._maps, caller, lambda: 1)), caller.charged(sum(map(len, texts))):
-                [route] = await self._routes(router, [request.text], caller, request.beam_size)
-                check_single_model(route)
-                [leg] = await _legs(route)
-                inquiry = await self._preparer.run(
-                    lambda: AttentionQuery(request, route, leg, self.settings.max_attention_numbers), texts
-                )
-                if request.translation is None:
-                    whole = TranslationRequest(
-                        text=request.text, target=route.target, beam_size=request.beam_size, split_sentences=False
-                    )
-                    run = await self._start(whole, [route], Ticket(caller, deadline))
-                    await run.finish()
-                    inquiry.use_translation(run.text_tasks[0])
-                yield inquiry, self._parts().engine
-
-    async def drain(self, seconds: float, hurry: Callable[[], bool]) -> None:
-        """Refuse new requests, give those accepted this long to finish unless told to hurry, and fail the rest."""
-        self.is_draining = True
-        deadline = time.monotonic() + seconds
-        while self._in_flight and time.monotonic() < deadline and not hurry():  # noqa: ASYNC110 - `hurry` has no event
-            await asyncio.sleep(0.02)
-        await asyncio.to_thread(self.close, LAST_STEPS_SECONDS)
-
-    def close(self, patience: float = 120) -> None:
-        """Fail every request in flight. Blocks until the workers and then the loader end, up to so long for each."""
-        self._preparer.close()
-        if self._loaded:
-            self._loaded.engine.close(patience)
-            self._loaded.loader.join(patience)
-
-    @asynccontextmanager
-    async def time_limit(self) -> AsyncIterator[float]:
-        """Ends what it encloses after `--timeout`. Yields that moment on the loop's clock."""
-        deadline = asyncio.get_running_loop().time() + self.settings.timeout
-        try:
-            async with asyncio.timeout_at(deadline):
-                yield deadline
-        except TimeoutError:
-            raise self._timeout_error() from None
-
-    def _parts(self) -> Started:
-        if self._loaded is None:
-            raise DragomanError("starting", "The models are still loading. Wait until /ready answers 200.")
-        return self._loaded
-
-    def _admit(self, request: Request, texts: Sequence[str]) -> Router:
-        check_size(self.settings, texts)
+    def _validate(self, request: schemas.Request, texts: Sequence[str]) -> Router:
+        """Refuse a request that is too large, that comes at the wrong time, or whose languages are not served."""
+        limits.check_size(self.settings, texts)
         self.check_ready()
         return Router(self.catalog, request)
 
-    async def _routes(self, router: Router, texts: Sequence[str], caller: Caller, beam_size: int) -> list[Route]:
-        self._check_room(router.candidate_models, texts, caller, beam_size)
-        if router.stated_route:
-            return [router.stated_route] * len(texts)
-        routes = await self._preparer.run(lambda: list(map(router.route, texts)), texts)
-        second_legs = {model for route in routes for model in route.models[1:]}  # which are never refused later
-        self._check_room([second_legs], texts, caller, beam_size)
-        return routes
-
-    def _check_room(
-        self, ways: Sequence[Iterable[ServedModel]], texts: Sequence[str], caller: Caller, beam_size: int
-    ) -> None:
-        """Refuses if every way has a full queue. It goes by the texts' length, so that they need not be read first."""
-        engine, size = self._parts().engine, Backlog.of(sum(map(len, texts)) // CHARACTERS_PER_TOKEN, beam_size)
-        if texts and ways and all(any(engine.is_full_for(model.name, caller, size) for model in way) for way in ways):
-            raise queue_full()
-
-    async def _start(self, request: TranslationRequest, routes: list[Route], ticket: Ticket) -> Run:
-        engine, loop = self._parts().engine, asyncio.get_running_loop()
-        legs = {route: await _legs(route) for route in dict.fromkeys(routes)}
-
-        def prepare() -> Run:
-            terms, texts = self._glossaries(request, legs), zip(request.texts, routes, strict=True)
-            drafts = [TextTask(text, route, legs[route], request, terms[route]) for text, route in texts]
-            return Run(drafts, engine, loop, aligned=request.alignment)
-
-        return self._submit(await self._preparer.run(prepare, request.texts, more=len(request.glossary)), ticket)
-
-    async def _start_documents(
-        self, request: TranslationRequest, documents: Sequence[Document], router: Router, ticket: Ticket, vet: Vet
-    ) -> DocumentRun:
-        engine, loop, texts = self._parts().engine, asyncio.get_running_loop(), list(map(document_text, documents))
-
-        def prepare() -> DocumentRun:
-            terms, routed = self._glossaries(request, legs), zip(documents, routes, strict=True)
-            by_passage = request.model_copy(update={"alternatives": 0})
-            drafts = [DocumentTask(each, route, legs[route], by_passage, terms[route]) for each, route in routed]
-            return DocumentRun(drafts, request, engine, loop, self._preparer)
-
-        with ticket.caller.charged(sum(map(len, texts))):
-            vet(routes := await self._routes(router, texts, ticket.caller, request.beam_size))
-            legs = {route: await _legs(route) for route in dict.fromkeys(routes)}
-            return self._submit(await self._preparer.run(prepare, texts, more=len(request.glossary)), ticket)
-
-    def _glossaries(self, request: TranslationRequest, routes: Iterable[Route]) -> dict[Route, Glossary]:
-        """The request's own terms, and then the server's for each route's pair."""
-        own, fixed = Glossary(request.glossary), self._fixed_terms
-        pairs = {route: (route.source, route.target) for route in routes}
-        return {route: Glossary({}, own, fixed[pair]) if pair in fixed else own for route, pair in pairs.items()}
-
-    def _submit(self, run: R, ticket: Ticket) -> R:
-        place = self._join(self._links, ticket.caller, lambda: run.links_due) if run.links_due else None
-        self._in_flight += 1
-        run.submit(*ticket, self._timeout_error(), partial(self._leave, place), self.metrics)
-        return run
-
-    def _join(self, queue: PassQueue, caller: Caller | None, due: Callable[[], int]) -> Leave:
-        return queue.join(caller, due, self._parts().engine.chore_pace.per_second)
-
-    @contextmanager
-    def _counted(self, place: Leave | None = None) -> Iterator[None]:
+    @asynccontextmanager
+    async def _open(self, context: RequestContext) -> AsyncIterator[ActiveRequest]:
+        """Count a request as in flight, end it at its deadline, and free what it holds even if it is cancelled."""
         self._in_flight += 1
         try:
-            yield
+            async with time_limit(self.settings.timeout, context.started):
+                with ExitStack() as cleanup:
+                    yield ActiveRequest(context, self._parts.engine, self.metrics, cleanup)
         finally:
-            self._leave(place)
+            self._in_flight -= 1
 
-    def _leave(self, place: Leave | None) -> None:
-        self._in_flight -= 1
-        if place:
-            place()
+    def _admit(self, active: ActiveRequest, router: Router, texts: Sequence[str], beam_size: int) -> None:
+        """Raise 429 if the caller is past a rate limit, or 503 if every route that the texts could take is full."""
+        active.charge(sum(map(len, texts)))
+        _check_room(active, router.candidate_models, texts, beam_size)
 
-    def _timeout_error(self) -> DragomanError:
-        message = f"The request took more than {self.settings.timeout:g} s. Send less at once, or raise --timeout."
-        return DragomanError("timeout", message)
+    async def _route(self, active: ActiveRequest, router: Router, texts: Sequence[str], beam_size: int) -> list[Route]:
+        """Choose the models for each text, detecting its language if the caller did not state it."""
+        if router.stated_route:
+            return [router.stated_route] * len(texts)
+        routes = await self._executor.run(lambda: list(map(router.route, texts)), texts)
+        if second_models := {model for route in routes for model in route.models[1:]}:
+            _check_room(active, [second_models], texts, beam_size)  # later, a pivot's second model cannot refuse
+        return routes
+
+    async def _preprocess_and_submit(self, active: ActiveRequest, content: ActiveTexts, routes: list[Route]) -> None:
+        """Split, mask and tokenise the texts, and queue their sentences. Now the queue knows their exact size."""
+        models = {route: await _open_models(route) for route in dict.fromkeys(routes)}
+
+        def preprocess() -> SentencesByModel:
+            own_terms = Glossary(content.request.glossary)
+            content.preprocess(routes, models, {route: self._add_server_terms(own_terms, route) for route in models})
+            return first_sentences(content.tasks)
+
+        sentences = await self._executor.run(preprocess, content.texts, extra_cost=len(content.request.glossary))
+        active.links_left = content.count_sentences_to_align()
+        if active.links_left:
+            active.join(self._alignment_queue, lambda: active.links_left)
+        active.submit(sentences)
+
+    def _add_server_terms(self, own_terms: Glossary, route: Route) -> Glossary:
+        server_terms = self._glossaries.get((route.source, route.target))
+        return Glossary({}, own_terms, server_terms) if server_terms else own_terms
+
+    def load(self) -> None:
+        """Block until the models are downloaded, loaded and warm."""
+        self._started = start_engine(self.settings)
+        self.metrics.schedulers = self._started.engine.schedulers
+        for pair in self._glossaries.keys() - self.catalog.models_by_pair.keys():
+            logger.warning("There is a glossary from %s to %s, but that pair is not served.", *pair)
+
+    @property
+    def _parts(self) -> Started:
+        if self._started is None:
+            raise DragomanError("starting", "The server is still loading its models. Try again shortly.")
+        return self._started
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._parts.catalog
+
+    @property
+    def healthy(self) -> bool:
+        return self._started is None or self._started.engine.healthy
+
+    def describe_models(self) -> list[schemas.Model]:
+        return [model.describe(loaded=name in self._parts.loader.loaded) for name, model in self.catalog.models.items()]
+
+    def check_health(self) -> None:
+        if not self.healthy:
+            message = "A worker is dead or stuck, or the GPU is lost. Restart the server; its log has the cause."
+            raise DragomanError("unhealthy", message)
+
+    def check_ready(self) -> None:
+        """Raise 503 if the server is still loading, has failed, or is shutting down."""
+        if not self._parts.engine.healthy:
+            self.check_health()
+        if self.is_draining:
+            raise draining()
+
+    async def drain(self, seconds: float, should_stop: Callable[[], bool]) -> None:
+        """Refuse new requests, give those in flight up to `seconds` to finish, and fail the rest."""
+        self.is_draining = True
+        deadline = time.monotonic() + seconds
+        while self._in_flight and time.monotonic() < deadline and not should_stop():  # noqa: ASYNC110 - it has no event
+            await asyncio.sleep(0.02)
+        await asyncio.to_thread(self.close, LAST_STEPS_SECONDS)
+
+    def close(self, timeout: float = 120) -> None:
+        """Fail every request in flight. Block until the workers and then the loader end, up to `timeout` for each."""
+        self._executor.close()
+        if self._started:
+            self._started.engine.close(timeout)
+            self._started.loader.join(timeout)
 
 
-async def _legs(route: Route) -> list[PairModel]:
-    return [
-        model.cached_pair_model(pair) or await _from_files(partial(model.pair_model, pair))
-        for model, pair in route.hops
-    ]
+def _check_room(
+    active: ActiveRequest, routes: Sequence[Iterable[ServedModel]], texts: Sequence[str], beam_size: int
+) -> None:
+    """Raise 503 if each route has a model whose queue is full. A cheap estimate, made before tokenising."""
+    tokens = sum(map(len, texts)) // CHARACTERS_PER_TOKEN
+    size, caller = Backlog(1, tokens, estimate_work(tokens, beam_size)), active.context.caller.id
+    are_full = (any(active.engine.is_full_for(model.name, caller, size) for model in route) for route in routes)
+    if texts and routes and all(are_full):
+        raise queue_full()
 
 
-async def _from_files(read: Callable[[], T]) -> T:
+async def _open_models(route: Route) -> list[PairModel]:
+    hops = route.hops
+    return [model.cached_pair_model(pair) or await _read_model(partial(model.pair_model, pair)) for model, pair in hops]
+
+
+async def _read_model(read: Callable[[], T]) -> T:
+    """Read a model's files on a thread."""
     try:
         return await asyncio.to_thread(read)
     except CheckpointError as error:

@@ -1,4 +1,4 @@
-"""From settings to a warm engine: share out threads and memory, and load and try the first models."""
+"""Start the engine: share out threads and memory, and load and warm up the first models."""
 
 import logging
 import sys
@@ -9,7 +9,7 @@ import torch
 
 from dragoman.catalog.model import ServedModel
 from dragoman.catalog.registry import LOADED_AT_START, Catalog, load_catalog
-from dragoman.engine.admission import PATIENCE, QueueLimits
+from dragoman.engine.admission import MAX_WAIT_SHARE, QueueLimits
 from dragoman.engine.loader import Loadable, Loader
 from dragoman.engine.memory_budget import (
     Footprint,
@@ -32,8 +32,8 @@ from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Sente
 
 logger = logging.getLogger(__name__)
 
-MOST_THREADS = 16  # by default: each worker has a cache of its own, and all share one interpreter between steps
-OVERHEAD = 500 * 10**6  # bytes beside the weights and caches: Python, PyTorch, and the requests in flight
+MAX_DEFAULT_THREADS = 16  # each worker has a cache of its own, and all share one GIL between steps
+OVERHEAD_BYTES = 500 * 10**6  # besides the weights and caches: Python, PyTorch, and the requests in flight
 HOST_SHARE = 0.5  # of the machine's memory, for the models when nothing else limits them
 PAIRS_READY_AT_START = 3  # for each model; another pair's first request waits for its word list
 
@@ -45,8 +45,9 @@ class Started(NamedTuple):
 
 
 def start_engine(settings: Settings) -> Started:
-    threads = settings.threads or min(usable_cores(), MOST_THREADS)
-    torch.set_num_threads(threads)  # for loading; PyTorch would take the host's cores
+    """Download and check the models, and return an engine that has the first of them loaded."""
+    threads = settings.threads or min(usable_cores(), MAX_DEFAULT_THREADS)
+    torch.set_num_threads(threads)  # for loading, where PyTorch would otherwise use every core of the host
     try:
         device = choose_device(settings.device, settings.precision)
         catalog = load_catalog(settings, device)
@@ -68,7 +69,7 @@ def _start(catalog: Catalog, device: torch.device, threads: int, settings: Setti
         unloaded[model.name] = ModelBackends(capacity, [], Policy(cache_size=settings.cache_size))
         load = partial(_load, model, capacity, workers, settings.cache_size)
         loadables[model.name] = Loadable(footprint.size(workers, capacity), load, model.close)
-    limits = QueueLimits(settings.max_queued_requests, settings.max_queued_tokens, PATIENCE * settings.timeout)
+    limits = QueueLimits(settings.max_queued_requests, settings.max_queued_tokens, MAX_WAIT_SHARE * settings.timeout)
     engine = Engine(unloaded, limits, threads // workers, device, workers)
     loader = Loader(engine, loadables, budget)
     try:
@@ -90,22 +91,23 @@ def _start(catalog: Catalog, device: torch.device, threads: int, settings: Setti
 def _share_memory(
     footprints: list[Footprint], device: torch.device, workers: int, memory: int | None
 ) -> tuple[int, list[Capacity], int]:
-    """How many workers there is room for, each model's capacity in one, and the budget for all that is loaded."""
+    """Return how many workers fit, each model's capacity for one worker, and the budget for all loaded models."""
     if device.type == "cuda":
         free = free_memory(device)
         return workers, divide_gpu_memory(footprints, memory, free), gpu_budget(memory, free)
     if limit := memory_limit():
-        spare = limit - OVERHEAD
+        spare = limit - OVERHEAD_BYTES
         if memory is None:
             workers, memory = fit_container(footprints, workers, spare)
             if memory:
                 logger.info("The memory limit of %d MB leaves room for %d worker(s).", limit // 10**6, workers)
         if memory and memory > spare:
             logger.warning(
-                "Weights and caches may take %d MB, and the rest %d MB. That is past the memory limit of %d MB.",
-                *(size // 10**6 for size in (memory, OVERHEAD, limit)),
+                "Weights and caches may take %d MB, and the rest %d MB. That is past the memory limit of %d MB. "
+                "Raise the limit, or lower --memory.",
+                *(size // 10**6 for size in (memory, OVERHEAD_BYTES, limit)),
             )
-    budget = memory or (limit and limit - OVERHEAD) or int(HOST_SHARE * (physical_memory() or sys.maxsize))
+    budget = memory or (limit and limit - OVERHEAD_BYTES) or int(HOST_SHARE * (physical_memory() or sys.maxsize))
     return workers, divide_memory(footprints, workers, memory), budget
 
 
@@ -122,11 +124,11 @@ def _load(model: ServedModel, capacity: Capacity, workers: int, cache_size: int)
 
 
 def _warm_up(model: ServedModel, backend: Backend) -> None:
-    """Compile or load the kernels, on a sentence that any sound model finishes."""
+    """Compile or load the kernels by translating a sentence that any working model finishes."""
     if isinstance(backend, Helpable):
-        shift = backend.recruit()
+        help_until_dismissed = backend.recruit()
         backend.dismiss()
-        shift()
+        help_until_dismissed()
     checkpoint, limit = model.open().checkpoint, model.config.max_length
     source = checkpoint.tokenizer.encode_source("Hello.", next(iter(model.directions.values())))[:limit]
     if decode_all(backend, [Sentence(source, beam_size=2, cap=length_cap(len(source), limit))])[0][0].capped:

@@ -1,98 +1,94 @@
-"""What the doors for other services' clients share: fields from any kind of body, and replies with no warnings."""
+"""What the other services' protocols share: fields from any kind of body, and replies that cannot carry warnings."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
+import asyncio
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import orjson
 from starlette.requests import Request
 from starlette.responses import Response
 
-from dragoman.api.body import BodyReader, encoded_pairs, parsed_form
-from dragoman.api.multipart import text_parts
+from dragoman.api.body import SMALL_BODY_BYTES, Body, BodyReader, parse_urlencoded
+from dragoman.api.forms import read_text_fields
 from dragoman.api.responses import JSON, while_connected
 from dragoman.catalog.routing import Route
 from dragoman.errors import DragomanError
 from dragoman.formats.base import NO_HINTS, Hints
-from dragoman.pipeline.rate_limit import Caller
+from dragoman.pipeline.active_request import RequestContext
 from dragoman.pipeline.service import Pipeline
 from dragoman.schemas import Translation, TranslationRequest
+from dragoman.settings import ServerSettings
 from dragoman.text.languages import language_name
 
 Fields = dict[str, Any]
 
 
-class Asked(NamedTuple):
-    caller: Caller
-    native: Fields
-    hints: Hints = NO_HINTS
+class ErrorFormat(NamedTuple):
+    """How one protocol reports an error."""
 
+    prefixes: tuple[str, ...]  # of the protocol's paths
+    message_key: str
+    statuses: Mapping[int, int]  # its statuses for ours, where they differ
+    field_names: Mapping[str, str]  # its names for ours
 
-class Dialect(NamedTuple):
-    """How a protocol tells of an error."""
-
-    prefixes: tuple[str, ...]
-    key: str  # of the message in the reply
-    statuses: Mapping[int, int]
-    fields: Mapping[str, str]  # its names for ours
-
-    def reply(self, error: DragomanError) -> tuple[int, dict[str, str]]:
+    def render(self, error: DragomanError) -> tuple[int, dict[str, str]]:
         status, message = error.status or 500, error.message
-        if error.field and (name := self.fields.get(error.field)):
+        if error.field and (name := self.field_names.get(error.field)):
             is_named = f"field {error.field!r}" in message
             message = message.replace(f"field {error.field!r}", f"field {name!r}") if is_named else f"{name}: {message}"
-        return self.statuses.get(status, status), {self.key: message}
+        return self.statuses.get(status, status), {self.message_key: message}
 
 
-@dataclass(frozen=True)
-class Door:
-    pipeline: Pipeline
-    bodies: BodyReader
-    strangers_bodies: BodyReader  # whose key is still to be read, so that they cannot crowd out the others
-    most_fields: int
+class CompatAdapter:
+    """Reads another service's requests, and runs them through the pipeline once they are in Dragoman's own fields."""
 
-    def query(self, request: Request) -> Fields:
-        return _gathered(encoded_pairs(request.scope["query_string"], "query", self.most_fields))
+    def __init__(self, pipeline: Pipeline, bodies: BodyReader, settings: ServerSettings) -> None:
+        self.pipeline, self.bodies, self._max_fields = pipeline, bodies, settings.max_texts + 100
+        # Bodies that may hold the key have a room of their own, so that strangers cannot crowd out known callers.
+        self._anonymous_bodies = BodyReader(settings)
+
+    def read_query(self, request: Request) -> Fields:
+        return _group(parse_urlencoded(request.scope["query_string"], "query", self._max_fields))
 
     @asynccontextmanager
-    async def fields(self, request: Request, *, is_known: bool = True) -> AsyncIterator[Fields]:
-        """Of the query and of the body, be that JSON or either kind of form. One that is repeated is a list."""
-        kind = request.headers.get("content-type", "")
-        async with (self.bodies if is_known else self.strangers_bodies).body(request) as body:
-            if not body or "json" in kind.partition(";")[0].lower():
-                own = self.bodies.json(body) if body else {}
+    async def read(self, request: Request, *, is_authenticated: bool = True) -> AsyncIterator[tuple[Fields, Body]]:
+        """Read the fields of the query and of the body, be that JSON or either kind of form."""
+        content_type = request.headers.get("content-type", "")
+        async with (self.bodies if is_authenticated else self._anonymous_bodies).read(request) as body:
+            if not body.content:
+                fields = {}
+            elif "json" in content_type.partition(";")[0].lower():
+                fields = self.bodies.parse_json(body.content)
+            elif content_type.lower().startswith("multipart/"):
+                fields = _group(await read_text_fields(content_type, body.content, self._max_fields))
+            elif len(body.content) < SMALL_BODY_BYTES:
+                fields = _group(parse_urlencoded(body.content, "form", self._max_fields))
             else:
-                own = await parsed_form(self._form, kind, body)
-            yield self.query(request) | own
+                fields = _group(await asyncio.to_thread(parse_urlencoded, body.content, "form", self._max_fields))
+            yield self.read_query(request) | fields, body
 
     async def translate(
-        self, request: Request, ask: Callable[[Fields], Asked], *, is_known: bool = True
-    ) -> tuple[Fields, list[Translation], list[Route]]:
-        """`ask` makes the native fields of the protocol's. Those are returned too."""
-        async with self.pipeline.time_limit() as deadline, self.fields(request, is_known=is_known) as fields:
-            caller, native, hints = ask(fields)
-            self.pipeline.check_room(parsed := TranslationRequest.parse(native), caller)
-            starting = self.pipeline.start(parsed, caller, deadline, _refuse_unserved, hints)
-            run = await while_connected(request.receive, starting)
-        try:
-            return fields, (await while_connected(request.receive, run.finish())).translations, run.routes
-        finally:
-            run.close()
+        self, request: Request, native_fields: Fields, context: RequestContext, hints: Hints = NO_HINTS
+    ) -> tuple[list[Translation], list[Route]]:
+        """Return each text's translation and route. A text whose language is not served is an error here."""
+        routes: list[Route] = []
 
-    def _form(self, kind: str, body: bytearray) -> Fields:
-        if kind.lower().startswith("multipart/"):
-            return _gathered(text_parts(kind, body, self.most_fields))
-        return _gathered(encoded_pairs(body, "form", self.most_fields))
+        def check_routes(chosen: list[Route]) -> None:
+            _refuse_unserved(chosen)
+            routes.extend(chosen)
+
+        work = self.pipeline.translate(TranslationRequest.parse(native_fields), context, hints, check_routes)
+        return (await while_connected(request.receive, work)).translations, routes
 
 
 def translated_reply(content: object, translations: list[Translation]) -> Response:
-    count = sum(len(each.warnings) for each in translations)
+    count = sum(len(translation.warnings) for translation in translations)
     return Response(orjson.dumps(content), headers={"Dragoman-Warnings": str(count)}, media_type=JSON)
 
 
-def one_string(fields: Fields, name: str, default: str | None = None) -> str:
-    """Empty or null counts as not given."""
+def get_string(fields: Fields, name: str, default: str | None = None) -> str:
+    """Return a field that must be one string. An empty or null one counts as not given."""
     value = default if fields.get(name) in (None, "") else fields[name]
     if value is None:
         raise DragomanError("missing_field", f"The field {name!r} is required.")
@@ -101,14 +97,15 @@ def one_string(fields: Fields, name: str, default: str | None = None) -> str:
     return value
 
 
-def one_of(fields: Fields, name: str, choices: tuple[str, ...]) -> str:
-    """By default, the first."""
-    if (value := one_string(fields, name, choices[0]).lower()) not in choices:
+def get_choice(fields: Fields, name: str, choices: tuple[str, ...]) -> str:
+    """Return a field that must be one of `choices`, the first of which is its default."""
+    if (value := get_string(fields, name, choices[0]).lower()) not in choices:
         raise DragomanError("invalid_field", f"The field {name!r} must be one of: {', '.join(filter(None, choices))}.")
     return value
 
 
-def _gathered(pairs: list[tuple[str, str]]) -> Fields:
+def _group(pairs: list[tuple[str, str]]) -> Fields:
+    """Make fields of a form's pairs. A name that is repeated becomes a list."""
     lists: dict[str, list[str]] = {}
     for name, value in pairs:
         lists.setdefault(name.removesuffix("[]"), []).append(value)
@@ -116,9 +113,9 @@ def _gathered(pairs: list[tuple[str, str]]) -> Fields:
 
 
 def _refuse_unserved(routes: list[Route]) -> None:
-    """These protocols have no warnings, and the text would come back as if it were translated."""
+    """These protocols have no warnings, so an untranslated text would come back as if it were translated."""
     for index, route in enumerate(routes):
-        if any(fault.code == "unsupported_source" for fault in route.warnings):
+        if any(warning.code == "unsupported_source" for warning in route.warnings):
             which, pair = f"Text {index}" if len(routes) > 1 else "The text", (route.source, route.target)
             message = "{} is in {}, which this server does not translate to {}. If it is not, state its language."
             raise DragomanError("unsupported_pair", message.format(which, *map(language_name, pair)))

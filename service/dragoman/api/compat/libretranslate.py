@@ -1,4 +1,4 @@
-"""LibreTranslate's protocol."""
+"""LibreTranslate's protocol, served under /libretranslate."""
 
 import re
 from typing import Any
@@ -7,79 +7,81 @@ from fastapi import APIRouter, Request, Response
 
 from dragoman.api import openapi
 from dragoman.api.auth import Keys, key_in_header
-from dragoman.api.compat.common import Asked, Dialect, Door, Fields, one_of, one_string, translated_reply
+from dragoman.api.compat.common import CompatAdapter, ErrorFormat, Fields, get_choice, get_string, translated_reply
 from dragoman.errors import DragomanError
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.schemas import TranslationRequest
 from dragoman_model.decoding.interface import MAX_BEAM
 
 PREFIX = "/libretranslate"
-DIALECT = Dialect((PREFIX,), "error", {401: 403, 413: 400, 415: 400, 422: 400}, {"text": "q"})
-ALIASES = {"zt": "zh-Hant", "pb": "pt-BR"}
-CODES = {"zh": "zh-Hans"}
-SHORT_CODES = {"zh-Hant": "zt"}
+ERROR_FORMAT = ErrorFormat((PREFIX,), "error", {401: 403, 413: 400, 415: 400, 422: 400}, {"text": "q"})
+ALIASES = {"zt": "zh-Hant", "pb": "pt-BR"}  # LibreTranslate's own codes, as its clients send them
+CODES = {"zh": "zh-Hans"}  # as they expect them in replies
+SHORT_CODES = {"zh-Hant": "zt"}  # as they expect them in /frontend/settings
 KEY_ADVICE = "Send it in the field 'api_key'."
 
 
-def libretranslate_routes(door: Door, keys: Keys) -> APIRouter:
-    router = APIRouter(prefix=PREFIX, tags=["LibreTranslate"], responses=openapi.foreign_errors(DIALECT.key))
-    pipeline = door.pipeline
+def libretranslate_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
+    router = APIRouter(
+        prefix=PREFIX, tags=["LibreTranslate"], responses=openapi.compat_errors(ERROR_FORMAT.message_key)
+    )
+    pipeline = adapter.pipeline
 
-    def caller_before_the_body(request: Request) -> Caller | None:
-        """Most clients put the key in the body, and then that must be read first."""
-        key, token = door.query(request).get("api_key"), key_in_header(request, "bearer")
+    def authenticate_before_body(request: Request) -> Caller | None:
+        """Return the caller if the query or a header has the key. Most clients put it in the body; then return None."""
+        key, token = adapter.read_query(request).get("api_key"), key_in_header(request, "bearer")
         key = key or (keys.find(token) and token)  # another token may be a proxy's
-        return checked(key) if key or not keys.are_required else None
+        return authenticate(key) if key or not keys.are_required else None
 
-    def checked(key: object) -> Caller:
+    def authenticate(key: object) -> Caller:
         if keys.are_required and not key:
             raise DragomanError("unauthorized", f"The key is missing. {KEY_ADVICE}", status=400)
-        caller = keys.caller(key, KEY_ADVICE)
+        caller = keys.require(key, KEY_ADVICE)
         caller.check()
         return caller
 
-    @router.post("/translate", **openapi.foreign({"q": "The house is wonderful.", "source": "auto", "target": "de"}))
+    @router.post(
+        "/translate", **openapi.compat_route({"q": "The house is wonderful.", "source": "auto", "target": "de"})
+    )
     async def translate(request: Request) -> Response:
-        """`q`, `source`, `target`, `format`, `alternatives` and `api_key`, as JSON, a form or a query."""
-        caller = caller_before_the_body(request)
-        fields, translations, routes = await door.translate(
-            request,
-            lambda fields: Asked(caller or checked(fields.get("api_key")), _native(fields)),
-            is_known=bool(caller),
-        )
-        columns: dict[str, list[Any]] = {"translatedText": [each.text for each in translations]}
+        """Translate `q` from `source` to `target`. The fields may come as JSON, as a form or in the query."""
+        caller = authenticate_before_body(request)
+        async with adapter.read(request, is_authenticated=bool(caller)) as (fields, body):
+            context = body.context_for(caller or authenticate(fields.get("api_key")))
+            translations, routes = await adapter.translate(request, _to_native_fields(fields), context)
+        columns: dict[str, list[Any]] = {"translatedText": [translation.text for translation in translations]}
         if fields["source"].lower() == "auto":
-            columns["detectedLanguage"] = [_detected(route.source, route.probability) for route in routes]
-        if _alternatives(fields):
-            columns["alternatives"] = [[other.text for other in each.alternatives] for each in translations]
+            columns["detectedLanguage"] = [_describe_detection(route.source, route.probability) for route in routes]
+        if _get_alternatives(fields):
+            columns["alternatives"] = [[other.text for other in best.alternatives] for best in translations]
         is_list = isinstance(fields["q"], list)
-        return translated_reply({name: each if is_list else each[0] for name, each in columns.items()}, translations)
+        reply = columns if is_list else {name: values[0] for name, values in columns.items()}
+        return translated_reply(reply, translations)
 
-    @router.post("/detect", **openapi.foreign({"q": "The house is wonderful."}))
+    @router.post("/detect", **openapi.compat_route({"q": "The house is wonderful."}))
     async def detect(request: Request) -> list[dict[str, Any]]:
-        """The likeliest languages of `q`, served or not. The texts of an array are pooled."""
-        caller = caller_before_the_body(request)
-        async with pipeline.time_limit(), door.fields(request, is_known=bool(caller)) as fields:
-            caller = caller or checked(fields.get("api_key"))
-            texts = TranslationRequest.parse({"text": _text(fields), "target": ""}).texts
-            found = await pipeline.detect(texts, caller)
-        return [_detected(each.language, each.probability) for each in found] or [_detected("en", 0)]
+        """List the likeliest languages of `q`, served or not. The texts of an array are judged together."""
+        caller = authenticate_before_body(request)
+        async with adapter.read(request, is_authenticated=bool(caller)) as (fields, body):
+            context = body.context_for(caller or authenticate(fields.get("api_key")))
+            texts = TranslationRequest.parse({"text": _get_text(fields), "target": ""}).texts
+            guesses = await pipeline.detect(texts, context)
+        detected = [_describe_detection(guess.language, guess.probability) for guess in guesses]
+        return detected or [_describe_detection("en", 0)]
 
     @router.post("/languages", include_in_schema=False)  # as Argos Translate asks
     @router.get("/languages")
     async def languages() -> list[dict[str, Any]]:
         return [
-            {"code": _code(each.code), "name": each.name, "targets": list(map(_code, each.targets))}
-            for each in pipeline.catalog.languages
+            {"code": _rename(language.code), "name": language.name, "targets": list(map(_rename, language.targets))}
+            for language in pipeline.catalog.languages
         ]
 
     @router.get("/frontend/settings")
     async def settings() -> dict[str, Any]:
-        names = {each.code: each.name for each in pipeline.catalog.languages}
-        source, target = (
-            {"code": SHORT_CODES.get(code, code), "name": names[code]}
-            for code in next(iter(pipeline.catalog.models_by_pair))
-        )
+        names = {language.code: language.name for language in pipeline.catalog.languages}
+        first_pair = next(iter(pipeline.catalog.models_by_pair))
+        source, target = ({"code": SHORT_CODES.get(code, code), "name": names[code]} for code in first_pair)
         return {
             "charLimit": pipeline.settings.max_characters,
             "frontendTimeout": 500,
@@ -105,41 +107,40 @@ def libretranslate_routes(door: Door, keys: Keys) -> APIRouter:
 
     @router.post("/suggest", include_in_schema=False)
     async def refuse_suggestions() -> None:
-        message = (
-            "Dragoman stores no suggestions. For fixed terms, use 'glossary' in POST /translate, or serve --glossary."
-        )
+        message = "Dragoman stores no suggestions. To fix terms, use 'glossary' in POST /translate, or --glossary."
         raise DragomanError("not_stored", message, status=403)
 
     return router
 
 
-def _native(fields: Fields) -> Fields:
-    text, source, target = _text(fields), one_string(fields, "source"), one_string(fields, "target")
+def _to_native_fields(fields: Fields) -> Fields:
+    text, source, target = _get_text(fields), get_string(fields, "source"), get_string(fields, "target")
+    format, alternatives = get_choice(fields, "format", ("text", "html")), _get_alternatives(fields)
     return {
         "text": text,
         "source": ALIASES.get(source.lower(), source),
         "target": ALIASES.get(target.lower(), target),
-        "format": one_of(fields, "format", ("text", "html")),
-        "alternatives": _alternatives(fields) * (one_of(fields, "format", ("text", "html")) == "text"),
+        "format": format,
+        "alternatives": alternatives if format == "text" else 0,
     }
 
 
-def _text(fields: Fields) -> object:
+def _get_text(fields: Fields) -> object:
     if fields.get("q") in (None, "", []):
         raise DragomanError("missing_field", "The field 'q' is required, and must not be empty.")
     return fields["q"]
 
 
-def _alternatives(fields: Fields) -> int:
+def _get_alternatives(fields: Fields) -> int:
     given = fields.get("alternatives") or 0
     if not isinstance(given, str | int) or not re.fullmatch(r"\s*[-+]?[0-9]{1,9}\s*", str(given)):
         raise DragomanError("invalid_field", "The field 'alternatives' must be a whole number.")
     return min(max(int(given), 0), MAX_BEAM - 1)
 
 
-def _detected(language: str, probability: float) -> dict[str, Any]:
-    return {"confidence": float(round(100 * min(probability, 1))), "language": _code(language)}
+def _describe_detection(language: str, probability: float) -> dict[str, Any]:
+    return {"confidence": float(round(100 * min(probability, 1))), "language": _rename(language)}
 
 
-def _code(language: str) -> str:
+def _rename(language: str) -> str:
     return CODES.get(language, language)

@@ -1,4 +1,4 @@
-"""The paths that other services' clients send: with stray slashes, or at the root of LibreTranslate's own port."""
+"""Rewrite the paths that other services' clients send into those of our routes."""
 
 from dataclasses import dataclass
 
@@ -6,19 +6,21 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from dragoman.api.compat import deepl, libretranslate
 
-PREFIXES = (*libretranslate.DIALECT.prefixes, *deepl.DIALECT.prefixes)
+PREFIXES = (*libretranslate.ERROR_FORMAT.prefixes, *deepl.ERROR_FORMAT.prefixes)
 
 
 @dataclass(frozen=True)
-class ForeignPaths:
+class CompatPathMiddleware:
+    """Remove stray slashes, and put LibreTranslate's prefix before every path that comes to `second_port`."""
+
     app: ASGIApp
     second_port: int | None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            steps = [f"/{step}" for step in scope["path"].split("/") if step]
+            segments = [f"/{part}" for part in scope["path"].split("/") if part]
             if self.second_port is not None and (scope.get("server") or (None, None))[1] == self.second_port:
-                steps.insert(0, libretranslate.PREFIX)
-            if steps and steps[0] in PREFIXES:
-                scope["path"] = "".join(steps)  # in place, since the handler of faults lies further out
+                segments.insert(0, libretranslate.PREFIX)
+            if segments and segments[0] in PREFIXES:
+                scope["path"] = "".join(segments)  # in place, so that the outer middleware sees it too
         await self.app(scope, receive, send)
