@@ -69,6 +69,8 @@ async def _read_parts(content_type: str, body: bytearray, max_parts: int) -> lis
         for start in range(0, len(body), CHUNK_BYTES):
             yield bytes(body[start : start + CHUNK_BYTES])
             await asyncio.sleep(0)  # other requests go on while a large form is parsed
+        if not parser.is_complete:  # Starlette would silently drop the last part
+            raise MultiPartException("It is cut short, or its boundary is not the one in Content-Type.")
 
     if parse_options_header(content_type)[0] != b"multipart/form-data":
         raise DragomanError("malformed_request", f"The body must be multipart/form-data, as from: {EXAMPLE}")
@@ -76,15 +78,11 @@ async def _read_parts(content_type: str, body: bytearray, max_parts: int) -> lis
     try:
         form = await parser.parse()
     except MultiPartException as error:
-        cause = (
-            f"It has more than {max_parts:,} parts." if error.message.startswith("Too many files") else error.message
-        )
+        cause = f"It has over {max_parts:,} parts." if error.message.startswith("Too many files") else error.message
         raise DragomanError("malformed_request", f"The form cannot be read. {cause} Send it as in: {EXAMPLE}") from None
     files = [(name, file) for name, file in form.multi_items() if isinstance(file, UploadFile)]
     parts = [Part(name, _find_filename(file), await file.read()) for name, file in files]
     await form.close()
-    if not parser.is_complete:
-        raise DragomanError("malformed_request", "The form is cut short, or its boundary is not that of Content-Type.")
     return parts
 
 
