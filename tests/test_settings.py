@@ -9,19 +9,13 @@ from dragoman.settings import ServerSettings
 from dragoman_model.decoding.interface import most_blocks
 
 
-def test_every_setting_is_a_flag():
+def test_every_setting_is_a_flag_of_serve():
     assert set(inspect.signature(serve).parameters) - {"context"} == set(ServerSettings.model_fields)
 
 
 def test_flags_win_over_variables_and_lists_are_comma_separated(monkeypatch):
-    for name, value in {
-        "MODEL": "a/b, c",
-        "PORT": "9000",
-        "TIMEOUT": "5",
-        "MEMORY": "2GB",
-        "PAIR": "de:en",
-        "THREADS": "",
-    }.items():
+    variables = {"MODEL": "a/b, c", "PORT": "9000", "TIMEOUT": "5", "MEMORY": "2GB", "PAIR": "de:en", "THREADS": ""}
+    for name, value in variables.items():
         monkeypatch.setenv(f"DRAGOMAN_{name}", value)
     settings = ServerSettings.read(port=9001, timeout=None)
     assert (settings.model, settings.pair, settings.port) == (["a/b", "c"], ["de:en"], 9001)
@@ -45,6 +39,8 @@ def test_the_port_that_kubernetes_injects_is_ignored(monkeypatch):
         ("PAIR", "de-en"),
         ("THREADS", "0"),
         ("TIMEOUT", "nan"),
+        ("DRAIN_TIMEOUT", "inf"),
+        ("LIBRETRANSLATE_PORT", "65536"),
     ],
 )
 def test_a_bad_variable_is_named(monkeypatch, name, value):

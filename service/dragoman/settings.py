@@ -1,4 +1,4 @@
-"""Settings, from arguments or flags first and then from `DRAGOMAN_*` variables."""
+"""The settings. An argument or a flag overrides its `DRAGOMAN_*` variable. Each description is the flag's help."""
 
 import os
 import re
@@ -19,48 +19,54 @@ LogLevel = Literal["debug", "info", "warning", "error"]
 
 
 def _as_list(value: Any) -> Any:
-    """A variable's list is comma-separated, and one name or folder may stand for a list of it."""
+    """Split a variable's comma-separated list, and accept a single path in place of a list."""
     if isinstance(value, str):
         return [item.strip() for item in value.split(",")]
-    items = [value] if isinstance(value, Path) else value
-    return (
-        [str(item) if isinstance(item, Path) else item for item in items] if isinstance(items, list | tuple) else items
-    )
+    if isinstance(value, list | tuple):
+        return [str(item) if isinstance(item, Path) else item for item in value]
+    return [str(value)] if isinstance(value, Path) else value
 
 
 Names = Annotated[list[str], NoDecode, BeforeValidator(_as_list)]
+Seconds = Annotated[float, Field(allow_inf_nan=False)]
+Port = Annotated[int, Field(ge=0, le=65535)]
 Count = Annotated[int, Field(gt=0)]
 
 
 class Settings(BaseSettings):
-    """What the models and the engine need, in a server or in process."""
+    """The settings of the models and the engine, which the server and `Translator` share."""
 
     model_config = SettingsConfigDict(env_prefix="DRAGOMAN_", env_ignore_empty=True, frozen=True)
 
-    model: Names = []
-    pair: Names = []
-    glossary: Names = []
-    checkpoints: Path | None = None
-    device: str = "auto"
-    precision: Precision = "auto"
-    gpu_backend: GpuBackend = "triton-graphs"
-    threads: Count | None = None
-    memory: ByteSize | None = None
-    cache_size: int = Field(10_000, ge=0)
-    timeout: float = Field(600, gt=0, allow_inf_nan=False)
-    max_characters: Count = 1_000_000
-    max_texts: Count = 10_000
-    max_glossary_terms: Count = 10_000
-    max_depth: int = Field(256, gt=0, le=400)  # more would come near Python's limit of recursion
-    max_markup: Count = 1_000_000
-    max_unpacked: ByteSize = Field(default=ByteSize(100_000_000), gt=0)
-    max_attention_numbers: Count = 4_000_000
-    max_queued_requests: Count = 1024
-    max_queued_tokens: Count = 1_000_000
+    model: Names = Field([], description="Use this Hugging Face model or folder, not the defaults. Repeat for more.")
+    pair: Names = Field([], description="Add the OPUS-MT model for a language pair, such as de:en. Repeat for more.")
+    glossary: Names = Field([], description="Apply this file's terms to every request for the pair. Repeat for more.")
+    checkpoints: Path | None = Field(None, description="Look for your own models here, not in ./checkpoints.")
+    device: str = Field("auto", description="Run on cpu, cuda or cuda:N. auto picks a GPU if there is one.")
+    precision: Precision = Field(
+        "auto", description="Use this precision. auto is int8 on a CPU, and bf16 on a GPU that has it."
+    )
+    gpu_backend: GpuBackend = Field("triton-graphs", description="Try this backend first. The fastest is listed first.")
+    threads: Count | None = Field(None, description="Use this many CPU cores. The default is all of them, up to 16.")
+    memory: ByteSize | None = Field(None, description="Keep the weights and caches within this size, such as 2GB.")
+    cache_size: int = Field(
+        10_000, ge=0, description="Remember N translated sentences for each model. 0 turns this off."
+    )
+    timeout: Seconds = Field(600, gt=0, description="Give up on a request after this long.")
+    max_characters: Count = Field(1_000_000, description="A request may have this many characters.")
+    max_texts: Count = Field(10_000, description="A request may have this many texts.")
+    max_glossary_terms: Count = Field(10_000, description="A glossary may have this many terms.")
+    # A depth over 400 would come near Python's recursion limit.
+    max_depth: int = Field(256, gt=0, le=400, description="A document may nest this many levels deep.")
+    max_markup: Count = Field(1_000_000, description="A document may have this many tags or lines.")
+    max_unpacked: ByteSize = Field(ByteSize(100_000_000), gt=0, description="A DOCX may unpack to this many bytes.")
+    max_attention_numbers: Count = Field(4_000_000, description="An attention reply may have this many weights.")
+    max_queued_requests: Count = Field(1024, description="This many requests may wait for a model.")
+    max_queued_tokens: Count = Field(1_000_000, description="This many source tokens may wait for a model.")
 
     @classmethod
     def read(cls, **given: Any) -> Self:
-        """A value of None counts as not given."""
+        """Return the settings, or raise an error that names the wrong flag or variable. None counts as not given."""
         given = {name: value for name, value in given.items() if value is not None}
         try:
             return cls(**given)
@@ -74,7 +80,10 @@ class Settings(BaseSettings):
                 message = f"There is no setting {name!r}. The settings are: {', '.join(cls.model_fields)}."
                 raise DragomanError("invalid_setting", message, name) from None
             origin = f"--{name.replace('_', '-')}" if name in given else f"DRAGOMAN_{name.upper()}"
-            raise DragomanError("invalid_setting", f"{origin}: {problem}.", name) from None
+            if first["type"].startswith("byte_size"):
+                problem = "Input should be a size, such as 500MB or 2GB"
+            message = problem.replace("Input", origin, 1) if problem.startswith("Input ") else f"{origin}: {problem}"
+            raise DragomanError("invalid_setting", f"{message}.", name) from None
 
     @field_validator("device")
     @classmethod
@@ -94,30 +103,32 @@ class Settings(BaseSettings):
     @field_validator("glossary")
     @classmethod
     def _check_glossaries(cls, glossaries: list[str]) -> list[str]:
-        for each in glossaries:
-            if not re.fullmatch(r"[^=]+=.+", each):
-                raise ValueError(f"{each!r} is not a pair and a file, such as en:de=terms.tsv")
-        cls._check_pairs([each.partition("=")[0] for each in glossaries])
+        for glossary in glossaries:
+            if not re.fullmatch(r"[^=]+=.+", glossary):
+                raise ValueError(f"{glossary!r} is not a pair and a file, such as en:de=terms.tsv")
+        cls._check_pairs([glossary.partition("=")[0] for glossary in glossaries])
         return glossaries
 
 
 class ServerSettings(Settings):
-    host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
-    api_key: Names = Field(default=[], repr=False)
-    api_key_file: Path | None = None
-    requests_per_minute: Count | None = None
-    characters_per_minute: Count | None = None
-    cors_origin: Names = []
-    libretranslate_port: int | None = Field(None, ge=0, le=65535)
-    drain_timeout: float = Field(30, ge=0, allow_inf_nan=False)
-    client_timeout: float = Field(30, gt=0, allow_inf_nan=False)
-    log_format: LogFormat = "plain"
-    log_level: LogLevel = "info"
-    max_body: ByteSize = Field(default=ByteSize(20_000_000), gt=0)
+    """`Settings`, and those that only the HTTP server needs."""
+
+    host: str = Field("127.0.0.1", description="Listen on this address.")
+    port: Port = Field(8000, description="Listen on this port. 0 picks a free one.")
+    api_key: Names = Field([], repr=False, description="Require callers to send this key. Repeat for more.")
+    api_key_file: Path | None = Field(None, description="Read more keys from this file, one on each line.")
+    requests_per_minute: Count | None = Field(None, description="Each key may send this many requests a minute.")
+    characters_per_minute: Count | None = Field(None, description="Each key may send this many characters a minute.")
+    cors_origin: Names = Field([], description="Allow web pages from this origin, or from any with *. Repeat for more.")
+    libretranslate_port: Port | None = Field(None, description="Also serve LibreTranslate's API at this port's root.")
+    drain_timeout: Seconds = Field(30, ge=0, description="At shutdown, give accepted requests this long to finish.")
+    client_timeout: Seconds = Field(30, gt=0, description="Drop a caller that stalls this long as it sends or reads.")
+    log_format: LogFormat = Field("plain", description="Write the log as plain text, or as lines of JSON.")
+    log_level: LogLevel = Field("info", description="Log this level and above. info has a line for each request.")
+    max_body: ByteSize = Field(ByteSize(20_000_000), gt=0, description="A request's body may have this many bytes.")
 
     def read_keys(self) -> list[str]:
-        """Those given, and those in the file, one on each line but for comments."""
+        """Return the keys that were given, and those in the key file, where a line that starts with # is a comment."""
         lines = [] if self.api_key_file is None else read_text(self.api_key_file).splitlines()
         keys = [line for line in lines if not line.lstrip().startswith("#")]
         if self.api_key_file and not any(map(str.strip, keys)):
@@ -135,12 +146,12 @@ class ServerSettings(Settings):
     @field_validator("port", mode="before")
     @classmethod
     def _ignore_kubernetes_link(cls, port: object) -> object:
-        """Kubernetes sets DRAGOMAN_PORT=tcp://... in every pod that can see a service named dragoman."""
+        """Ignore DRAGOMAN_PORT=tcp://..., which Kubernetes sets in each pod that can see a service named dragoman."""
         return cls.model_fields["port"].default if isinstance(port, str) and port.startswith("tcp://") else port
 
     @model_validator(mode="after")
     def _refuse_empty_key(self) -> Self:
-        """An empty key is a secret that failed to arrive, and must not leave the server open."""
+        """Refuse an empty key. It usually means that a secret failed to arrive, and must not leave the server open."""
         if not all(key.strip() for key in self.api_key) or (not self.api_key and "DRAGOMAN_API_KEY" in os.environ):
             raise ValueError("--api-key or DRAGOMAN_API_KEY is empty. Give a key, or unset it to serve without one.")
         if not (self.api_key_file or self.api_key) and "DRAGOMAN_API_KEY_FILE" in os.environ:

@@ -1,5 +1,6 @@
+"""`translate`, `attention`, `pull` and `serve`, as their user runs them."""
+
 import json
-import os
 import re
 import signal
 import socket
@@ -12,23 +13,21 @@ import pytest
 from benchmarks.server import ServerProcess
 from dragoman import Client
 from dragoman.catalog.selection import DEFAULT_MODEL
-from dragoman.errors import DragomanError
-from dragoman.files import read_text
-from dragoman.translation.glossary_files import read_glossary
 
 
-def dragoman(*arguments, stdin=b"", **variables):
+def run_process(*arguments):
+    """Like the `dragoman` fixture, but in a new process, which takes seconds if the command imports PyTorch."""
     command = [sys.executable, "-m", "dragoman", *map(str, arguments)]
-    finished = subprocess.run(command, input=stdin, capture_output=True, env=os.environ | variables, timeout=300)
-    return finished.returncode, finished.stdout.decode(), finished.stderr.decode()
+    finished = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    return finished.returncode, finished.stdout, finished.stderr
 
 
-def test_translate_in_process():
-    result = dragoman("translate", "The house is wonderful.", "--to", "de", "--model", DEFAULT_MODEL)
+def test_translate_with_no_server():
+    result = run_process("translate", "The house is wonderful.", "--to", "de", "--model", DEFAULT_MODEL)
     assert result == (0, "Das Haus ist wunderbar.\n", "")
 
 
-def test_standard_input_keeps_its_lines_and_warnings_go_to_standard_error(server):
+def test_standard_input_keeps_its_lines_and_warnings_go_to_standard_error(dragoman, server):
     status, output, errors = dragoman(
         "translate", "--to", "de", stdin="Yes.\r\n\r\n  He is naïve.".encode(), DRAGOMAN_URL=server.url
     )
@@ -36,15 +35,12 @@ def test_standard_input_keeps_its_lines_and_warnings_go_to_standard_error(server
     assert re.fullmatch(r"Warning, line 3: .*\(unreadable_source\)\n", errors)
 
 
-def test_a_dash_is_a_standard_stream(server):
-    assert dragoman("translate", "--file", "-", "-o", "-", "--to", "de", "--url", server.url, stdin=b"Yes.") == (
-        0,
-        "Ja.",
-        "",
-    )
+def test_a_dash_is_a_standard_stream(dragoman, server):
+    result = dragoman("translate", "--file", "-", "-o", "-", "--to", "de", "--url", server.url, stdin=b"Yes.")
+    assert result == (0, "Ja.", "")
 
 
-def test_a_document_goes_whole_with_its_progress_and_warnings(server, tmp_path):
+def test_a_document_goes_whole_with_its_progress_and_warnings(dragoman, server, tmp_path):
     (tmp_path / "a.HTML").write_bytes("<p>I have <b>read</b> the letter.\r\n<p>He is naïve.".encode("cp1252"))
     arguments = ("--file", tmp_path / "a.HTML", "--to", "de", "-o", tmp_path / "b.html", "--url", server.url)
     status, _, errors = dragoman("translate", *arguments, FORCE_COLOR="1")
@@ -52,27 +48,27 @@ def test_a_document_goes_whole_with_its_progress_and_warnings(server, tmp_path):
     assert (tmp_path / "b.html").read_bytes().startswith(b"<p>Ich habe den Brief <b>gelesen</b>.\r\n<p>Er ")
 
 
-def test_a_damaged_document_leaves_no_file(server, tmp_path):
+def test_a_damaged_document_leaves_no_file(dragoman, server, tmp_path):
     arguments = ("--format", "xml", "--to", "de", "-o", tmp_path / "b.xml", "--url", server.url)
     status, _, errors = dragoman("translate", *arguments, stdin=b"<a>\n<b>Yes.</a>")
     assert (status, "Line 2" in errors, list(tmp_path.iterdir())) == (1, True, [])
 
 
 @pytest.mark.parametrize(("saved", "written"), [("utf-16", "utf-16"), ("utf-8-sig", "utf-8-sig"), ("cp1252", "utf-8")])
-def test_plain_text_keeps_a_unicode_encoding(server, tmp_path, saved, written):
+def test_plain_text_keeps_a_unicode_encoding(dragoman, server, tmp_path, saved, written):
     arguments = ("--to", "de", "-o", tmp_path / "out", "--url", server.url)
     assert dragoman("translate", *arguments, stdin="Yes.\r\n£\r\n".encode(saved))[0] == 0
     assert (tmp_path / "out").read_bytes() == "Ja.\r\n£\r\n".encode(written)
 
 
-def test_alternatives_are_lines(server):
+def test_alternatives_are_lines(dragoman, server):
     _, output, _ = dragoman(
         "translate", "The house is wonderful.", "--to", "de", "--alternatives", 2, "--url", server.url
     )
     assert len(set(output.splitlines())) == 3
 
 
-def test_a_file_may_have_more_lines_than_a_request(server, tmp_path):
+def test_a_file_may_have_more_lines_than_a_request(dragoman, server, tmp_path):
     (tmp_path / "in.txt").write_text("1\n" * 10_500 + "Yes.\n")
     result = dragoman(
         "translate", "--file", tmp_path / "in.txt", "--to", "de", "-o", tmp_path / "out.txt", "--url", server.url
@@ -80,7 +76,7 @@ def test_a_file_may_have_more_lines_than_a_request(server, tmp_path):
     assert (result, (tmp_path / "out.txt").read_text()) == ((0, "", ""), "1\n" * 10_500 + "Ja.\n")
 
 
-def test_a_failure_leaves_no_partial_file_and_keeps_the_old_one(server, tmp_path):
+def test_a_failure_leaves_no_partial_file_and_keeps_the_old_one(dragoman, server, tmp_path):
     (tmp_path / "out.txt").write_text("old")
     fails_late = b"Yes.\n" + b"a" * 1_000_001
     status, _, errors = dragoman(
@@ -90,49 +86,14 @@ def test_a_failure_leaves_no_partial_file_and_keeps_the_old_one(server, tmp_path
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"out.txt": "old"}
 
 
-def test_long_input_shows_progress_on_a_terminal(server):
+def test_long_input_shows_progress_on_a_terminal(dragoman, server):
     status, output, errors = dragoman(
         "translate", "--to", "de", "--url", server.url, stdin=b"Yes.\n" + b"1\n" * 2000, FORCE_COLOR="1"
     )
     assert (status, output[:6], "Translating" in errors) == (0, "Ja.\n1\n", True)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "status", "phrase"),
-    [
-        (["a"], 2, "--to"),
-        (["a", "--to", "de", "--file", "x"], 2, "not both"),
-        (["a", "--to", "de", "--beam-size", "9"], 2, "beam_size"),
-        (["a", "--to", "de", "--threads", "2"], 2, "server's choice"),
-        (["a", "--to", "de", "--format", "html", "--alignment"], 2, "for plain text"),
-        (["--to", "de", "--file", "a.ass"], 1, "ends in none of"),
-        (["a", "--to", "ja"], 1, "en to de"),
-        (["--to", "de", "--file", "nothing.txt"], 1, "nothing.txt"),
-        (["a", "--to", "de", "-o", "no/such/folder"], 1, "Cannot write"),
-        (["a", "--to", "de", "-o", "/dev/full"], 1, "Cannot write"),
-    ],
-)
-def test_exit_statuses(server, arguments, status, phrase):
-    found, output, errors = dragoman("translate", *arguments, "--url", server.url, COLUMNS="200")
-    assert (found, output, phrase in errors, "Traceback" in errors) == (status, "", True, False)
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
-def test_files_as_people_save_them(tmp_path, encoding):
-    (tmp_path / "in.txt").write_bytes("café\r\n".encode(encoding))
-    assert read_text(tmp_path / "in.txt") == "café\r\n"
-
-
-@pytest.mark.parametrize(
-    ("data", "message"), [("one\ncafé".encode("cp1252"), "line 2"), ("one".encode("utf-16-le"), "UTF-16")]
-)
-def test_an_unmarked_encoding_is_not_guessed(tmp_path, data, message):
-    (tmp_path / "in.txt").write_bytes(data)
-    with pytest.raises(DragomanError, match=message):
-        read_text(tmp_path / "in.txt")
-
-
-def test_pull_checks_a_model_and_says_where_it_is(folder_of, tmp_path):
+def test_pull_checks_a_model_and_says_where_it_is(dragoman, folder_of, tmp_path):
     assert dragoman("pull", folder_of("marian")) == (0, f"marian\ten:de\t{folder_of('marian')}\n", "")
     status, _, errors = dragoman("pull", tmp_path)
     assert (status, f"{tmp_path}/config.json is missing" in errors) == (1, True)
@@ -158,15 +119,18 @@ def test_a_second_start_needs_no_network_compiles_nothing_and_stops_cleanly(serv
             hub.accept()
 
 
-def test_serve_stops_with_one_clear_line(tmp_path):
+def test_serve_stops_with_one_clear_line_if_its_port_is_taken():
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        status, _, errors = dragoman("serve", "--port", taken.getsockname()[1])
+        status, _, errors = run_process("serve", "--port", taken.getsockname()[1])
     assert (status, errors.count("\n"), "in use" in errors) == (1, 1, True)
-    status, _, errors = dragoman("serve", "--port", 0, "--model", tmp_path)
+
+
+def test_serve_stops_with_a_clear_last_line_if_its_model_cannot_load(tmp_path):
+    status, _, errors = run_process("serve", "--port", 0, "--model", tmp_path)
     assert (status, "config.json is missing" in errors.splitlines()[-1], "Traceback" in errors) == (1, True, False)
 
 
-def test_attention_draws_in_process_and_writes_json_by_the_name(server, tmp_path):
+def test_attention_draws_with_no_server_and_writes_json_by_the_name(dragoman, server, tmp_path):
     assert dragoman("attention", "I love China.", "--to", "zh", "-o", tmp_path / "map.svg") == (0, "", "")
     assert "中国" in "".join(ElementTree.parse(tmp_path / "map.svg").getroot().itertext())
     remote = ("attention", "He is naïve.", "--to", "de", "--url", server.url)
@@ -178,45 +142,13 @@ def test_attention_draws_in_process_and_writes_json_by_the_name(server, tmp_path
     assert sorted(path.name for path in tmp_path.iterdir()) == ["map.svg", "maps.json"]
 
 
-def test_alignment_is_a_line_of_json_for_each_line(server):
+def test_alignment_is_a_line_of_json_for_each_line(dragoman, server):
     _, output, _ = dragoman("translate", "--to", "de", "--alignment", "--url", server.url, stdin=b"Yes.\n\n")
     spans = [[link["target"] for link in json.loads(line)["alignment"]] for line in output.splitlines()]
     assert spans == [[[0, 2], [2, 3]], []]
 
 
-def test_translate_takes_a_glossary(server, tmp_path):
+def test_translate_takes_a_glossary(dragoman, server, tmp_path):
     (tmp_path / "terms.tsv").write_text("ticket\tVorgang\n")
     options = ("--to", "de", "--url", server.url, "--glossary", tmp_path / "terms.tsv")
     assert dragoman("translate", "Close the ticket.", *options)[1].endswith(" Vorgang.\n")
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("a.tsv", "door\tTür\n\nyes, sir\tjawohl"),
-        ("a.csv", '\ufeffdoor, Tür,\r\n,,\r\n"yes, sir",jawohl,\r\n'),
-        ("a.csv", "door;Tür\ryes, sir;jawohl\rdoor;Tür\r"),
-        ("a.JSON", '{"door": "Tür", "yes, sir": "jawohl"}'),
-    ],
-)
-def test_a_glossary_as_people_save_it(tmp_path, name, content):
-    (tmp_path / name).write_bytes(content.encode())
-    assert read_glossary(tmp_path / name) == {"door": "Tür", "yes, sir": "jawohl"}
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("a.csv", "a,b\nc\n", "line 2"),
-        ("a.tsv", "a\tb\tc\n", "line 1"),
-        ("a.csv", "a,b\na,c\n", "two translations of 'a'"),
-        ("a.json", '{"a": "b", "a": "c"}', "two translations of 'a'"),
-        ("a.json", '[["a", "b"]]', "one object"),
-        ("a.csv", "\n", "no terms"),
-        ("a.json", "{", "not valid JSON"),
-    ],
-)
-def test_a_faulty_glossary_is_refused(tmp_path, name, content, message):
-    (tmp_path / name).write_text(content)
-    with pytest.raises(DragomanError, match=message):
-        read_glossary(tmp_path / name)

@@ -6,10 +6,8 @@ import socket
 import subprocess
 import sys
 
-import ctranslate2
 import pytest
 import torch
-import transformers
 from safetensors.torch import load_file
 from typer.testing import CliRunner
 
@@ -24,7 +22,7 @@ TINY = "--from en --to de --device cpu --threads 1 --layers 1 --d-model 64 --d-f
 QUICK = "--precision fp32 --dropout 0 --batch-tokens 400 --warmup 50 --learning-rate 0.005"
 
 
-def training(tmp_path, name, options):
+def train_arguments(tmp_path, name, options):
     return [
         "train",
         str(write_tsv(tmp_path / "pairs.tsv", SEEN)),
@@ -44,7 +42,7 @@ def invoke(*arguments):
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     printed = invoke(
-        *training(folder, "numbers", "--steps 600 --save-every 100 --average 2 --cooldown 0.3 --export-fp16")
+        *train_arguments(folder, "numbers", "--steps 600 --save-every 100 --average 2 --cooldown 0.3 --export-fp16")
     )
     return folder / "numbers", printed
 
@@ -62,21 +60,25 @@ def test_a_tiny_model_learns_its_task_and_is_served(trained, tmp_path):
     assert model == ["Model", "numbers"]
     assert (bleu[0], chrf[0], speed[0], "tok:13a" in bleu[2]) == ("BLEU", "chrF2", "Speed", True)
     assert float(bleu[1]) > 90
-    written = (tmp_path / "out").read_text("utf-8").splitlines()
-    assert sum(text == reference for text, (_, reference) in zip(written, UNSEEN, strict=True)) >= 45
+    translations = (tmp_path / "out").read_text("utf-8").splitlines()
+    assert sum(text == reference for text, (_, reference) in zip(translations, UNSEEN, strict=True)) >= 45
 
 
+@pytest.mark.slow
 def test_transformers_and_ctranslate2_give_our_translations(trained, tmp_path):
+    import ctranslate2  # imported here, since the quick tests should not wait for them
+    import transformers
+
     folder, sources = trained[0], [source for source, _ in UNSEEN]
     with Translator(folder, device="cpu", precision="fp32") as translator:
-        ours = [each.text for each in translator.translate(sources, "de")]
+        ours = [translation.text for translation in translator.translate(sources, "de")]
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     model, loading = transformers.AutoModelForSeq2SeqLM.from_pretrained(
         folder, dtype="float32", output_loading_info=True
     )
     assert not any(loading.values())
-    written = model.generate(**tokenizer(sources, return_tensors="pt", padding=True))
-    assert tokenizer.batch_decode(written, skip_special_tokens=True) == ours
+    output_ids = model.generate(**tokenizer(sources, return_tensors="pt", padding=True))
+    assert tokenizer.batch_decode(output_ids, skip_special_tokens=True) == ours
     converted = ctranslate2.converters.TransformersConverter(str(folder)).convert(str(tmp_path / "converted"))
     pieces = [tokenizer.convert_ids_to_tokens(tokenizer.encode(source)) for source in sources]
     results = ctranslate2.Translator(converted, compute_type="float32").translate_batch(pieces, beam_size=4)
@@ -91,16 +93,17 @@ def test_a_model_is_fine_tuned_on_its_own_validation_text_and_scored_with_no_ser
     assert float(re.search(r"BLEU\t([\d.]+)", invoke("evaluate", test, "--model", tuned, *languages))[1]) > 90
 
 
+@pytest.mark.slow
 def test_two_processes_learn_what_one_does(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     launcher = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port} -m dragoman"
-    command = [sys.executable, *launcher.split(), *training(tmp_path, "two", "--steps 10")]
-    done = subprocess.run(
+    command = [sys.executable, *launcher.split(), *train_arguments(tmp_path, "two", "--steps 10")]
+    finished = subprocess.run(
         command, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, capture_output=True, text=True, timeout=300
     )
-    assert (done.returncode, done.stderr.count("Step 10")) == (0, 1), done.stderr
-    invoke(*training(tmp_path, "one", "--steps 10"))
+    assert (finished.returncode, finished.stderr.count("Step 10")) == (0, 1), finished.stderr
+    invoke(*train_arguments(tmp_path, "one", "--steps 10"))
     one, two = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
     for name in one:
         if "k_proj.bias" not in name:  # a softmax cannot see it, so its gradient is all rounding
@@ -112,9 +115,10 @@ def test_two_processes_learn_what_one_does(tmp_path):
     [("--heads 5", "multiple of --heads"), ("--init x", "cannot go with --init"), ("--to 1", "language code")],
 )
 def test_wrong_usage_is_named(tmp_path, options, message):
-    result = CliRunner().invoke(app, training(tmp_path, "model", options))
+    result = CliRunner().invoke(app, train_arguments(tmp_path, "model", options))
     assert (result.exit_code, message in result.output, (tmp_path / "model").exists()) == (2, True, False)
 
 
 def test_chinese_is_scored_by_its_characters():
-    assert 0 < bleu_metric("zh-Hant").corpus_score(["我很喜歡中國菜"], [["我很喜歡中國"]]).score < 100
+    score = bleu_metric("zh-Hant").corpus_score(["我很喜歡中國菜"], [["我很喜歡中國"]])
+    assert (score.sys_len, score.ref_len, score.counts) == (7, 6, [6, 5, 4, 3])

@@ -1,4 +1,4 @@
-"""The clients against a server that follows a script. Their waits are noted, and not waited."""
+"""The clients against a server that follows a script. Their waits are recorded instead of slept."""
 
 import asyncio
 import json
@@ -20,12 +20,12 @@ DONE["translate_file"] = f"event: done\ndata: {json.dumps(FILE)}\n\n"
 CUT = None
 
 
-def refusal(status, code, wait=None):
+def error_reply(status, code, wait=None):
     return status, wait, json.dumps({"error": {"code": code, "message": "No."}})
 
 
 def stream_error(code):
-    return f"event: error\ndata: {refusal(0, code)[2]}\n\n"
+    return f"event: error\ndata: {error_reply(0, code)[2]}\n\n"
 
 
 class Scripted(BaseHTTPRequestHandler):
@@ -45,28 +45,28 @@ class Scripted(BaseHTTPRequestHandler):
 
 @pytest.fixture(params=["plain", "async"])
 def call(request, monkeypatch):
-    """Gives the result or the error, and the waits before it."""
+    """Return a function that calls a client's method, and returns its result or error and the waits before it."""
 
     def call(method, script, **options):
-        async def note(seconds):
+        async def record_wait(seconds):
             waits.append(seconds)
 
         async def with_asyncio():
-            async with AsyncClient(url, **options) as own:
-                result = getattr(own, method)(*arguments, **fields)
-                return [each async for each in result] if method == "stream" else await result
+            async with AsyncClient(url, **options) as client:
+                result = getattr(client, method)(*arguments, **fields)
+                return [event async for event in result] if method == "stream" else await result
 
         waits, server.script, server.bodies = [], list(script), []
         arguments, fields = ((b"Yes.", "de"), {"format": "text"}) if "file" in method else (("Yes.", "de"), {})
         monkeypatch.setattr(http, "time", SimpleNamespace(sleep=waits.append))
-        monkeypatch.setattr(http, "asyncio", SimpleNamespace(sleep=note, to_thread=asyncio.to_thread))
+        monkeypatch.setattr(http, "asyncio", SimpleNamespace(sleep=record_wait, to_thread=asyncio.to_thread))
         monkeypatch.setattr(retry, "time", SimpleNamespace(monotonic=lambda: 1 + sum(waits)))
         try:
             if request.param == "async":
                 result = asyncio.run(with_asyncio())
             else:
-                with Client(url, **options) as own:
-                    result = getattr(own, method)(*arguments, **fields)
+                with Client(url, **options) as client:
+                    result = getattr(client, method)(*arguments, **fields)
                     result = list(result) if method == "stream" else result
         except DragomanError as error:
             result = error
@@ -81,9 +81,9 @@ def call(request, monkeypatch):
 
 
 @pytest.mark.parametrize("method", DONE)
-def test_they_wait_as_retry_after_says(call, method):
+def test_clients_wait_as_retry_after_says(call, method):
     done = (200, None, DONE[method])
-    result, waits = call(method, [refusal(429, "rate_limited", 40), refusal(503, "overloaded", 1), done])
+    result, waits = call(method, [error_reply(429, "rate_limited", 40), error_reply(503, "overloaded", 1), done])
     assert result == call(method, [done])[0]
     assert (40 <= waits[0] <= 44, 1 <= waits[1] <= 1.5, len(waits)) == (True, True, 2)
 
@@ -92,26 +92,46 @@ def test_they_wait_as_retry_after_says(call, method):
 @pytest.mark.parametrize("broken", [CUT, (502, None, "Bad gateway"), (500, None, "The replica died")])
 def test_a_broken_connection_is_tried_again_a_few_times(call, method, broken):
     assert not isinstance(call(method, [broken] * 3 + [(200, None, DONE[method])])[0], DragomanError)
-    assert isinstance(call(method, [broken] * 4)[0], DragomanError)
+    error, waits = call(method, [broken] * 4)
+    assert (error.code, len(waits)) == ("connection_failed" if broken is CUT else "unexpected_reply", 3)
 
 
-@pytest.mark.parametrize("step", [refusal(422, "invalid_field"), refusal(500, "engine_fault"), refusal(504, "timeout")])
+@pytest.mark.parametrize(
+    "step", [error_reply(422, "invalid_field"), error_reply(500, "engine_fault"), error_reply(504, "timeout")]
+)
 def test_what_would_fail_again_is_not_sent_again(call, step):
     error, waits = call("translate", [step])
     assert (error.status, waits) == (step[0], [])
 
 
-def test_they_give_up_when_their_time_is_spent(call):
-    error, waits = call("translate", [refusal(503, "overloaded", 1)] * 30, retry_for=20)
+def test_clients_give_up_when_their_time_is_spent(call):
+    error, waits = call("translate", [error_reply(503, "overloaded", 1)] * 30, retry_for=20)
     assert (error.code, 12 <= sum(waits) <= 24, waits[-1] > 2) == ("overloaded", True, True)
-    assert call("translate", [refusal(429, "rate_limited", 30)], retry_for=20)[1] == []
-    assert call("translate", [refusal(503, "overloaded", 1)], retry_for=0)[1] == []
+    assert call("translate", [error_reply(429, "rate_limited", 30)], retry_for=20)[1] == []
+    assert call("translate", [error_reply(503, "overloaded", 1)], retry_for=0)[1] == []
 
 
-def test_a_stream_begins_again_only_if_it_has_told_nothing(call):
+def test_a_stream_is_retried_only_if_it_has_yielded_no_text(call):
     events, _ = call("stream", [(200, None, stream_error("draining")), (200, None, DONE["stream"])])
     assert len(events) == 2
     error, waits = call("stream", [(200, None, DELTA + stream_error("draining"))])
     assert (error.code, waits) == ("draining", [])
     progress = 'event: progress\ndata: {"done": 1, "total": 2}\n\n'
     assert call("translate_file", [(200, None, progress), (200, None, DONE["translate_file"])])[0].content == b"Ja."
+
+
+def test_an_unknown_error_code_is_passed_on_as_a_plain_string(call):
+    error, _ = call("translate", [error_reply(418, "from_a_newer_server")])
+    assert (error.code, type(error.code), error.status, error.message) == ("from_a_newer_server", str, 418, "No.")
+    error, _ = call("stream", [(200, None, stream_error("from_a_newer_server"))])
+    assert (error.code, type(error.code)) == ("from_a_newer_server", str)
+    assert type(call("translate", [error_reply(422, "invalid_field")])[0].code) is str
+
+
+@pytest.mark.parametrize("method", DONE)
+@pytest.mark.parametrize("code", ["from_a_newer_server", "low_confidence"])
+def test_any_warning_code_is_passed_on_as_a_plain_string(call, method, code):
+    body = DONE[method].replace('"warnings": []', f'"warnings": [{json.dumps({"code": code, "message": "Hm."})}]')
+    result, _ = call(method, [(200, None, body)])
+    (warning,) = (result[-1].translations[0] if method == "stream" else result).warnings
+    assert (warning.code, type(warning.code)) == (code, str)

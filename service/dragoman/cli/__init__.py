@@ -1,5 +1,6 @@
-"""The `dragoman` command. It exits 0, 1 on failure, or 2 on wrong usage."""
+"""The `dragoman` command. It exits with 0 on success, 1 on failure and 2 on wrong usage."""
 
+import inspect
 import logging
 import os
 import sys
@@ -9,48 +10,36 @@ from typing import Annotated
 import typer
 
 from dragoman import __version__
-from dragoman.cli.attention import attention
-from dragoman.cli.evaluate import evaluate
-from dragoman.cli.options import exit_status
-from dragoman.cli.pull import pull
-from dragoman.cli.serve import serve
-from dragoman.cli.train import train
-from dragoman.cli.translate import translate
-from dragoman.errors import DragomanError
+from dragoman.cli import attention, evaluate, pull, serve, train, translate
+from dragoman.cli.command import Command
 
-# Plain help, because the boxed kind cuts off long option names in a terminal of 80 columns.
+# The help is plain text, because Typer's boxed help cuts off long option names in an 80-column terminal.
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (serve, translate, attention, pull, train, evaluate):
-    app.command()(command)
+for function in (serve.serve, translate.translate, attention.attention, pull.pull, train.train, evaluate.evaluate):
+    description, _, examples = (inspect.getdoc(function) or "").partition("Examples:\n")
+    app.command(cls=Command, help=description, epilog=examples)(function)
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
+def _show_version(requested: bool) -> None:
+    if requested:
         print(f"dragoman {__version__}")
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(epilog="Run 'dragoman COMMAND --help' for a command's options and examples.")
 def dragoman(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    """A translation server that you can look inside."""
+    """Dragoman is a translation server that you can look inside."""
 
 
 def main() -> None:
+    """Run the command, then exit without Python's teardown, which a thread still loading a model would abort."""
     logging.basicConfig(format="%(message)s")
     try:
         app(prog_name="dragoman")
-    except DragomanError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        _exit(exit_status(error))
     except SystemExit as stop:
-        _exit(stop.code if isinstance(stop.code, int) else int(stop.code is not None))
-
-
-def _exit(status: int) -> None:
-    """Skip the interpreter's teardown: a thread that is still loading a model would abort the process during it."""
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, AttributeError):  # it is full or closed
-            stream.flush()
-    os._exit(status)
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, AttributeError):  # the stream is full or closed
+                stream.flush()
+        os._exit(stop.code if isinstance(stop.code, int) else int(stop.code is not None))

@@ -1,71 +1,66 @@
-"""`dragoman attention`."""
+"""`dragoman attention`: one sentence's attention, as a heat map or as JSON."""
 
-import sys
 from typing import Annotated, Literal
 
 import typer
 
-from dragoman.cli.connect import ApiKey, ModelName, Url, connect, local_settings
-from dragoman.cli.options import (
-    BeamSize,
-    Checkpoints,
-    Device,
-    Memory,
-    Output,
-    Pairs,
-    PrecisionOption,
-    Source,
-    Target,
-    Threads,
-    Timeout,
-)
+from dragoman.cli import options
+from dragoman.cli.command import print_warning
+from dragoman.cli.connect import connect, local_settings
+from dragoman.cli.options import OUTPUT, TRANSLATION
 from dragoman.client.base import AttentionOptions
 from dragoman.files import output_to
 from dragoman.schemas import AttentionKind, AttentionRequest
 
+MAPS = options.Group("Attention maps")
+
 
 def attention(
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="One sentence.")],
-    to: Target,
-    source: Source = "auto",
-    output: Output = None,
-    translation: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Explain this translation in place of the model's own.")
-    ] = None,
-    kind: Annotated[AttentionKind | None, typer.Option(help="Only this kind of attention.")] = None,
-    layer: Annotated[int | None, typer.Option(metavar="N", help="Only this layer, counted from 0.")] = None,
-    head: Annotated[int | None, typer.Option(metavar="N", help="Only this head, counted from 0.")] = None,
-    form: Annotated[
-        Literal["svg", "json"] | None, typer.Option("--format", help="svg, unless the output ends in .json.")
-    ] = None,
-    model: ModelName = None,
-    beam_size: BeamSize = 4,
-    url: Url = None,
-    api_key: ApiKey = None,
-    timeout: Timeout = None,
-    pair: Pairs = None,
-    checkpoints: Checkpoints = None,
-    device: Device = None,
-    precision: PrecisionOption = None,
-    threads: Threads = None,
-    memory: Memory = None,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Show the attention for this one sentence.")],
+    target: options.Target,
+    source: options.Source = "auto",
+    output: options.Output = None,
+    format: Annotated[Literal["svg", "json"] | None, OUTPUT.option(None, "Write a picture, or the numbers.")] = None,
+    kind: Annotated[AttentionKind | None, MAPS.option(None, "Show only this kind of attention.")] = None,
+    layer: Annotated[int | None, MAPS.option("N", "Show only this layer, counted from 0.")] = None,
+    head: Annotated[int | None, MAPS.option("N", "Show only this head, counted from 0.")] = None,
+    translation: Annotated[str | None, TRANSLATION.option("TEXT", "Explain this translation, not the model's.")] = None,
+    beam_size: options.BeamSize = 4,
+    url: options.Url = None,
+    api_key: options.ApiKey = None,
+    model: options.ModelName = None,
+    pair: options.Pairs = None,
+    checkpoints: options.Checkpoints = None,
+    device: options.Device = None,
+    precision: options.ModelPrecision = None,
+    threads: options.Threads = None,
+    memory: options.Memory = None,
+    timeout: options.Timeout = None,
 ) -> None:
-    """Draw what the model attended to as it translated a sentence, or write every map as JSON."""
+    """Show which words the model attends to as it translates.
+
+    It draws a heat map as SVG, or writes JSON if the output's name ends in .json.
+
+    Examples:
+      dragoman attention "The house is wonderful." --to de -o map.svg
+      dragoman attention "I love China." --to zh --layer 1 -o maps.json
+    """
     local = local_settings(
         url, pair=pair, checkpoints=checkpoints, device=device, precision=precision, threads=threads, memory=memory
     )
     suffix = output.suffix.lower() if output else ""
-    if form is None and suffix not in ("", ".svg", ".json"):
-        raise typer.BadParameter(f"the output is SVG or JSON, not {suffix}. End its name so, or give --format.")
-    whole = AttentionOptions(source=source, model=model if url else None, beam_size=beam_size, translation=translation)
-    narrowed = AttentionOptions(**whole, kind=kind, layer=layer, head=head)
-    AttentionRequest.parse({"text": text, "target": to, **narrowed})  # before a model is loaded for nothing
-    with output_to(output) as write, connect(url, api_key, timeout, model, (source, to), local) as translator:
-        if form == "json" or (form is None and suffix == ".json"):
-            found = translator.attention(text, to, **narrowed)
-            write(found.model_dump_json(exclude_unset=True) + "\n")
+    if format is None and suffix not in ("", ".svg", ".json"):
+        raise typer.BadParameter(f"the output cannot be {suffix}. End its name in .svg or .json, or give --format.")
+    fields = AttentionOptions(source=source, model=model if url else None, beam_size=beam_size, translation=translation)
+    fields |= {"kind": kind, "layer": layer, "head": head}
+    AttentionRequest.parse({"text": text, "target": target, **fields})  # fail before loading a model
+    with output_to(output) as write, connect(url, api_key, timeout, model, (source, target), **local) as client:
+        if format == "json" or (format is None and suffix == ".json"):
+            reply = client.attention(text, target, **fields)
+            write(reply.model_dump_json(exclude_unset=True) + "\n")
         else:
-            write(translator.attention_svg(text, to, **narrowed))
-            found = translator.attention(text, to, **whole | {"kind": "cross", "layer": 0, "head": 0})
-    for warning in found.warnings:
-        print(f"Warning: {warning.message} ({warning.code})", file=sys.stderr)
+            write(client.attention_svg(text, target, **fields))
+            # A picture carries no warnings, so fetch them with the smallest JSON reply.
+            reply = client.attention(text, target, **fields | {"kind": "cross", "layer": 0, "head": 0})
+    for warning in reply.warnings:
+        print_warning(warning)

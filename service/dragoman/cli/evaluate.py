@@ -1,69 +1,68 @@
-"""`dragoman evaluate`."""
+"""`dragoman evaluate`: BLEU, chrF and speed on a test set."""
 
 import time
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from dragoman.cli.connect import ApiKey, ModelName, Url, batches, connect, local_settings
-from dragoman.cli.options import Checkpoints, Device, PrecisionOption, Threads, Timeout
-from dragoman.cli.parallel_text import Files, Swap, language_pair, read_pairs
-from dragoman.cli.scoring import bleu_metric, require_extra
-from dragoman.errors import DragomanError
+from dragoman.cli import options
+from dragoman.cli.connect import connect, local_settings, split_into_batches
+from dragoman.cli.options import OUTPUT, TRANSLATION
+from dragoman.cli.parallel_text import parse_language_pair, read_pairs
+from dragoman.cli.scoring import bleu_metric, require_packages
+from dragoman.errors import DragomanError, quoted
 from dragoman.files import output_to
+
+SCORING = options.Group("Scoring")
 
 
 def evaluate(
-    files: Files,
-    source: Annotated[str, typer.Option("--from", "--source", metavar="LANG", help="The sources' language.")],
-    to: Annotated[str, typer.Option("--to", "--target", metavar="LANG", help="The references' language.")],
-    swap: Swap = False,
-    model: ModelName = None,
-    url: Url = None,
-    api_key: ApiKey = None,
-    beam_size: Annotated[int, typer.Option(min=1, max=8, metavar="N", help="1 is greedy.")] = 4,
-    lowercase: Annotated[bool, typer.Option("--lowercase", help="Ignore case.")] = False,
-    tokenize: Annotated[
-        str | None, typer.Option(metavar="NAME", help="BLEU's tokenizer, if not the language's.")
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Keep the translations.")
-    ] = None,
-    timeout: Timeout = None,
-    checkpoints: Checkpoints = None,
-    device: Device = None,
-    precision: PrecisionOption = None,
-    threads: Threads = None,
+    files: options.ParallelFiles,
+    source: options.Source,
+    target: options.Target,
+    swap: options.Swap = False,
+    output: Annotated[Path | None, OUTPUT.option("FILE", "Save the translations here.", "--output", "-o")] = None,
+    lowercase: Annotated[bool, SCORING.option(None, "Ignore upper and lower case.", "--lowercase")] = False,
+    tokenize: Annotated[str | None, SCORING.option("NAME", "Pick BLEU's tokenizer: 13a, intl, zh, char, none.")] = None,
+    beam_size: Annotated[int, TRANSLATION.option("N", options.BEAM_SIZE_HELP, min=1, max=8)] = 4,
+    url: options.Url = None,
+    api_key: options.ApiKey = None,
+    model: options.ModelName = None,
+    checkpoints: options.Checkpoints = None,
+    device: options.Device = None,
+    precision: options.ModelPrecision = None,
+    threads: options.Threads = None,
+    timeout: options.Timeout = None,
 ) -> None:
-    """BLEU, chrF and speed on a test set, for a model or a running server. Each line is one sentence.
+    """Measure a model's BLEU, chrF and speed on a test set.
 
-    For a server's true speed, start it with --cache-size 0.
+    Each line is one sentence. To measure a server's true speed, start it with --cache-size 0.
+
+    Examples:
+      dragoman evaluate test.en test.de --from en --to de --model en-de
+      dragoman evaluate test.tsv --from en --to de --url http://localhost:8000
     """
-    require_extra("sacrebleu")
+    require_packages("sacrebleu")
     from sacrebleu import CHRF
 
-    languages = language_pair(source, to)
+    languages = parse_language_pair(source, target)
     metrics = bleu_metric(languages[1], tokenize, lowercase=lowercase), CHRF(lowercase=lowercase)
     pairs = read_pairs(files, languages, swap=swap)
-    if lone := next((pair for pair in pairs if not all(map(str.strip, pair))), None):
-        raise DragomanError("bad_file", f"{files[0]} has a pair with an empty side: {''.join(lone)[:60]!r}.")
+    if half := next(("".join(pair) for pair in pairs if not all(map(str.strip, pair))), None):
+        raise DragomanError("bad_file", f"{files[0]} has a pair with an empty side: {quoted(half)}. Fill or remove it.")
     local = local_settings(url, checkpoints=checkpoints, device=device, precision=precision, threads=threads)
     with (
-        output_to(output) if output else nullcontext(len) as write,
-        connect(url, api_key, timeout, model, languages, local | {"cache_size": 0}) as translator,
+        output_to(output) if output else nullcontext(lambda _: None) as write,
+        connect(url, api_key, timeout, model, languages, cache_size=0, **local) as client,
     ):
-        started, texts, used = time.perf_counter(), list[str](), set[str]()
-        for batch in batches([text for text, _ in pairs]):
-            found = translator.translate(
-                batch, to, source=source, model=model if url else None, beam_size=beam_size, split_sentences=False
+        started, translations = time.perf_counter(), []
+        for batch in split_into_batches([text for text, _ in pairs]):
+            translations += client.translate(
+                batch, target, source=source, model=model if url else None, beam_size=beam_size, split_sentences=False
             )
-            texts += [translation.text for translation in found]
-            used |= {translation.model for translation in found if translation.model}
-        seconds = time.perf_counter() - started
+        seconds, texts = time.perf_counter() - started, [translation.text for translation in translations]
         write("".join(f"{text}\n" for text in texts))
-    print(f"Model\t{', '.join(sorted(used))}")
+    print(f"Model\t{', '.join(sorted({translation.model for translation in translations if translation.model}))}")
     for metric in metrics:
         score = metric.corpus_score(texts, [[reference for _, reference in pairs]])
         print(f"{score.name}\t{score.score:.2f}\t{metric.get_signature()}")

@@ -1,48 +1,50 @@
-"""Options that several commands share. None means "not given", so that a variable or the default applies."""
+"""The options that several commands share. None means "not given", so that a variable or the default applies."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from dragoman.errors import DragomanError
-from dragoman.settings import GpuBackend, Precision, ServerSettings
+from dragoman.settings import Precision, ServerSettings
 
 
-def exit_status(error: DragomanError) -> int:
-    """2 is for wrong usage."""
-    return 2 if error.code in ("invalid_setting", "invalid_field") else 1
+@dataclass(frozen=True)
+class Group:
+    """Declares the options that `--help` lists under one heading."""
+
+    heading: str
+
+    def option(self, metavar: str | None, help: str, *flags: str, **details: Any) -> Any:
+        return typer.Option(*flags, metavar=metavar, help=help, rich_help_panel=self.heading, **details)
+
+    def setting(self, name: str, metavar: str | None = None) -> Any:
+        """Declare the flag for a setting. Its help is the setting's description and its default."""
+        field = ServerSettings.model_fields[name]
+        default = "" if field.default in (None, []) else f"  [default: {field.default}]"
+        return self.option(metavar, f"{field.description}{default}", f"--{name.replace('_', '-')}")
 
 
-def setting(name: str, description: str, metavar: str | None = None) -> Any:
-    """The flag for a setting, with its variable and its default in the help."""
-    default = ServerSettings.model_fields[name].default
-    return typer.Option(
-        f"--{name.replace('_', '-')}",
-        help=f"{description} (DRAGOMAN_{name.upper()})",
-        metavar=metavar,
-        show_default=False if default in (None, []) else str(default),
-    )
+LANGUAGES, INPUT, OUTPUT, TRANSLATION = Group("Languages"), Group("Input"), Group("Output"), Group("Translation")
+MODELS, HARDWARE, SERVER, TIME = Group("Models"), Group("Hardware"), Group("Using a server"), Group("Time limits")
 
-
-Target = Annotated[str, typer.Option("--to", "--target", metavar="LANG", help="The language to translate to.")]
-Source = Annotated[str, typer.Option("--from", "--source", metavar="LANG", help="The text's language.")]
-Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here.")]
-BeamSize = Annotated[int, typer.Option(metavar="N", help="1 to 8; 1 is greedy.")]
-Models = Annotated[
-    list[str] | None, setting("model", "A hub name or a folder, in place of the defaults. Repeatable.", "NAME[@REV]")
+Target = Annotated[str, LANGUAGES.option("LANG", "Translate to this language, such as de.", "--to", "--target")]
+Source = Annotated[str, LANGUAGES.option("LANG", "Translate from this language, such as en.", "--from", "--source")]
+ParallelFiles = Annotated[
+    list[Path], typer.Argument(metavar="FILE", help="Give one TSV, or a source and a target file. Gzip works too.")
 ]
-Pairs = Annotated[
-    list[str] | None, setting("pair", "Add the OPUS-MT model for a pair, such as de:en. Repeatable.", "FROM:TO")
-]
-Checkpoints = Annotated[
-    Path | None, setting("checkpoints", "A folder of your own models; ./checkpoints if not given.", "DIR")
-]
-Device = Annotated[str | None, setting("device", "auto, cpu, cuda or cuda:N.", "DEVICE")]
-PrecisionOption = Annotated[
-    Precision | None, setting("precision", "auto is int8 on a CPU and bf16 on a GPU that has it.")
-]
-GpuBackendOption = Annotated[GpuBackend | None, setting("gpu_backend", "The first to try on a GPU, fastest first.")]
-Threads = Annotated[int | None, setting("threads", "Cores to use; all, up to 16, if not given.", "N")]
-Memory = Annotated[str | None, setting("memory", "The budget for weights and caches, such as 2GB.", "SIZE")]
-Timeout = Annotated[float | None, setting("timeout", "The longest that a request may take.", "SECONDS")]
+Output = Annotated[Path | None, OUTPUT.option("FILE", "Write to this file, not to standard output.", "--output", "-o")]
+Swap = Annotated[bool, INPUT.option(None, "Exchange a TSV's source and target columns.", "--swap")]
+BEAM_SIZE_HELP = "Keep this many candidates in the search, from 1 (the fastest) to 8."
+BeamSize = Annotated[int, TRANSLATION.option("N", BEAM_SIZE_HELP)]
+Url = Annotated[str | None, SERVER.option("URL", "Use this server, and load no model.", "--url", envvar="DRAGOMAN_URL")]
+ApiKey = Annotated[str | None, SERVER.option("KEY", "Send this key to the server.", envvar="DRAGOMAN_API_KEY")]
+ModelName = Annotated[str | None, MODELS.option("NAME", "Load this model, or with --url, ask the server for it.")]
+Models = Annotated[list[str] | None, MODELS.setting("model", "NAME[@REV]")]
+Pairs = Annotated[list[str] | None, MODELS.setting("pair", "FROM:TO")]
+Checkpoints = Annotated[Path | None, MODELS.setting("checkpoints", "DIR")]
+Device = Annotated[str | None, HARDWARE.setting("device", "DEVICE")]
+ModelPrecision = Annotated[Precision | None, HARDWARE.setting("precision")]
+Threads = Annotated[int | None, HARDWARE.setting("threads", "N")]
+Memory = Annotated[str | None, HARDWARE.setting("memory", "SIZE")]
+Timeout = Annotated[float | None, TIME.setting("timeout", "SECONDS")]

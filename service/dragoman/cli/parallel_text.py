@@ -1,9 +1,8 @@
-"""Sentence pairs from a TSV or from two aligned files, as people save them."""
+"""Read sentence pairs from a TSV or from two aligned files, in the forms that people save them in."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -12,30 +11,25 @@ from dragoman.files import read_text
 from dragoman.text.languages import canonical_language, language_name
 
 Pair = tuple[str, str]
-Files = Annotated[
-    list[Path],
-    typer.Argument(metavar="FILE...", help="A TSV, or the sources' file and the targets'. Gzip is read too."),
-]
-Swap = Annotated[bool, typer.Option("--swap", help="A TSV has the target first, or calls it the source.")]
-
-ROLES = ({"source", "src", "original", "input", "text"}, {"target", "tgt", "trg", "translation", "reference", "output"})
+SOURCE_HEADINGS = {"source", "src", "original", "input", "text"}
+TARGET_HEADINGS = {"target", "tgt", "trg", "translation", "reference", "output"}
 # How a spreadsheet saves a cell with a quotation mark in it. A sentence that is merely quoted has no doubled mark.
 SPREADSHEET_CELL = re.compile(r'"((?:[^"]*"")+[^"]*)"')
 QUOTED_CELL = re.compile(r'"(.*)"')
 
 
 def read_pairs(files: Sequence[Path], languages: Pair, *, swap: bool = False) -> list[Pair]:
-    """Lines that are empty on both sides are left out. A TSV's line with no tab has an empty target."""
+    """Return the pairs that have text on either side. In a TSV, a line with no tab has an empty target."""
     if len(files) > 2 or (swap and len(files) == 2):
-        raise typer.BadParameter("give one TSV, or two aligned files with the sources' first and no --swap.")
-    pairs = _table(files[0], languages, swap=swap) if len(files) == 1 else _aligned(*files)
+        raise typer.BadParameter("give one TSV, or two aligned files with the source file first and no --swap.")
+    pairs = _read_table(files[0], languages, swap=swap) if len(files) == 1 else _read_aligned(*files)
     if not (pairs := [pair for pair in pairs if "".join(pair).strip()]):
         raise DragomanError("bad_file", f"{files[0]} has no sentences.")
     return pairs
 
 
-def _lines(path: Path) -> list[str]:
-    """Only line feeds end a line, unless there are none: corpora have stray returns, which would shift one side."""
+def _read_lines(path: Path) -> list[str]:
+    """Split at line feeds only, unless there are none. A stray carriage return would shift one side of a corpus."""
     text = read_text(path)
     lines = [line.rstrip("\r") for line in text.split("\n" if "\n" in text else "\r")]
     while lines and not lines[-1].strip():
@@ -43,8 +37,8 @@ def _lines(path: Path) -> list[str]:
     return lines
 
 
-def _aligned(source: Path, target: Path) -> list[Pair]:
-    sources, targets = _lines(source), _lines(target)
+def _read_aligned(source: Path, target: Path) -> list[Pair]:
+    sources, targets = _read_lines(source), _read_lines(target)
     if len(sources) != len(targets):
         longer, line = source if len(sources) > len(targets) else target, min(len(sources), len(targets)) + 1
         raise DragomanError(
@@ -55,56 +49,61 @@ def _aligned(source: Path, target: Path) -> list[Pair]:
     return list(zip(sources, targets, strict=True))
 
 
-def _table(path: Path, languages: Pair, *, swap: bool) -> list[Pair]:
-    rows = [line.split("\t") for line in _lines(path) if line.strip()]
+def _read_table(path: Path, languages: Pair, *, swap: bool) -> list[Pair]:
+    rows = [line.split("\t") for line in _read_lines(path) if line.strip()]
     is_all_quoted = all(QUOTED_CELL.fullmatch(cell) for row in rows for cell in row if cell)
-    rows = [[_unquoted(cell, QUOTED_CELL if is_all_quoted else SPREADSHEET_CELL) for cell in row] for row in rows]
-    if rows and 2 * sum(len(row) > 1 for row in rows) <= len(rows):
+    quoting = QUOTED_CELL if is_all_quoted else SPREADSHEET_CELL
+    rows = [[_unquote(cell, quoting) for cell in row] for row in rows]
+    if not rows:
+        return []
+    if sum(len(row) > 1 for row in rows) <= len(rows) / 2:
         raise DragomanError("bad_file", f"{path} is not a TSV: most lines have no tab. Give a TSV, or two files.")
-    top = next((at for at, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)  # a title may stand above a header
-    header = _header(rows[top], languages, swap=swap) if rows else None
-    first, second = header or ((1, 0) if swap else (0, 1))
-    if rows and not header and (doubt := _doubt(rows[top:], languages, (first, second))):
-        raise DragomanError(
-            "bad_file", f"{path}: {doubt}. Name the columns in its first row, as {languages[0]} and {languages[1]}."
-        )
-    padded = (row + [""] * max(first, second) for row in rows[top + 1 if header else 0 :])
-    return [(row[first], row[second]) for row in padded]
+    # The header, if any, is the first row with two filled cells. A title may stand above it.
+    top = next((index for index, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
+    header = _parse_header(rows[top], languages, swap=swap)
+    source_column, target_column = columns = header or ((1, 0) if swap else (0, 1))
+    if not header and (problem := _find_column_problem(rows[top:], languages, columns)):
+        advice = f"Name the columns in its first row, as {' and '.join(languages)}."
+        raise DragomanError("bad_file", f"{path}: {problem}. {advice}")
+    padded_rows = (row + [""] * max(columns) for row in rows[top + 1 if header else 0 :])
+    return [(row[source_column], row[target_column]) for row in padded_rows]
 
 
-def _unquoted(cell: str, quoting: re.Pattern[str]) -> str:
-    return found[1].replace('""', '"') if (found := quoting.fullmatch(cell)) else cell
+def _unquote(cell: str, quoting: re.Pattern[str]) -> str:
+    return match[1].replace('""', '"') if (match := quoting.fullmatch(cell)) else cell
 
 
-def _header(row: Sequence[str], languages: Pair, *, swap: bool) -> tuple[int, int] | None:
-    """The columns of the source and the target, if this row names them: by language, or else by role."""
+def _parse_header(row: Sequence[str], languages: Pair, *, swap: bool) -> tuple[int, int] | None:
+    """Return the source's and the target's columns, if this row names them by language or else by role."""
+    roles = (TARGET_HEADINGS, SOURCE_HEADINGS) if swap else (SOURCE_HEADINGS, TARGET_HEADINGS)
     columns = []
-    for language, role in zip(languages, ROLES[::-1] if swap else ROLES, strict=True):
-        by_role = [at for at, cell in enumerate(row) if cell.strip(' "').lower() in role]
-        columns += (_named_for(language, row) + by_role)[:1]
+    for language, headings in zip(languages, roles, strict=True):
+        by_role = [column for column, cell in enumerate(row) if cell.strip(' "').lower() in headings]
+        if candidates := _find_language_columns(language, row) + by_role:
+            columns.append(candidates[0])
     return (columns[0], columns[1]) if len(set(columns)) == 2 else None
 
 
-def _named_for(language: str, row: Sequence[str]) -> list[int]:
-    """The columns with the language's name or code, and after them those of its other scripts and varieties."""
-    cells, base = [cell.strip(' "').lower() for cell in row], language.partition("-")[0]
+def _find_language_columns(language: str, row: Sequence[str]) -> list[int]:
+    """Return the columns headed with the language's name or code, then those of its other scripts and varieties."""
+    cells, base_name = [cell.strip(' "').lower() for cell in row], language_name(language.partition("-")[0]).lower()
     names = [language_name(code).lower() if (code := canonical_language(cell)) else cell for cell in cells]
-    exact = [at for at, name in enumerate(names) if name == language_name(language).lower()]
-    return exact + [at for at, name in enumerate(names) if name.partition(" (")[0] == language_name(base).lower()]
+    exact = [column for column, name in enumerate(names) if name == language_name(language).lower()]
+    return exact + [column for column, name in enumerate(names) if name.partition(" (")[0] == base_name]
 
 
-def _doubt(rows: Sequence[Sequence[str]], languages: Pair, columns: tuple[int, int]) -> str | None:
-    """Why these may not be the columns that are meant, in a table with no header that we understand."""
+def _find_column_problem(rows: Sequence[Sequence[str]], languages: Pair, columns: tuple[int, int]) -> str | None:
+    """Return a reason to doubt that these are the right columns, in a table whose header was not recognised."""
     for language, column in zip(languages, columns, strict=True):
-        if (named := _named_for(language, rows[0])) and column not in named:
-            return f"column {named[0] + 1} is headed {rows[0][named[0]]!r}, but no other is plainly its partner"
-        if 2 * sum(len(row) > 2 and row[column].strip().isdigit() for row in rows) > len(rows):
+        if (named := _find_language_columns(language, rows[0])) and column not in named:
+            return f"column {named[0] + 1} is headed {rows[0][named[0]]!r}, but the other language's column is unclear"
+        if sum(len(row) > 2 and row[column].strip().isdigit() for row in rows) > len(rows) / 2:
             return f"column {column + 1} holds numbers, not sentences"
     return None
 
 
-def language_pair(source: str, target: str) -> Pair:
-    codes = [canonical_language(code) for code in (source, target)]
-    if not (codes[0] and codes[1]):
-        raise typer.BadParameter(f"{target if codes[0] else source!r} is not a language code, such as de.")
-    return codes[0], codes[1]
+def parse_language_pair(source: str, target: str) -> Pair:
+    source_code, target_code = canonical_language(source), canonical_language(target)
+    if not (source_code and target_code):
+        raise typer.BadParameter(f"{target if source_code else source!r} is not a language code. Use one such as de.")
+    return source_code, target_code

@@ -1,4 +1,4 @@
-"""What a person sees of a training run: a bar, a line for each validation, and the curve at the end."""
+"""Show a training run: a progress bar, a line for each validation, and the learning curve at the end."""
 
 import time
 from collections import Counter
@@ -12,18 +12,18 @@ from dragoman_model.training.run import Run, Step
 from dragoman_model.training.state import Validation, replacing
 
 
-def introduce(console: Console, run: Run, dropped: Counter[str]) -> None:
+def print_summary(console: Console, run: Run, dropped: Counter[str]) -> None:
     model = run.trainer.model
     console.print(f"{len(run.examples):,} pairs to learn from, and {len(run.held_out):,} to validate on.")
     for reason, count in dropped.most_common():
         console.print(f"  Dropped {count:,}: {reason}.")
     parameters, device = sum(parameter.numel() for parameter in model.parameters()), model.output.weight.device
-    console.print(f"{parameters:,} parameters and {model.config.target_vocab_size:,} pieces, on {device}.")
+    console.print(f"{parameters:,} parameters and {model.config.target_vocab_size:,} word pieces, on {device}.")
     if run.state.step:
-        console.print(f"Going on from step {run.state.step:,}.")
+        console.print(f"Resuming from step {run.state.step:,}.")
 
 
-def follow(console: Console, run: Run) -> None:
+def train_with_progress(console: Console, run: Run) -> None:
     columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task, started, tokens = bar.add_task("", total=1), time.monotonic(), 0
@@ -31,30 +31,29 @@ def follow(console: Console, run: Run) -> None:
             tokens += event.target_tokens if isinstance(event, Step) else 0
             speed = f"{tokens / (time.monotonic() - started):,.0f} tokens/s"
             if isinstance(event, Step):
-                words = f"step {run.state.step:,}, loss {event.loss:.2f}, {speed}, left"
-                bar.update(task, completed=run.progress, description=words)
+                status = f"step {run.state.step:,}, loss {event.loss:.2f}, {speed}, left"
+                bar.update(task, completed=run.progress, description=status)
             else:
                 where = f"Step {event.step:,} ({run.progress:.0%}, {event.seconds / 60:.1f} min, {speed})"
-                console.print(f"{where}: loss {event.training_loss:.3f}; {scores(event)}")
+                console.print(f"{where}: loss {event.training_loss:.3f}; {format_scores(event)}")
 
 
-def scores(validation: Validation) -> str:
+def format_scores(validation: Validation) -> str:
     return f"validation loss {validation.loss:.3f}, BLEU {validation.bleu:.1f}"
 
 
-def plot(history: Sequence[Validation], path: Path) -> None:
+def plot_history(history: Sequence[Validation], path: Path) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    figure, steps = Figure(figsize=(8, 3.2), layout="constrained"), [each.step for each in history]
+    figure, steps = Figure(figsize=(8, 3.2), layout="constrained"), [point.step for point in history]
     loss, bleu = figure.subplots(1, 2)
-    loss.plot(
-        steps, [each.training_loss for each in history], ".--", color="#d55e00", label="Training, smoothed labels"
-    )
-    loss.plot(steps, [each.loss for each in history], ".-", color="#0072b2", label="Validation")
+    training_losses = [point.training_loss for point in history]
+    loss.plot(steps, training_losses, ".--", color="#d55e00", label="Training, smoothed labels")
+    loss.plot(steps, [point.loss for point in history], ".-", color="#0072b2", label="Validation")
     loss.set(xlabel="Step", title="Loss of a token")
     loss.legend()
-    bleu.plot(steps, [each.bleu for each in history], ".-", color="#0072b2")
+    bleu.plot(steps, [point.bleu for point in history], ".-", color="#0072b2")
     bleu.set(xlabel="Step", title="Validation BLEU, greedy")
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), replacing(path) as draft:
-        figure.savefig(draft, format="svg", metadata={"Date": None})
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), replacing(path) as temporary_path:
+        figure.savefig(temporary_path, format="svg", metadata={"Date": None})

@@ -1,4 +1,4 @@
-"""`dragoman translate`."""
+"""`dragoman translate`: plain text goes line by line, and a document goes whole."""
 
 import re
 import signal
@@ -11,139 +11,137 @@ from typing import Annotated, cast
 import typer
 from rich.progress import Progress
 
-from dragoman.cli.connect import ApiKey, ModelName, Url, batches, connect, local_settings
-from dragoman.cli.document import error_console, translate_document
-from dragoman.cli.options import (
-    BeamSize,
-    Checkpoints,
-    Device,
-    Memory,
-    Output,
-    Pairs,
-    PrecisionOption,
-    Source,
-    Target,
-    Threads,
-    Timeout,
-)
+from dragoman.cli import options
+from dragoman.cli.command import print_warning, stderr_console
+from dragoman.cli.connect import connect, local_settings, split_into_batches
+from dragoman.cli.options import INPUT, OUTPUT, TRANSLATION
 from dragoman.client.base import BaseClient, FileOptions, TranslationOptions
 from dragoman.files import Decoded, decode_file, output_to, read_bytes
 from dragoman.formats.names import FileFormat, format_of, require_format
 from dragoman.schemas import Delta, Translation, TranslationRequest, Upload
 from dragoman.translation.glossary_files import read_glossary
 
+Write = Callable[[bytes], object]
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+# Files that translating as plain text would spoil. They are refused, unless --format says how to read them.
 NOT_PROSE = re.compile(r"\.(?:ass|ssa|sub|json|ya?ml|toml|[ct]sv|tex|rst|xlf|xliff|properties|strings|php|svg)$", re.I)
-LONG_INPUT = 2000  # characters; less is done before a progress bar could be read
-NO_LIMIT = 1e9  # seconds. A document is one request, and in this process nobody else is waiting
+MIN_PROGRESS_CHARACTERS = 2000  # a shorter text is done before a progress bar could be read
+NO_TIMEOUT_SECONDS = 1e9  # a document is one long request, and in this process nobody else is waiting
 
 
 def translate(
-    to: Target,
-    text: Annotated[str | None, typer.Argument(metavar="TEXT", help="Standard input, without this or --file.")] = None,
-    file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Its extension tells its format.")] = None,
-    format: Annotated[
-        FileFormat | None, typer.Option(help="By default that of --file, or else text.", show_default=False)
-    ] = None,
-    ignore_tags: Annotated[
-        str | None, typer.Option(metavar="A,B", help="Elements of XML or HTML that are not translated.")
-    ] = None,
-    source: Source = "auto",
-    output: Output = None,
-    model: ModelName = None,
-    beam_size: BeamSize = 4,
-    alternatives: Annotated[int, typer.Option(metavar="N", help="Add lines with up to N other translations.")] = 0,
-    split_sentences: Annotated[bool, typer.Option(help="Turn it off if each line is one sentence.")] = True,
-    glossary: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Terms and their translations, as TSV, CSV or JSON.")
-    ] = None,
-    alignment: Annotated[
-        bool, typer.Option("--alignment", help="Write each line's result as JSON, with its word links.")
-    ] = False,
-    url: Url = None,
-    api_key: ApiKey = None,
-    timeout: Timeout = None,
-    pair: Pairs = None,
-    checkpoints: Checkpoints = None,
-    device: Device = None,
-    precision: PrecisionOption = None,
-    threads: Threads = None,
-    memory: Memory = None,
+    target: options.Target,
+    text: Annotated[str | None, typer.Argument(metavar="TEXT", help="Translate this text.")] = None,
+    source: options.Source = "auto",
+    file: Annotated[Path | None, INPUT.option("FILE", "Translate this text file or document.", "--file")] = None,
+    format: Annotated[FileFormat | None, INPUT.option(None, "Read this format, whatever the file's extension.")] = None,
+    ignore_tags: Annotated[str | None, INPUT.option("A,B", "Leave these XML or HTML elements untranslated.")] = None,
+    split_sentences: Annotated[bool, INPUT.option(None, "Split each line into sentences, or take it as one.")] = True,
+    output: options.Output = None,
+    alternatives: Annotated[int, OUTPUT.option("N", "Add up to N other translations after each sentence.")] = 0,
+    alignment: Annotated[bool, OUTPUT.option(None, "Write each line as JSON, with word links.", "--alignment")] = False,
+    beam_size: options.BeamSize = 4,
+    glossary: Annotated[Path | None, TRANSLATION.option("FILE", "Use the terms in this TSV, CSV or JSON file.")] = None,
+    url: options.Url = None,
+    api_key: options.ApiKey = None,
+    model: options.ModelName = None,
+    pair: options.Pairs = None,
+    checkpoints: options.Checkpoints = None,
+    device: options.Device = None,
+    precision: options.ModelPrecision = None,
+    threads: options.Threads = None,
+    memory: options.Memory = None,
+    timeout: options.Timeout = None,
 ) -> None:
-    """Translate a text, a document or standard input, in this process or on a server."""
+    """Translate a text, a document or standard input.
+
+    Without TEXT or --file, it reads standard input. Without --from, it detects the language.
+
+    Examples:
+      dragoman translate "The house is wonderful." --to de
+      dragoman translate --file letter.docx --from en --to fr -o lettre.docx
+    """
     if text is not None and file is not None:
         raise typer.BadParameter("give TEXT or --file, not both.")
     local = local_settings(
         url, pair=pair, checkpoints=checkpoints, device=device, precision=precision, threads=threads, memory=memory
     )
     filename = file.name.removesuffix(".gz") if file else ""
-    kind = format or (require_format(filename) if NOT_PROSE.search(filename) else format_of(filename)) or "text"
-    if kind != "text" and (alternatives or alignment or not split_sentences):
-        raise typer.BadParameter(
-            f"--alternatives, --alignment and --no-split-sentences are for plain text, not {kind}."
-        )
-    if kind == "docx" and output is None and sys.stdout.isatty():
-        raise typer.BadParameter("a Word document cannot be shown here. Save it with -o FILE.")
-    options = TranslationOptions(
+    format = format or (require_format(filename) if NOT_PROSE.search(filename) else format_of(filename)) or "text"
+    if format != "text" and (alternatives or alignment or not split_sentences):
+        flags = "--alternatives, --alignment and --no-split-sentences"
+        raise typer.BadParameter(f"{flags} are for plain text. Leave them out for {format}.")
+    if format == "docx" and output is None and sys.stdout.isatty():
+        raise typer.BadParameter("a Word document cannot be shown in a terminal. Save it with -o FILE.")
+    fields = TranslationOptions(
         source=source,
         model=model if url else None,
         beam_size=beam_size,
         glossary=read_glossary(glossary) if glossary else None,
         ignore_tags=[ignore_tags] if ignore_tags else None,
     )
-    by_line = options | TranslationOptions(
-        alternatives=alternatives, split_sentences=split_sentences, alignment=alignment
-    )
-    TranslationRequest.parse({"text": text or "", "target": to, **by_line})  # before a model is loaded for nothing
+    line_fields = fields | {"alternatives": alternatives, "split_sentences": split_sentences, "alignment": alignment}
+    TranslationRequest.parse({"text": text or "", "target": target, **line_fields})  # fail before loading a model
     content = read_bytes(file) if text is None else (text.removesuffix("\n") + "\n").encode()
-    if kind == "text":
-        work = partial(_translate_lines, decode_file(content, file), by_line)
+    if format == "text":
+        run = partial(_translate_lines, decode_file(content, file), line_fields)
     else:
-        work = partial(translate_document, Upload(filename, content), cast(FileOptions, {**options, "format": kind}))
-        timeout = timeout or (None if url else NO_LIMIT)
+        run = partial(_translate_document, Upload(filename, content), cast(FileOptions, {**fields, "format": format}))
+        timeout = timeout or (None if url else NO_TIMEOUT_SECONDS)
     for stop in signal.Signals:
         if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
-            signal.signal(stop, lambda *_: sys.exit(1))  # so that the unfinished output is removed
-    with output_to(output) as write, connect(url, api_key, timeout, model, (source, to), local) as translator:
-        work(translator, to, write)
+            signal.signal(stop, lambda *_: sys.exit(1))  # unwinds the stack, which removes the unfinished output
+    with output_to(output) as write, connect(url, api_key, timeout, model, (source, target), **local) as client:
+        run(client, target, write)
 
 
-def _translate_lines(
-    decoded: Decoded, options: TranslationOptions, translator: BaseClient, target: str, write: Callable[[bytes], object]
-) -> None:
-    """Plain text goes in batches, so it may be of any length."""
-    console, lines, mark = error_console(), LINE.findall(decoded.text), decoded.mark
-    total = sum(map(len, lines))
-    hidden = total < LONG_INPUT or not console.is_terminal
-    lines_done = characters_done = 0
-    with Progress(console=console, transient=True, redirect_stdout=False, disable=hidden) as progress:
-        task = progress.add_task("Translating", total=total)
-        for batch in batches(lines):
-            size, written = sum(map(len, batch)), 0
+def _translate_document(upload: Upload, fields: FileOptions, client: BaseClient, target: str, write: Write) -> None:
+    with _progress_bar() as progress:
+        task = progress.add_task("Translating", total=None)
+        result = client.translate_file(
+            upload.content,
+            target,
+            filename=upload.filename,
+            on_progress=lambda step: progress.update(task, completed=step.done, total=step.total),
+            **fields,
+        )
+    write(result.content)
+    for warning in result.warnings:
+        print_warning(warning, warning.location, warning.excerpt and repr(warning.excerpt))
+
+
+def _translate_lines(file: Decoded, fields: TranslationOptions, client: BaseClient, target: str, write: Write) -> None:
+    """Translate plain text in batches of lines, so that it may be of any length."""
+    byte_order_mark, lines_done, characters_done = file.mark, 0, 0
+    with _progress_bar(hidden=len(file.text) < MIN_PROGRESS_CHARACTERS) as progress:
+        task = progress.add_task("Translating", total=len(file.text))
+        for batch in split_into_batches(LINE.findall(file.text)):
+            batch_characters, streamed_characters = sum(map(len, batch)), 0
             translations: list[Translation] = []
-            for event in translator.stream(batch, target, **options):
+            for event in client.stream(batch, target, **fields):
                 if isinstance(event, Delta):
-                    written += len(event.text)  # a translation is about as long as its source
-                    progress.update(task, completed=characters_done + min(written, size))
+                    streamed_characters += len(event.text)  # a translation is about as long as its source
+                    progress.update(task, completed=characters_done + min(streamed_characters, batch_characters))
                 else:
                     translations = event.translations
             progress.stop()  # the bar and the results may share a terminal
-            for number, translation in enumerate(translations, start=lines_done + 1):
-                if options["alignment"]:
-                    write(_as_json(translation).encode())
+            for line_number, translation in enumerate(translations, start=lines_done + 1):
+                if fields["alignment"]:
+                    write(f"{translation.model_dump_json(exclude_unset=True)}\n".encode())
                 else:
-                    write(mark + _with_alternatives(translation).encode(decoded.encoding))
-                    mark = b""
+                    write(byte_order_mark + _join_alternatives(translation).encode(file.encoding))
+                    byte_order_mark = b""
                 for warning in translation.warnings:
-                    console.print(f"Warning, line {number}: {warning.message} ({warning.code})")
+                    print_warning(warning, f"line {line_number}")
             progress.start()
-            lines_done, characters_done = lines_done + len(batch), characters_done + size
+            lines_done, characters_done = lines_done + len(batch), characters_done + batch_characters
 
 
-def _as_json(translation: Translation) -> str:
-    return translation.model_dump_json(exclude_unset=True) + "\n"
+def _progress_bar(*, hidden: bool = False) -> Progress:
+    console = stderr_console()
+    return Progress(console=console, transient=True, redirect_stdout=False, disable=hidden or not console.is_terminal)
 
 
-def _with_alternatives(translation: Translation) -> str:
+def _join_alternatives(translation: Translation) -> str:
     texts = [translation.text, *(alternative.text for alternative in translation.alternatives)]
     return ("" if translation.text.endswith(("\n", "\r")) else "\n").join(texts)

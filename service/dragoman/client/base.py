@@ -6,25 +6,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack, overload
 
+from dragoman import schemas
 from dragoman.errors import DragomanError
 from dragoman.formats.names import FileFormat
-from dragoman.schemas import (
-    Attention,
-    AttentionKind,
-    Delta,
-    Language,
-    Model,
-    Progress,
-    TextFormat,
-    TranslatedFile,
-    Translation,
-    TranslationReply,
-    Upload,
-)
+from dragoman.schemas import Attention, Delta, TranslatedFile, Translation, TranslationReply, Upload
 
 Fields = dict[str, Any]
+Texts = str | Iterable[str]
+Translations = Translation | list[Translation]
+EventStream = Generator[Delta | TranslationReply, None, None]
 File = str | PathLike[str] | bytes
-OnProgress = Callable[[Progress], object] | None
+OnProgress = Callable[[schemas.Progress], object] | None
 
 
 class Options(TypedDict, total=False):
@@ -36,7 +28,7 @@ class Options(TypedDict, total=False):
 class TranslationOptions(Options, total=False):
     alternatives: int
     split_sentences: bool
-    format: TextFormat
+    format: schemas.TextFormat
     ignore_tags: list[str] | None
     glossary: dict[str, str] | None
     alignment: bool
@@ -50,21 +42,21 @@ class FileOptions(Options, total=False):
 
 class AttentionOptions(Options, total=False):
     translation: str | None
-    kind: AttentionKind | None
+    kind: schemas.AttentionKind | None
     layer: int | None
     head: int | None
 
 
-def translation_fields(text: str | Iterable[str], target: str, options: TranslationOptions, *, stream: bool) -> Fields:
+def translation_fields(text: Texts, target: str, options: TranslationOptions, *, stream: bool) -> Fields:
     is_collection = isinstance(text, Iterable) and not isinstance(text, str | bytes | dict)
     return {"text": list(text) if is_collection else text, "target": target, **options, "stream": stream}
 
 
-def attention_fields(text: str, target: str, options: AttentionOptions, form: str) -> Fields:
-    return {"text": text, "target": target, **options, "format": form}
+def attention_fields(text: str, target: str, options: AttentionOptions, format: str) -> Fields:
+    return {"text": text, "target": target, **options, "format": format}
 
 
-def upload_of(file: File, filename: str | None) -> Upload:
+def read_upload(file: File, filename: str | None) -> Upload:
     if isinstance(file, bytes):
         return Upload(filename or "", file)
     try:
@@ -74,29 +66,23 @@ def upload_of(file: File, filename: str | None) -> Upload:
         raise DragomanError("bad_file", f"Cannot read {str(file)[:200]}: {cause}.") from None
 
 
-def shaped_like(text: str | Iterable[str], reply: TranslationReply) -> Translation | list[Translation]:
+def unwrap_reply(text: Texts, reply: TranslationReply) -> Translations:
     return reply.translations[0] if isinstance(text, str) else reply.translations
 
 
 class BaseClient(ABC):
-    """The options are the fields of the HTTP API. Every failure is a `DragomanError`."""
+    """The base of `Client` and `Translator`. Options are the HTTP API's fields, and failures raise `DragomanError`."""
 
     @overload
     def translate(self, text: str, target: str, **options: Unpack[TranslationOptions]) -> Translation: ...  # type: ignore[overload-overlap]
     @overload
-    def translate(
-        self, text: Iterable[str], target: str, **options: Unpack[TranslationOptions]
-    ) -> list[Translation]: ...
-    def translate(
-        self, text: str | Iterable[str], target: str, **options: Unpack[TranslationOptions]
-    ) -> Translation | list[Translation]:
-        """One translation for a string, or a list of them for several."""
-        return shaped_like(text, self._translate(translation_fields(text, target, options, stream=False)))
+    def translate(self, text: Texts, target: str, **options: Unpack[TranslationOptions]) -> list[Translation]: ...
+    def translate(self, text: Texts, target: str, **options: Unpack[TranslationOptions]) -> Translations:
+        """Return one translation for a string, or a list of translations for several strings."""
+        return unwrap_reply(text, self._translate(translation_fields(text, target, options, stream=False)))
 
-    def stream(
-        self, text: str | Iterable[str], target: str, **options: Unpack[TranslationOptions]
-    ) -> Generator[Delta | TranslationReply, None, None]:
-        """A `Delta` as each sentence is final, then the whole reply. Closing the generator cancels the rest."""
+    def stream(self, text: Texts, target: str, **options: Unpack[TranslationOptions]) -> EventStream:
+        """Yield a `Delta` as each sentence is final, then the whole reply. Closing the generator cancels the rest."""
         return self._stream(translation_fields(text, target, options, stream=True))
 
     def translate_file(
@@ -108,22 +94,22 @@ class BaseClient(ABC):
         on_progress: OnProgress = None,
         **options: Unpack[FileOptions],
     ) -> TranslatedFile:
-        """A document, from its path or its bytes. Bytes need a `filename` or a `format`. Nothing is written to disk."""
-        return self._translate_file(upload_of(file, filename), {"target": target, **options}, on_progress)
+        """Translate a document in memory, from its path or its bytes. Bytes need a `filename` or a `format`."""
+        return self._translate_file(read_upload(file, filename), {"target": target, **options}, on_progress)
 
     def attention(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> Attention:
-        """The attention maps behind one sentence's translation."""
+        """Return the attention maps behind one sentence's translation."""
         return self._attention(attention_fields(text, target, options, "json"))
 
     def attention_svg(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> str:
-        """One map as a picture: that behind the word alignment, or the mean of the heads asked for."""
+        """Draw one heat map: the mean of the chosen heads, or by default the map behind the word alignment."""
         return self._picture(attention_fields(text, target, options, "svg"))
 
     @abstractmethod
-    def languages(self) -> list[Language]: ...
+    def languages(self) -> list[schemas.Language]: ...
 
     @abstractmethod
-    def models(self) -> list[Model]: ...
+    def models(self) -> list[schemas.Model]: ...
 
     @abstractmethod
     def close(self) -> None: ...
@@ -138,7 +124,7 @@ class BaseClient(ABC):
     def _translate(self, fields: Fields) -> TranslationReply: ...
 
     @abstractmethod
-    def _stream(self, fields: Fields) -> Generator[Delta | TranslationReply, None, None]: ...
+    def _stream(self, fields: Fields) -> EventStream: ...
 
     @abstractmethod
     def _translate_file(self, upload: Upload, fields: Fields, on_progress: OnProgress) -> TranslatedFile: ...
