@@ -49,9 +49,7 @@ class Settings(BaseSettings):
     gpu_backend: GpuBackend = Field("triton-graphs", description="Try this backend first. The fastest is listed first.")
     threads: Count | None = Field(None, description="Use this many CPU cores. The default is all of them, up to 16.")
     memory: ByteSize | None = Field(None, description="Keep the weights and caches within this size, such as 2GB.")
-    cache_size: int = Field(
-        10_000, ge=0, description="Remember N translated sentences for each model. 0 turns this off."
-    )
+    cache_size: int = Field(10_000, ge=0, description="Cache N translated sentences for each model. 0 turns this off.")
     timeout: Seconds = Field(600, gt=0, description="Give up on a request after this long.")
     max_characters: Count = Field(1_000_000, description="A request may have this many characters.")
     max_texts: Count = Field(10_000, description="A request may have this many texts.")

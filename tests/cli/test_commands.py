@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 import pytest
 
 from benchmarks.server import ServerProcess
-from dragoman import Client
-from dragoman.catalog.selection import DEFAULT_MODEL
+from dragoman import Client, __version__, logs
+from dragoman.catalog.selection import DEFAULT_MODEL, bundled_folder
 
 
 def run_process(*arguments):
@@ -22,8 +22,12 @@ def run_process(*arguments):
     return finished.returncode, finished.stdout, finished.stderr
 
 
-def test_translate_with_no_server():
-    result = run_process("translate", "The house is wonderful.", "--to", "de", "--model", DEFAULT_MODEL)
+def test_a_process_writes_its_output_before_it_exits():
+    assert run_process("--version") == (0, f"dragoman {__version__}\n", "")
+
+
+def test_translate_with_no_server(dragoman):
+    result = dragoman("translate", "The house is wonderful.", "--to", "de", "--model", DEFAULT_MODEL)
     assert result == (0, "Das Haus ist wunderbar.\n", "")
 
 
@@ -93,8 +97,9 @@ def test_long_input_shows_progress_on_a_terminal(dragoman, server):
     assert (status, output[:6], "Translating" in errors) == (0, "Ja.\n1\n", True)
 
 
-def test_pull_checks_a_model_and_says_where_it_is(dragoman, folder_of, tmp_path):
-    assert dragoman("pull", folder_of("marian")) == (0, f"marian\ten:de\t{folder_of('marian')}\n", "")
+def test_pull_checks_a_model_and_says_where_it_is(dragoman, tmp_path):
+    folder = bundled_folder() / "en-zh"
+    assert dragoman("pull", folder) == (0, f"en-zh\ten:zh\t{folder}\n", "")
     status, _, errors = dragoman("pull", tmp_path)
     assert (status, f"{tmp_path}/config.json is missing" in errors) == (1, True)
 
@@ -119,9 +124,10 @@ def test_a_second_start_needs_no_network_compiles_nothing_and_stops_cleanly(serv
             hub.accept()
 
 
-def test_serve_stops_with_one_clear_line_if_its_port_is_taken():
+def test_serve_stops_with_one_clear_line_if_its_port_is_taken(dragoman, monkeypatch):
+    monkeypatch.setattr(logs, "configure", lambda *_: None)  # it would change this process's logging
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        status, _, errors = run_process("serve", "--port", taken.getsockname()[1])
+        status, _, errors = dragoman("serve", "--port", taken.getsockname()[1])
     assert (status, errors.count("\n"), "in use" in errors) == (1, 1, True)
 
 

@@ -42,14 +42,14 @@ def invoke(*arguments):
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     printed = invoke(
-        *train_arguments(folder, "numbers", "--steps 600 --save-every 100 --average 2 --cooldown 0.3 --export-fp16")
+        *train_arguments(folder, "numbers", "--steps 500 --save-every 100 --average 2 --cooldown 0.3 --export-fp16")
     )
     return folder / "numbers", printed
 
 
 def test_a_tiny_model_learns_its_task_and_is_served(trained, tmp_path):
     folder, printed = trained
-    assert re.search(r"Step 600 \(100%.*tokens/s.*validation loss .* BLEU", printed)
+    assert re.search(r"Step 500 \(100%.*tokens/s.*validation loss .* BLEU", printed)
     assert "Validation BLEU" in (folder / "loss.svg").read_text()
     test = write_tsv(tmp_path / "test.tsv", UNSEEN)
     with ServerProcess("--model", str(folder), "--device", "cpu") as server:
