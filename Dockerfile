@@ -29,11 +29,11 @@ ARG MODELS=""
 RUN sh /deploy/bake-models.sh /opt/dragoman ${MODELS}
 
 FROM ${BASE} AS runtime
-# Any user of the group root may write too, since OpenShift picks the user itself.
+# The group root may write too, since OpenShift runs the container as an arbitrary user of that group.
 RUN useradd --uid 10001 --gid 0 --no-create-home --home-dir /data dragoman \
     && install --directory --owner dragoman --group 0 --mode 775 /data
 COPY deploy/healthcheck.py /opt/
-# Models, compiled kernels and temporary files all go to the volume, so that the root may be read-only.
+# Models, compiled kernels and temporary files all go to the volume, so that the root file system can be read-only.
 ENV PATH=/opt/dragoman/bin:$PATH HOME=/data TMPDIR=/data
 ENV DRAGOMAN_HOST=0.0.0.0 DRAGOMAN_BAKED_MODELS=/opt/dragoman/models
 WORKDIR /srv

@@ -2,7 +2,7 @@
 # docker compose up gpu                    the GPU server
 # docker compose --profile monitoring up   with Prometheus
 #
-# DRAGOMAN_* settings go in a file named .env beside this one, and so do PUBLISH, BASE and MODELS.
+# Put DRAGOMAN_* settings, and PUBLISH, BASE and MODELS, in a file named .env beside this one.
 
 x-server: &server
   env_file:
@@ -20,7 +20,7 @@ x-server: &server
   restart: unless-stopped
   stop_grace_period: 45s # --drain-timeout, and up to 10 s for the workers' last steps and the last replies
   logging:
-    driver: local # which rotates
+    driver: local # this driver rotates its files
 
 x-arguments: &arguments
   BASE: ${BASE:-python:3.11-slim}

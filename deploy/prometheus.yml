@@ -3,7 +3,7 @@ global:
 
 scrape_configs:
   - job_name: dragoman
-    # Every running replica, of either service.
+    # Finds every running replica, of both the CPU and the GPU service.
     dns_sd_configs:
       - names: [dragoman]
         type: A

@@ -1,4 +1,4 @@
-# serve run deploy/ray.yaml on one machine, or serve deploy deploy/ray.yaml to a cluster.
+# On one machine: `serve run deploy/ray.yaml`. On a cluster: `serve deploy deploy/ray.yaml`.
 http_options:
   host: 127.0.0.1 # set a key before opening this to others
   port: 8000

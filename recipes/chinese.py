@@ -1,4 +1,4 @@
-"""Written Chinese: one script, one style of punctuation, and when two sentences count as the same."""
+"""Normalise Chinese text to one script and one style of punctuation, and compare sentences regardless of both."""
 
 import re
 import unicodedata
@@ -12,19 +12,22 @@ _VARIANTS = {
     "甚么": "什么",
     "妳": "你",
     "牠": "它",
-}  # which OpenCC leaves, and the mainland does not write
+}  # forms that OpenCC leaves alone, but that the mainland does not use
 _WIDE = str.maketrans(",.?!:;「」『』", "，。？！：；“”‘’")
 
 
 def simplified(text: str) -> str:
-    """Taiwan writes 著 for 着 too. Only `tw2s` knows which is meant, and only in text that is all Traditional."""
+    """Convert to Simplified Chinese.
+
+    Taiwan also writes 著 for 着. Only `tw2s` can tell which is meant, and only in text that is all Traditional.
+    """
     pairs = zip(_PLAIN.convert(text), _TAIWANESE.convert(_TRADITIONAL.convert(text)), strict=True)
     text = "".join(taiwanese if plain == "著" else plain for plain, taiwanese in pairs)
     return re.sub("|".join(_VARIANTS), lambda found: _VARIANTS[found[0]], text)
 
 
 def typeset(text: str) -> str:
-    """Mainland punctuation, and no spaces beside it or beside a Chinese character."""
+    """Use mainland punctuation, and remove the spaces beside it and beside Chinese characters."""
     text = re.sub(r'"([^"]*)"', r"“\1”", text)
     marks = rf"[「」『』]|(?<={HAN}) *(?:[,?!:;]|\.(?![.A-Za-z0-9]))|[,?!;](?= *{HAN})|(?<!\.)[.?!]$"
     text = re.sub(marks, lambda found: found[0].translate(_WIDE), text)
@@ -33,6 +36,6 @@ def typeset(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """Without case, punctuation, spaces or script. 著 and 着 are one here, since the conversion can err."""
+    """Remove case, punctuation, spaces and script, for comparing. 著 and 着 are merged, since conversion can err."""
     text = simplified(unicodedata.normalize("NFKC", text)).replace("著", "着")
     return "".join(filter(str.isalnum, text.casefold()))

@@ -20,20 +20,20 @@ VALIDATION_PAIRS, MANUAL_PAIRS, CASUAL_SHARE = 600, 4000, 0.1
 
 
 def apart_from(pairs: Iterable[Pair], held: Iterable[Pair]) -> list[Pair]:
-    """The pairs that share neither side with any held one."""
+    """Return the pairs that share neither side with any pair in `held`."""
     taken = {folded(side) for pair in held for side in pair}
     return [pair for pair in pairs if taken.isdisjoint(map(folded, pair))]
 
 
 def is_prose(pair: Pair) -> bool:
-    """One short sentence of a manual, with no markup or code."""
+    """Return whether a pair from a manual is one short sentence, with no markup or code."""
     english, chinese = pair
     is_sentence = re.fullmatch(r"[A-Z][\w,'-]*( [\w,'-]+){3,21}[.?:]", english) and "_" not in english
     return bool(is_sentence and not re.search(r"[`*_\\]", chinese))
 
 
 def casual(pair: Pair, chance: random.Random) -> Pair:
-    """As people type: with no final mark, and often with no capitals. Tatoeba has next to none of that."""
+    """Rewrite a pair as people type: no final punctuation, and often no capitals. Tatoeba has almost no such text."""
     english, chinese = pair[0].rstrip(".?!"), pair[1].rstrip("。？！")
     return english.lower() if chance.random() < 0.5 else english, chinese
 
@@ -43,7 +43,7 @@ def chinese_first(pairs: Iterable[Pair]) -> list[Pair]:
 
 
 def prepare(data: Path, output: Path) -> None:
-    """DATA holds the folders en-zh and wmt, as recipes/README.md describes."""
+    """Write the training, validation and test files to OUTPUT. For what DATA holds, see recipes/README.md."""
 
     def read(names: Sequence[str]) -> list[Pair]:
         pairs = (pair for name in names for pair in read_pairs([data / "en-zh" / name], LANGUAGES, swap=False))
@@ -54,7 +54,7 @@ def prepare(data: Path, output: Path) -> None:
     tests = test + read_pairs([data / "wmt" / name for name in NEWS], LANGUAGES, swap=False)
     everyday = apart_from(read(TATOEBA), tests)
     validation = chance.sample(everyday, VALIDATION_PAIRS)
-    # The manuals are four times the size of the rest, which they would crowd out. A sample teaches longer sentences.
+    # Use only a sample of the manuals, to teach longer sentences: whole, they would outweigh the rest four to one.
     formal = chance.sample(list(filter(is_prose, read(MANUALS))), MANUAL_PAIRS)
     pairs = apart_from(everyday + read(STORIES) + formal, tests + validation)
     typed = [(pair, casual(pair, chance)) for pair in pairs if chance.random() < CASUAL_SHARE]

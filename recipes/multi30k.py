@@ -12,7 +12,7 @@ PARTS = {"train": "train.{}.gz", "valid": "val.{}", "test": "test_2016_flickr.{}
 
 
 def prepare(data: Path, output: Path) -> None:
-    """DATA holds the folder multi30k. Its text is lower-cased, and then normalised and tokenised by Moses's rules."""
+    """Lower-case the text in DATA/multi30k, normalise and tokenise it by Moses's rules, and write it to OUTPUT."""
     output.mkdir(parents=True, exist_ok=True)
     for part, pattern in PARTS.items():
         pairs = read_pairs([data / "multi30k" / pattern.format(code) for code in LANGUAGES], LANGUAGES, swap=False)

@@ -1,7 +1,7 @@
-"""Teaches a trained model to read other spellings as the one it learned: `python -m recipes.reading MODEL`.
+"""Teach a trained model to accept spellings that it was not trained on: `python -m recipes.reading MODEL`.
 
-They become rules of the source's SentencePiece normaliser. So they travel with the model into any tool, keep offsets
-into the caller's text, and take no pieces of the vocabulary.
+The spellings become rules of the source's SentencePiece normaliser. So they work in any tool that loads the model,
+preserve offsets into the caller's text, and need no new pieces in the vocabulary.
 """
 
 import json
@@ -20,7 +20,7 @@ ENGLISH_RULES = dict(zip("‘’“”", "''\"\"", strict=True))  # phones type 
 
 @cache
 def chinese_rules() -> dict[str, str]:
-    """Traditional as Simplified. Rules see no context, so 著 is always 着, and the model learns which was meant."""
+    """Map Traditional characters to Simplified. Rules have no context, so 著 is always 着; the model tells which."""
     found = {character: simplified(character) for character in map(chr, range(0x3400, 0xA000))}
     found |= dict(zip("著「」『』,?!", "着“”‘’，？！", strict=True))
     found = {old: found.get(new, new) for old, new in found.items()}  # a few take two steps
@@ -28,7 +28,7 @@ def chinese_rules() -> dict[str, str]:
 
 
 def as_read(chinese: str) -> str:
-    """What the model will be given, and so what it must learn from."""
+    """Apply the rules to training text, so that the model learns from what its tokenizer will give it."""
     return re.sub("甚[麼么]|.", lambda found: chinese_rules().get(found[0], found[0]), chinese)
 
 

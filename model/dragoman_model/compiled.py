@@ -1,4 +1,4 @@
-"""How Python functions become machine code, and where that code is kept between starts.
+"""Compile Python functions to machine code with Numba, and cache that code on disk between starts.
 
 A kernel allocates nothing and checks no bounds. It is compiled without fast-math, so every sum has one fixed order.
 """
@@ -30,13 +30,13 @@ OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapp
 
 
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]
-    """A file that was cut short, or a full disk, costs a compilation and not the start."""
+    """Numba's disk cache, changed so that a truncated file or a full disk causes a recompilation, never a crash."""
 
     def load_overload(self, *arguments: Any) -> Any:
         try:
             return super().load_overload(*arguments)
         except Exception as error:  # unpickling raises many kinds
-            logger.warning("A compiled kernel is damaged (%s), and is compiled again.", error)
+            logger.warning("A compiled kernel is damaged (%s). Compiling it again.", error)
             with suppress(OSError):
                 self.flush()
             return None
@@ -45,7 +45,7 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
         try:
             super().save_overload(*arguments)
         except Exception as error:
-            logger.warning("A compiled kernel cannot be kept (%s).", error)
+            logger.warning("A compiled kernel cannot be saved (%s). The next start will compile it again.", error)
 
 
 def kernel(function: Function) -> Function:
@@ -68,14 +68,17 @@ def entry_point(function: Function) -> Function:
 
 
 def cpu_features() -> set[str]:
-    """What the compiler may use: this CPU's features, or those in `NUMBA_CPU_FEATURES`."""
+    """Return the features that the compiler may use: this CPU's, or those in `NUMBA_CPU_FEATURES`."""
     _, _, features = cpu_target.target_context.codegen().magic_tuple()
     return {feature[1:] for feature in features.split(",") if feature.startswith("+")}
 
 
 @cache
 def cache_folder() -> Path | None:
-    """A folder for this CPU and these sources, since Numba itself misses an edit to a callee in another file."""
+    """Return the folder for compiled kernels, or None if it is not writable.
+
+    Its name is a hash of the CPU and the kernels' sources, since Numba misses an edit to a callee in another file.
+    """
     package = Path(__file__).parent
     digest = hashlib.sha256(repr((numba.__version__, cpu_target.target_context.codegen().magic_tuple())).encode())
     for source in sorted([Path(__file__), *package.glob("decoding/*.py"), *package.glob("backends/cpu/*.py")]):
@@ -87,6 +90,10 @@ def cache_folder() -> Path | None:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except (OSError, RuntimeError) as error:
-        logger.warning("Kernels will be compiled at every start (%s). Set DRAGOMAN_KERNEL_CACHE to keep them.", error)
+        logger.warning(
+            "Compiled kernels cannot be cached (%s), so every start will compile them again. "
+            "Set DRAGOMAN_KERNEL_CACHE to a writable folder.",
+            error,
+        )
         return None
     return folder

@@ -19,7 +19,7 @@ def watch(
     decoder_input: Sequence[Sequence[int]],  # (batch, target)
     observe: Observer,
 ) -> None:
-    """Show `observe` every map. What it does not keep is dropped at once."""
+    """Run the model, and pass every attention map to `observe`. A map that it does not keep is freed at once."""
     device = model.output.weight.device
     no_padding = torch.zeros(1, 1, 1, len(source[0]), device=device)
     memory = model.encoder(torch.tensor(source, device=device), no_padding, observe)

@@ -35,7 +35,7 @@ class AbsolutePositions(nn.Module):
 
 
 class RelativeBias(nn.Module):
-    """T5's way (Raffel et al. 2020, section 2.1): each head adds a learned number for the distance to its score."""
+    """T5's relative positions (Raffel et al. 2020, section 2.1): each head adds a learned bias for the distance."""
 
     def __init__(self, config: TransformerConfig, *, causal: bool) -> None:
         super().__init__()

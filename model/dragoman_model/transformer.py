@@ -1,6 +1,6 @@
 """The Transformer of "Attention Is All You Need" (Vaswani et al. 2017). Section numbers are the paper's.
 
-This module yields the attention maps, and is the standard that the backends are held to.
+This is the "readable model": it yields the attention maps, and is the reference that the backends are tested against.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from dragoman_model.positions import AbsolutePositions, RelativeBias
 
 AttentionKind = Literal["encoder", "decoder", "cross"]
 Observer = Callable[[AttentionKind, int, Tensor], None]
-"""Is shown each attention map as it is made: its kind, its layer, and the weights (batch, heads, queries, keys)."""
+"""Called with each attention map as it is made: its kind, its layer, and the weights (batch, heads, queries, keys)."""
 
 ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "relu": functional.relu,
@@ -94,7 +94,7 @@ class Layer(nn.Module):
 
 
 class DecoderLayer(Layer):
-    """Between the two, a decoder layer attends to the encoder's output."""
+    """Adds attention to the encoder's output, between self-attention and the feed-forward network."""
 
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__(config, config.decoder_d_ff)

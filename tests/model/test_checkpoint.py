@@ -74,7 +74,7 @@ def test_a_git_lfs_pointer_is_recognised(copy_of):
         ({"decoder_attention_heads": 2}, "must be equal"),
         ({"decoder_ffn_dim": 64}, "fc1.weight is torch.float32 of shape (80, 64)"),
         ({"encoder_layers": 4}, "lacks the tensor model.encoder.layers.3"),
-        ({"encoder_layers": 2}, "past the layers"),
+        ({"encoder_layers": 2}, "has fewer layers"),
         ({"vocab_size": 20}, "vocab.json"),
     ],
 )
@@ -101,7 +101,7 @@ def test_weights_that_are_not_numbers(copy_of, value):
     tensors = torch.load(folder / "pytorch_model.bin")
     tensors["model.encoder.layers.0.fc1.weight"][3, 5] = value
     torch.save(tensors, folder / "pytorch_model.bin")
-    assert_refused(folder, "pytorch_model.bin", "not numbers")
+    assert_refused(folder, "pytorch_model.bin", "NaN or infinite")
 
 
 def assert_same_weights(first, second):

@@ -86,7 +86,7 @@ def test_the_source_can_be_detected_and_a_pivot_names_both_models(page):
     page.goto("/#text=我有两只猫。")
     page.select_option("#source", "auto")
     expect(page.locator("#result")).to_have_text("Ich habe zwei Katzen.")
-    expect(page.locator("#about")).to_contain_text("Read as zh. zh-en, then google-t5/t5-small")
+    expect(page.locator("#about")).to_contain_text("Detected language: zh. zh-en, then google-t5/t5-small")
     expect(page.locator("#swap")).to_be_disabled()
     look_inside(page, "我有两只猫。", source="zh", target="de")
     expect(page.locator("#unserved")).to_have_text("It takes two models to translate zh to de. Showing zh to en.")
@@ -181,7 +181,7 @@ def test_the_translation_can_be_edited(page):
     look_inside(page, kind="cross")
     page.fill("#translation", "Das Haus ist schön.")
     expect(page.locator("#figure")).to_contain_text("schön")
-    press(page, "Use the model's")
+    press(page, "Restore the model's")
     expect(page.locator("#figure")).to_contain_text("wunderbar")
     expect(page.locator("#translation")).to_have_value("Das Haus ist wunderbar.")
 
@@ -231,7 +231,7 @@ def test_the_page_waits_for_the_models_asks_for_a_key_and_recovers(page):
     page.route("**/languages", refuse(401, "unauthorized", ""), times=1)
     page.route("**/languages", refuse(503, "starting", ""), times=1)
     page.goto("/#text=Yes.")
-    expect(page.locator("#status")).to_contain_text("Enter a valid key")
+    expect(page.locator("#status")).to_contain_text("Enter a valid API key")
     page.keyboard.type("secret\n")
     expect(page.locator("#status")).to_have_text("The queue is full.")
     with page.expect_request("**/translate") as sent:

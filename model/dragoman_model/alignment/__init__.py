@@ -1,1 +1,1 @@
-"""From attention to links between words: `heads.py` finds where a model aligns, and `links.py` reads it."""
+"""Word alignment from attention: `heads.py` finds the heads that align words, and `links.py` turns them into links."""

@@ -1,8 +1,8 @@
-"""Which heads of the cross-attention align words? A model is asked, with a test that needs no data.
+"""Find the cross-attention heads that align words, with a test that needs no data.
 
-It first translates common words of its own vocabulary, one at a time. It then reads lists of those words, and is fed
-their translations in another order. Neither position nor grammar gives the links away, so a head that looks from a
-translation to its word knows what the word means.
+The model first translates common words of its own vocabulary, one at a time. It then reads lists of those words, and is
+fed their translations in another order. Neither position nor grammar reveals the links, so a head that attends from a
+translation to its source word does so by meaning.
 """
 
 import random
@@ -19,12 +19,12 @@ from dragoman_model.transformer import AttentionKind, Transformer
 
 T = TypeVar("T")
 Step = Literal["input", "output"]
-"""When a head looks at a token's source: as the token is the decoder's input, or a step before, as its output."""
+"""The step at which a head attends to a token's source: when the decoder reads the token, or when it writes it."""
 
 WORDS_TRIED, WORDS_KEPT = 96, 48
 LISTS, WORDS_IN_A_LIST = 32, 8
 GOOD_SCORE, MOST_HEADS = 0.1, 12
-SHARE_OF_THE_BEST = 0.4  # which will do in a model that has few good scores or none
+SHARE_OF_THE_BEST = 0.4  # of the best score: the threshold in a model with few good scores or none
 ROWS_AT_ONCE = 8
 
 
@@ -35,7 +35,7 @@ class AligningHeads:
 
 
 class HeadSearch:
-    """The search takes seconds, so it goes a small batch at a time, and whoever needs its result advances it."""
+    """The search for aligning heads. It takes seconds, so it runs one small batch for each call of `advance`."""
 
     def __init__(self, model: Callable[[], Transformer], tokenizer: Tokenizer) -> None:
         self.found: AligningHeads | None = None
@@ -43,7 +43,7 @@ class HeadSearch:
         self._steps: Generator[None, None, AligningHeads] | None = None
 
     def advance(self) -> None:
-        """From one thread at a time. After an error, the search starts again."""
+        """Run the next batch, and set `found` after the last. Not thread-safe. After an error, the search restarts."""
         if self.found:
             return
         steps = self._steps or _search(self._model(), self._tokenizer, self._tokenizer.directions[0])
@@ -60,7 +60,7 @@ def _search(model: Transformer, tokenizer: Tokenizer, direction: Direction) -> G
     for words in _batches(_common_words(tokenizer)):
         trials += _translate_alone(model, tokenizer, direction, words)
         yield
-    # The surest are words of the right language, where a vocabulary has several.
+    # Keep the most confident translations: in a multilingual vocabulary, those are words of the right language.
     lexicon = [(word, written) for _, word, written in sorted(trials, reverse=True)[:WORDS_KEPT]]
     chance = random.Random(0)
     size = min(WORDS_IN_A_LIST, len(lexicon), model.config.max_length - len(direction.prefix) - 1)
@@ -77,7 +77,7 @@ def _batches(rows: Sequence[T]) -> Iterator[Sequence[T]]:
 
 
 def _common_words(tokenizer: Tokenizer) -> list[int]:
-    """Pieces that are most likely whole words with a meaning, which the very commonest are not."""
+    """Pick frequent pieces that are likely to be whole content words, unlike short function words."""
 
     def is_word(piece: str) -> bool:
         letters = piece.removeprefix(WORD_START)
@@ -95,7 +95,7 @@ def _common_words(tokenizer: Tokenizer) -> list[int]:
 def _translate_alone(
     model: Transformer, tokenizer: Tokenizer, direction: Direction, words: Sequence[int]
 ) -> list[tuple[float, int, int]]:
-    """For each word: the probability of its translation's first piece, the word, and that piece."""
+    """Translate each word alone. Returns the probability of the translation's first piece, the word, and that piece."""
     device = model.output.weight.device
     source = torch.tensor([[*direction.prefix, word, tokenizer.source_end] for word in words], device=device)
     # A word's start may be a token of its own, so the step after that token is read too.
@@ -115,7 +115,7 @@ def _score(
     lists: Sequence[Sequence[tuple[int, int]]],
     chance: random.Random,
 ) -> Tensor:
-    """How much more weight is on the right word than on the average one: (output or input step, layers, heads)."""
+    """Score each head by its extra weight on the right word over the average: (output or input step, layers, heads)."""
     size, first = len(lists[0]), len(direction.prefix)
     orders = [chance.sample(range(size), size) for _ in lists]
     sources = [[*direction.prefix, *(word for word, _ in pairs), tokenizer.source_end] for pairs in lists]
@@ -137,7 +137,7 @@ def _score(
 
 
 def _best(scores: Tensor) -> AligningHeads:
-    """`scores` is (output or input step, layers, heads)."""
+    """Choose the best step and its best heads, from scores (output or input step, layers, heads)."""
     is_input = bool(scores[1].max() >= scores[0].max())
     ranked, order = scores[int(is_input)].flatten().sort(descending=True, stable=True)
     enough = min(GOOD_SCORE, SHARE_OF_THE_BEST * float(ranked[0]))

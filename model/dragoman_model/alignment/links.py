@@ -18,7 +18,7 @@ LONGEST_GROWTH = 2  # words
 def token_weights(
     model: Transformer, aligning: AligningHeads, source: Sequence[int], start: int, target: Sequence[int]
 ) -> Weights:
-    """Where each token of `target` comes from: (target, source). `start` is the decoder's first input."""
+    """Return each target token's attention over the source: (target, source). `start` is the decoder's first input."""
     decoder_input = [start, *target][: model.config.max_length]
     rows = mean_map(model, source, decoder_input, "cross", aligning.heads)[int(aligning.step == "input") :]
     # The last token of a translation that fills the model's length is never an input.
@@ -30,9 +30,9 @@ def word_weights(
     tokens: tuple[Sequence[Span], Sequence[Span]],
     words: tuple[Sequence[Span], Sequence[Span]],
 ) -> Weights:
-    """(target words, source words), from the spans of the target's and the source's tokens and words.
+    """Pool token weights into (target words, source words), given the target's and the source's spans of each.
 
-    A word receives what all its tokens do, and gives the mean of what they give.
+    A source word gets the sum of its tokens' weights, and a target word the mean of its tokens' rows.
     """
     in_target, in_source = map(_overlaps, words, tokens)
     pooled: Weights = in_target / in_target.sum(1, keepdims=True).clip(min=1) @ weights @ in_source.T
@@ -40,9 +40,9 @@ def word_weights(
 
 
 def choose_links(weights: Weights) -> NDArray[np.bool_]:
-    """(target words, source words) -> the same. Words that are each other's strongest, or nearly, are linked.
+    """Link words that are each other's strongest match, or nearly: (target words, source words) -> the same.
 
-    A word that is left over joins its strongest if its neighbour has: so one word can stand for a phrase.
+    An unlinked word is linked to its strongest match if its neighbour is, so that one word can stand for a phrase.
     """
     # A source word of many tokens draws weight from every row, and would be the strongest of too many.
     weights = weights / np.sqrt(weights.sum(0).clip(min=1e-9))

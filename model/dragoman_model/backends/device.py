@@ -1,4 +1,4 @@
-"""Which device to use, what it can do, and what its errors mean."""
+"""Choose the device, ask what it supports, and classify its errors."""
 
 import logging
 import re
@@ -14,7 +14,7 @@ class UnsupportedRuntimeError(Exception):
 
 
 def choose_device(name: str, precision: str) -> torch.device:
-    """`name` is auto, cpu, cuda or cuda:N. Only auto may settle for the CPU, and it says so if there is a card."""
+    """Resolve auto, cpu, cuda or cuda:N. Only auto may fall back to the CPU, with a warning if a GPU is present."""
     if name == "cpu" or (name, precision) == ("auto", "int8"):
         return torch.device("cpu")
     if precision == "int8":
@@ -24,30 +24,32 @@ def choose_device(name: str, precision: str) -> torch.device:
     if obstacle is None:
         return torch.device("cuda", index)
     if name != "auto":
-        raise UnsupportedRuntimeError(f"PyTorch cannot use {name}: {obstacle}. Check its install, or use --device cpu.")
+        raise UnsupportedRuntimeError(
+            f"PyTorch cannot use {name}: {obstacle}. Check the GPU's driver and PyTorch's build, or use --device cpu."
+        )
     if torch.cuda.device_count() or shutil.which("nvidia-smi"):
         logger.warning("Running on the CPU. There seems to be a GPU, but PyTorch cannot use it: %s.", obstacle)
     return torch.device("cpu")
 
 
 def has_bf16(card: torch.device) -> bool:
-    """From Ampere on. PyTorch's own test also counts cards that only emulate it."""
+    """Return whether the GPU has native bf16 (Ampere or newer). PyTorch's own test also counts emulation."""
     return torch.cuda.get_device_capability(card)[0] >= 8
 
 
 def free_memory(card: torch.device) -> int:
-    """Bytes, counting those that PyTorch holds and does not use."""
+    """Return the GPU's free memory in bytes, including what PyTorch has reserved but is not using."""
     return torch.cuda.mem_get_info(card)[0] + torch.cuda.memory_reserved(card) - torch.cuda.memory_allocated(card)
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Only PyTorch's own allocator has a type for it. The driver, cuBLAS and Triton say it in words."""
+    """Recognise an out-of-memory error. The driver, cuBLAS and Triton have no type for it, so match their messages."""
     said = isinstance(error, RuntimeError) and re.search("out of memory|ALLOC_FAILED|can't allocate memory", str(error))
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or bool(said)
 
 
 def is_lost(device: torch.device) -> bool:
-    """After some errors, such as an illegal address, every CUDA call fails until the process ends."""
+    """Return whether the CUDA context is broken. After an illegal address, say, every call fails until a restart."""
     if device.type == "cuda":
         try:
             torch.cuda.synchronize(device)
@@ -57,7 +59,7 @@ def is_lost(device: torch.device) -> bool:
 
 
 def first_line(error: BaseException) -> str:
-    """CUDA's errors go on with lines of general advice."""
+    """Return the first line of an error's message, without the general advice that CUDA appends."""
     return str(error).strip().partition("\n")[0].rstrip(".")[:300]
 
 

@@ -1,4 +1,4 @@
-"""Ways to run one model, fastest first. One that cannot be built, or fails its check, gives way to the next."""
+"""Fall back through the backends of one model, fastest first, until one can be built and passes its check."""
 
 import gc
 import logging
@@ -16,6 +16,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Rung:
+    """One step of the ladder: a backend's name, and the function that builds it."""
+
     name: str
     new_backend: Callable[[Capacity], Backend]
 
@@ -27,25 +29,30 @@ class Fallback:
 
 
 class Ladder:
+    """Builds a model's backends from the fastest rung that works, and records why the faster ones failed."""
+
     def __init__(self, model: str, rungs: Sequence[Rung], check: Callable[[Backend], object] | None = None) -> None:
         self._model, self._rungs, self._check = model, rungs, check
         self.fallbacks: list[Fallback] = []
 
     @property
     def rung(self) -> Rung:
-        """The highest that has not failed."""
+        """The fastest rung that has not failed."""
         return self._rungs[len(self.fallbacks)]
 
     def new_backend(self, capacity: Capacity) -> Backend:
-        """The very backend that was checked, since another would have graphs and buffers of its own."""
+        """Build and check a backend, falling back until one passes.
+
+        Every new backend is checked, since each has CUDA graphs and buffers of its own.
+        """
         while True:
             try:
                 return self._checked(self.rung.new_backend(capacity))
-            except CheckpointError:  # no fault of the rung's
+            except CheckpointError:  # the files are bad, so no other rung would help
                 raise
             except Exception as error:
                 self._step_down(error)
-            # The next rung needs the failed one's memory, and in pieces of other sizes.
+            # The next rung needs the memory that the failed one held, in allocations of other sizes.
             gc.collect()
             torch.cuda.empty_cache()
 
@@ -62,5 +69,5 @@ class Ladder:
             raise UnsupportedRuntimeError(f"No backend can run {self._model}: {causes}.{advice}") from error
         self.fallbacks.append(failed)
         logger.warning(
-            "%s steps down from %s to %s. %s", self._model, failed.backend, self.rung.name, failed.cause, exc_info=error
+            "%s falls back from %s to %s. %s", self._model, failed.backend, self.rung.name, failed.cause, exc_info=error
         )

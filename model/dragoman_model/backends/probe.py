@@ -1,6 +1,6 @@
-"""Does a backend reproduce the readable model? It decodes made-up sentences, and the readable model scores the result.
+"""A backend's self-test: it decodes made-up sentences, and the readable model scores the results.
 
-Comparing scores, not tokens, lets rounding break a near tie either way.
+Scores are compared, not tokens, because rounding may break a near tie either way.
 """
 
 import itertools
@@ -30,7 +30,7 @@ class ProbeError(Exception):
 def log_probabilities(
     model: Transformer, special: SpecialTokens, source: Sequence[int], outputs: Sequence[Sequence[int]]
 ) -> Tensor:
-    """The readable model's view of outputs of one length, and of the next token: (outputs, length + 1, vocabulary)."""
+    """Score outputs of one length with the readable model: log-probabilities (outputs, length + 1, vocabulary)."""
     targets = torch.tensor([[special.start, *tokens] for tokens in outputs])
     logits: Tensor = model(torch.tensor([source] * len(outputs)), targets)
     logits[..., list(special.banned)] = -torch.inf
@@ -38,12 +38,14 @@ def log_probabilities(
 
 
 def probe(backend: Backend, readable: Transformer, special: SpecialTokens, dtype: torch.dtype) -> float:
-    """Raises unless an empty backend agrees with the fp32 model on the host. Returns the largest gap found."""
+    """Raise ProbeError unless an empty backend agrees with the fp32 model on the host. Returns the largest gap."""
     sentences = _sentences(readable.config, backend.free.rows)
     # They join a few at a time, so that the batch passes through many sizes on its way to full and back.
     gap = largest_gap(readable, special, sentences, decode_all(backend, sentences, per_step=1 + len(sentences) // 6))
     if not gap <= TOLERANCES[dtype]:
-        raise ProbeError(f"its log-probabilities are {gap:.3g} from the readable model's, past {TOLERANCES[dtype]}")
+        raise ProbeError(
+            f"its log-probabilities are {gap:.3g} from the readable model's, and the limit is {TOLERANCES[dtype]}"
+        )
     return gap
 
 
@@ -53,7 +55,11 @@ def largest_gap(
     sentences: Sequence[Sentence],
     results: Sequence[Sequence[Hypothesis]],
 ) -> float:
-    """The worst, over hypotheses, of two gaps a token: from the true score, and if greedy, from the best choices."""
+    """Return the largest error per token, over all hypotheses, in log-probability.
+
+    A hypothesis' score is compared with the readable model's score of the same tokens. For greedy search, those tokens
+    are also compared with the readable model's best choices.
+    """
 
     @cache
     def true_scores(source: tuple[int, ...], tokens: tuple[int, ...]) -> tuple[float, float]:
@@ -69,11 +75,11 @@ def largest_gap(
             gaps.append(abs(hypothesis.log_probability - chosen) / len(hypothesis.tokens))
             if sentence.beam_size == 1:
                 gaps.append((best - chosen) / len(hypothesis.tokens))
-    return torch.tensor(gaps).max().item()  # unlike Python's, this maximum does not pass over NaN
+    return torch.tensor(gaps).max().item()  # unlike Python's max, this one propagates NaN
 
 
 def _sentences(config: TransformerConfig, rows: int) -> list[Sentence]:
-    """Copies of a few, enough to fill the rows, so that the readable model has little to score."""
+    """Make enough sentences to fill the rows. They are copies of a few, so the readable model has little to score."""
     generator, limit = random.Random(0), config.max_length
 
     def made_up(length: int, beam_size: int, cap: int) -> Sentence:

@@ -1,4 +1,4 @@
-"""From a device and a precision to a model that is ready to make backends."""
+"""Prepare a model for a device and a precision: choose its backends and estimate its memory."""
 
 import logging
 from collections.abc import Callable
@@ -46,19 +46,19 @@ class Blueprint:
 
 @dataclass(frozen=True)
 class Runtime:
-    """One model on one device. Each worker has the ladder make it a backend; no weight is read until then."""
+    """One model on one device. Each worker gets its backend from `ladder`, and no weights are read until then."""
 
     ladder: Ladder
     device: torch.device
     precision: str
     weight_bytes: int
     block_bytes: int
-    row_bytes: int = 0  # of a GPU's memory, for a row's tables and its share of a step's scratch
-    release: Callable[[], None] = lambda: None  # lets go of the weights that the backends share
+    row_bytes: int = 0  # GPU memory for one row's tables and its share of a step's scratch
+    release: Callable[[], None] = lambda: None  # frees the weights that the backends share
 
 
 def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend: str = GPU_BACKENDS[0]) -> Runtime:
-    """`precision` is auto, int8, fp32, bf16 or fp16. On the CPU, auto is int8 if the kernels can run the model."""
+    """Choose a model's backends. `precision` is int8, fp32, bf16, fp16 or auto, which on a CPU prefers int8."""
     config = model.config
     numbers_in_block = BLOCK_SIZE * config.decoder_layers * 2 * config.attention_width
     if device.type == "cpu" and precision in ("auto", "int8"):
@@ -86,12 +86,12 @@ def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend:
 
 
 def gpu_ladder(model: Blueprint, dtype: torch.dtype, device: torch.device, top: str) -> Ladder:
-    """Nothing is put on the card until a backend is asked for."""
+    """Return the GPU backends from `top` down. Nothing is put on the GPU until a backend is built."""
     matmul = torch.backends.cuda.matmul  # by default, cuBLAS may keep partial sums in 16 bits
     matmul.allow_bf16_reduced_precision_reduction = matmul.allow_fp16_reduced_precision_reduction = False
 
     def triton(capacity: Capacity, use_graphs: bool) -> Backend:
-        # Imported here, so that a missing or broken Triton is one more reason to step down.
+        # Imported here, so that a missing or broken Triton causes a fallback like any other failure.
         from dragoman_model.backends.cuda.backend import CudaBackend
         from dragoman_model.backends.cuda.weights import place_weights
 
@@ -118,6 +118,6 @@ def _float_precision(model: Blueprint, device: torch.device, precision: str) -> 
 
 
 def _row_bytes(config: TransformerConfig) -> int:
-    """A generous estimate: the logits twice over, the ancestry, and the encoder's widest results."""
+    """Estimate a row's GPU memory generously: the logits twice, the ancestry, and the encoder's widest results."""
     widest = 2 * (config.decoder_layers * config.attention_width + 2 * config.encoder_d_ff)
     return 4 * (2 * config.target_vocab_size + 9 * config.max_length + ENCODER_TOKENS_PER_ROW * widest)

@@ -1,4 +1,4 @@
-"""A hub name or a folder -> configuration, weights and tokenizer. Nothing in a checkpoint is ever run as code."""
+"""Load a model's configuration, weights and tokenizer from a folder or the hub. No code in a checkpoint is ever run."""
 
 from dragoman_model.checkpoint.files import CheckpointError
 from dragoman_model.checkpoint.hub import locate

@@ -1,4 +1,4 @@
-"""What a model's README.md says in its front matter."""
+"""Read the licence, the languages and a note from the front matter of a model's README.md."""
 
 import re
 from pathlib import Path
@@ -20,6 +20,6 @@ def read_card(folder: Path) -> Card:
     licence = re.search(r"""^license:[\s-]*["']?([\w.+-]+)""", front_matter, re.MULTILINE)
     note = re.search(r"""^note: +(["']?)([^\s|>].*)\1$""", front_matter, re.MULTILINE)
     languages = re.search(r"^language:(.*(?:\n *-.*)*)", front_matter, re.MULTILINE)
-    # Some cards went through YAML, in which the code of Norwegian is a way to say false.
+    # Some cards were written by a YAML library, which turned Norwegian's code, "no", into "false".
     codes = re.findall(r"[A-Za-z][\w-]*", languages[1].replace("false", "no")) if languages else []
     return Card(licence and licence[1], note and note[2].strip(), tuple(codes))

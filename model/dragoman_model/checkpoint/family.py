@@ -1,4 +1,4 @@
-"""What a family of checkpoints must say about itself."""
+"""What the loader needs to know about a family of checkpoints, such as Marian or T5."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Reading a checkpoint's files, with errors that name the file and the way out."""
+"""Read a checkpoint's files, with errors that name the file and say how to fix it."""
 
 import json
 import pickle
@@ -19,7 +19,8 @@ WEIGHT_FILES = (  # in order of preference
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
-RESTORE = "Copy it again from the model's source, or for a hub model, run `dragoman pull --force` with its name."
+RESTORE = "Copy the file again from where you got the model. For a hub model, run `dragoman pull --force NAME`."
+SAME_MODEL = "Make sure that all the files come from the same model."
 
 
 class CheckpointError(Exception):
@@ -92,7 +93,7 @@ def read_sentencepiece(path: Path) -> SentencePieceProcessor:
         pieces = SentencePieceProcessor()
         pieces.LoadFromSerializedProto(require(path).read_bytes())
     except (OSError, RuntimeError, ValueError) as error:
-        raise damaged(path, "it is not a whole SentencePiece model") from error
+        raise damaged(path, "it is not a complete SentencePiece model") from error
     return pieces
 
 

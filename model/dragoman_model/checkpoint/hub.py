@@ -1,4 +1,4 @@
-"""A model's name -> the folder that holds it, downloaded from the Hugging Face hub if need be."""
+"""Find the folder that holds a model, and download it from the Hugging Face hub if necessary."""
 
 import errno
 import hashlib
@@ -28,14 +28,14 @@ from dragoman_model.checkpoint.tokenizer import Tokenizer
 logger = logging.getLogger(__name__)
 
 SMALL_FILES = ("README.md", "generation_config.json", "tokenizer_config.json")
-SILENCE_SECONDS = 20  # before a hub that does not answer counts as down
+SILENCE_SECONDS = 20  # without an answer, before the hub counts as down
 DISK_FAULTS = {errno.EACCES, errno.EDQUOT, errno.ENOSPC, errno.ENOTDIR, errno.EPERM, errno.EROFS}
 
 Test = Callable[[Tokenizer, Card], bool]
 
 
 class NoSuchModelError(CheckpointError):
-    """The hub answered, and has no such model, or none that suits."""
+    """The hub answered, but it has no such model, or the model lacks the languages that were asked for."""
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,14 @@ class Location:
 def locate(model: str, *, refresh: bool = False, force: bool = False, suits: Test | None = None) -> Location:
     """Find a folder, or a hub model `NAME[@REVISION]`. One that is already downloaded needs no network.
 
-    `refresh` asks the hub for the newest commit of the revision, and `force` downloads every file again. A hub model
-    that `suits` refuses counts as missing, and its weights are not fetched.
+    `refresh` asks the hub for the newest commit of the revision, and `force` downloads every file again. If `suits`
+    returns False for a hub model, the model counts as missing, and its weights are not downloaded.
     """
     path = Path(model).expanduser()
     if model and path.is_dir():
         return Location(path.absolute().name if path.name != ".." else path.resolve().name, path)
     if path.is_file():
-        raise CheckpointError(f"{model} is a file. Name the folder that holds it and its config.json.")
+        raise CheckpointError(f"{model} is a file. Pass the model's folder, the one that holds config.json.")
     name, _, revision = model.partition("@")
     try:
         validate_repo_id(name)
@@ -85,8 +85,8 @@ def _check_suits(name: str, folder: Path, suits: Test | None) -> None:
 
 
 def _cached(name: str, revision: str | None) -> Path | None:
-    """The downloaded folder, if it is whole."""
-    baked = os.environ.get("DRAGOMAN_BAKED_MODELS")  # a second cache, which is only read
+    """Return the downloaded folder, or None if any file is missing."""
+    baked = os.environ.get("DRAGOMAN_BAKED_MODELS")  # a second, read-only cache, built into the container image
     return _in_cache(name, revision, None) or (_in_cache(name, revision, baked) if baked else None)
 
 
@@ -109,7 +109,7 @@ def _in_cache(name: str, revision: str | None, cache: str | None) -> Path | None
 
 
 def _is_damaged(file: Path) -> bool:
-    """Weights that rotted on the disk would load without complaint. The cache names them by their SHA-256."""
+    """Check a downloaded file against the SHA-256 that it is named by. Corrupt weights would load without an error."""
     if not re.fullmatch(r"[0-9a-f]{64}", digest := file.readlink().name if file.is_symlink() else ""):
         return False
     try:
@@ -123,9 +123,9 @@ def _mend(name: str, damaged: Path) -> Path:
     copy = _in_cache(name, damaged.parent.name, None)  # of a baked model, from an earlier start
     if copy and copy != damaged.parent and not any(map(_is_damaged, weight_files(copy))):
         return copy
-    logger.warning("%s is damaged, and is downloaded again.", damaged)
+    logger.warning("%s is damaged. Downloading it again.", damaged)
     try:
-        # Its own commit, since a start never updates a model.
+        # Fetch the same commit, since starting the server must never update a model.
         return _download(name, damaged.parent.name, None, force=True)
     except CheckpointError as error:
         raise CheckpointError(f"{damaged} is damaged, and could not be replaced. {error}") from error
@@ -155,7 +155,7 @@ def _download(name: str, revision: str | None, suits: Test | None, *, force: boo
     if weights.endswith(".json"):
         for file in shard_names(folder / weights):
             fetch(file, commit)
-    # Only now does a branch's name come to mean this commit, so a cut download leaves the older one in use.
+    # Point the branch at this commit only now, so that an interrupted download leaves the older commit in use.
     _fetch(name, "config.json", revision, force=False)
     return folder
 
@@ -175,7 +175,7 @@ def _hub_error(name: str, file: str, error: Exception) -> CheckpointError:
     cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
     if isinstance(error, OSError) and error.errno in DISK_FAULTS:
         return CheckpointError(
-            f"{name} cannot be saved ({cause}). Free some room, or set HF_HOME to a writable folder."
+            f"{name} cannot be saved ({cause}). Free some disk space, or set HF_HOME to a writable folder."
         )
     is_missing = isinstance(error, RepositoryNotFoundError) and not isinstance(error, GatedRepoError)
     return (NoSuchModelError if is_missing else CheckpointError)(

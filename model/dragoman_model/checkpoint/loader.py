@@ -1,4 +1,4 @@
-"""A folder in Hugging Face's layout -> a `Checkpoint`."""
+"""Load a `Checkpoint` from a folder in Hugging Face's layout."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ FAMILIES = {family.name: family for family in (MARIAN, T5)}
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A folder that has been checked. It holds no weights: each model that is built reads them anew."""
+    """A model's folder, validated. It holds no weights: `build_model` reads them from disk each time."""
 
     folder: Path
     family: Family
@@ -32,7 +32,7 @@ class Checkpoint:
     written: list[int]  # the modification time of each file of weights
 
     def build_model(self, device: torch.device | None = None) -> Transformer:
-        """The readable model, in fp32. Weights that need no cast or move stay memory-mapped."""
+        """Build the readable model in fp32. Weights that need no cast or move stay memory-mapped."""
         _check_unchanged(self.folder, self.written)
         weights = StoredWeights(self.folder, self.family, self.config).by_name
         distinct = {id(tensor): tensor for tensor in weights.values()}
@@ -43,7 +43,7 @@ class Checkpoint:
         return model.eval()
 
     def reopener(self) -> Callable[[], "Checkpoint"]:
-        """A function that makes this again from its folder, so that the tokenizer need not be held meanwhile."""
+        """Return a function that loads this checkpoint again, so that the caller need not keep the tokenizer alive."""
         return partial(_reopen, self.folder, self.family, self.config, self.card, self.written)
 
 
@@ -69,7 +69,7 @@ def _reopen(folder: Path, family: Family, config: TransformerConfig, card: Card,
 
 def _check_unchanged(folder: Path, written: list[int]) -> None:
     if _written(folder) != written:
-        raise CheckpointError(f"The weights in {folder} have changed since they were loaded. Start again.")
+        raise CheckpointError(f"The weights in {folder} have changed since they were loaded. Restart Dragoman.")
 
 
 def _written(folder: Path) -> list[int]:

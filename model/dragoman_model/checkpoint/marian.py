@@ -1,10 +1,10 @@
-"""Marian (OPUS-MT): the paper's model, but for the layout of its positions, its activation and an output bias."""
+"""Marian (OPUS-MT): the paper's model, except for the layout of its positions, its activation and an output bias."""
 
 import re
 from pathlib import Path
 
 from dragoman_model.checkpoint.family import Family, StoredNames, read_token_id
-from dragoman_model.checkpoint.files import JsonFile, read_sentencepiece
+from dragoman_model.checkpoint.files import SAME_MODEL, JsonFile, read_sentencepiece
 from dragoman_model.checkpoint.tokenizer import Direction, Tokenizer, Vocabulary
 from dragoman_model.config import Activation, TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
@@ -99,19 +99,17 @@ def read_tokenizer(config_file: JsonFile, config: TransformerConfig) -> Tokenize
 
 
 def _read_vocabulary(cutter_path: Path, table_path: Path, size: int) -> Vocabulary:
-    """The ids are those of the table; SentencePiece's own are unrelated."""
+    """Read one side's vocabulary. Token ids come from the JSON table; SentencePiece's own ids are unrelated."""
     table = JsonFile(table_path)
     for piece, token in table.values.items():
         if type(token) is not int or not 0 <= token < size:
-            raise table.error(
-                f"{piece!r} has the id {token!r:.60}, but config.json has {size} tokens. Use the files of one model."
-            )
+            raise table.error(f"{piece!r} has the id {token!r:.60}, but config.json has {size} tokens. {SAME_MODEL}")
     table.get("</s>", int)
     return Vocabulary(read_sentencepiece(cutter_path), table.values, table.get("<unk>", int))
 
 
 def _directions(settings: JsonFile, source: Vocabulary) -> tuple[Direction, ...]:
-    """A model with several target languages is told which to write by a leading tag, such as `>>fra<<`."""
+    """List the language pairs. A model with several targets picks one by a leading tag, such as `>>fra<<`."""
     tagged: dict[str, tuple[int, ...]]
     tagged = {tag[1]: (token,) for piece, token in source.ids.items() if (tag := LANGUAGE_TAG.fullmatch(piece))}
     targets = tagged or {settings.get("target_lang", str, ""): ()}

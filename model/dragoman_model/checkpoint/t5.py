@@ -3,7 +3,7 @@
 import re
 
 from dragoman_model.checkpoint.family import Family, StoredNames, read_token_id
-from dragoman_model.checkpoint.files import JsonFile, read_sentencepiece
+from dragoman_model.checkpoint.files import SAME_MODEL, JsonFile, read_sentencepiece
 from dragoman_model.checkpoint.tokenizer import Direction, Tokenizer, Vocabulary
 from dragoman_model.config import Activation, TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
@@ -85,7 +85,7 @@ def read_tokenizer(config_file: JsonFile, config: TransformerConfig) -> Tokenize
     cutter = read_sentencepiece(config_file.path.with_name("spiece.model"))
     pieces, size = cutter.get_piece_size(), config.target_vocab_size
     if pieces > size:
-        raise config_file.error(f'"vocab_size" is {size}, but spiece.model has {pieces}. Use the files of one model.')
+        raise config_file.error(f'"vocab_size" is {size}, but spiece.model has {pieces} pieces. {SAME_MODEL}')
     ids = {piece: token for token, piece in enumerate(cutter.id_to_piece(list(range(pieces))))}
     vocabulary = Vocabulary(cutter, ids, cutter.unk_id())
     pad = read_token_id(config_file, "pad_token_id", size, 0)

@@ -1,4 +1,4 @@
-"""Text <-> token ids. Text is only ever text: no spelling of it yields a special token or a language tag."""
+"""Convert between text and token ids. No text, however it is spelled, yields a special token or a language tag."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ UNKNOWN_MARK = "⁇"
 
 @dataclass(frozen=True)
 class Direction:
-    """A language pair as the checkpoint spells it, and the tokens that ask for it: T5's prefix, or Marian's tag."""
+    """A language pair in the checkpoint's own codes, and the tokens that select it: T5's prefix, or Marian's tag."""
 
     source: str
     target: str
@@ -38,12 +38,12 @@ class Vocabulary:
         return list(self._cutter.encode_as_offset_mapping(text)["offsets"])
 
     def reading(self, text: str) -> str | None:
-        """The text as the normaliser leaves it, or None if the vocabulary lacks some of that."""
+        """Return the text after the tokenizer's normalisation, or None if any of it is not in the vocabulary."""
         tokens = self.encode(text)
         return None if self.unknown_id in tokens else self.decode(tokens)
 
     def cost(self, word: str) -> tuple[int, float]:
-        """Into how many pieces it is cut, and how rare those are."""
+        """Return how many pieces a word is split into, and how rare they are (minus the sum of their scores)."""
         pieces = self._cutter.encode(word)
         return len(pieces), -sum(map(self._cutter.get_score, pieces))
 
@@ -59,7 +59,7 @@ class Vocabulary:
         return list(pairwise(min(max(edge, 0), length) for edge in edges))
 
     def commonest_first(self) -> list[str]:
-        """The ordinary pieces that this side reads."""
+        """Return the ordinary pieces of this vocabulary, the most frequent first."""
         cutter = self._cutter
         ordinary = [index for index in range(len(cutter)) if not (cutter.is_control(index) or cutter.is_unknown(index))]
         pieces = cutter.id_to_piece(sorted(ordinary, key=cutter.get_score, reverse=True))
@@ -69,13 +69,15 @@ class Vocabulary:
         return [self.pieces.get(token, f"<{token}>") for token in tokens]
 
     def _written(self, tokens: Sequence[int]) -> list[str]:
-        # The table may hold pieces that the cutter has never seen, so the cutter does not join them.
+        # The table may hold pieces that SentencePiece has never seen, so they are joined here and not by it.
         pieces = (UNKNOWN_MARK if token == self.unknown_id else self.pieces[token] for token in tokens)
         return [piece.replace(WORD_START, " ") for piece in pieces]
 
 
 @dataclass(frozen=True)
 class Tokenizer:
+    """A model's source and target vocabularies, its special tokens, and the directions that it translates."""
+
     source: Vocabulary
     target: Vocabulary
     source_end: int
@@ -83,7 +85,7 @@ class Tokenizer:
     directions: tuple[Direction, ...]
 
     def encode_source(self, text: str, direction: Direction) -> list[int]:
-        """All that the encoder reads."""
+        """Return the encoder's whole input: the direction's prefix, the text and the end token."""
         return [*direction.prefix, *self.source.encode(text), self.source_end]
 
     def encode_target(self, text: str) -> list[int]:

@@ -1,4 +1,4 @@
-"""Stored tensors -> the weights of a `Transformer`, checked against its config."""
+"""Map a checkpoint's stored tensors to the weights of a `Transformer`, and check them against its config."""
 
 import logging
 from dataclasses import replace
@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from dragoman_model.checkpoint.family import Family
-from dragoman_model.checkpoint.files import RESTORE, CheckpointError, read_tensors, weight_files
+from dragoman_model.checkpoint.files import RESTORE, SAME_MODEL, CheckpointError, read_tensors, weight_files
 from dragoman_model.config import TransformerConfig
 from dragoman_model.transformer import Transformer
 
@@ -20,7 +20,7 @@ TABLES = ("encoder.embedding.weight", "decoder.embedding.weight", "output.weight
 
 
 class _NoInitialisation(TorchFunctionMode):
-    """Drawing normal numbers, even for a tensor with no storage, imports PyTorch's compiler: seconds of every start."""
+    """Skips random initialisation, which even without storage imports PyTorch's compiler and so takes seconds."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         return None if func is torch.nn.init.normal_ else func(*args, **(kwargs or {}))
@@ -43,14 +43,16 @@ class StoredWeights:
         self.by_name = {name: self._find(name, blank) for name, blank in skeleton(config).state_dict().items()}
 
     def check(self) -> TransformerConfig:
-        """Look for faults that would load without complaint. Returns the config with only the ties that hold."""
+        """Reject weights that would load silently but be wrong. Returns the config, without ties that do not hold."""
         self._refuse_unused_layers()
         self._refuse_non_numbers()
         source, target, output = tables = [self.by_name[name] for name in TABLES]
         for alias in self._stored.keys() & self._names["output.weight"]:
             if not any(_same(self._stored[alias], table) for table in tables):
                 logger.warning(
-                    "%s: %s is ignored. It differs from the table that config.json ties it to.", self._where, alias
+                    "%s: %s is ignored, because config.json ties it to an embedding table that differs.",
+                    self._where,
+                    alias,
                 )
         return replace(
             self._config,
@@ -74,7 +76,7 @@ class StoredWeights:
         if tensor.shape != blank.shape or not tensor.is_floating_point():
             raise CheckpointError(
                 f"{self._where}: {alias} is {tensor.dtype} of shape {tuple(tensor.shape)}, but config.json calls for "
-                f"floats of shape {tuple(blank.shape)}. Use the unquantised files of one model."
+                f"floats of shape {tuple(blank.shape)}. Use unquantised weights, from the same model as config.json."
             )
         return tensor
 
@@ -84,16 +86,16 @@ class StoredWeights:
         for name, aliases in self._family.stored_names(deeper).items():
             if name not in self._names and f"{aliases[0]}.weight" in self._stored:
                 raise CheckpointError(
-                    f"{self._where} holds {aliases[0]}, past the layers of config.json. Use the files of one model."
+                    f"{self._where} holds {aliases[0]}, but config.json has fewer layers. {SAME_MODEL}"
                 )
 
     def _refuse_non_numbers(self) -> None:
-        """Rounding to int8 would turn a NaN into an ordinary number, and the model would write nonsense."""
+        """Reject NaN and infinity. Rounding to int8 would hide them, and the model would write nonsense."""
         for name, tensor in self.by_name.items():
             low, high = tensor.aminmax()
             # An output bias of minus infinity is one way to ban a token.
             if not (high.isfinite() and (low.isfinite() or name == "output.bias")):
-                raise CheckpointError(f"{self._where}: {name} holds values that are not numbers. {RESTORE}")
+                raise CheckpointError(f"{self._where}: {name} holds NaN or infinite values. {RESTORE}")
 
 
 def _same(first: Tensor, second: Tensor) -> bool:

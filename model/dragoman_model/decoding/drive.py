@@ -1,4 +1,4 @@
-"""Run a backend to the end of a list of sentences, with no batcher and no threads."""
+"""Decode a list of sentences on one backend, with no scheduler and no threads."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -25,5 +25,7 @@ def decode_all(backend: Backend, sentences: Sequence[Sentence], *, per_step: int
         results |= ended
         quiet_steps = 0 if ended else quiet_steps + 1
         if quiet_steps > patience:
-            raise RuntimeError(f"no sentence ended in {quiet_steps} steps, which is past every cap")
+            raise RuntimeError(
+                f"no sentence ended in {quiet_steps} steps, which is more than any sentence's length cap"
+            )
     return [results[ticket] for ticket in range(len(sentences))]

@@ -1,4 +1,4 @@
-"""The seam between scheduling and arithmetic. Plain Python, so that the scheduler can read it without tensors."""
+"""The interface between the scheduler and the backends. Plain Python, so that the scheduler needs no tensors."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -6,45 +6,50 @@ from dataclasses import dataclass
 from typing import Protocol
 
 MAX_BEAM = 8
-BLOCK_SIZE = 16  # cells to a block; a cell holds one token's keys and values, for all layers
-ENCODER_TOKENS_PER_ROW = 4  # to admit at once: a full batch makes room for about one a step, and an empty one must fill
+BLOCK_SIZE = 16  # cells in a block; a cell holds one token's keys and values, for all layers
+# Source tokens to admit in one step, for each row: a full batch frees room for about one, but an empty one must fill.
+ENCODER_TOKENS_PER_ROW = 4
 
 
 @dataclass(frozen=True)
 class SpecialTokens:
     start: int
     end: int
-    banned: tuple[int, ...] = ()  # never written; masked before the softmax
+    banned: tuple[int, ...] = ()  # never generated; masked before the softmax
 
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    source: Sequence[int]  # all that the encoder reads
+    """One sentence to decode: its token ids and the options of its search."""
+
+    source: Sequence[int]  # the encoder's whole input, with any prefix and the end token
     beam_size: int
-    cap: int  # the most tokens to write, the end token included
+    cap: int  # the most tokens to generate, the end token included
     direction: str = ""  # such as "en:de". Some families have no language in `source`, so a cache needs this too
 
     @property
     def blocks(self) -> int:
-        """What it reserves when admitted: its source, and every beam at its cap. So nothing is ever evicted."""
+        """Cache blocks reserved on admission: enough for the source and every beam at its cap, so none is evicted."""
         return -(-(len(self.source) + self.beam_size * self.cap) // BLOCK_SIZE)
 
 
 def length_cap(source_length: int, max_length: int) -> int:
-    """Room for any real translation, and an early end for one that repeats itself."""
+    """Return the most tokens to generate: enough for a real translation, but an early end for a repeating one."""
     return min(2 * source_length + 24, max_length)
 
 
 def most_blocks(max_length: int, beam_size: int = MAX_BEAM) -> int:
-    """What the largest sentence of a model reserves."""
+    """Return how many cache blocks the largest possible sentence reserves."""
     return Sentence(range(max_length), beam_size, max_length).blocks
 
 
 @dataclass(frozen=True, slots=True)
 class Hypothesis:
+    """One finished translation from the beam search."""
+
     tokens: list[int]  # without the start token; the last is the end token unless `capped`
     log_probability: float  # of all its tokens together
-    capped: bool
+    capped: bool  # stopped at the length cap, before the end token
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ class Capacity:
 
 
 class Backend(Protocol):
-    """Decodes a changing batch of sentences, each known by a ticket of the caller's choice. For one thread."""
+    """Decodes a changing batch of sentences, each identified by a ticket that the caller picks. Not thread-safe."""
 
     @property
     def free(self) -> Capacity:
@@ -76,11 +81,12 @@ class Backend(Protocol):
 
 
 class Helpable(ABC):
-    """A backend whose arithmetic other threads can share. Unlike the rest, these are called on any thread."""
+    """A backend whose matrix products other threads can help with. These two methods may be called on any thread."""
 
     @abstractmethod
     def recruit(self) -> Callable[[], None]:
-        """A function that works for this backend, without the GIL, until the next `dismiss`."""
+        """Return a function that helps this backend, without the GIL, until the next `dismiss`."""
 
     @abstractmethod
-    def dismiss(self) -> None: ...
+    def dismiss(self) -> None:
+        """Make every recruited helper return."""

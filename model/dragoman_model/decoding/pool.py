@@ -9,6 +9,8 @@ from dragoman_model.decoding.interface import MAX_BEAM, Capacity, Sentence
 
 @dataclass(frozen=True, slots=True)
 class Seat:
+    """The slot and the cache blocks that one admitted sentence holds."""
+
     ticket: int
     sentence: Sentence
     slot: int  # its place in the tables of the search
@@ -16,10 +18,12 @@ class Seat:
 
 
 class Pool:
+    """Tracks which slots, rows and cache blocks are free, and which sentence holds the others."""
+
     def __init__(self, config: TransformerConfig, capacity: Capacity) -> None:
         self._config = config
         self._free_rows = capacity.rows
-        # Stacks: what was used last is used next, while the CPU's cache may still have it.
+        # These are stacks: the most recently freed is reused first, while it may still be in the CPU's cache.
         self._free_slots = list(reversed(range(capacity.rows)))  # as many as rows, since every sentence may be greedy
         self._free_blocks = list(reversed(range(capacity.blocks)))
         self._by_ticket: dict[int, Seat] = {}
@@ -30,7 +34,7 @@ class Pool:
         return Capacity(self._free_rows, len(self._free_blocks))
 
     def seat(self, sentences: Mapping[int, Sentence]) -> list[Seat]:
-        """Seat all the sentences, or none."""
+        """Reserve a slot, rows and blocks for every sentence, or raise ValueError and reserve nothing."""
         self._check(sentences)
         seats = []
         for ticket, sentence in sentences.items():
@@ -42,7 +46,7 @@ class Pool:
         return seats
 
     def vacate(self, ticket: int) -> Seat | None:
-        """Returns the seat that the ticket had, if any."""
+        """Free what a ticket holds, and return its seat, or None if it held none."""
         if seat := self._by_ticket.pop(ticket, None):
             del self.by_slot[seat.slot]
             self._free_rows += seat.sentence.beam_size
@@ -51,7 +55,7 @@ class Pool:
         return seat
 
     def _check(self, sentences: Mapping[int, Sentence]) -> None:
-        """Kernels check no bounds, so whatever would index past an array is stopped here."""
+        """Raise ValueError for anything that would index past an array, since the kernels check no bounds."""
         limit = self._config.max_length
         for ticket, sentence in sentences.items():
             if ticket in self._by_ticket:

@@ -1,4 +1,4 @@
-"""A backend whose search runs on the host. A subclass adds the arithmetic."""
+"""The base class of backends whose beam search runs on the host. A subclass adds the model's arithmetic."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence

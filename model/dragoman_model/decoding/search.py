@@ -3,8 +3,8 @@
 The rules are those of transformers' `generate` with its default length penalty and stopping: a finished hypothesis
 scores its mean log-probability, and a sentence ends when it has `width` of them and no live beam scores better.
 
-A sentence holds a slot. In a step, each of its live beams is a row. Each token that a stack reads gets a cell of the
-cache, and no cell is ever copied: `ancestry` lists the cells behind each beam, and reordering beams rewrites that.
+A sentence holds a slot. In a step, each of its live beams is a row. Each token that the model reads gets a cell of the
+key-value cache. No cell is ever copied: `ancestry` lists each beam's cells, and only those lists are reordered.
 """
 
 from typing import NamedTuple
@@ -98,7 +98,7 @@ def new_search(capacity: Capacity, max_length: int, start_token: int, end_token:
 
 @entry_point
 def begin(search: Search, slot: int, source_length: int, width: int, cap: int) -> None:
-    """Start a sentence whose blocks are in place. Its beams would all be alike, so the first step has only one."""
+    """Start the search for a sentence whose blocks are set. Its beams would all be alike, so step one has only one."""
     slots = search.slots
     slots.width[slot], slots.cap[slot], slots.source_length[slot] = width, cap, source_length
     for index in range(source_length):
@@ -125,7 +125,7 @@ def list_rows(live: Ints, rows: Rows) -> int:
 
 @entry_point
 def advance(search: Search, row_count: int) -> int:
-    """Extend every sentence from its rows' candidates. Lists in `ended` those that are over, and returns how many."""
+    """Extend every sentence from its rows' candidates. Lists the finished slots in `ended`, and returns their count."""
     slots, finished = search.slots, search.finished
     row = ended = 0
     while row < row_count:
@@ -150,7 +150,7 @@ def advance(search: Search, row_count: int) -> int:
 
 @kernel
 def _choose_survivors(search: Search, slot: int, first_row: int) -> int:
-    """Go through one sentence's candidates from the best down, until `width` of them go on."""
+    """Choose the beams that continue: take one sentence's candidates from the best down, until there are `width`."""
     slots, rows, taken = search.slots, search.rows, search.taken
     width, live, length = slots.width[slot], slots.live[slot], slots.position[slot] + 1
     for beam in range(live):

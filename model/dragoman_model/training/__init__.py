@@ -1,5 +1,5 @@
-"""From sentence pairs to a folder that can be served: section 5 of the paper. `run.py` is the whole way."""
+"""Train a model from sentence pairs, as in section 5 of the paper, into a folder that can be served. See `run.py`."""
 
 
 class TrainingError(Exception):
-    """The data, the options or a saved state do not allow a run."""
+    """Training cannot go on, because of its data, its options or its saved state."""

@@ -1,4 +1,4 @@
-"""Batches of sentences of like length, by token count (section 5.1). A step's batch depends only on the seed."""
+"""Batch sentences of similar length by token count (section 5.1). A step's batch depends only on the seed."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,10 @@ class Batch(NamedTuple):
 
 
 def by_tokens(examples: Sequence[Example], most_tokens: int) -> list[list[Example]]:
-    """Sorted for little padding on both sides; ties keep their order. A batch is its longest side times its rows."""
+    """Sort examples by length, so that they need little padding, and split them into batches. Ties keep their order.
+
+    A batch's size in tokens is its number of rows times its longest side.
+    """
     batches: list[list[Example]] = []
     for example in sorted(examples, key=lambda each: (_length(each), len(each.target) - len(each.source))):
         if not batches or (len(batches[-1]) + 1) * _length(example) > most_tokens:
@@ -30,7 +33,7 @@ def by_tokens(examples: Sequence[Example], most_tokens: int) -> list[list[Exampl
 
 
 def endless_batches(examples: Sequence[Example], most_tokens: int, seed: int, skip: int) -> Iterator[list[Example]]:
-    """Epoch after epoch, each shuffled anew, but for the first `skip` batches."""
+    """Yield batches for ever, shuffled anew for each epoch, leaving out the first `skip`."""
     first_epoch, skip = divmod(skip, len(by_tokens(examples, most_tokens)))  # every epoch has as many
     for epoch in itertools.count(first_epoch):
         random = np.random.default_rng([seed, epoch])

@@ -1,4 +1,4 @@
-"""Sentence pairs: which are fit to learn from, and their tokens. Every pair that is dropped is counted, by reason."""
+"""Clean, split and tokenise sentence pairs. Every pair that is dropped is counted, by reason."""
 
 import random
 import unicodedata
@@ -19,7 +19,7 @@ MOST_HELD_OUT = 1000
 
 
 class Example(NamedTuple):
-    """Both end with the end token."""
+    """A pair as token ids. Both sides end with the end token."""
 
     source: Ints
     target: Ints
@@ -41,12 +41,12 @@ def clean(pairs: Iterable[Pair], dropped: Counter[str]) -> list[Pair]:
 
 
 def hold_out(pairs: Sequence[Pair], seed: int) -> list[Pair]:
-    """A twentieth of the pairs, for validation."""
+    """Choose a twentieth of the pairs, up to `MOST_HELD_OUT`, for validation."""
     return random.Random(seed).sample(pairs, min(MOST_HELD_OUT, -(-len(pairs) // 20)))
 
 
 def apart_from(pairs: Iterable[Pair], validation: Sequence[Pair], dropped: Counter[str]) -> list[Pair]:
-    """Another translation of a validation sentence would give its answer away too."""
+    """Drop the pairs whose source is in the validation set. Even a different translation would leak its answer."""
     sources, kept = {source.casefold() for source, _ in validation}, []
     for pair in pairs:
         if pair[0].casefold() in sources:

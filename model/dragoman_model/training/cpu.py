@@ -13,7 +13,7 @@ M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
 class QuickDropout(nn.Dropout):
-    """PyTorch draws a double for each element, on one thread. Sixteen bits are enough, and NumPy makes them in bulk."""
+    """Faster dropout. PyTorch draws a double per element on one thread; this draws 16 bits each, in bulk with NumPy."""
 
     def forward(self, x: Tensor) -> Tensor:
         """(...) -> the same."""
@@ -32,7 +32,7 @@ def use_quick_dropout(model: nn.Module) -> None:
 
 
 def keep_freed_memory() -> None:
-    """For the whole process. glibc hands a step's tensors back to the system, and the next step faults them in anew."""
+    """Stop glibc from returning freed memory to the system, which each step would fault in again. Process-wide."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)
@@ -40,5 +40,5 @@ def keep_freed_memory() -> None:
 
 
 def multiplies_bf16() -> bool:
-    """Then products are twice as fast as in fp32. Elsewhere bf16 is emulated, and slower."""
+    """Return whether the CPU has bf16 products, which are twice as fast as fp32. Emulated bf16 is slower than fp32."""
     return "avx512bf16" in cpu_features()

@@ -46,7 +46,7 @@ def write_config(config: TransformerConfig, special: SpecialTokens, pad: int, fo
 
 
 def export(model: Transformer, special: SpecialTokens, template: Path, folder: Path, dtype: torch.dtype) -> None:
-    """`template` has every file but the weights. The config comes last, since it marks a folder as a model."""
+    """Write the weights and copy the other files from `template`. config.json goes last: it marks a model's folder."""
     with replacing(folder / "model.safetensors") as draft:
         stored = {name: tensor.to(dtype).contiguous() for name, tensor in _marian_weights(model, special).items()}
         draft.write_bytes(save(stored, {"format": "pt"}))

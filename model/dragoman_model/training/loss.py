@@ -20,7 +20,7 @@ def smoothed_loss(
     answers: Tensor,  # (tokens)
     smoothing: float,
 ) -> Tensor:
-    """The sum over the tokens. Each should give `smoothing` evenly to the vocabulary, and the rest to its answer."""
+    """Return the loss summed over tokens. `smoothing` of each target is spread evenly over the vocabulary."""
     learning = torch.is_grad_enabled()
     loss = _SmoothedLoss.apply(states, weight, bias, answers, smoothing, learning)  # type: ignore[no-untyped-call]
     return cast(Tensor, loss)

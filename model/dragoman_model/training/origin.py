@@ -22,7 +22,7 @@ from dragoman_model.transformer import Transformer
 def write_template(
     folder: Path, pairs: Sequence[Pair], languages: Pair, recipe: Recipe, parent: Checkpoint | None
 ) -> None:
-    """Every file of the finished model but its weights."""
+    """Write every file of the finished model except its weights."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     if parent:

@@ -23,9 +23,9 @@ class Recipe:
     steps: int = 100_000
     warmup: int = 4000
     learning_rate: float | None = None  # at the end of the warm-up; None is equation 3's
-    cooldown: float = 0.0  # the last share of the run, in which the rate also falls in a line to nothing
+    cooldown: float = 0.0  # the last share of the run, in which the rate also falls linearly to zero
     save_every: int = 1500  # steps; the paper's ten minutes
-    average: int = 5  # the last saves
+    average: int = 5  # how many of the last saves to average
     seed: int = 1
 
     def config(self, vocab_size: int) -> TransformerConfig:
@@ -44,7 +44,7 @@ class Recipe:
         )
 
     def rate(self, step: int, d_model: int, progress: float) -> float:
-        """Equation 3, for a step counted from 1 that begins when the run is `progress` of the way through."""
+        """Return the learning rate (equation 3) for a step counted from 1, with the run `progress` of the way done."""
         peak = self.learning_rate or (d_model * self.warmup) ** -0.5
         cooling = min(1.0, (1 - progress) / self.cooldown) if self.cooldown else 1.0
         return float(peak * min(step / self.warmup, (self.warmup / step) ** 0.5) * cooling)

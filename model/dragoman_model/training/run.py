@@ -27,8 +27,8 @@ from dragoman_model.training.state import State, Validation
 from dragoman_model.training.team import Team
 from dragoman_model.training.trainer import Trainer
 
-TRANSLATED = 300  # of the validation sentences, for BLEU
-MAY_CHANGE = ("steps", "save_every", "average", "cooldown")  # when a run goes on
+TRANSLATED = 300  # validation sentences to translate for BLEU
+MAY_CHANGE = ("steps", "save_every", "average", "cooldown")  # options that may differ when a run is resumed
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Plan:
     folder: Path
     bleu: Callable[[list[str], list[str]], float]  # of translations against references
     parent: Checkpoint | None = None  # to fine-tune
-    seconds: float = math.inf  # of learning, over all its sittings
+    seconds: float = math.inf  # limit on training time, added up over all resumptions
     bf16: bool = False
 
 
@@ -50,6 +50,8 @@ class Step(NamedTuple):
 
 
 class Run:
+    """One training run. It resumes from the state saved in the plan's folder, if there is one."""
+
     def __init__(self, plan: Plan, team: Team, dropped: Counter[str]) -> None:
         self._plan, self._team, self._store = plan, team, plan.folder / "training"
         recipe, self._template = plan.recipe, self._store / "template"
@@ -73,7 +75,7 @@ class Run:
         return min(1.0, max(self.state.step / self._plan.recipe.steps, self.state.seconds / self._plan.seconds))
 
     def learn(self) -> Iterator[Step | Validation]:
-        """Yields each step, and to the leader each validation, once it is saved."""
+        """Train to the end, yielding each step. The leading process also yields each validation, once it is saved."""
         recipe, now, losses = self._plan.recipe, self.state, []
         batches = endless_batches(self.examples, recipe.batch_tokens, recipe.seed, skip=now.step)
         started = time.monotonic() - now.seconds
@@ -92,9 +94,10 @@ class Run:
                 losses.clear()
 
     def finish(self, dtype: torch.dtype) -> tuple[int, Validation]:
-        """For the leader. Exports the average of the last saves, and returns how many they are and how it does.
+        """Export the average of the last saves, and return their number and its validation. Only the leader calls this.
 
-        A short run's earlier saves only hold the last one back. If validation shows that, the last is exported alone.
+        In a short run, the earlier saves make the average worse. If validation shows that, the last save is exported
+        alone.
         """
         model, last = self.trainer.model, self.state.history[-1]
         saves = self.state.snapshots[-self._plan.recipe.average :]
@@ -116,8 +119,8 @@ class Run:
         if saved := state.load(self._store):
             if changed := [name for name, value in saved[0].identity.items() if identity.get(name) != value]:
                 raise TrainingError(
-                    f"{plan.folder} holds a run with another {' and '.join(changed)}. "
-                    "Repeat that run's command to go on with it, or choose another --output."
+                    f"{plan.folder} holds a training run with another {' and '.join(changed)}. "
+                    "To resume it, repeat the command that started it. Otherwise, choose another --output."
                 )
             return saved
         if others := sorted(path.name for path in plan.folder.glob("[!.]*") if path != self._store):
@@ -149,5 +152,5 @@ def _digest(parent: Checkpoint | None) -> str | bool:
 def _some(items: list[Any], purpose: str, dropped: Counter[str]) -> list[Any]:
     if not items:
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in dropped.most_common())
-        raise TrainingError(f"No pair is left to {purpose}. Dropped for {reasons or 'being empty'}.")
+        raise TrainingError(f"No pair is left to {purpose}. Pairs were dropped for {reasons or 'being empty'}.")
     return items

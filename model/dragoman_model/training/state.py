@@ -1,7 +1,7 @@
-"""What a run keeps on disk so that it can go on after being killed.
+"""The state that a run saves to disk, so that it can resume after being killed.
 
 `state.pt` has the progress and the optimiser, and names the snapshots of the weights that belong to it. It is replaced
-last and at once, so whenever a run dies, what it names is whole.
+last and atomically, so the snapshots that it names are complete, whenever the run dies.
 """
 
 import os
@@ -31,7 +31,7 @@ class Validation:
 
 @dataclass
 class State:
-    identity: dict[str, Any]  # what must be the same for a run to be this one
+    identity: dict[str, Any]  # the options and the text, which must match for the run to resume
     step: int = 0
     seconds: float = 0.0
     snapshots: list[int] = field(default_factory=list)  # their steps
@@ -40,7 +40,7 @@ class State:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a path to write, which then takes the place of `path` in one move."""
+    """Yield a temporary path to write to, and then move it over `path` atomically."""
     draft = path.with_name(f".{path.name}.part")
     try:
         yield draft
@@ -61,18 +61,21 @@ def save(folder: Path, state: State, weights: Weights, optimizer: dict[str, Any]
 
 
 def load(folder: Path) -> tuple[State, dict[str, Any]] | None:
-    """The state and the optimiser's, if there are any."""
+    """Load the run's state and the optimiser's, or return None if nothing was saved."""
     if not (path := folder / "state.pt").exists():
         return None
     stored = _read(path)
     if stored.get("version") != VERSION:
-        raise TrainingError(f"{path} is of format {stored.get('version')}, and this release reads {VERSION}. Upgrade.")
+        raise TrainingError(
+            f"{path} has format version {stored.get('version')}, but this release reads version {VERSION}. "
+            "Upgrade Dragoman, or train into another folder."
+        )
     history = [Validation(**each) for each in stored["state"]["history"]]
     return State(**stored["state"] | {"history": history}), stored["optimizer"]
 
 
 def average(folder: Path, steps: list[int]) -> Weights:
-    """Section 6.1: the mean of the last snapshots translates better than any one."""
+    """Average the snapshots of some steps, which translates better than any one of them (section 6.1)."""
     totals = {name: tensor.double() for name, tensor in _read(_snapshot(folder, steps[0])).items()}
     for step in steps[1:]:
         for name, tensor in _read(_snapshot(folder, step)).items():

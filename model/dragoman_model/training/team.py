@@ -1,4 +1,4 @@
-"""The processes that `torchrun` started, or this one alone. Each has the whole model and a share of every batch."""
+"""Data-parallel training over the processes that `torchrun` starts. Each has the whole model and part of each batch."""
 
 import os
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from torch import Tensor, distributed
 
 
 def own_device(name: str) -> str:
-    """Each process of a team takes the card of its rank. It must not so much as try another's, or settle for a CPU."""
+    """Return this process's device. In a team it is the GPU of its rank, never another's, and never a CPU fallback."""
     is_team = int(os.environ.get("WORLD_SIZE", 1)) > 1
     wants_card = name.startswith("cuda") or (name == "auto" and torch.cuda.device_count() > 0)
     return f"cuda:{os.environ['LOCAL_RANK']}" if is_team and wants_card else name
@@ -29,7 +29,7 @@ class Team:
         return self.rank == 0
 
     def add_up(self, tensors: Sequence[Tensor]) -> None:
-        """Replace each with its sum over the team, in one message."""
+        """Replace each tensor with its sum over all processes, in one all-reduce."""
         if self.size > 1:
             joined = torch.cat([tensor.flatten() for tensor in tensors])
             distributed.all_reduce(joined)
@@ -37,7 +37,7 @@ class Team:
                 tensor.copy_(total.view_as(tensor))
 
     def leaders(self, number: float) -> float:
-        """The leader's number, for everyone. It waits for the whole team."""
+        """Broadcast the leader's `number` to every process. This also waits for all of them."""
         shared = torch.tensor([number * self.leads], dtype=torch.float64, device=self.device)
         self.add_up([shared])
         return shared.item()

@@ -1,4 +1,4 @@
-"""One step of learning (sections 5.3 and 5.4), on the very module that serves."""
+"""One training step (sections 5.3 and 5.4), on the same `Transformer` module that is served."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from dragoman_model.training.recipe import Recipe
 from dragoman_model.training.team import Team
 from dragoman_model.transformer import Transformer
 
-TOKENS_AT_ONCE = 6000  # a larger share of a batch is taken in parts, whose gradients add up
+TOKENS_AT_ONCE = 6000  # a larger batch is processed in parts, whose gradients are accumulated
 
 
 class Trainer:
@@ -37,7 +37,7 @@ class Trainer:
         self._written, self._place = is_written.nonzero()[:, 0], is_written.cumsum(0) - 1
 
     def learn(self, examples: Sequence[Example], step: int, rate: float) -> float:
-        """Returns the smoothed loss of a target token. Dropout is seeded by the step, so no generator need be saved."""
+        """Train on a batch, and return its smoothed loss per token. The step seeds dropout, so no RNG is saved."""
         team, tokens = self._team, sum(len(example.target) for example in examples)
         torch.manual_seed((self._recipe.seed * 10**7 + step) * team.size + team.rank)
         self.model.train()
@@ -78,7 +78,7 @@ class Trainer:
 
 
 def _gradient(parameter: Tensor) -> Tensor:
-    """A process has none if the batch had fewer sentences than the team has members."""
+    """Return a parameter's gradient, or zeros if this process got no sentences, as in a very small batch."""
     if parameter.grad is None:
         parameter.grad = torch.zeros_like(parameter)
     return parameter.grad

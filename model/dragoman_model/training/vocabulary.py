@@ -52,7 +52,7 @@ def learn_vocabulary(pairs: Sequence[Pair], size: int, languages: Pair, folder: 
 
 
 def normaliser(rules: Mapping[str, str]) -> SentencePieceNormalizer:
-    """It replaces by `rules`, the longest match first, and treats spaces as SentencePiece usually does."""
+    """Build a normaliser that applies `rules`, longest match first, and treats spaces as SentencePiece usually does."""
     set_min_log_level(2)
     return SentencePieceNormalizer(
         norm_map=list(rules.items()), add_dummy_prefix=True, escape_whitespaces=True, remove_extra_whitespaces=True

@@ -1,4 +1,4 @@
-// The public API. Paths are relative, so that the page works behind a prefix.
+// Calls to the server's public API. Paths are relative, so that the page works behind a path prefix.
 
 const KEY = "dragoman-key";
 
@@ -11,7 +11,7 @@ export class ApiError extends Error {
 }
 
 export function useKey(key) {
-  // A header holds bytes, and the server compares those of UTF-8.
+  // A header holds bytes, and the server expects the key's UTF-8 bytes.
   sessionStorage.setItem(KEY, String.fromCharCode(...new TextEncoder().encode(key.trim())));
 }
 
@@ -36,7 +36,7 @@ async function follow(response, handlers) {
   let unread = "";
   for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
     unread += chunk.value;
-    if (!chunk.value.includes("\n")) continue; // a file is one long line
+    if (!chunk.value.includes("\n")) continue; // a file arrives as one long line, so wait for its end
     const events = unread.split("\n\n");
     unread = events.pop();
     for (const event of events) {
@@ -46,7 +46,7 @@ async function follow(response, handlers) {
       if (name === "done") return JSON.parse(data);
     }
   }
-  throw new ApiError({ code: "connection_failed", message: "The connection ended before the translation did." });
+  throw new ApiError({ code: "connection_failed", message: "The connection closed before the translation finished." });
 }
 
 async function send(path, fields, signal) {
@@ -60,6 +60,6 @@ async function send(path, fields, signal) {
   const response = await fetch(path, { signal, headers, method: fields ? "POST" : "GET", body });
   if (response.ok) return response;
   const reply = await response.json().catch(() => null);
-  const unexpected = { code: "unexpected_reply", message: `The server answered ${response.status}.` };
+  const unexpected = { code: "unexpected_reply", message: `The server answered with HTTP status ${response.status}.` };
   throw new ApiError(reply?.error ?? unexpected, response.status);
 }

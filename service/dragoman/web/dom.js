@@ -1,4 +1,4 @@
-// Making elements. Text only ever becomes text nodes, never markup.
+// Helpers that build elements. Text always becomes text nodes, never markup.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -7,12 +7,12 @@ export const html = (tag, attributes, ...children) => fill(document.createElemen
 export const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** Setting the same value again would move the caret. */
+/** Sets an input's value only if it differs, since setting it again would move the caret. */
 export function setValue(input, value) {
   if (input.value !== value) input.value = value;
 }
 
-/** A group of buttons of which one is pressed. Returns the function that says which. */
+/** Wires up a group of buttons, of which one is pressed. Returns a function that sets the pressed one. */
 export function choice(id, onPick) {
   const buttons = [...byId(id).children];
   for (const button of buttons) button.onclick = () => onPick(button.value);
@@ -24,7 +24,7 @@ export function excerpt(text, most) {
   return characters.slice(0, most).join("") + (characters.length > most ? "…" : "");
 }
 
-/** Spells out what cannot be seen, and what XML forbids. */
+/** Replaces invisible characters, and those that XML forbids, with their escapes. */
 export const printable = (text) =>
   text.replace(/[\p{Cc}\p{Cf}\p{Cs}\ufffe\uffff]/gu, (each) => `\\u${each.codePointAt(0).toString(16).padStart(4, "0")}`);
 

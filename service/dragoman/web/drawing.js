@@ -1,4 +1,4 @@
-// What the views draw with. Every style is an attribute, so that a picture can be saved as it is.
+// SVG helpers for the views. Every style is an attribute, so that a saved picture needs no style sheet.
 
 import { printable, svg } from "./dom.js";
 import { range } from "./maps.js";
@@ -13,7 +13,7 @@ export const headColour = (head) => HEAD_COLOURS[head % HEAD_COLOURS.length];
 
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-/** A function from a number between 0 and 1 to a colour of the named scale. */
+/** Returns a function that maps a number between 0 and 1 to a colour of the named scale. */
 export function ramp(name, curve = (share) => share) {
   const stops = colour(name).split(/\s+/).map((hex) => hex.match(/\w\w/g).map((pair) => parseInt(pair, 16)));
   return (share) => {
@@ -45,7 +45,7 @@ export const note = (words, x, y, anchor = "start") =>
 
 export const box = (x, y, width, height, attributes) => svg("rect", { x, y, width, height, ...attributes });
 
-/** A colour scale, 32 high, with labels spread evenly from its one end to the other. */
+/** Draws a colour scale, 32 pixels high, with its labels spread evenly along it. */
 export function scale(shade, ticks, x, y) {
   const [width, count] = [180, 60];
   const bars = range(count).map((at) => box(x + at * 3, y, 3, 10, { fill: shade(at / (count - 1)) }));
@@ -53,7 +53,7 @@ export function scale(shade, ticks, x, y) {
   return svg("g", { "shape-rendering": "crispEdges" }, bars, labels);
 }
 
-/** Rows of numbers as an image, for where a rectangle each would be too many. A null is left clear. */
+/** Draws rows of numbers as one image, where a rectangle for each would be too many. A null is left transparent. */
 export function bitmap(rows, shade, x, y, width, height) {
   const [across, down] = [width / rows[0].length, height / rows.length].map((size) => Math.ceil(size));
   const canvas = Object.assign(document.createElement("canvas"), { width: across * rows[0].length, height: down * rows.length });
@@ -68,7 +68,7 @@ export function bitmap(rows, shade, x, y, width, height) {
   return svg("image", { x, y, width, height, href: canvas.toDataURL(), preserveAspectRatio: "none" });
 }
 
-/** A cell of a grid that the pointer or the arrow keys choose. Returns the handler of those keys. */
+/** Adds a cursor over a grid, moved by the pointer or the arrow keys. Returns the handler for those keys. */
 export function cursor(picture, { left, top, across, down, rows, columns }, onCell) {
   const frame = box(0, 0, across, down, { fill: "none", stroke: colour("ink"), "stroke-width": 2, visibility: "hidden" });
   let cell = null;
@@ -90,7 +90,7 @@ export function cursor(picture, { left, top, across, down, rows, columns }, onCe
   };
 }
 
-/** Downloads a view's picture, with its titles and its key above it, on the page's background. */
+/** Downloads a view's picture, with its titles and its legend above it, on the page's background. */
 export function save({ picture, title, colouredHeads = [] }, subtitle, name) {
   const [margin, top, keyWidth] = [16, colouredHeads.length ? 88 : 64, 72];
   const key = colouredHeads.flatMap((head, at) => [

@@ -1,4 +1,4 @@
-// Each example looks at the maps to choose its opening view, so that it suits whichever model is served.
+// The example sentences. Each picks its opening view from the attention maps, so that it suits any model.
 
 import { tokensOfWord } from "./maps.js";
 
@@ -23,7 +23,7 @@ export const EXAMPLES = [
     text: "I Love China",
     pickTarget: (targets) => targets.find((code) => code === "zh") ?? targets[0],
     opening({ alignment_heads: aligning, cross_attention: layers }) {
-      // The aligning head that gives the most source tokens a strong line of their own.
+      // Pick the aligning head that attends strongly to the most source tokens.
       const spread = (rows) => rows[0].reduce((sum, _, key) => sum + Math.max(...rows.map((row) => row[key])), 0);
       const { layer, head } = best(aligning.map(([layer, head]) => ({ layer, head, score: spread(layers[layer][head]) })));
       return { view: "lines", kind: "cross", layer, heads: [head] };

@@ -1,4 +1,4 @@
-// A document that is dropped on the page or chosen: its progress, its warnings, and its translation to save.
+// The Files tab: uploads a dropped or chosen document, shows progress and warnings, and offers the translation.
 
 import { sendFile } from "./api.js";
 import { byId, html } from "./dom.js";
@@ -7,7 +7,7 @@ import { state, update } from "./state.js";
 
 const [zone, picker, progress, link] = ["drop", "picker", "file-progress", "download"].map(byId);
 let chosen = null;
-let choices = 0; // so that choosing a file again translates it again
+let choices = 0; // counts choices, so that choosing the same file again translates it again
 
 const hasFiles = ({ dataTransfer }) => dataTransfer.types.includes("Files");
 
@@ -57,14 +57,14 @@ async function translate(file, fields, signal) {
     if (byId("status").textContent !== "Translating…") say("Translating…");
   });
   const bytes = Uint8Array.from(atob(reply.content_base64), (character) => character.charCodeAt(0));
-  // Not its own type: a page that was opened from this link would run as this one.
+  // Not the file's real type: an HTML file opened from this link would run with this page's origin.
   link.href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
   link.download = reply.filename;
   link.replaceChildren("Save ", html("bdi", {}, reply.filename));
   [link.hidden, byId("file-work").hidden] = [false, true];
   link.focus();
   warn(reply.warnings);
-  const detected = fields.source === "auto" ? ` It was read as ${reply.source}.` : "";
+  const detected = fields.source === "auto" ? ` Detected language: ${reply.source}.` : "";
   const count = reply.warnings.length;
-  say(`Done.${detected}${count ? ` Mind the warning${count > 1 ? "s" : ""} below.` : ""}`);
+  say(`Done.${detected}${count ? ` See the warning${count > 1 ? "s" : ""} below.` : ""}`);
 }

@@ -1,4 +1,4 @@
-// "Look inside": fetches every map of a sentence once, and hands it to the view in the state.
+// The "Look inside" tab: fetches all attention maps of a sentence once, and passes them to the selected view.
 
 import { call } from "./api.js";
 import { byId, choice, excerpt, html, setValue } from "./dom.js";
@@ -28,7 +28,7 @@ const stepTo = (step) => update({ step: Math.min(Math.max(step, 0), lastStep()) 
 byId("sentence").oninput = ({ target }) => update({ text: target.value, translation: null, focus: null, step: 0 });
 byId("translation").oninput = ({ target }) => update({ translation: target.value });
 byId("restore").onclick = () => {
-  byId("translation").focus(); // the button is about to go
+  byId("translation").focus(); // the button is about to be hidden
   update({ translation: null });
 };
 byId("layer").onchange = ({ target }) => update({ layer: Number(target.value) });
@@ -57,7 +57,7 @@ export function openExample(chosen, target) {
 
 export function showInside() {
   const { text, source, target, translation } = state;
-  // A single line cannot hold a line break, and would join the words around one.
+  // A one-line input drops line breaks, which would join the words around them.
   setValue(byId("sentence"), text.replace(/[\r\n]/g, " "));
   if (translation !== null) setValue(byId("translation"), translation);
   [byId("sentence").lang, byId("translation").lang] = [source, target];
@@ -103,7 +103,7 @@ function draw() {
   const { view } = state;
   const kind = view === "steps" ? "cross" : view === "positions" && state.kind === "cross" ? "encoder" : state.kind;
   const depth = reply[`${kind}_attention`].length;
-  // A link may have been made with another model or sentence.
+  // The URL may come from another model or sentence, so its layer, heads and step are clamped.
   const scene = {
     reply,
     kind,
@@ -136,7 +136,7 @@ function showControls({ kind, layer, heads, step }, view, depth) {
   Object.assign(byId("step"), { max: lastStep(), value: step });
   if (byId("layer").length !== depth) byId("layer").replaceChildren(...range(depth).map((each) => new Option(each)));
   byId("layer").value = layer;
-  // The buttons are kept while they can be, so that the keyboard's focus stays on them.
+  // Reuse the buttons when possible, so that they keep the keyboard focus.
   if (byId("heads").querySelectorAll("[data-head]").length !== reply.heads.length) {
     const all = html("button", { onclick: () => update({ heads: state.heads === null ? [] : null }) });
     byId("heads").replaceChildren("Heads", ...reply.heads.map(headButton), all);

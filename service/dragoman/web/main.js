@@ -1,4 +1,4 @@
-// Starts the page, and keeps what its modes share: the languages and the examples.
+// Starts the page, and manages what its tabs share: the languages and the examples.
 
 import { call, useKey } from "./api.js";
 import { byId, choice, html } from "./dom.js";
@@ -11,11 +11,11 @@ import { shownTranslation, showTranslate } from "./translate.js";
 
 let languages = [];
 let sources = []; // the languages that have a target, and "auto"
-let standIn = null; // the pair that is shown in place of a link's
+let standIn = null; // the pair that is shown because the URL's pair is not served
 const pivotedFrom = (source) => sources.find(({ code }) => code === source)?.pivoted ?? [];
 const targetsOf = (source) =>
   (sources.find(({ code }) => code === source)?.targets ?? []).filter(
-    (target) => state.tab !== "inside" || !pivotedFrom(source).includes(target), // attention is that of one model
+    (target) => state.tab !== "inside" || !pivotedFrom(source).includes(target), // attention needs a single model
   );
 const pressTab = choice("tabs", (tab) => update({ tab }));
 const forOtherPair = { translation: null, focus: null, step: 0 };
@@ -82,7 +82,7 @@ function show() {
   else showTranslate();
 }
 
-/** The served code of the same language and script, so that `FR` and `zh-CN` work as in the API. Or else `code`. */
+/** Returns the served code of the same language and script, or else `code`. So `FR` and `zh-CN` work as in the API. */
 function servedCode(code) {
   const inFull = (tag) => {
     try {

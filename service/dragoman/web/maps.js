@@ -1,14 +1,14 @@
-// Reading a reply of /attention: its tokens, its maps, and what can be measured in them.
+// Helpers that read a reply of /attention: token labels, attention maps, and measurements of the heads.
 
 import { printable } from "./dom.js";
 
 export const KINDS = { encoder: "Encoder self-attention", decoder: "Masked decoder self-attention", cross: "Cross-attention" };
-const NEAR = 0.5; // of the distance at which even attention would look
+const NEAR = 0.5; // of the mean distance that uniform attention would have
 const FAR = 0.95;
 
 export const range = (count) => [...Array(count).keys()];
 
-/** Tokens as people read them: a piece that goes on with a word starts with a hyphen. */
+/** Returns readable labels for tokens. A piece that continues a word starts with a hyphen. */
 export const labels = (tokens) =>
   tokens.map((token, at) => {
     const goesOn = at > 0 && /^[\p{Ll}\p{Lu}]/u.test(token) && /[\p{Ll}\p{Lu}]$/u.test(tokens[at - 1]);
@@ -22,11 +22,11 @@ export function axes(reply, kind) {
   return { queries, keys: kind === "decoder" ? read : source, layers: reply[`${kind}_attention`] };
 }
 
-/** The mean of some maps, each [query][key]; or with none, zeros shaped `like`. */
+/** Returns the mean of some maps, each [query][key]. With no maps, returns zeros in the shape of `like`. */
 export const mean = (maps, like = maps[0]) =>
   like.map((row, query) => row.map((_, key) => maps.reduce((sum, map) => sum + map[query][key], 0) / (maps.length || 1)));
 
-/** "animal 62%, street 11%", for a row of weights. */
+/** Describes the largest weights of a row, as in "animal 62%, street 11%". */
 export const strongest = (row, keys) =>
   range(row.length)
     .filter((key) => row[key] >= 0.005)
@@ -47,7 +47,7 @@ export function tokensOfWord(tokens, word) {
 /**
  * For each [layer][head], its mean distance in tokens, and its mark: "aligns", "near", "far" or none.
  *
- * Cross-attention is measured from where the aligning heads look. The tokens on which idle heads rest are left out:
+ * Cross-attention is measured from where the aligning heads look. Tokens that idle heads attend to are left out:
  * the source's prefix and end, and the decoder's start.
  */
 export function measureHeads(reply, kind) {

@@ -5,9 +5,9 @@ import { byId, excerpt, html } from "./dom.js";
 
 const TYPING_PAUSE = 200;
 const ADVICE = {
-  starting: "The models are still loading. The page goes on when they are ready.",
-  unauthorized: "Enter a valid key to go on.",
-  attention_too_large: "This text has too many maps to show at once. Try a single sentence.",
+  starting: "The models are still loading. The page will continue when they are ready.",
+  unauthorized: "Enter a valid API key to continue.",
+  attention_too_large: "This text has too many attention weights to show. Try a single sentence.",
 };
 let current = { name: null, abort: new AbortController(), timer: null };
 let [isPending, waiting] = [false, []];
@@ -27,7 +27,7 @@ export function warn(warnings, text = "") {
   byId("warnings").replaceChildren(...items);
 }
 
-/** Cancels the work before, unless it has the same `name`. `work` gets an abort signal, once the typing pauses. */
+/** Runs `work` with an abort signal once typing pauses, and cancels the previous request. A repeated `name` is ignored. */
 export function request(name, onStart, work, onFailure = () => {}) {
   if (name === current.name) return;
   current.abort.abort();
@@ -47,7 +47,7 @@ export function request(name, onStart, work, onFailure = () => {}) {
     for (const resume of waiting.splice(0)) resume();
   };
   byId("retry").onclick = () => {
-    byId("status").focus(); // the button is about to go
+    byId("status").focus(); // the button is about to be hidden
     isPending = true;
     onStart();
     attempt();

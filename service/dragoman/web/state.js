@@ -1,15 +1,15 @@
-// All that the page shows follows from this state. It lives in the URL's fragment, which no server sees or logs.
+// The state that decides everything the page shows. It lives in the URL's fragment, which no server sees or logs.
 
 const DEFAULTS = {
   tab: "translate",
   source: "",
   target: "",
   text: "",
-  translation: null, // the user's own, if there is one
+  translation: null, // the user's own translation, if there is one
   view: "lines",
   kind: "encoder",
   layer: 0,
-  heads: null, // all
+  heads: null, // null means all heads
   focus: null,
   step: 0,
 };
@@ -34,7 +34,7 @@ export function update(changes) {
   for (const listener of listeners) listener();
 }
 
-/** Before the user's text is replaced, so that Back brings it back. */
+/** Adds a history entry. Call it before replacing the user's text, so that Back restores it. */
 export function remember() {
   history.replaceState(null, "", fragment());
   history.pushState(null, "", fragment());

@@ -1,11 +1,11 @@
-// Two panes, translated as you type, whose words light up their partners.
+// The Translate tab: two panes, translated as you type. Pointing at a word highlights the words aligned with it.
 
 import { stream } from "./api.js";
 import { byId, html, setValue } from "./dom.js";
 import { request, say, warn } from "./notices.js";
 import { state, update } from "./state.js";
 
-const LONGEST_ALIGNED = 10_000; // characters: links take several times as long as the translation
+const LONGEST_ALIGNED = 10_000; // characters; aligning words takes several times as long as translating
 const [input, mirror, result] = ["text", "mirror", "result"].map(byId);
 let words = { source: [], target: [] }; // each {element, partners, start, end}, in UTF-16 units
 let lit = null;
@@ -18,7 +18,7 @@ for (const [pane, side] of [[input, "source"], [result, "target"]]) {
     const under = document.elementsFromPoint(clientX, clientY);
     light(words[side].find(({ element }) => under.includes(element)));
   };
-  pane.onblur = () => void (words[side].includes(lit) && light(null)); // a tap on the other pane has lit its own
+  pane.onblur = () => void (words[side].includes(lit) && light(null)); // unless the other pane was tapped
   pane.onpointerleave = ({ pointerType }) => void (pointerType === "mouse" && light(null));
 }
 result.onkeydown = (event) => {
@@ -29,7 +29,7 @@ byId("copy").onclick = async () => {
   try {
     await navigator.clipboard.writeText(result.textContent);
   } catch {
-    // Plain HTTP from another machine has no clipboard API.
+    // The clipboard API is missing on plain HTTP, except on localhost.
     getSelection().selectAllChildren(result);
     if (!document.execCommand("copy")) return say("The translation is selected. Copy it with your keyboard.");
   }
@@ -54,7 +54,7 @@ function begin({ text, source, target }) {
   byId("alternatives").replaceChildren();
   byId("about").textContent = "";
   byId("copy").disabled = true;
-  say(text.trim() ? "Translating…" : "Type a text, or open an example to see how the model reads.");
+  say(text.trim() ? "Translating…" : "Type a text, or open an example to look inside the model.");
 }
 
 async function translate(fields, signal) {
@@ -69,14 +69,14 @@ async function translate(fields, signal) {
   const [{ text, source, model, via, confidence, warnings, alternatives, alignment = [] }] = reply.translations;
   showWords(fields.text, text, alignment);
   byId("alternatives").replaceChildren(...alternatives.map((each) => html("li", { dir: "auto" }, each.text)));
-  const detected = fields.source === "auto" ? `Read as ${source}. ` : "";
+  const detected = fields.source === "auto" ? `Detected language: ${source}. ` : "";
   const models = via ? `${via.model}, then ${model}` : model;
   const idle = warnings.length ? "Not translated" : "Nothing to translate";
   byId("about").textContent = detected + (model ? `${models}, confidence ${confidence.toFixed(2)}` : idle);
   byId("copy").disabled = false;
   warn(warnings, fields.text);
-  const hint = fields.alignment ? "Point at a word to see its partner." : "This text is too long to show its words' partners.";
-  say(warnings.length ? `${hint} Mind the warning${warnings.length > 1 ? "s" : ""} below.` : hint);
+  const hint = fields.alignment ? "Point at a word to see what it corresponds to." : "This text is too long to link its words.";
+  say(warnings.length ? `${hint} See the warning${warnings.length > 1 ? "s" : ""} below.` : hint);
 }
 
 function showWords(text, translation, links) {
@@ -90,7 +90,7 @@ function showWords(text, translation, links) {
   words = { source: [...sources.values()], target: [...targets.values()] };
 }
 
-/** Fills a pane with its text, and returns its words by their first code point, which is what the API counts. */
+/** Fills a pane with its text, and returns its words, keyed by their offset in code points, as the API counts. */
 function markWords(pane, text, spans) {
   const [characters, marked] = [[...text], new Map()];
   let [done, units] = [0, 0];

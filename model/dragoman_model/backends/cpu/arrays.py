@@ -11,7 +11,7 @@ from dragoman_model.compiled import Floats, Ints
 CACHE_LINE = 64
 
 BFloats = NDArray[np.uint16]  # bfloat16, which NumPy does not have
-Cells = NDArray[np.uint32]  # Numba checks a signed index for being negative, which is dear in an inner loop
+Cells = NDArray[np.uint32]  # unsigned, since Numba's check for a negative index is slow in an inner loop
 Pairs = NDArray[np.uint32]  # of bfloat16s, the first in the upper half
 
 
@@ -24,7 +24,7 @@ class Quantized(NamedTuple):
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """An array that starts on a cache line."""
+    """Return an array of zeros that starts on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE

@@ -1,4 +1,4 @@
-"""What kernels on different threads need to work together. Counters are elements of an int64 array."""
+"""Atomic operations that let kernels on different threads cooperate. Counters are elements of an int64 array."""
 
 import os
 from typing import Any
@@ -13,7 +13,7 @@ MATRIX = types.Array(types.int8, 3, "C")
 
 @instruction(types.int64)
 def observe(code: Builder, counters: Value, index: Value) -> Value:
-    """Read a counter, and with it all that was written before it was changed."""
+    """Read a counter with acquire ordering, so that whatever was written before it changed is visible too."""
     return code.load_atomic(code.gep(counters, [index]), "acquire", 8)
 
 
@@ -24,19 +24,19 @@ def publish(code: Builder, counters: Value, index: Value, value: Value) -> None:
 
 @instruction(types.int64)
 def increase(code: Builder, counters: Value, index: Value, amount: Value) -> Value:
-    """Returns the value before."""
+    """Add to a counter atomically, and return its previous value."""
     return code.atomic_rmw("add", code.gep(counters, [index]), amount, "acq_rel")
 
 
 @instruction(types.void)
 def give_way(code: Builder) -> None:
-    """Let any thread that waits for this core have it."""
+    """Yield this core to any thread that is waiting for it."""
     call(code, "SwitchToThread" if os.name == "nt" else "sched_yield", I32)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def pin(_: Any, counters: Any, index: Any, matrix: Any) -> Any:
-    """Leave the address and shape of a packed matrix in the eleven counters from `index`."""
+    """Store the address and shape of a packed matrix in the eleven counters from `index`, for `pinned` to read."""
 
     def generate(context: Any, code: Builder, signature: Any, values: Any) -> Value:
         write(code, context.make_array(counters)(context, code, values[0]).data, values[1], values[2])

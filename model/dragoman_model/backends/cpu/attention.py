@@ -1,4 +1,4 @@
-"""Attention straight from the cells of the cache. It serves the encoder and both decoder kinds.
+"""Attention that reads the key-value cache in place: the encoder's, and the decoder's self- and cross-attention.
 
 One layer's cache is (heads, cells, head_dim) words, each a key and a value in bfloat16. A head is done for all the
 beams or tokens of a sentence before the next head, so the cells that they share come from memory only once.
@@ -78,7 +78,7 @@ def attend(
 
 @kernel
 def _fetch(cache: Pairs, cells: Cells) -> None:
-    """Cells are scattered, so the CPU cannot guess which come next."""
+    """Prefetch cache cells. They are scattered, so the CPU cannot guess which come next."""
     for cell in cells:
         for index in range(0, cache.shape[1], LANES):
             prefetch(cache[cell], index)
@@ -86,7 +86,7 @@ def _fetch(cache: Pairs, cells: Cells) -> None:
 
 @kernel
 def _score(query: Floats, cache: Pairs, cells: Cells, scores: Floats) -> None:
-    """Four keys at a time, since their sums can share the work of adding across lanes."""
+    """Write the query's dot product with each key. Four keys at a time share the work of adding across lanes."""
     last = len(cells) - 1
     for key in range(0, len(cells), 4):
         first, second = cells[np.uint64(key)], cells[np.uint64(min(key + 1, last))]
@@ -103,7 +103,7 @@ def _score(query: Floats, cache: Pairs, cells: Cells, scores: Floats) -> None:
 
 @kernel
 def _exponentiate(scores: Floats, count: int, bias: Floats) -> np.float32:
-    """The softmax, but for the factor that it returns."""
+    """Apply the softmax in place, without its final division. Returns the factor that normalises the result."""
     store(scores, count, splat(HIDDEN))  # fills up the last vector
     peaks = splat(HIDDEN)
     for index in range(0, count, LANES):
@@ -120,7 +120,10 @@ def _exponentiate(scores: Floats, count: int, bias: Floats) -> np.float32:
 
 @kernel
 def _mix(weights: Floats, share: np.float32, cache: Pairs, cells: Cells, out: Floats) -> None:
-    """Four vectors of `out` at a time stay in registers; a narrow head does its last more than once."""
+    """Write the weighted sum of the values to `out`.
+
+    Four vectors of `out` at a time stay in registers. A narrower head computes its last vector more than once.
+    """
     last = len(out) - LANES
     for start in range(0, len(out), 4 * LANES):
         second, third, fourth = min(start + LANES, last), min(start + 2 * LANES, last), min(start + 3 * LANES, last)

@@ -22,7 +22,7 @@ def padded(columns: int) -> int:
 
 
 def quantize_weights(weights: Floats, product: Product) -> tuple[NDArray[np.int8], Floats]:
-    """(columns, depth) -> integers that `product` multiplies exactly, and one scale for each column."""
+    """Quantise (columns, depth) weights to integers that `product` multiplies exactly, with a scale per column."""
     scale = np.maximum(weights.max(axis=1), -weights.min(axis=1)) / np.float32(127)
     if run := product.narrow_run:
         # Weights that share 16 bits may add up to 128 on either side of zero: 128 * 255 just fits. Each may round up.
@@ -36,7 +36,7 @@ def quantize_weights(weights: Floats, product: Product) -> tuple[NDArray[np.int8
 
 
 def pack(weights: NDArray[np.int8], scale: Floats, bias: Floats, padding_bias: float = 0.0) -> Packed:
-    """`weights` is (columns, depth), and `scale` and `bias` are (columns)."""
+    """Lay out weights (columns, depth), with their scales and biases (columns), as `tiles.py` describes."""
     columns, depth = weights.shape
     extra, groups = padded(columns) - columns, depth // GROUP
     words = np.pad(weights, ((0, extra), (0, 0))).view(np.int32)  # a word is a group of weights
@@ -61,14 +61,14 @@ def multiply(product: int, x: Quantized, rows: int, matrix: Packed, out: Floats,
     for panel in range(first, end, width):
         is_last = panel + width == end
         for index in range(passes):
-            row = index * rows // passes  # tiles of even height: a low one does little for each weight that it reads
+            row = index * rows // passes  # tiles of even height: a short one does little work for each weight read
             ahead = (0, 0) if is_last else (strip_bytes + index * share, stride)
             tile(product, x, (row, (index + 1) * rows // passes - row), matrix, panel, out, ahead)
 
 
 @cache
 def choose_product() -> Product:
-    """The fastest product that agrees with the portable one here. A CPU may claim a feature that does not work."""
+    """Return the fastest product that agrees with the portable one, since a CPU may claim a feature that is broken."""
     *fast, portable = RUNNABLE
     for product in fast:
         if np.array_equal(_probe(product, product), _probe(portable, product)):

@@ -41,7 +41,7 @@ def exp(x: Vector) -> Vector:
 
 @kernel
 def quantize(x: Floats, width: int, out: Quantized, row: int) -> None:
-    """Spread the row's own range over 0 to 255. After a ReLU, that is twice as fine as a symmetric range."""
+    """Quantise a row by mapping its range to 0..255. After a ReLU, that is twice as precise as a symmetric range."""
     low = high = splat(0.0)
     for index in range(0, width, LANES):
         low, high = minimum(load(x, index), low), maximum(load(x, index), high)
@@ -86,7 +86,7 @@ def normalize(x: Floats, norm: Floats, centred: bool, eps: float, out: Floats) -
 
 @kernel
 def activate(hidden: Floats, width: int, activation: int, gated: bool) -> None:
-    """In place. If `gated`, the gate's values follow the first `width`."""
+    """Apply the activation in place. If `gated`, the gate's values follow the first `width` values."""
     for index in range(0, width, LANES):
         x = load(hidden, index)
         if activation == RELU:

@@ -1,7 +1,7 @@
-"""How idle workers help with another's step. A step of few rows is bound by how fast one core can read the weights.
+"""Let idle workers help with a busy worker's step, which with few rows is limited by one core's memory bandwidth.
 
-The owner of the step posts each matrix product on a board, cut into parts by its columns. Whoever is free takes a
-part, so the owner never waits for a helper to arrive, and no result depends on who took what.
+The step's owner posts each matrix product on a shared board, split into parts by columns. Any free thread takes a part,
+the owner included. So the owner never waits for a helper to arrive, and no result depends on who took which part.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ Board = NDArray[np.int64]
 UNTAKEN, PARTS, ROWS, MATRIX = range(4)
 UNFINISHED = 16
 HELPERS, SHIFT = 32, 33  # helpers leave when the shift changes
-PATIENCE = 4096  # looks at the board before giving way: a few microseconds
+PATIENCE = 4096  # polls of the board before yielding the core: a few microseconds
 
 
 def new_board() -> Board:
@@ -41,7 +41,7 @@ def multiply_together(board: Board, product: int, x: Quantized, rows: int, matri
 
 @entry_point
 def help_out(board: Board, shift: int, product: int, x: Quantized, out: Floats) -> None:
-    """Take parts of the owner's products for as long as the shift lasts."""
+    """Compute parts of the owner's products until the board's shift number changes."""
     increase(board, HELPERS, 1)
     looks = 0
     while observe(board, SHIFT) == shift:
@@ -51,7 +51,7 @@ def help_out(board: Board, shift: int, product: int, x: Quantized, out: Floats) 
 
 @kernel
 def _take_part(board: Board, product: int, x: Quantized, out: Floats) -> bool:
-    """Do a part, if one is left. The post cannot change meanwhile, since the owner waits for that part."""
+    """Compute one part, if any is left. The posted product cannot change meanwhile, as the owner waits for the part."""
     part = increase(board, UNTAKEN, -1) - 1 if observe(board, UNTAKEN) > 0 else -1
     if part < 0:
         return False
@@ -68,7 +68,7 @@ def _multiply_part(product: int, x: Quantized, rows: int, matrix: Packed, out: F
 
 @kernel
 def _look_again(looks: int) -> int:
-    """Spinning answers far sooner than a wake-up could, but must not keep a core from a thread with real work."""
+    """Count a poll, and yield the core now and then. Spinning beats a wake-up, but must not starve a busy thread."""
     if looks == PATIENCE:
         give_way()
     return looks % PATIENCE + 1

@@ -118,7 +118,7 @@ def _choose(code: Builder, comparison: str, left: Value, right: Value) -> Value:
 
 
 def _fold(code: Builder, value: Value, combine: Callable[[Value, Value], Value], lanes: int = 1) -> Value:
-    """Combine the two halves of a vector until so many lanes are left."""
+    """Combine the two halves of a vector repeatedly, until `lanes` are left."""
     while (half := value.type.count // 2) >= lanes:
         value = combine(pick(code, value, range(half)), pick(code, value, range(half, 2 * half)))
     return code.extract_element(value, I32(0)) if lanes == 1 else value
@@ -141,7 +141,7 @@ def store(code: Builder, floats: Value, index: Value, value: Value) -> None:
 
 @instruction(vector)
 def load_bfloat16(code: Builder, halves: Value, index: Value) -> Value:
-    """A bfloat16 is the upper half of a float: every CPU can convert it, and it cannot overflow."""
+    """Load bfloat16s as floats. Each is the upper half of a float, so any CPU can convert it without overflow."""
     bits = code.zext(read(code, halves, index, lanes_of(I16)), lanes_of(I32))
     return code.bitcast(code.shl(bits, _integers(16)), lanes_of(F32))
 
@@ -200,7 +200,7 @@ def total(code: Builder, value: Value) -> Value:
 
 @instruction(types.void)
 def store_totals(code: Builder, floats: Value, index: Value, a: Value, b: Value, c: Value, d: Value) -> None:
-    """The totals of four vectors, side by side. Lanes first move within groups of four, which is the cheap way."""
+    """Store the sums of four vectors side by side. Lanes are first shuffled within groups of four, which is cheap."""
 
     def interleave_and_add(left: Value, right: Value, lanes: tuple[int, ...]) -> Value:
         low = [group + lane for group in range(0, LANES, 4) for lane in lanes]

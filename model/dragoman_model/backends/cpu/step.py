@@ -55,7 +55,7 @@ def encode(model: PackedModel, cache: Pairs, tokens: Tokens, rows: int, work: Sc
 
 @entry_point
 def decode(model: PackedModel, cache: Pairs, search: Search, tokens: Tokens, work: Scratch) -> int:
-    """One token for every live beam. Returns as `advance` does."""
+    """Generate one token for every live beam. Returns how many sentences ended, as `advance` does."""
     decoder, cross, slots = model.decoder, model.cross, search.slots
     rows = list_rows(slots.live, search.rows)
     for row in range(rows):
@@ -135,7 +135,7 @@ def _feed_forward(stack: StackWeights, layer: int, rows: int, work: Scratch) -> 
 
 @kernel
 def _add_and_norm(stack: StackWeights, norm: int, rows: int, work: Scratch) -> None:
-    """With the norm first, only the next sub-layer sees its result. Otherwise it replaces the residual stream."""
+    """Add & Norm. With `norm_first`, only the next sub-layer reads the norm; otherwise it replaces the residual."""
     switches = stack.switches
     for row in range(rows):
         x = work.x[row]

@@ -1,4 +1,4 @@
-"""From the decoder's output to each row's best tokens. Logits are made and used a stretch at a time, in the cache."""
+"""Find each row's best next tokens. Logits are computed a stretch at a time, so that they stay in the CPU's cache."""
 
 import numpy as np
 

@@ -65,7 +65,7 @@ class PackedModel(NamedTuple):
 
 
 def unsupported_shape(config: TransformerConfig) -> str | None:
-    """Why the kernels cannot run this model, if they cannot."""
+    """Return why the int8 kernels cannot run this model, or None if they can."""
     for name in ("d_model", "head_dim", "encoder_d_ff", "decoder_d_ff"):
         if getattr(config, name) % LANES:
             return f"its {name} is {getattr(config, name)}, not a multiple of {LANES}"
@@ -73,7 +73,7 @@ def unsupported_shape(config: TransformerConfig) -> str | None:
 
 
 def packed_bytes(blank: Transformer) -> int:
-    """What `pack_model` will take, to within a few percent, from a model that need have no weights."""
+    """Estimate the bytes that `pack_model` will use, within a few percent. The model needs only shapes, not weights."""
     config = blank.config
     linears = [module for module in blank.modules() if isinstance(module, nn.Linear)]
     tables = config.source_vocab_size + config.target_vocab_size * (not config.share_embeddings)
@@ -97,7 +97,7 @@ def pack_model(model: Transformer, special: SpecialTokens, product: Product) -> 
 
 
 def _pack_projection(model: Transformer, special: SpecialTokens, product: Product) -> tuple[Packed, Floats]:
-    """The packed projection, and what its input must be multiplied by: (d_model).
+    """Return the packed output projection, and the factors (d_model) that its input must be multiplied by.
 
     A few of T5's output dimensions are huge, and have nearly the same weight for every token. They would use up the
     range of 8 bits and decide nothing. So the mean over tokens is taken out, which a softmax cannot see, and each
@@ -143,7 +143,7 @@ class _Packer:
         )
 
     def stacked(self, layers: Iterable[Sequence[nn.Linear]], first_scale: float = 1.0) -> Packed:
-        """One matrix for each layer, with its linear maps side by side. The first map's result is scaled."""
+        """Pack one matrix for each layer, with its linear maps side by side. `first_scale` scales the first map."""
         matrices = []
         for linears in layers:
             weights = np.concatenate([_floats(linear.weight) for linear in linears])
@@ -170,7 +170,7 @@ class _Packer:
         return self.embeddings[table.data_ptr()]
 
     def _norms(self, stack: Encoder | Decoder) -> Floats:
-        """A norm before each sub-layer and one after the last, or one after each: the same list, shifted by one."""
+        """Stack the norms' gains and biases. Pre-norm and post-norm models give the same list, shifted by one."""
         norms: list[nn.Module] = []
         for layer in stack.layers:
             residuals = (getattr(layer, f"{kind}_residual", None) for kind in ("self", "cross", "feed_forward"))

@@ -1,7 +1,8 @@
-"""The host's side of the GPU backend. It queues work, and stays one step ahead of what it has heard back.
+"""The host's side of the GPU backend. It queues each step before it reads the results of the previous one.
 
-A call of `step` queues step n and then waits for the report of step n - 1, so the card is busy while the host reads
-results and plans the next round. A sentence that ended in step n - 1 has no rows in step n: the card knows first.
+A call of `step` queues step n and then waits for the report of step n - 1, so the GPU is busy while the host reads
+results and plans the next step. A sentence that ended in step n - 1 has no rows in step n, because the GPU drops it by
+itself.
 """
 
 from bisect import bisect_left
@@ -25,16 +26,16 @@ from dragoman_model.decoding.pool import Pool, Seat
 
 @dataclass
 class Flight:
-    """A step whose report has not been read."""
+    """A queued step whose report has not been read yet."""
 
     report: Tensor  # on the host, once `arrived` says so
     arrived: torch.cuda.Event
     rows: int = 0
-    released: set[int] = field(default_factory=set)  # slots given up since it was queued, which may have new owners
+    released: set[int] = field(default_factory=set)  # slots released since it was queued, which may have been reused
 
 
 class CudaBackend:
-    """On tensors that are not on a card, it runs the same code with Triton's interpreter."""
+    """Decodes with Triton kernels, replayed as CUDA graphs if asked. On CPU tensors, it uses Triton's interpreter."""
 
     def __init__(self, weights: Weights, capacity: Capacity, *, use_graphs: bool) -> None:
         config, device = weights.config, weights.output.device
@@ -51,7 +52,7 @@ class CudaBackend:
         self._works = works  # a graph holds only addresses, so the tensors must be kept alive
         with torch.cuda.device_of(tables.cache):
             ready = graphs.capture(works[::-1])[::-1] if use_graphs else works
-            self._flights = [self._new_flight(), self._new_flight()]  # the one in the air, and the one to use next
+            self._flights = [self._new_flight(), self._new_flight()]  # the step in progress, and the next one
         self._encoders, self._decoders = ready[: len(self._sources)], ready[len(self._sources) :]
 
     @property
@@ -119,7 +120,7 @@ class CudaBackend:
             self._changes.clear()  # only now, so that none is lost if memory runs out
 
     def _pack(self, seats: Sequence[Seat], size: int) -> NDArray[np.int64]:
-        """(the fields of `Sources`, size)."""
+        """Lay out the sentences as the encoder's input, padded to `size` tokens: (the fields of `Sources`, size)."""
         packed = np.zeros((len(Sources._fields), size), np.int64)
         token, position, length, cell = packed
         length[:], cell[:] = 1, self.tables.spare_cell
@@ -136,7 +137,7 @@ class CudaBackend:
         return packed
 
     def _staged(self, array: NDArray[np.integer]) -> Tensor:
-        """A copy from pinned memory does not wait for the card, and PyTorch keeps that memory until it is done."""
+        """Put an array in pinned memory, so that copying it to the GPU does not block. PyTorch frees it afterwards."""
         tensor = torch.from_numpy(array)
         return tensor.pin_memory() if self.cache.is_cuda else tensor
 
@@ -147,7 +148,7 @@ class CudaBackend:
 
 
 def _batches(seats: Sequence[Seat], most_tokens: int) -> Iterator[tuple[list[Seat], int]]:
-    """Runs of sentences that the encoder can take at once, each with its number of tokens."""
+    """Split sentences into batches that the encoder can take at once. Yields each with its number of tokens."""
     batch: list[Seat] = []
     tokens = 0
     for seat in seats:

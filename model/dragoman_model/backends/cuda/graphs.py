@@ -1,4 +1,4 @@
-"""CUDA graphs. A step is some eighty short launches, and replaying them costs the host as little as making one."""
+"""CUDA graphs. A step is about eighty short launches, and replaying them costs the host no more than one launch."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,10 +8,10 @@ Work = Callable[[], None]
 
 
 def capture(works: Sequence[Work]) -> list[Work]:
-    """For each function, one that replays its launches on the current card. Give the hungriest first.
+    """Capture each function as a CUDA graph, and return functions that replay them. Pass the largest first.
 
-    The graphs share one pool of memory. That is safe in any order of replay, since they run one at a time and leave
-    nothing in it: all that lasts is in the tables.
+    The graphs share one memory pool. That is safe in any order of replay, since they run one at a time and keep nothing
+    there: everything that outlasts a step is in the tables.
     """
     pool, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
     replays: list[Work] = []

@@ -1,4 +1,4 @@
-"""The host's side of the search: it reads each step's report, and spells out the hypotheses of sentences that end."""
+"""The host's side of the search: read each step's report, and rebuild the hypotheses of sentences that end."""
 
 import math
 from typing import NamedTuple
@@ -18,9 +18,9 @@ class Ending(NamedTuple):
 
 
 class ReportReader:
-    """Cells form a tree, each pointing to the one before it. A hypothesis is the path from its last cell to the root.
+    """Rebuilds hypotheses from reports. Each cell points to the one before it, so a hypothesis is a path to the root.
 
-    Rows that merely continue are handled by NumPy, all at once. Python sees only what finishes.
+    NumPy handles all the rows that continue at once. Python code runs only for those that finish.
     """
 
     def __init__(self, cells: int, end_token: int) -> None:
@@ -29,7 +29,7 @@ class ReportReader:
         self._endings: dict[int, list[Ending]] = {}  # by slot
 
     def read(self, report: Ints, ignored: set[int]) -> list[int]:
-        """`report` is (the fields of `Rows`, rows). Returns the slots that are over, but for those `ignored`."""
+        """Record a report (the fields of `Rows`, rows), and return the slots that ended, except those in `ignored`."""
         rows = dict(zip(Rows._fields, report, strict=True))
         self._token[rows["cell"]], self._previous[rows["cell"]] = rows["token"], rows["previous_cell"]
         finished = np.flatnonzero(rows["final_cell"] != PADDING)
@@ -41,10 +41,10 @@ class ReportReader:
         return [slot for slot in rows["slot"][rows["ended"] != 0].tolist() if slot not in ignored]
 
     def hypotheses(self, slot: int, width: int) -> list[Hypothesis]:
-        """The best of a sentence that is over, best first."""
+        """Return the `width` best hypotheses of a sentence that has ended, best first."""
         best = sorted(self._endings.get(slot, []), key=lambda ending: -ending.score / ending.length)[:width]
         if len(best) < width or not math.isfinite(best[-1].score):
-            raise FloatingPointError("the model's scores are not finite; in fp16, try bf16 or fp32")
+            raise FloatingPointError("the model's scores are not finite; if it runs in fp16, use bf16 or fp32")
         return [Hypothesis(self._spell(ending), ending.score, ending.token != self._end_token) for ending in best]
 
     def forget(self, slot: int) -> None:

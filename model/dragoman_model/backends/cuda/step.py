@@ -1,7 +1,8 @@
-"""The two functions that graphs capture. They follow `transformer.py`.
+"""The encoder's pass and the decoder's step, as CUDA graphs capture them. They follow `transformer.py`.
 
-Neither asks the card a question, and all that varies is read from the tables, so each runs the same launches on the
-same addresses every time. `x`, the residual stream, is fp32; `branch`, what a sub-layer reads, has the weights' type.
+Neither reads a result back from the GPU, and everything that varies is in the tables. So each makes the same launches
+on the same addresses every time. `x`, the residual stream, is fp32; `branch`, a sub-layer's input, has the weights'
+type.
 """
 
 import torch

@@ -1,7 +1,7 @@
-"""All that lasts on the card from one step to the next, but for the weights. Nothing here ever moves.
+"""The state that stays on the GPU from one step to the next, apart from the weights. Its addresses never change.
 
 The terms are those of `decoding/search.py`, with one difference: a sentence has all its rows from its first step, when
-the spare ones score minus infinity. So the host knows how many rows a step can have without asking the card.
+the spare ones score minus infinity. So the host knows how many rows a step can have without asking the GPU.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,7 @@ SMALLEST_BUCKET = 16
 
 
 class Slots(NamedTuple):
-    """The sentences, in int32. They are columns of one table, so that the host seats any number with one copy."""
+    """The sentences, in int32. They are columns of one table, so that the host admits any number with one copy."""
 
     width: Tensor  # 0 in a slot that is free or has ended
     cap: Tensor

@@ -79,7 +79,7 @@ class _Placer:
         return tensor.detach().contiguous().to(self._device)
 
     def table(self, weight: Tensor) -> Tensor:
-        """Tied tables stay one."""
+        """Copy an embedding table to the device once, so that tied tables stay shared."""
         if id(weight) not in self._tables:
             self._tables[id(weight)] = self.exact(weight.to(self._dtype))
         return self._tables[id(weight)]

@@ -32,7 +32,7 @@ class PyTorchBackend(PooledBackend):
 
     @torch.inference_mode()
     def _encode(self, slots: list[int], sources: list[Sequence[int]]) -> None:
-        # One at a time: nothing is padded, and a sentence is rows enough to fill a matrix product.
+        # One sentence at a time: this needs no padding, and a sentence has enough tokens to fill a matrix product.
         for slot, source in zip(slots, sources, strict=True):
             memory = self.model.encoder(self._tensor([source]), torch.zeros(1, 1, 1, len(source), device=self.device))
             cells = self._tensor(self.search.slots.source_cells[slot, None, : len(source)])
@@ -88,9 +88,9 @@ class PyTorchBackend(PooledBackend):
         return key, value
 
     def _padded(self, cells: Ints, lengths: Ints) -> tuple[Tensor, Tensor]:
-        """Cells (batch, longest), of which `lengths` (batch) count -> the cells, and their mask (batch, 1, 1, longest).
+        """Pad cells (batch, longest) beyond `lengths` (batch), and return them with their mask (batch, 1, 1, longest).
 
-        Padding repeats the first cell: one that was never written may hold NaN, which no mask can hide.
+        Padding repeats the first cell, since one that was never written may hold NaN, which no mask can hide.
         """
         counts = np.arange(cells.shape[1]) < lengths[:, None]
         return self._tensor(np.where(counts, cells, cells[:, :1])), padding_mask(self._tensor(counts).bool())

@@ -8,7 +8,7 @@ from dragoman_model.transformer import Transformer
 
 
 def with_matrices_in(model: Transformer, dtype: torch.dtype, device: torch.device) -> Transformer:
-    """Change an fp32 model in place. Norms, positions, softmax and the residual stream stay in fp32."""
+    """Cast an fp32 model's matrices to `dtype` in place. Norms, positions, softmax and the residual stay in fp32."""
     for module in model.modules():
         if isinstance(module, nn.Linear | nn.Embedding) and module is not model.output:
             module.to(dtype).register_forward_hook(lambda _module, _inputs, output: output.float())
@@ -19,6 +19,6 @@ def with_matrices_in(model: Transformer, dtype: torch.dtype, device: torch.devic
 
 
 def exact_logits(model: Transformer, x: Tensor) -> Tensor:
-    """`Transformer.project` with its sums left in fp32: bf16 would round a logit of 40 to a quarter."""
+    """Compute `Transformer.project` with fp32 sums, since bf16 would round a logit of 40 to the nearest quarter."""
     weight = model.output.weight
     return functional.linear(x.to(weight.dtype).float() * model.config.output_scale, weight.float(), model.output.bias)

@@ -1,4 +1,4 @@
-// A row for each token that looks, and a column for each that is looked at.
+// The heat map: a row for each query token, and a column for each key token.
 
 import { svg } from "../dom.js";
 import { FONT, box, colour, cursor, scale, sheet, text, weightRamp, widthOf } from "../drawing.js";
@@ -9,7 +9,7 @@ const FAINTEST = 0.002; // a fainter cell would look like the background
 
 const isWide = (token) => /^[\u3000-\u9fff\uff01-\uff5e]+$/.test(token);
 
-/** Chinese is written downwards, and other scripts are turned. */
+/** Draws a column's label. Chinese is written downwards, and other scripts are rotated. */
 function columnLabel(token, middle, bottom, turn) {
   if (!isWide(token)) {
     return text(token, 0, 0, { transform: `translate(${middle + 3} ${bottom}) rotate(${turn})` });
@@ -26,7 +26,7 @@ export function heat(scene) {
   const [left, top, overhang] = [widthOf(...queries) + 10, slanted + 16, Math.ceil(slanted / 2)];
   const cell = Math.max(18, Math.min(28, Math.floor((width - left - overhang) / keys.length)));
   const [rows, columns] = [queries.length, keys.length];
-  const turn = keys.some(isWide) ? -90 : -60; // a slant would run into an upright neighbour
+  const turn = keys.some(isWide) ? -90 : -60; // a slanted label would overlap an upright neighbour
   const outline = isCausal ? `M0 0${"h1v1".repeat(rows)}H0z` : `M0 0H${columns}V${rows}H0z`;
   const cells = weights.flatMap((row, query) =>
     row.flatMap((weight, key) => (weight >= FAINTEST ? [box(key, query, 1, 1, { fill: shade(weight) })] : [])),

@@ -18,7 +18,7 @@ export function lines(scene) {
   const [left, keysWidth] = [Math.max(widthOf(...queries), 40) + 2 * PAD, widthOf(...keys) + 2 * PAD + 40];
   const right = left + Math.max(70, Math.min(340, width - left - keysWidth));
   const count = Math.max(queries.length, keys.length);
-  // The shorter column is centred, so that a pair of like order has level lines.
+  // The shorter column is centred, so that the lines are level when the word order is the same.
   const middleOf = (tokens) => (at) => TOP + ROW * (at + 0.5 + (count - tokens.length) / 2);
   const [queryY, keyY] = [middleOf(queries), middleOf(keys)];
   const drawn = svg("g", { "pointer-events": "none" });
@@ -75,7 +75,7 @@ export function lines(scene) {
     ),
     title: titleOf(scene),
     colouredHeads: heads,
-    caption: `${MEANINGS[kind]} A thicker line is more weight. Click a token on the left, or use the arrow keys, to focus on it.`,
+    caption: `${MEANINGS[kind]} A thicker line means more attention. Click a token on the left, or use the arrow keys, to focus on it.`,
     onArrow(rows, columns) {
       const next = (focus ?? -1) + rows + columns;
       update({ focus: next < 0 ? null : Math.min(next, queries.length - 1) });

@@ -51,8 +51,8 @@ export function overview({ reply, kind, width, tell }) {
     picture,
     title: `${KINDS[kind]}, every layer and head, with its mean distance in tokens`,
     caption:
-      `The number is how many tokens ${origin} a head looks in this sentence. “Near” is under half as far as even ` +
-      `attention would look, and “far” is about as far or more.${aligns} Click a head, or press Enter, to open it.`,
+      `The number is how many tokens ${origin} a head looks in this sentence, on average. “Near” is under half as far as ` +
+      `uniform attention would look, and “far” is about as far or more.${aligns} Click a head, or press Enter, to open it.`,
     onArrow,
     onEnter: () => chosen && open(...chosen),
   };

@@ -3,7 +3,7 @@
 import { bitmap, cursor, note, ramp, scale, sheet } from "../drawing.js";
 
 const [LEFT, TOP, RIGHT] = [34, 40, 14];
-const ADDED = "Attention cannot tell order, so each position's row is added to its token's embedding.";
+const ADDED = "Attention alone ignores word order, so each position's row is added to its token's embedding.";
 const WAVES = "Each column is a wave, from fast to slow";
 const CAPTIONS = {
   sinusoidal: `${ADDED} ${WAVES}, sines and cosines in turn.`,
@@ -20,7 +20,7 @@ export function positions({ encoding, kind, width, tell }) {
   const [rowName, columnName] = distances ? ["Head", "Distance"] : ["Position", "Dimension"];
   const [rows, columns] = [table.length, table[0].length];
   const columnAt = (column) => distances?.[column] ?? column;
-  // A few biases are huge, to forbid a distance outright, and would leave all the rest colourless.
+  // The scale ignores the largest 2%: a few biases are huge, to forbid a distance, and would wash out the rest.
   const sizes = table.flat().map(Math.abs).sort((a, b) => a - b);
   const limit = Number(sizes[Math.floor(0.98 * sizes.length)].toPrecision(2)) || 1;
   const shade = ramp("signed");

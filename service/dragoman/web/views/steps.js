@@ -1,4 +1,4 @@
-// The decoding, a token at a time: what each step looked at in the source and in its own output.
+// The decoder's steps, one token at a time: what each attended to in the source and in the translation so far.
 
 import { svg } from "../dom.js";
 import { box, colour, note, scale, sheet, text, weightRamp, widthOf } from "../drawing.js";
@@ -42,7 +42,7 @@ export function steps({ reply, layer, heads, step, width, tell, stepTo }) {
   return {
     picture: sheet(width, top + 40, parts, scale(shade, ["0", "0.25", "0.5", "0.75", "1"], 8, top + 6)),
     title: `${name}: layer ${layer}, ${headList(heads)}`,
-    caption: "The decoder writes one token a step. The yellow one is being written, and the shades show what this step looks at.",
+    caption: "The decoder writes one token in each step. The yellow one is being written, and the shades show what this step looks at.",
     onArrow: (rows, columns) => stepTo(step + rows + columns),
   };
 }

@@ -1,4 +1,4 @@
-"""The three kinds of attention, straight from where their keys and values lie.
+"""The three kinds of attention, each reading its keys and values in place.
 
 Each takes its keys a tile at a time with a running softmax in fp32 (Milakov and Gimelshein 2018): `peak` is the highest
 score so far, and `total` and `mixed` are sums weighted by exp(score - peak), scaled down whenever the peak rises.
@@ -12,9 +12,9 @@ from dragoman_model.backends.cuda.kernels.layout import BEAMS, FUSED, LOWEST, fi
 from dragoman_model.backends.cuda.tables import Rows, Slots, Sources, Tables
 from dragoman_model.config import TransformerConfig
 
-KEYS = tl.constexpr(32)  # to a tile
-QUERIES = tl.constexpr(16)  # to a tile: the fewest that a tensor core takes, and enough for the widest beam
-COLUMNS = 256  # of a row, to a program of self-attention: as many heads as make these
+KEYS = tl.constexpr(32)  # in a tile
+QUERIES = tl.constexpr(16)  # in a tile: the fewest that a tensor core takes, and enough for the widest beam
+COLUMNS = 256  # of a row, in one program of self-attention, which takes as many heads as fill them
 
 
 def attend_to_self(
@@ -76,7 +76,7 @@ def _heads(config: TransformerConfig) -> dict[str, float]:
 
 
 def _padded(head_dim: int) -> int:
-    """A tile's sides are powers of two, and a product needs 16."""
+    """Round a head's size up for a tile, whose sides must be powers of two, and at least 16 for a product."""
     return max(16, 1 << (head_dim - 1).bit_length())
 
 
@@ -227,7 +227,7 @@ def _mix_in(
     total: tl.tensor,  # (queries)
     mixed: tl.tensor,  # (queries, dims)
 ) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
-    """What a query takes in before its first real score fades to exactly nothing when that comes."""
+    """Add a tile to the running softmax. Masked tiles before a query's first real score end up weighing zero."""
     higher = tl.maximum(peak, tl.max(scores, 1))
     fade, weights = tl.exp(peak - higher), tl.exp(scores - higher[:, None])
     mixed = tl.dot(weights.to(values.dtype), values, mixed * fade[:, None], input_precision="ieee")

@@ -9,7 +9,7 @@ from dragoman_model.decoding import interface
 BEAMS = tl.constexpr(interface.MAX_BEAM)
 BLOCK_SIZE = tl.constexpr(interface.BLOCK_SIZE)
 PADDING = tl.constexpr(tables.PADDING)
-# Of a row. One beam can supply all the survivors of a step and an end token besides, and a tile is a power of two.
+# For each row. One beam may supply all of a step's survivors and an end token, and a tile's side is a power of two.
 CANDIDATES = tl.constexpr(2 * interface.MAX_BEAM)
 # Stands for minus infinity wherever it may be subtracted from itself.
 LOWEST = tl.constexpr(-1e30)
@@ -19,5 +19,5 @@ FUSED = {"enable_fp_fusion": True}
 
 @triton.jit
 def find_cell(blocks: tl.tensor, index: tl.tensor, wanted: tl.tensor, SLOTS: tl.constexpr) -> tl.tensor:
-    """A sentence's cell number `index`. `blocks` points to the top of its slot's column."""
+    """Return the number of a sentence's cell `index` in the cache. `blocks` points to the top of its slot's column."""
     return tl.load(blocks + index // BLOCK_SIZE * SLOTS, wanted, 0) * BLOCK_SIZE + index % BLOCK_SIZE

@@ -9,7 +9,7 @@ from dragoman_model.backends.cuda.kernels.layout import FUSED
 from dragoman_model.backends.cuda.weights import Norm
 from dragoman_model.config import TransformerConfig
 
-ROWS = tl.constexpr(4)  # to a program: a warp each
+ROWS = tl.constexpr(4)  # in one program, a warp for each
 
 
 def add_and_norm(config: TransformerConfig, x: Tensor, update: Tensor, norm: Norm) -> Tensor:

@@ -10,7 +10,7 @@ from dragoman_model.backends.cuda.kernels.layout import BEAMS, CANDIDATES, FUSED
 from dragoman_model.backends.cuda.kernels.vocabulary import Candidates
 from dragoman_model.backends.cuda.tables import Beams, Rows, Slots, Tables
 
-POSITIONS = tl.constexpr(32)  # of the ancestry, to a pass
+POSITIONS = tl.constexpr(32)  # of the ancestry, copied in one pass
 
 
 def list_rows(tables: Tables, rows: Rows, start_token: int) -> None:
@@ -127,7 +127,7 @@ def _advance(
 
 @triton.jit
 def _choose_survivors(score: tl.tensor, is_end: tl.tensor, width: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
-    """Go through the offers from the best down, until `width` of them go on.
+    """Choose the beams that continue: take the offers from the best down, until there are `width`.
 
     Returns each one's rank, and the beam that it becomes. Either is `BEAMS` or more for an offer that has none.
     """

@@ -16,7 +16,7 @@ from dragoman_model.backends.cuda.tables import SMALLEST_BUCKET, Rows, Slots
 from dragoman_model.backends.cuda.weights import Weights
 
 TILE = tl.constexpr(128)  # tokens
-PICKING_ROWS = tl.constexpr(4)  # to a program: a warp each
+PICKING_ROWS = tl.constexpr(4)  # in one program, a warp for each
 # The rows and the inputs of one pass of the product. Triton uses tensor cores only on the cards that have bf16, and
 # without them a large tile overflows the registers.
 LARGE_TILES = {torch.bfloat16: (64, 64)}
@@ -31,7 +31,7 @@ class Candidates(NamedTuple):
 
 
 class Logits(NamedTuple):
-    """In fp32: bf16 would round a logit of 40 to a quarter."""
+    """The logits in fp32, since bf16 would round a logit of 40 to the nearest quarter."""
 
     tiled: Tensor  # (rows, tiles, TILE)
     peaks: Tensor  # (rows, tiles)
@@ -39,7 +39,7 @@ class Logits(NamedTuple):
 
 
 def best_tokens(weights: Weights, x: Tensor, slots: Slots, rows: Rows) -> Candidates:
-    """`x` is (rows, d_model)."""
+    """Find each row's best next tokens. `x` is the decoder's output, (rows, d_model)."""
     (count, d_model), vocabulary = x.shape, len(weights.output)
     tiles = triton.cdiv(vocabulary, TILE.value)
 
@@ -116,7 +116,7 @@ def _pick(
     highest = tl.max(peaks, 1)
     log_total = tl.log(tl.sum(totals * tl.exp(peaks - highest[:, None]), 1))
 
-    # Tokens come out by falling logit, and among equals by rising id. So those still to come are told by the last.
+    # Tokens are picked by falling logit, and ties by rising id. So the last pick tells which are still to come.
     last_token = tl.full((PICKING_ROWS,), -1, tl.int32)
     last_value = highest
     found = 0
