@@ -1,18 +1,27 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile
+comma := ,
 
-.PHONY: install install-train serve test lint bench check-cuda bench-cuda
+.PHONY: install install-train install-ci serve test test-all lint bench check-cuda bench-cuda
 
 install: $(VENV)/.installed
 
 install-train: $(VENV)/.installed-train
 
+install-ci: $(VENV)/.installed-dev+triton
+
 serve: install
 	$(BIN)/dragoman serve $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+# Also runs what is slow by nature: Ray, training, long fuzzing, and every check of the GPU backend.
+test-all: $(VENV)/.installed-dev+ray
+	$(PYTEST) $(ARGS)
+	@$(MAKE) --no-print-directory check-cuda ARGS=
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check
@@ -29,7 +38,7 @@ check-cuda:
 bench-cuda:
 	@$(call with_triton,benchmarks.gpu)
 
-# Runs a module with the Python at hand if that has what it needs, as on a GPU host with no network; or else in .venv.
+# Runs a module with $(PYTHON) if that has the packages, as on a GPU host with no network. Otherwise it uses $(VENV).
 with_triton = python='$(PYTHON)'; \
 	if ! $$python -c 'import torch, triton, numba, safetensors, sentencepiece, huggingface_hub' 2>/dev/null; then \
 		$(MAKE) --no-print-directory $(VENV)/.installed-triton || exit; python=$(BIN)/python; \
@@ -46,6 +55,7 @@ $(VENV)/.installed: $(VENV)/.torch pyproject.toml
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.installed-%: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
-	touch $@
+# Installs the package and its extras, joined by "+", in one run of pip, and records each of them as installed.
+$(VENV)/.installed-%: $(VENV)/.torch pyproject.toml
+	$(BIN)/python -m pip install --quiet --editable '.[$(subst +,$(comma),$*)]'
+	touch $@ $(VENV)/.installed $(addprefix $(VENV)/.installed-,$(subst +, ,$*))

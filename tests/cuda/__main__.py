@@ -1,4 +1,7 @@
-"""Run each group of checks in a process of its own, since Triton chooses its interpreter once, on import."""
+"""Run the groups of checks whose names contain one of the arguments, or all of them.
+
+Each gets its own process, since Triton decides on import whether to use its interpreter.
+"""
 
 import os
 import subprocess
@@ -10,8 +13,9 @@ import torch
 
 # The longest first. Each is a name for unittest, and whether its kernels are interpreted.
 GROUPS = [
-    ("check_interpreted.Marian", True),
-    ("check_interpreted.T5", True),
+    ("check_interpreted.Slow", True),
+    ("check_interpreted.QuickMarian", True),
+    ("check_interpreted.QuickT5", True),
     ("check_ladder", True),
     ("check_kernels", True),
     ("check_compile", False),
@@ -26,13 +30,16 @@ def run(group):
     started = time.monotonic()
     command = [sys.executable, "-m", "unittest", "--verbose", f"tests.cuda.{name}"]
     done = subprocess.run(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
-    print(f"== {name}{', interpreted' * interpreted} ({time.monotonic() - started:.0f} s)\n{done.stdout}", flush=True)
+    title = f"{name}, interpreted" if interpreted else name
+    print(f"== {title} ({time.monotonic() - started:.0f} s)\n{done.stdout}", flush=True)
     return done.returncode == 0
 
 
 def main(wanted):
     has_card = torch.cuda.is_available()
-    groups = [group for group in ON_A_CARD * has_card + GROUPS if not wanted or any(w in group[0] for w in wanted)]
+    groups = ON_A_CARD + GROUPS if has_card else GROUPS
+    if wanted:
+        groups = [(name, interpreted) for name, interpreted in groups if any(w.lower() in name.lower() for w in wanted)]
     if not groups:
         sys.exit(f"No check that can run here has {' or '.join(wanted)} in its name.")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

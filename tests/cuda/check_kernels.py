@@ -99,7 +99,7 @@ class Search(unittest.TestCase):
         assert min(outcomes.count(True), outcomes.count(False)) > 10
 
 
-class Faults(unittest.TestCase):
+class Failures(unittest.TestCase):
     def test_an_overflow_is_an_error_and_the_next_sentence_is_sound(self):
         model = blueprint("t5-v1.1")
         family, broken = family_of(model), model.build()

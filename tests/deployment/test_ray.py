@@ -1,5 +1,6 @@
 """Two replicas on a local Ray cluster. Ray asks cloud metadata addresses as it starts, so it gets only loopback."""
 
+import importlib.util
 import json
 import shutil
 import subprocess
@@ -13,8 +14,11 @@ ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-ch
 LOOPBACK = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
+@pytest.mark.slow
 def test_clients_lose_nothing_when_a_replica_is_killed(tmp_path, server):
     """`server` has downloaded the model and compiled the kernels."""
+    if not importlib.util.find_spec("ray"):
+        pytest.skip("needs the ray extra, which `make test-all` installs")
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, *LOOPBACK, "true"], capture_output=True).returncode:
         pytest.skip("needs a network namespace, made with `unshare` and `ip`")
     command = [*ISOLATED, *LOOPBACK, sys.executable, "-m", "tests.deployment.ray_cluster", tmp_path / "report"]

@@ -7,6 +7,7 @@ import venv
 from pathlib import Path
 
 import httpx
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from benchmarks.server import ServerProcess
@@ -15,6 +16,7 @@ from dragoman import Client
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_the_installed_wheel_translates_and_serves_the_page(tmp_path, monkeypatch):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     venv.create(tmp_path / "env", symlinks=True)

@@ -27,6 +27,7 @@ def t5(folder_of):
     )
 
 
+@pytest.mark.slow
 def test_the_heads_are_found_again_when_they_are_renumbered(t5):
     model = t5.build()
     width, last = model.config.head_dim, model.config.heads - 1

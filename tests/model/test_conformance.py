@@ -1,6 +1,7 @@
 """The conformance suite for the backends that run on a CPU. `make check-cuda` runs it for the GPU's."""
 
 import functools
+import itertools
 from dataclasses import replace
 
 import pytest
@@ -15,40 +16,64 @@ from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import Sentence
 from dragoman_model.transformer import Transformer
 from tests.support import SENTENCES
-from tests.support.conformance import CHECKS, FLOAT_TOLERANCES, WIDTHS, Family, Subject
+from tests.support.conformance import (
+    CHECKS,
+    FLOAT_TOLERANCES,
+    WIDTHS,
+    Family,
+    Subject,
+    cached_search_finds_what_uncached_search_does,
+)
 from tests.support.weights import randomize
 
-FAMILIES = ["paper", "paper-learned", "marian", "marian-separate", "t5-v1.0", "t5-v1.1", "t5-small", "flan-t5-small"]
+TINY_FAMILIES = ["paper", "paper-learned", "marian", "marian-separate", "t5-v1.0", "t5-v1.1"]
+REAL_FAMILIES = ["t5-small", "flan-t5-small"]
+PRODUCTS = {product.name: product for product in RUNNABLE}
 CAPS = (20, 12, 18, 1, 6, 20, 35, 9)
 INT8_TOLERANCE = 0.06
 
 
-@pytest.fixture(scope="module", params=FAMILIES)
-def family(request, folder_of):
-    is_paper = request.param.startswith("paper")
-    checkpoint = load_checkpoint(folder_of("marian" if is_paper else request.param))
+def new_family(name, folder_of):
+    is_paper = name.startswith("paper")
+    checkpoint = load_checkpoint(folder_of("marian" if is_paper else name))
     tokenizer, model = checkpoint.tokenizer, checkpoint.build_model()
     if is_paper:
         size = model.config.target_vocab_size
         config = TransformerConfig(size, size, 64, 2, 32, 2, 2, 128, 128, max_length=96)
-        model = randomize(Transformer(replace(config, positions="learned") if "learned" in request.param else config))
+        model = randomize(Transformer(replace(config, positions="learned") if "learned" in name else config))
     sources = [tokenizer.encode_source(text, tokenizer.directions[0]) for text in SENTENCES]
-    longest_cap = 4 if "small" in request.param else model.config.max_length
+    longest_cap = 4 if name in REAL_FAMILIES else model.config.max_length
     return Family(model, tokenizer.special, list(map(Sentence, sources, WIDTHS, CAPS)), longest_cap)
 
 
-@pytest.fixture(scope="module", params=[None, *RUNNABLE], ids=lambda product: product.name if product else "pytorch")
-def subject(request, family):
-    if request.param is None:
+def new_subject(family, backend):
+    if backend == "pytorch":
         new = functools.partial(PyTorchBackend, family.model, family.special)
         return Subject(family, new, "fp32", FLOAT_TOLERANCES[torch.float32])
-    packed = pack_model(family.model, family.special, request.param)
+    packed = pack_model(family.model, family.special, PRODUCTS[backend])
     new = functools.partial(Int8Backend, packed, family.model.config, family.special)
-    if request.param.narrow_run:  # narrow sums cost the weights about a bit
+    if PRODUCTS[backend].narrow_run:  # sums in 16 bits cost the weights about one bit of precision
         return Subject(family, new, "int8", 2 * INT8_TOLERANCE, agreement=1 / 3)
     return Subject(family, new, "int8", INT8_TOLERANCE)
 
 
-@pytest.mark.parametrize("check", CHECKS)
-def test_conformance(family, subject, check):
-    check(family, subject)
+@pytest.fixture(scope="module")
+def subject_of(folder_of):
+    """Build a backend for a family. The latest of each is cached, so that consecutive checks share their decoding."""
+    family_of = functools.lru_cache(1)(lambda name: new_family(name, folder_of))
+    return functools.lru_cache(1)(lambda name, backend: new_subject(family_of(name), backend))
+
+
+def cases():
+    """Every check of every backend. With real weights, the quick set has only the default model on the default path."""
+    for name, backend, check in itertools.product(TINY_FAMILIES + REAL_FAMILIES, ["pytorch", *PRODUCTS], CHECKS):
+        is_default = (name, backend) == ("t5-small", RUNNABLE[0].name)
+        needs_uncached_search = check is cached_search_finds_what_uncached_search_does
+        is_quick = name in TINY_FAMILIES or (is_default and not needs_uncached_search)
+        yield pytest.param(name, backend, check, marks=() if is_quick else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("name", "backend", "check"), list(cases()))
+def test_conformance(subject_of, name, backend, check):
+    subject = subject_of(name, backend)
+    check(subject.family, subject)

@@ -1,5 +1,6 @@
 """transformers is the oracle: token ids, logits, attention maps, and greedy and beam output."""
 
+import functools
 import json
 import shutil
 from types import SimpleNamespace
@@ -19,21 +20,32 @@ from tests.support import SENTENCES, shared_path
 from tests.support.decoding import mean_score
 from tests.support.tiny import GERMAN
 
-REAL = ["t5-small", "flan-t5-small"]
+REAL = ["t5-small", pytest.param("flan-t5-small", marks=pytest.mark.slow)]
 MARIANS = ["marian", "marian-bin", "marian-separate", "marian-separate-bin", "marian-sharded"]
+MODELS = [*REAL, *MARIANS, "t5-v1.0", "t5-v1.1"]
 AWKWARD = ["Café  déjà vu — naïve ﬁsh, 12 m².", "I like 🎂 and 王小明.", "a\tb\nc", "3.5%, $4 & (five)"]
 
 
-@pytest.fixture(scope="module", params=[*REAL, *MARIANS, "t5-v1.0", "t5-v1.1"])
-def pair(request, folder_of):
-    folder = folder_of(request.param)
-    checkpoint = load_checkpoint(folder)
-    tokenizer = checkpoint.tokenizer
-    oracle = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-        folder, attn_implementation="eager", dtype=torch.float32
-    )
-    sources = [tokenizer.encode_source(text, tokenizer.directions[0]) for text in SENTENCES]
-    return SimpleNamespace(model=checkpoint.build_model(), oracle=oracle, tokenizer=tokenizer, sources=sources)
+@pytest.fixture(scope="module")
+def pair_of(folder_of):
+    """Load a model by name, both with Dragoman and with transformers."""
+
+    @functools.cache
+    def load(name):
+        checkpoint = load_checkpoint(folder_of(name))
+        tokenizer = checkpoint.tokenizer
+        oracle = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+            folder_of(name), attn_implementation="eager", dtype=torch.float32
+        )
+        sources = [tokenizer.encode_source(text, tokenizer.directions[0]) for text in SENTENCES]
+        return SimpleNamespace(model=checkpoint.build_model(), oracle=oracle, tokenizer=tokenizer, sources=sources)
+
+    return load
+
+
+@pytest.fixture(params=MODELS)
+def pair(request, pair_of):
+    return pair_of(request.param)
 
 
 @torch.inference_mode()
@@ -61,12 +73,11 @@ def test_attention_maps(pair):
         )
 
 
-@pytest.mark.parametrize("width", [1, 4])
-def test_search(pair, width):
+def assert_same_search(pair, sources, width):
     special, cap = pair.tokenizer.special, 24
     backend = PyTorchBackend(pair.model, special, Capacity(rows=32, blocks=128))
-    results = decode_all(backend, [Sentence(source, width, cap) for source in pair.sources])
-    for source, hypotheses in zip(pair.sources, results, strict=True):
+    results = decode_all(backend, [Sentence(source, width, cap) for source in sources])
+    for source, hypotheses in zip(sources, results, strict=True):
         expected = pair.oracle.generate(
             torch.tensor([source]),
             attention_mask=torch.ones(1, len(source)),
@@ -85,6 +96,19 @@ def test_search(pair, width):
             )
         if width > 1:
             assert list(map(mean_score, hypotheses)) == pytest.approx(expected.sequences_scores.tolist(), abs=1e-4)
+
+
+@pytest.mark.parametrize("width", [1, 4])
+@pytest.mark.parametrize(("name", "sentences"), [("t5-small", 2), ("marian", 4), ("t5-v1.1", 4)])
+def test_search(pair_of, name, sentences, width):
+    pair = pair_of(name)
+    assert_same_search(pair, pair.sources[:sentences], width)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [1, 4])
+def test_search_of_every_model_and_sentence(pair, width):
+    assert_same_search(pair, pair.sources, width)
 
 
 @pytest.mark.parametrize("name", REAL)
@@ -137,6 +161,7 @@ def test_real_opus_mt_tokenizers(name, source_file, end, pad):
     assert_same_as_marian_tokenizer(ours, folder, sources + AWKWARD, targets)
 
 
+@pytest.mark.slow
 def test_t5_saved_by_transformers_5_keeps_its_own_head(folder_of, tmp_path):
     """That version writes tie_word_embeddings as true, whatever the model."""
     folder = shutil.copytree(

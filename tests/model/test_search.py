@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dragoman_model.config import TransformerConfig
@@ -43,12 +43,16 @@ sentences = st.builds(
 )
 
 
-@given(st.lists(sentences, min_size=1, max_size=6), st.integers(1, 3))
-def test_sentences_that_share_a_pool_end_as_each_would_alone(batch, per_step):
-    backend = MadeUpBackend()
-    for sentence, found in zip(batch, decode_all(backend, batch, per_step=per_step), strict=True):
-        assert found == made_up_search(sentence)
-    assert backend.free == CAPACITY
+@pytest.mark.parametrize("examples", [30, pytest.param(200, marks=pytest.mark.slow)])
+def test_sentences_that_share_a_pool_end_as_each_would_alone(examples):
+    @settings(max_examples=examples)
+    @given(st.lists(sentences, min_size=1, max_size=6), st.integers(1, 3))
+    def check(batch, per_step):
+        backend = MadeUpBackend()
+        assert decode_all(backend, batch, per_step=per_step) == list(map(made_up_search, batch))
+        assert backend.free == CAPACITY
+
+    check()
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,10 @@ RECIPE = Recipe(80, 1, 32, 64, 2, batch_tokens=300, steps=12, warmup=4, learning
 PAIRS = number_pairs(200)
 
 
+def slow(*values):
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
 @pytest.fixture
 def start(tmp_path):
     def start(name="model", *, plan=None, dropped=None, **changes):
@@ -123,7 +127,7 @@ def test_the_result_is_the_mean_of_the_last_saves_unless_the_last_is_better(star
     assert sorted(path.name for path in run._store.glob("*.pt")) == ["state.pt", "weights-12.pt", "weights-8.pt"]
 
 
-@pytest.mark.parametrize("fatal_write", [0, 1, 2, 3, 5])
+@pytest.mark.parametrize("fatal_write", [3, *slow(0, 1, 2, 5)])
 def test_a_run_that_dies_in_any_write_resumes_to_the_same_end(start, monkeypatch, fatal_write):
     writes, save = iter(range(100)), torch.save
 
@@ -160,7 +164,7 @@ def test_a_folder_is_never_taken_over(start, tmp_path):
         start()
 
 
-def test_a_time_budget_ends_the_run_and_counts_earlier_sittings(start):
+def test_a_time_budget_ends_the_run_and_counts_the_time_before_resuming(start):
     run = start(plan={"seconds": 1e-9})
     finished(run)
     assert (run.state.step, list(start(plan={"seconds": 1e-9}).learn())) == (1, [])
@@ -173,7 +177,7 @@ def test_a_loss_that_is_not_a_number_stops_the_run(start):
         list(run.learn())
 
 
-@pytest.mark.parametrize("name", ["marian", "marian-separate", "marian-sharded"])
+@pytest.mark.parametrize("name", ["marian", *slow("marian-separate", "marian-sharded")])
 def test_fine_tuning_starts_from_the_parent_and_improves_on_it(start, folder_of, name):
     parent = load_checkpoint(folder_of(name))
     pairs = [(source, target.replace("ü", "u").replace("z", "s").replace("v", "f")) for source, target in PAIRS]

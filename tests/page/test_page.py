@@ -34,6 +34,12 @@ def refuse(status, code, message):
     return lambda route: route.fulfill(status=status, json={"error": {"code": code, "message": message}})
 
 
+@pytest.fixture(scope="module")
+def animal_attention(server):
+    with Client(server.url) as client:
+        return client.attention(ANIMAL, "de")
+
+
 def test_translating_pointing_and_copying(page):
     page.goto("/")
     page.fill("#text", "𝟏.\nMy sister has never seen the sea.")
@@ -115,11 +121,9 @@ def test_a_stale_request_is_cancelled(page):
     expect(page.locator("#result")).to_have_text("Das Haus ist wunderbar.")
 
 
-def test_the_example_opens_on_the_head_that_links_it_to_animal(page, server):
-    with Client(server.url) as client:
-        found = client.attention(ANIMAL, "de")
-    it, animal = map(found.encoder_tokens.index, ("▁it", "▁animal"))
-    weights = np.array(found.encoder_attention)[:, :, it, animal]
+def test_the_example_opens_on_the_head_that_links_it_to_animal(page, animal_attention):
+    it, animal = map(animal_attention.encoder_tokens.index, ("▁it", "▁animal"))
+    weights = np.array(animal_attention.encoder_attention)[:, :, it, animal]
     layer, head = np.unravel_index(weights.argmax(), weights.shape)
     page.goto("/")
     press(page, "What does “it” mean?")
@@ -160,19 +164,17 @@ def test_the_keyboard_reads_the_heat_map_and_its_mask(page):
     expect(page.locator("#readout")).to_contain_text("Step 2 of 6 writes “Haus”")
 
 
-def test_the_overview_marks_heads_and_opens_one(page, server):
-    with Client(server.url) as client:
-        found = client.attention(ANIMAL, "de")
+def test_the_overview_marks_heads_and_opens_one(page, animal_attention):
     look_inside(page, ANIMAL, view="overview")
-    words = slice(found.prefix_length, -1)
-    maps = np.array(found.encoder_attention)[:, :, words, words]
+    words = slice(animal_attention.prefix_length, -1)
+    maps = np.array(animal_attention.encoder_attention)[:, :, words, words]
     distances = (maps * abs(np.subtract(*np.indices(maps.shape[2:])))).sum((2, 3)) / maps.sum((2, 3))
     for index, mark in ((distances.argmin(), "near"), (distances.argmax(), "far")):
         layer, head = np.unravel_index(index, distances.shape)
         expect(page.locator(f"[data-pick='{layer}.{head}']")).to_have_text(f"{mark}{distances[layer, head]:.1f}")
     press(page, "Cross")
     marked = [tile.get_attribute("data-pick") for tile in page.locator("[data-pick]", has_text="aligns").all()]
-    assert marked == [f"{layer}.{head}" for layer, head in found.alignment_heads]
+    assert marked == [f"{layer}.{head}" for layer, head in animal_attention.alignment_heads]
     page.click("[data-pick='4.2']")
     expect(page.locator("#figure")).to_have_attribute("aria-label", "Cross-attention, layer 4, head 2")
 
@@ -200,16 +202,22 @@ def test_text_stays_text_on_the_page_and_in_what_it_saves(page):
     expect(page.locator("main script, main img")).to_have_count(0)
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_nothing_is_wider_than_a_phone(page, scheme):
+def test_nothing_is_wider_than_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 700})
-    page.emulate_media(color_scheme=scheme)
     look_inside(page, ANIMAL, kind="cross")
     for view in (*VIEWS, "Translate"):
         press(page, view)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
-    red = int(re.search(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0])
-    assert (red < 128) == (scheme == "dark")
+
+
+def test_the_colours_follow_the_dark_mode(page):
+    look_inside(page)
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        red = int(re.search(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0])
+        assert (red < 128) == (scheme == "dark")
+        ink = page.evaluate("getComputedStyle(document.documentElement).getPropertyValue('--ink').trim()")
+        expect(page.locator("#figure svg")).to_have_attribute("fill", ink)
 
 
 def test_behind_a_path_prefix(page, server):
