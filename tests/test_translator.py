@@ -86,22 +86,22 @@ def test_any_text_streams_to_its_own_reply(translator, texts, split):
 )
 def test_long_input_is_cut_and_never_truncated(translator, text):
     segments = text_task_of(translator, text, split_sentences=False).segments
-    assert max(len(segment.reading.first[1]) for segment in segments) <= 96
+    assert max(len(segment.sentence.model_input.token_ids) for segment in segments) <= 96
     assert "".join("".join(text[slice(*segment.span)].split()) for segment in segments) == "".join(text.split())
 
 
 def test_results_that_arrive_out_of_order_are_put_in_order(translator):
-    draft = text_task_of(translator, " The sea. The tea.\tThe barn.\n", beam_size=8)
-    assert len(list(draft.first_requests())) == 3
-    encode = draft.pair_models[0].tokenizer.encode_target
+    task = text_task_of(translator, " The sea. The tea.\tThe barn.\n", beam_size=8)
+    assert len(list(task.first_requests())) == 3
+    encode = task.pair_models[0].tokenizer.encode_target
     written = [encode("Haus"), encode(""), encode("Tee")[:-1]]
     results = [[Hypothesis(tokens, -0.5 * len(tokens), capped=number == 2)] for number, tokens in enumerate(written)]
-    news = [draft.receive(number, results[number]) or draft.take_new_parts() for number in (2, 0, 1)]
-    assert news == [[], [" Haus"], [" ", "\tTee\n"]]
-    translation = draft.translation()
+    new_parts = [task.receive(number, results[number]) or task.take_new_parts() for number in (2, 0, 1)]
+    assert new_parts == [[], [" Haus"], [" ", "\tTee\n"]]
+    translation = task.translation()
     assert translation.confidence == 0.6065  # e ** -0.5
-    faults = [(warning.code, warning.source) for warning in translation.warnings]
-    assert faults == [("empty_translation", (10, 18)), ("cap_reached", (19, 28))]
+    warnings = [(warning.code, warning.source) for warning in translation.warnings]
+    assert warnings == [("empty_translation", (10, 18)), ("cap_reached", (19, 28))]
 
 
 def test_an_overflow_is_an_error_and_not_a_translation(translator):

@@ -45,8 +45,8 @@ def test_words(text, token_starts, words):
 
 def test_links_are_offsets_into_the_whole_texts(client):
     text = "  𝟏.\n\nMy sister has never seen the sea. The house is wonderful.\r\n(42)"
-    found = client.translate(text, "de", alignment=True)
-    assert linked(text, found.text, found.alignment) == [
+    result = client.translate(text, "de", alignment=True)
+    assert linked(text, result.text, result.alignment) == [
         *[("𝟏", "𝟏"), (".", ".")],
         *[("My", "Meine"), ("sister", "Schwester"), ("has", "hat"), ("never", "nie"), ("seen", "gesehen")],
         *[("the", "das"), ("sea", "Meer"), (".", ".")],
@@ -64,8 +64,8 @@ def test_links_are_offsets_into_the_whole_texts(client):
     ],
 )
 def test_chinese_is_linked_without_spaces(client, text, target, pairs):
-    found = client.translate(text, target, alignment=True)
-    assert pairs <= set(linked(text, found.text, found.alignment))
+    result = client.translate(text, target, alignment=True)
+    assert pairs <= set(linked(text, result.text, result.alignment))
 
 
 def test_every_route_and_batch_gives_the_same_links(client):
@@ -89,11 +89,11 @@ def test_a_supplied_translation_is_linked(client):
 @settings(max_examples=25)
 @given(strategies.text("aB 1.\n我，'\u0301\u200bﬁ🙂\x00\u3000", max_size=14))
 def test_links_are_sorted_words_of_any_text(client, text):
-    found = client.translate(text, "zh", source="en", alignment=True, beam_size=1)
-    spans = [(link.source, link.target) for link in found.alignment]
+    result = client.translate(text, "zh", source="en", alignment=True, beam_size=1)
+    spans = [(link.source, link.target) for link in result.alignment]
     assert spans == sorted(set(spans))
-    assert all(word.split() == [word] for pair in linked(text, found.text, found.alignment) for word in pair)
-    assert all(0 < link.weight <= 1 for link in found.alignment)
+    assert all(word.split() == [word] for pair in linked(text, result.text, result.alignment) for word in pair)
+    assert all(0 < link.weight <= 1 for link in result.alignment)
 
 
 def test_the_error_rate_on_hansards(client):
@@ -118,9 +118,9 @@ def cells_of(svg, shape):
     ],
 )
 def test_a_picture_shows_the_numbers_that_its_title_names(client, narrowing, title):
-    found, svg = client.attention(HOUSE, "de", **narrowing), client.attention_svg(HOUSE, "de", **narrowing)
-    maps = np.array(getattr(found, f"{narrowing.get('kind', 'cross')}_attention"))
-    expected = maps.mean((0, 1)) if narrowing else np.mean([maps[head] for head in found.alignment_heads], 0)
+    result, svg = client.attention(HOUSE, "de", **narrowing), client.attention_svg(HOUSE, "de", **narrowing)
+    maps = np.array(getattr(result, f"{narrowing.get('kind', 'cross')}_attention"))
+    expected = maps.mean((0, 1)) if narrowing else np.mean([maps[head] for head in result.alignment_heads], 0)
     np.testing.assert_allclose(cells_of(svg, expected.shape), expected, atol=0.0041)
     assert ElementTree.fromstring(svg).findtext(f"{SVG}title").startswith(title)
 

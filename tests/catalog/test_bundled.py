@@ -28,9 +28,9 @@ def test_it_is_the_papers_model_and_is_served_in_int8_with_its_note(client, name
 
 
 def test_english_to_chinese_has_no_spaces_between_sentences(client):
-    found = client.translate("I have two cats. Where is the station?\nThank you.", "zh")
-    assert re.fullmatch(r"我\w*两\w*猫。\w*站\w*？\n\w*谢\w*。", found.text)
-    assert (found.model, found.warnings) == ("en-zh", [])
+    result = client.translate("I have two cats. Where is the station?\nThank you.", "zh")
+    assert re.fullmatch(r"我\w*两\w*猫。\w*站\w*？\n\w*谢\w*。", result.text)
+    assert (result.model, result.warnings) == ("en-zh", [])
 
 
 def test_chinese_to_english_reads_both_scripts_alike(client):
@@ -55,7 +55,7 @@ def test_the_wheel_has_each_whole_and_under_20_mb(tmp_path):
     (wheel,) = WheelBuilder(str(Path(__file__).parents[2])).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
         packed = {each.filename: each.file_size for each in archive.infolist()}
-    assert {"dragoman/selection.py", "dragoman_model/transformer.py"} <= packed.keys()
+    assert {"dragoman/catalog/selection.py", "dragoman_model/transformer.py"} <= packed.keys()
     expected = {}
     for name in BUNDLED:
         sizes = {file.name: file.stat().st_size for file in (bundled_folder() / name).iterdir()}

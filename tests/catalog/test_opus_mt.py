@@ -45,7 +45,7 @@ def hub(tmp_path, monkeypatch, models):
     ("pair", "name"), [("DEU:en-GB", "de-en"), ("en:tl", "en-tl"), ("en:swc", "en-swc"), ("en:zh_TW", "en-zh")]
 )
 def test_the_first_name_that_is_tried(pair, name):
-    assert next(opus_mt.candidates(pair)) == (f"Helsinki-NLP/opus-mt-{name}", False)
+    assert next(opus_mt.candidate_names(pair)) == (f"Helsinki-NLP/opus-mt-{name}", False)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A text's draft, for a test that plays the model's part itself."""
+"""Make a `TextTask`, for a test that plays the model's part itself."""
 
 from dragoman.catalog.routing import Router
 from dragoman.schemas import TranslationRequest

@@ -4,12 +4,12 @@ import pytest
 
 from benchmarks.dependability import PLANTS, caught
 from dragoman.text.checks import check_translation
-from dragoman.text.detection import detect
+from dragoman.text.detection import detect_language
 from tests.support import shared_path
 
 
 def codes(source, translation, languages=("en", "de")):
-    return [fault.code for fault in check_translation(source, translation, languages)]
+    return [warning.code for warning in check_translation(source, translation, languages)]
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_dense_scripts_are_not_omissions():
 
 
 @pytest.mark.parametrize("code", PLANTS)
-def test_planted_faults_are_caught(code):
+def test_planted_errors_are_caught(code):
     sides = [
         shared_path(f"data/wmt/newstest2014.en-de.{side}").read_text("utf-8").splitlines() for side in ("en", "de")
     ]
@@ -99,12 +99,13 @@ def test_planted_faults_are_caught(code):
     ],
 )
 def test_a_language_is_detected_if_it_is_clear_and_else_is_a_served_one(text, language):
-    assert detect(text, ["en", "zh", "zh-Hant"], "de")[::2] == (language, False)
+    detection = detect_language(text, ["en", "zh", "zh-Hant"], "de")
+    assert (detection.language, detection.is_guess) == (language, False)
 
 
 def test_text_that_no_source_could_be_is_the_targets_only_if_it_may_be():
-    assert [detect(text, ["zh"], "en").language == "en" for text in ("Thank you", "Hola")] == [True, False]
+    assert [detect_language(text, ["zh"], "en").language == "en" for text in ("Thank you", "Hola")] == [True, False]
 
 
 def test_traditional_chinese_goes_to_a_model_for_chinese():
-    assert detect("我有兩隻貓。", ["zh"], "en").language == "zh"
+    assert detect_language("我有兩隻貓。", ["zh"], "en").language == "zh"

@@ -7,16 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.text.alphabet import Alphabet
-from dragoman.text.cleaning import cleaned
+from dragoman.text.cleaning import clean_text
 from dragoman.text.edits import Edit, Edited
 from dragoman.text.glossary import Glossary
-from dragoman.text.layout import cells
-from dragoman.text.protected import blanked, protected_spans
+from dragoman.text.layout import split_cells
+from dragoman.text.protected import blank_out, find_protected_spans
 from dragoman.text.unknown_tokens import UnknownTokenRepairer
 
 
-def found(text):
-    return [span.text for span in protected_spans(text)]
+def protected_texts(text):
+    return [span.text for span in find_protected_spans(text)]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def found(text):
 )
 @pytest.mark.parametrize("frame", ["See {} now", "See {}.", "(see {}), or", "“{}”"])
 def test_a_span_is_found_whole_and_without_its_sentences_punctuation(span, frame):
-    assert found(frame.replace("{}", span)) == [span]
+    assert protected_texts(frame.replace("{}", span)) == [span]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_a_span_is_found_whole_and_without_its_sentences_punctuation(span, frame
     ],
 )
 def test_prose_is_not_protected(text):
-    assert found(text) == []
+    assert protected_texts(text) == []
 
 
 @pytest.mark.parametrize(
@@ -110,11 +110,11 @@ def test_prose_is_not_protected(text):
     ],
 )
 def test_only_a_closed_fence_hides_its_lines(text, prose):
-    assert "".join(filter(str.isalpha, blanked(text, protected_spans(text)))) == prose
+    assert "".join(filter(str.isalpha, blank_out(text, find_protected_spans(text)))) == prose
 
 
 def test_an_address_ends_where_chinese_goes_on():
-    assert found("请看https://example.org/a了解，或写信给a@b.cn。") == ["https://example.org/a", "a@b.cn"]
+    assert protected_texts("请看https://example.org/a了解，或写信给a@b.cn。") == ["https://example.org/a", "a@b.cn"]
 
 
 @pytest.mark.parametrize(
@@ -130,24 +130,24 @@ def test_an_address_ends_where_chinese_goes_on():
     ],
 )
 def test_a_list_marker_is_layout(line, prose):
-    assert [line[slice(*cell)].strip() for cell in cells(line)] == [prose]
+    assert [line[slice(*cell)].strip() for cell in split_cells(line)] == [prose]
 
 
 def test_offsets_go_both_ways_through_edits():
-    edited = Edited("a bb c", [Edit(2, 4, "XYZ")]).then([Edit(0, 0, "> "), Edit(6, 7, "")])
+    edited = Edited("a bb c", [Edit(2, 4, "XYZ")]).edit_again([Edit(0, 0, "> "), Edit(6, 7, "")])
     assert (edited.text, edited.original) == ("> a XYZ ", "a bb c")
-    assert [edited.forward(span) for span in [(0, 1), (2, 3), (2, 4), (5, 6)]] == [(2, 3), (4, 7), (4, 7), (8, 8)]
-    assert [edited.back(span) for span in [(2, 3), (5, 6), (4, 8)]] == [(0, 1), (2, 4), (2, 5)]
+    assert [edited.to_edited(span) for span in [(0, 1), (2, 3), (2, 4), (5, 6)]] == [(2, 3), (4, 7), (4, 7), (8, 8)]
+    assert [edited.to_original(span) for span in [(2, 3), (5, 6), (4, 8)]] == [(0, 1), (2, 4), (2, 5)]
 
 
 @given(st.text("aeoÖéệ한글ǖ .", max_size=20))
 def test_decomposed_text_is_composed_and_each_letter_knows_its_origin(text):
     decomposed = unicodedata.normalize("NFD", text)
-    clean = cleaned(decomposed)
+    clean = clean_text(decomposed)
     assert clean.text == text
-    assert [unicodedata.normalize("NFC", decomposed[slice(*clean.back((at, at + 1)))]) for at in range(len(text))] == [
-        *text
-    ]
+    assert [
+        unicodedata.normalize("NFC", decomposed[slice(*clean.to_original((at, at + 1)))]) for at in range(len(text))
+    ] == [*text]
 
 
 def test_what_a_vocabulary_loses_is_kept_with_its_word_or_unit():
@@ -155,8 +155,8 @@ def test_what_a_vocabulary_loses_is_kept_with_its_word_or_unit():
         return None if set(text) & set("ø¥“") else unicodedata.normalize("NFKC", text).strip()
 
     alphabet, text = Alphabet(read, read, "en"), "Søren’s “café”… costs ¥2.50 per 10m², see note¹ Ａ Мир"
-    assert [span.text for span in alphabet.uncarried(text)] == ["Søren", "¥2.50", "10m²", "¹", "Мир"]
-    assert list(alphabet.plain_forms(text)) == [Edit(8, 9, '"')]
+    assert [span.text for span in alphabet.find_unsupported(text)] == ["Søren", "¥2.50", "10m²", "¹", "Мир"]
+    assert list(alphabet.simplify_punctuation(text)) == [Edit(8, 9, '"')]
 
 
 @pytest.mark.parametrize(
@@ -179,9 +179,9 @@ def test_terms_are_whole_words_and_the_longest_wins(text, terms):
         {"cat": "Katze", "big cat": "Tiger", "cat food": "Futter", "cat food bowl": "Napf", "Apple": "Apple"}
         | {"C++": "Cpp", "it's": "ist", "cafe\u0301": "kaffee", "猫": "Mieze"}
     )
-    assert [term.text for term in glossary.find(text, protected_spans(text))] == terms
+    assert [term.text for term in glossary.find_terms(text, find_protected_spans(text))] == terms
 
 
 def test_a_word_of_the_source_fills_a_hole_even_with_no_word_list():
-    repairs = UnknownTokenRepairer("kl", str.isascii).repairs("Hr. S⁇ren ⁇l", "Mr. Søren")
+    repairs = UnknownTokenRepairer("kl", str.isascii).find_repairs("Hr. S⁇ren ⁇l", "Mr. Søren")
     assert [(repair.edit.text, repair.is_sure) for repair in repairs] == [("Søren", True), ("l", False)]

@@ -1,11 +1,15 @@
+"""Splitting text into sentences, cutting long ones, and language codes."""
+
+import gc
 import re
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.text.languages import canonical_language, language_name
-from dragoman.text.sentences import cut_span, sentence_separator, sentence_spans
+from dragoman.text.sentences import cut_span, sentence_separator, split_sentences
 
 messy_text = st.lists(
     st.sampled_from([*'aB.!?,;"()。，中🎂1 \t\n\r\u00a0\u2028', "Dr. ", "word ", ". The "])
@@ -40,7 +44,7 @@ def assert_nothing_lost(text, spans):
     ],
 )
 def test_sentences(language, text, expected):
-    assert [text[start:end] for start, end in sentence_spans(text, language)] == expected
+    assert [text[start:end] for start, end in split_sentences(text, language)] == expected
 
 
 @pytest.mark.parametrize(("opener", "closer"), ['""', "“”", "()", "''", ("", "")])
@@ -49,22 +53,22 @@ def test_long_quotations_and_long_lines_are_split_throughout(opener, closer, cou
     sentences = [f"Dr. Lind didn't pay {number} euros." for number in range(count)]
     sentences[0], sentences[-1] = opener + sentences[0], sentences[-1] + closer
     text = " ".join(sentences + following)
-    assert [text[start:end] for start, end in sentence_spans(text, "en")] == sentences + following
+    assert [text[start:end] for start, end in split_sentences(text, "en")] == sentences + following
 
 
 def test_a_long_line_of_chinese():
-    assert list(sentence_spans("你好。" * 5000, "zh")) == [(start, start + 3) for start in range(0, 15_000, 3)]
+    assert list(split_sentences("你好。" * 5000, "zh")) == [(start, start + 3) for start in range(0, 15_000, 3)]
 
 
-def test_a_fault_in_the_splitter_leaves_the_line_whole(monkeypatch):
-    monkeypatch.setattr("dragoman.text.sentences.AS_SPACES", {})  # sentencex panics on this no-break space
+def test_a_panic_in_the_splitter_leaves_the_line_whole(monkeypatch):
+    monkeypatch.setattr("dragoman.text.sentences.TO_PLAIN_SPACES", {})  # sentencex panics on this no-break space
     text = "Plan B\u00a0. Then go."
-    assert_nothing_lost(text, list(sentence_spans(text, "en")))
+    assert_nothing_lost(text, list(split_sentences(text, "en")))
 
 
 @given(messy_text, st.sampled_from([1, 30, 300]), st.sampled_from(["en", "de", "zh", "fr", "ru", "ja"]))
 def test_splitting_loses_nothing(text, copies, language):
-    assert_nothing_lost(text * copies, list(sentence_spans(text * copies, language)))
+    assert_nothing_lost(text * copies, list(split_sentences(text * copies, language)))
 
 
 @given(messy_text, st.integers(1, 20))
@@ -126,6 +130,16 @@ def test_language_codes(canonical, spellings):
 def test_a_canonical_code_is_its_own_canonical_code(code):
     canonical = canonical_language(code)
     assert canonical is None or canonical_language(canonical) == canonical
+
+
+def test_memory_is_bounded_however_many_codes_callers_send():
+    def blocks_after(numbers):
+        assert {canonical_language(f"de-AT-x-{number}") for number in numbers} == {"de"}
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    with_full_caches = blocks_after(range(2000))
+    assert blocks_after(range(2000, 6000)) - with_full_caches < 2000  # a code that is kept takes several blocks
 
 
 def test_language_names():

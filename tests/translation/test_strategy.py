@@ -1,4 +1,4 @@
-"""Second tries and repairs. The tests play the model's part, with t5-small's vocabulary."""
+"""Retries and repairs. The tests play the model's part, with t5-small's vocabulary."""
 
 import pytest
 
@@ -11,27 +11,27 @@ LOOP = "Das ist ist ist ist ist ist gut"
 
 @pytest.fixture(scope="module")
 def play(folder_of):
-    """Answers each question with the next list of hypotheses. Gives the text, its warnings, and what was asked."""
+    """Answer each decode request with the next list of outputs. Return the text, its warnings, and the requests."""
     with Translator(folder_of("t5-small"), device="cpu", threads=1) as translator:
 
         def run(text, *answers, score=-0.1, **fields):
-            draft, asked = text_task_of(translator, text, **fields), []
-            [(_, question)], leg = draft.first_requests(), draft.pair_models[0]
+            task, asked = text_task_of(translator, text, **fields), []
+            [(_, request)], pair_model = task.first_requests(), task.pair_models[0]
             for texts in answers:
-                read = leg.tokenizer.decode_target(question.sentence.source[len(leg.direction.prefix) :])
-                asked.append((read, question.sentence.beam_size))
-                written = map(leg.tokenizer.encode_target, texts)
-                question = draft.receive(0, [Hypothesis(tokens, score * len(tokens), False) for tokens in written])
-            assert question is None
-            result = draft.translation()
+                read = pair_model.tokenizer.decode_target(request.sentence.source[len(pair_model.direction.prefix) :])
+                asked.append((read, request.sentence.beam_size))
+                written = map(pair_model.tokenizer.encode_target, texts)
+                request = task.receive(0, [Hypothesis(tokens, score * len(tokens), False) for tokens in written])
+            assert request is None
+            result = task.translation()
             return result.text, [(each.code, text[slice(*each.source)]) for each in result.warnings], asked
 
         yield run
 
 
-@pytest.mark.parametrize("faulty", ["X1 sah es.", "X1 sah X2 X2.", "X1 sah X2 X3.", "X1 sah X22."])
-def test_another_hypothesis_is_taken_if_a_mask_is_lost_doubled_or_made_up(play, faulty):
-    assert play("{a} saw {b}.", [faulty, "X2 wurde von X1 gesehen."])[:2] == ("{b} wurde von {a} gesehen.", [])
+@pytest.mark.parametrize("bad_output", ["X1 sah es.", "X1 sah X2 X2.", "X1 sah X2 X3.", "X1 sah X22."])
+def test_another_hypothesis_is_taken_if_a_mask_is_lost_doubled_or_made_up(play, bad_output):
+    assert play("{a} saw {b}.", [bad_output, "X2 wurde von X1 gesehen."])[:2] == ("{b} wurde von {a} gesehen.", [])
 
 
 def test_other_kinds_of_mask_are_tried_and_none_is_in_the_text(play):

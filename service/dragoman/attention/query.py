@@ -1,4 +1,4 @@
-"""What an attention request asks for, whether it is within the limits, and its maps."""
+"""Check an attention request against the limits, and compute its maps."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
 from dragoman.errors import DragomanError
 from dragoman.schemas import Attention, AttentionKind, AttentionRequest, Link, TranslationWarning
-from dragoman.text import checks
+from dragoman.text.checks import check_translation
 from dragoman.text.edits import Edited
 from dragoman.text.warnings import SpanWarning
 from dragoman.text.whitespace import WHITESPACE
@@ -31,7 +31,7 @@ TITLES = {"encoder": "Encoder self-attention", "decoder": "Masked decoder self-a
 
 @dataclass(frozen=True)
 class AttentionResult:
-    """The maps stay arrays, because a front door can write those out far faster than lists."""
+    """An attention reply whose maps are still arrays, which the server can write as JSON far faster than lists."""
 
     summary: Attention
     maps: dict[str, NDArray[np.float32]]  # by the reply's field: (layers, heads, queries, keys)
@@ -42,78 +42,70 @@ class AttentionResult:
 
 
 def check_single_model(route: Route) -> None:
+    """Refuse a route through English, or one that needs no model. Attention can be shown for exactly one model."""
     if len(route.models) > 1:
-        (_, first), (_, second) = route.hops
-        message = (
-            f"{route.source} to {route.target} takes two models, and attention is shown for one. "
-            f"Ask for {' to '.join(first)}, or {' to '.join(second)}."
-        )
-        raise DragomanError("unsupported_pair", message, "target")
+        first, second = (" to ".join(pair) for _, pair in route.hops)
+        message = f"{route.source} to {route.target} takes two models, and attention can be shown for only one."
+        raise DragomanError("unsupported_pair", f"{message} Ask for {first}, or for {second}.", "target")
     if not route.models:
-        why = "already" if route.source == route.target else f"and no model translates that to {route.target}"
-        message = f"The text is in {route.source} {why}, so there is no attention to show. Check 'source'."
+        reason = "already" if route.source == route.target else f"and no model translates that to {route.target}"
+        message = (
+            f"The text is in {route.source} {reason}, so there is no attention to show. Check the source language."
+        )
         raise DragomanError("unsupported_pair", message, "source")
 
 
 class AttentionQuery:
-    """A checked attention request. Its translation is the one supplied, or is set by `adopt`."""
+    """A checked attention request. If the caller supplied no translation, call `use_translation` before the rest."""
 
-    def __init__(self, request: AttentionRequest, route: Route, leg: PairModel, max_numbers: int) -> None:
-        self.pair_model, self._route, self._max_numbers = leg, route, max_numbers
-        self._config, self._tokenizer = leg.model.checkpoint.config, leg.tokenizer
+    def __init__(self, request: AttentionRequest, route: Route, pair_model: PairModel, max_numbers: int) -> None:
+        self.pair_model, self._route, self._max_numbers = pair_model, route, max_numbers
+        self._config, self._tokenizer = pair_model.model.checkpoint.config, pair_model.tokenizer
         self.is_narrowed = (request.kind, request.layer, request.head) != (None, None, None)
         self._is_picture = request.format == "svg"
         kind = request.kind or ("cross" if self._is_picture else None)
         self._kinds: tuple[AttentionKind, ...] = (kind,) if kind else get_args(AttentionKind)
-        depths = [self._depth(kind) for kind in self._kinds]
-        self._layers = list(range(max(depths))) if request.layer is None else _only(request.layer, min(depths), "layer")
-        heads = self._config.heads
-        self._heads = list(range(heads)) if request.head is None else _only(request.head, heads, "head")
-        if not request.text.strip(WHITESPACE):
+        depths = [self._count_layers(kind) for kind in self._kinds]
+        self._layers = _select(request.layer, max(depths) if request.layer is None else min(depths), "layer")
+        self._heads = _select(request.head, self._config.heads, "head")
+        if not (text := request.text.strip(WHITESPACE)):
             raise DragomanError("invalid_field", "The field 'text' is empty, so there is no attention to show.", "text")
-        self._text = request.text
-        self._source = self._within_length(
-            self._tokenizer.encode_source(request.text.strip(WHITESPACE), leg.direction), "text"
-        )
-        self._translation = request.translation or ""
-        self._output = self._within_length(
-            self._tokenizer.encode_target(self._translation.strip(WHITESPACE)), "translation"
-        )
-        self._warnings = [] if request.translation is None else self._warnings_for_supplied()
-        self._draft: TextTask | None = None
-        self._check_size()  # with the shortest translation, if there is none yet: no work is spent on a sure refusal
+        self._text, self._translation = request.text, request.translation or ""
+        self._source_ids = self._check_length(self._tokenizer.encode_source(text, pair_model.direction), "text")
+        self._target_ids = self._encode_target(self._translation, "translation")
+        self._warnings = [] if request.translation is None else self._check_supplied_translation()
+        self._task: TextTask | None = None
+        self._check_size()  # even with no translation yet, so that none is made for a request that is sure to fail
 
-    def use_translation(self, draft: TextTask) -> None:
-        """Explain the model's own translation, in the very tokens that it wrote."""
-        self._draft, translation = draft, draft.translation()
+    def use_translation(self, task: TextTask) -> None:
+        """Show the model's own translation, with exactly the tokens that it read and wrote."""
+        self._task, translation = task, task.translation()
         self._translation, self._warnings = translation.text, translation.warnings
-        passes = [each for segment in draft.segments for each in (segment.renderings or [])[0].passes]
-        if len(passes) > 1:  # its masks have made it longer
-            raise DragomanError("text_too_long", "The text is past the model's length. Send a shorter one.", "text")
-        if passes:
-            self._source, self._output = passes[0].read, passes[0].hypothesis.tokens
+        calls = [call for segment in task.segments for call in segment.translations[0].calls]
+        if len(calls) > 1:  # masking made it longer, so it was cut
+            raise DragomanError("text_too_long", "The text is too long for the model. Use a shorter one.", "text")
+        if calls:
+            self._source_ids, self._target_ids = calls[0].source_ids, calls[0].hypothesis.tokens
         else:  # there was nothing to translate, so the text came back as it is
-            self._output = self._within_length(
-                self._tokenizer.encode_target(translation.text.strip(WHITESPACE)), "text"
-            )
+            self._target_ids = self._encode_target(translation.text, "text")
         self._check_size()
 
     def alignment_units(self) -> Iterator[AlignmentUnit]:
-        if self._draft:
-            yield from self._draft.alignment_units()
+        if self._task:
+            yield from self._task.alignment_units()
             return
         texts = self._text, self._translation
         source, target = (text.strip(WHITESPACE) for text in texts)
-        supplied, offsets = Hypothesis(self._output, 0, capped=False), self._tokenizer.target.offsets(target)
-        forced = ModelCall(Edited(source), self._source, supplied, Edited(target), written_offsets=offsets)
+        supplied, offsets = Hypothesis(self._target_ids, 0, capped=False), self._tokenizer.target.offsets(target)
+        call = ModelCall(Edited(source), self._source_ids, supplied, Edited(target), target_offsets=offsets)
         source_start, target_start = (len(text) - len(text.lstrip(WHITESPACE)) for text in texts)
-        yield AlignmentUnit([SentenceTranslation(source, target, [], [forced])], source_start, target_start)
+        yield AlignmentUnit([SentenceTranslation(source, target, [], [call])], source_start, target_start)
 
     def compute_maps(self, aligning: AligningHeads, links: list[Link]) -> AttentionResult:
-        """Runs the readable model, so it belongs on one of the engine's workers."""
-        model, tokenizer, decoder_input = self.pair_model.model, self._tokenizer, self._decoder_input()
+        """Return the requested maps. It runs the fp32 model, so call it on an engine's worker."""
+        model, tokenizer, decoder_ids = self.pair_model.model, self._tokenizer, self._decoder_ids()
         maps = attention_maps(
-            model.readable, self._source, decoder_input, kinds=self._kinds, layers=self._layers, heads=self._heads
+            model.readable, self._source_ids, decoder_ids, kinds=self._kinds, layers=self._layers, heads=self._heads
         )
         summary = Attention(
             translation=self._translation,
@@ -121,99 +113,90 @@ class AttentionQuery:
             source=self.pair_model.source,
             target=self.pair_model.target,
             warnings=self._warnings,
-            encoder_tokens=tokenizer.source.spell(self._source),
+            encoder_tokens=tokenizer.source.spell(self._source_ids),
             prefix_length=len(self.pair_model.direction.prefix),
-            decoder_tokens=tokenizer.target.spell(decoder_input),
-            output_tokens=tokenizer.target.spell(self._output),
+            decoder_tokens=tokenizer.target.spell(decoder_ids),
+            output_tokens=tokenizer.target.spell(self._target_ids),
             layers=self._layers,
             heads=self._heads,
             alignment=links,
             alignment_heads=list(aligning.heads),
             alignment_step=aligning.step,
         )
-        return AttentionResult(
-            summary, {f"{kind}_attention": weights.round(DECIMALS) for kind, weights in maps.items()}
-        )
+        return AttentionResult(summary, {f"{kind}_attention": maps[kind].round(DECIMALS) for kind in maps})
 
     def heat_map(self, aligning: AligningHeads | None) -> HeatMap:
-        """The mean of the aligning heads, or else of those asked for. It too belongs on a worker."""
+        """Return the mean map of the aligning heads, or else of the requested ones. Call it on an engine's worker."""
         model, tokenizer, (kind,) = self.pair_model.model, self._tokenizer, self._kinds
-        heads = aligning.heads if aligning else list(product(self._layers, self._heads))
-        source = Axis("Source token looked at", tokenizer.source.spell(self._source))
-        read = tokenizer.target.spell(self._decoder_input())
-        written = Axis("Token being written", tokenizer.target.spell(self._output))
-        rows, columns = {
-            "encoder": (Axis("Token that looks", source.tokens), source),
-            "decoder": (Axis("Token that looks", read), Axis("Token looked at", read)),
-            "cross": (Axis("Token just written", read) if aligning and aligning.step == "input" else written, source),
-        }[kind]
-        if aligning:
-            title = f"Cross-attention behind the word alignment: {_listed(len(heads), 'aligning head')}"
-            which = ". Read from [layer,head] " + " ".join(f"[{layer},{head}]" for layer, head in heads)
+        source = Axis("Source token looked at", tokenizer.source.spell(self._source_ids))
+        decoder_tokens = tokenizer.target.spell(self._decoder_ids())
+        if kind == "encoder":
+            rows, columns = Axis("Token that looks", source.tokens), source
+        elif kind == "decoder":
+            rows, columns = Axis("Token that looks", decoder_tokens), Axis("Token looked at", decoder_tokens)
+        elif aligning and aligning.step == "input":
+            rows, columns = Axis("Token just written", decoder_tokens), source
         else:
-            title, which = f"{TITLES[kind]}: {_chosen(self._layers, 'layer')}, {_chosen(self._heads, 'head')}", ""
-        notes = [
-            self._text,
-            self._translation,
-            f"{model.name}, {self.pair_model.source} to {self.pair_model.target}{which}",
-            *(f"Warning: {each.message}" for each in self._warnings),
-        ]
-        weights = mean_map(model.readable, self._source, self._decoder_input(), kind, heads)
+            rows, columns = Axis("Token being written", tokenizer.target.spell(self._target_ids)), source
+        heads = aligning.heads if aligning else list(product(self._layers, self._heads))
+        origin = f"{model.name}, {self.pair_model.source} to {self.pair_model.target}"
+        if aligning:
+            title = f"Cross-attention behind the word alignment: {_name_count(len(heads), 'aligning head')}"
+            origin += ". Read from [layer,head] " + " ".join(f"[{layer},{head}]" for layer, head in heads)
+        else:
+            title = f"{TITLES[kind]}: {_name_choice(self._layers, 'layer')}, {_name_choice(self._heads, 'head')}"
+        notes = [self._text, self._translation, origin, *(f"Warning: {note.message}" for note in self._warnings)]
+        weights = mean_map(model.readable, self._source_ids, self._decoder_ids(), kind, heads)
         return HeatMap(title, notes, rows, columns, weights, causal=kind == "decoder")
 
-    def _decoder_input(self) -> list[int]:
-        return [self._tokenizer.special.start, *self._output[:-1]]
+    def _decoder_ids(self) -> list[int]:
+        return [self._tokenizer.special.start, *self._target_ids[:-1]]
 
-    def _depth(self, kind: AttentionKind) -> int:
+    def _count_layers(self, kind: AttentionKind) -> int:
         return self._config.encoder_layers if kind == "encoder" else self._config.decoder_layers
 
-    def _within_length(self, tokens: list[int], field: str) -> list[int]:
-        if len(tokens) > self._config.max_length:
-            raise DragomanError(
-                "text_too_long",
-                f"The field {field!r} makes {len(tokens)} tokens, and the model reads {self._config.max_length}. "
-                "Attention is shown for one segment, so send a shorter one.",
-                field,
-            )
-        return tokens
+    def _encode_target(self, text: str, field: str) -> list[int]:
+        return self._check_length(self._tokenizer.encode_target(text.strip(WHITESPACE)), field)
 
-    def _warnings_for_supplied(self) -> list[TranslationWarning]:
-        whole = (0, len(self._text))
-        faults = list(self._route.warnings)
-        if self._tokenizer.source.unknown_id in self._source:
-            faults.append(SpanWarning("unreadable_source", whole))
-        faults += checks.check_translation(
-            self._text, self._translation, (self.pair_model.source, self.pair_model.target)
-        )
-        return [warning(*fault) for fault in faults]
+    def _check_length(self, token_ids: list[int], field: str) -> list[int]:
+        if len(token_ids) > (limit := self._config.max_length):
+            message = f"The field {field!r} has {len(token_ids)} tokens, and the model's limit is {limit}."
+            raise DragomanError("text_too_long", f"{message} Ask for attention one sentence at a time.", field)
+        return token_ids
+
+    def _check_supplied_translation(self) -> list[TranslationWarning]:
+        warnings = list(self._route.warnings)
+        if self._tokenizer.source.unknown_id in self._source_ids:
+            warnings.append(SpanWarning("unreadable_source", (0, len(self._text))))
+        warnings += check_translation(self._text, self._translation, (self.pair_model.source, self.pair_model.target))
+        return [warning(code, span) for code, span in warnings]
 
     def _check_size(self) -> None:
-        source, target = len(self._source), len(self._output)
-        sizes = {"encoder": source * source, "decoder": target * target, "cross": target * source}
-        numbers = len(self._heads) * sum(
-            sizes[kind] * min(len(self._layers), self._depth(kind)) for kind in self._kinds
-        )
-        if self._is_picture:
-            numbers = sizes[self._kinds[0]]
+        source, target = len(self._source_ids), len(self._target_ids)
+        map_sizes = {"encoder": source * source, "decoder": target * target, "cross": target * source}
+        numbers = 0
+        for kind in self._kinds:
+            layers = min(len(self._layers), self._count_layers(kind))
+            numbers += map_sizes[kind] if self._is_picture else layers * len(self._heads) * map_sizes[kind]
         if numbers > self._max_numbers:
             raise DragomanError(
                 "attention_too_large",
-                f"The maps would hold at least {numbers:,} numbers, and the limit is {self._max_numbers:,}. "
-                "Narrow them with 'kind', 'layer' or 'head', or send a shorter text.",
+                f"The attention maps would hold at least {numbers:,} numbers, and the limit is {self._max_numbers:,}. "
+                "Choose one 'kind', 'layer' or 'head', or use a shorter text.",
             )
 
 
-def _listed(count: int, noun: str) -> str:
+def _name_count(count: int, noun: str) -> str:
     return f"the mean of {count} {noun}s" if count > 1 else f"one {noun}"
 
 
-def _chosen(indices: list[int], noun: str) -> str:
-    return _listed(len(indices), noun) if len(indices) > 1 else f"{noun} {indices[0]}"
+def _name_choice(indices: list[int], noun: str) -> str:
+    return _name_count(len(indices), noun) if len(indices) > 1 else f"{noun} {indices[0]}"
 
 
-def _only(index: int, count: int, field: str) -> list[int]:
-    if index >= count:
-        raise DragomanError(
-            "invalid_field", f"The field {field!r} must be from 0 to {count - 1} for these maps.", field
-        )
-    return [index]
+def _select(index: int | None, count: int, field: str) -> list[int]:
+    """Return the requested layer or head in a list, or all `count` of them if none was requested."""
+    if index is not None and index >= count:
+        message = f"The field {field!r} must be from 0 to {count - 1} for these maps."
+        raise DragomanError("invalid_field", message, field)
+    return list(range(count)) if index is None else [index]

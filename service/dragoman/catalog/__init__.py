@@ -1,1 +1,1 @@
-"""Which models are served, and which of them translate a given text."""
+"""The models that are served, and the choice of those that translate a given text."""

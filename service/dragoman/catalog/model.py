@@ -1,21 +1,20 @@
-"""One model between two languages, and what it can read and write. A pivot has two legs."""
+"""A model in the catalog (`ServedModel`), its open files (`OpenModel`), and its use for one pair (`PairModel`)."""
 
 import threading
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import torch
 
 from dragoman import schemas
 from dragoman.settings import Settings
 from dragoman.text.alphabet import Alphabet
-from dragoman.text.protected import ProtectedSpan, among, blanked
-from dragoman.text.t5_prompts import commands
+from dragoman.text.protected import ProtectedSpan, blank_out, merge_spans
+from dragoman.text.t5_prompts import find_task_prefixes
 from dragoman.text.unknown_tokens import UnknownTokenRepairer
 from dragoman_model.alignment.heads import HeadSearch
 from dragoman_model.backends.runtime import Blueprint, prepare
-from dragoman_model.checkpoint import Checkpoint, Direction, Tokenizer
+from dragoman_model.checkpoint import Checkpoint, Direction
 from dragoman_model.transformer import Transformer
 
 LanguagePair = tuple[str, str]
@@ -23,7 +22,7 @@ LanguagePair = tuple[str, str]
 
 @dataclass(frozen=True, eq=False)
 class OpenModel:
-    """All of a model that requests use outside the engine."""
+    """A model's open checkpoint: all that requests need of it outside the engine."""
 
     name: str
     checkpoint: Checkpoint
@@ -31,7 +30,7 @@ class OpenModel:
 
     @cached_property
     def readable(self) -> Transformer:
-        """The model that yields attention maps. It costs no memory until they are asked for."""
+        """The plain fp32 Transformer, which can return attention maps. It takes no memory until it is first used."""
         return self.checkpoint.build_model(self.device)
 
     @cached_property
@@ -39,38 +38,26 @@ class OpenModel:
         return HeadSearch(lambda: self.readable, self.checkpoint.tokenizer)
 
 
-@dataclass(frozen=True, eq=False)
 class PairModel:
-    model: OpenModel
-    source: str
-    target: str
-    direction: Direction
-    alphabet: Alphabet
-    speller: UnknownTokenRepairer
+    """A model for one pair of languages, with what it can read and write. Making one loads a word list, so is slow."""
 
-    @classmethod
-    def of(cls, model: OpenModel, source: str, target: str, direction: Direction) -> Self:
-        """Reads a word list, so it takes a moment."""
-        read, written = model.checkpoint.tokenizer.source.reading, model.checkpoint.tokenizer.target.reading
-        speller = UnknownTokenRepairer(target, can_write=lambda letter: written(letter) is not None)
-        return cls(model, source, target, direction, Alphabet(read, written, source), speller)
+    def __init__(self, model: OpenModel, source: str, target: str, direction: Direction) -> None:
+        self.model, self.source, self.target, self.direction = model, source, target, direction
+        self.tokenizer, self.max_length = model.checkpoint.tokenizer, model.checkpoint.config.max_length
+        source_round_trip, target_round_trip = self.tokenizer.source.reading, self.tokenizer.target.reading
+        self.alphabet = Alphabet(source_round_trip, target_round_trip, source)
+        self.repairer = UnknownTokenRepairer(target, can_write=lambda letter: target_round_trip(letter) is not None)
 
-    @property
-    def tokenizer(self) -> Tokenizer:
-        return self.model.checkpoint.tokenizer
-
-    @property
-    def max_length(self) -> int:
-        return self.model.checkpoint.config.max_length
-
-    def with_own_spans(self, text: str, kept: list[ProtectedSpan]) -> list[ProtectedSpan]:
-        """`kept`, and what else must go round this model."""
+    def add_protected_spans(self, text: str, protected: list[ProtectedSpan]) -> list[ProtectedSpan]:
+        """Return `protected`, plus what must bypass this model: task prefixes, and characters that it would lose."""
         if len(self.direction.prefix) > 1:  # a prefix in words, which a text could imitate; a tag is one token
-            kept = among(kept, commands(blanked(text, kept)))
-        return among(kept, self.alphabet.uncarried(blanked(text, kept)))
+            protected = merge_spans(protected, find_task_prefixes(blank_out(text, protected)))
+        return merge_spans(protected, self.alphabet.find_unsupported(blank_out(text, protected)))
 
 
 class ServedModel:
+    """A model that the catalog offers. It can be closed to free its memory, and is reopened on demand."""
+
     def __init__(
         self,
         name: str,
@@ -86,30 +73,30 @@ class ServedModel:
         self.runtime = prepare(blueprint, device, settings.precision, settings.gpu_backend)
         self._reopen = checkpoint.reopener()
         self._open: OpenModel | None = OpenModel(name, checkpoint, device)
-        self._legs: dict[LanguagePair, PairModel] = {}
-        self._opening = threading.RLock()
+        self._pair_models: dict[LanguagePair, PairModel] = {}
+        self._lock = threading.RLock()
 
     def open(self) -> OpenModel:
-        """Reads its files, if it was closed."""
-        with self._opening:
+        """Return the open model. Reads its files if it was closed."""
+        with self._lock:
             self._open = self._open or OpenModel(self.name, self._reopen(), self.runtime.device)
             return self._open
 
     def close(self) -> None:
-        """Requests in flight keep what they hold."""
-        with self._opening:
-            self._open, self._legs = None, {}
+        """Release the model's memory. Requests in flight keep the parts that they hold."""
+        with self._lock:
+            self._open, self._pair_models = None, {}
             self.runtime.release()
 
     def cached_pair_model(self, pair: LanguagePair) -> PairModel | None:
-        return self._legs.get(pair)
+        return self._pair_models.get(pair)
 
     def pair_model(self, pair: LanguagePair) -> PairModel:
-        """Blocks, unless it is ready."""
-        with self._opening:
-            if pair not in self._legs:
-                self._legs[pair] = PairModel.of(self.open(), *pair, self.directions[pair])
-            return self._legs[pair]
+        """Return the model for a pair. The first call blocks, so an event loop tries `cached_pair_model` first."""
+        with self._lock:
+            if pair not in self._pair_models:
+                self._pair_models[pair] = PairModel(self.open(), *pair, self.directions[pair])
+            return self._pair_models[pair]
 
     def describe(self, *, loaded: bool) -> schemas.Model:
         shape = {name: getattr(self.config, name, None) for name in schemas.Architecture.model_fields}

@@ -1,15 +1,15 @@
-"""From a pair of languages to the OPUS-MT model for it. The hub is asked by name, the most specific first."""
+"""Find the OPUS-MT model for a pair of languages, by trying likely names on the hub, the most specific first."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dragoman.text.languages import canonical_language, short_code, specificity
+from dragoman.text.languages import base_language, canonical_language, short_code, spelling_rank
 from dragoman_model.checkpoint import CheckpointError, Direction, Tokenizer, locate
 from dragoman_model.checkpoint.card import Card
 from dragoman_model.checkpoint.hub import Location, NoSuchModelError, downloaded
 
 PREFIX = "Helsinki-NLP/opus-mt-"
-# OPUS-MT names a model for several languages by their group: mostly its code in ISO 639-5. Narrow groups come first.
+# OPUS-MT names a model for several languages after their group, mostly by ISO 639-5. Narrow groups come first.
 GROUPS = {
     "ROMANCE": "an ca co es fr fur gl it la lad lmo mwl nap oc pt rm ro sc scn vec wa",
     "zlw": "cs csb dsb hsb pl",
@@ -33,61 +33,60 @@ EVERY_LANGUAGE = "mul"
 BROKEN = ("tc-big-en-ko", "tc-big-ko-en")
 
 
-class Found(NamedTuple):
+class OpusModel(NamedTuple):
     location: Location
-    is_group: bool  # then it is served for the pair alone, since it knows many of its languages only a little
+    is_group: bool  # if so, it serves only the requested pair, since it knows many of its languages poorly
 
 
-def find(pair: str, *, refresh: bool = False, force: bool = False) -> Found:
-    """A model that is already downloaded needs no network, though the hub is asked for a better one."""
+def find(pair: str, *, refresh: bool = False, force: bool = False) -> OpusModel:
+    """Return the best model for a pair such as "de:en". If the hub is unreachable, a downloaded one will do."""
     source, target = (canonical_language(code) or code for code in pair.split(":"))
-    tried, failure = [], None
-    for name, is_group in candidates(pair):
+    tried, hub_error = [], None
+    for name, is_group in candidate_names(pair):
 
         def suits(tokenizer: Tokenizer, card: Card, name: str = name) -> bool:
-            is_listed = source.partition("-")[0] in map(canonical_language, card.languages)
-            return direction_to(tokenizer, target) is not None and (is_listed or f"-{EVERY_LANGUAGE}-" not in name)
+            is_listed = base_language(source) in map(canonical_language, card.languages)
+            return find_direction(tokenizer, target) is not None and (is_listed or f"-{EVERY_LANGUAGE}-" not in name)
 
-        if failure and not downloaded(name):
+        if hub_error and not downloaded(name):
             continue
         try:
-            return Found(locate(name, refresh=refresh, force=force, suits=suits), is_group)
+            return OpusModel(locate(name, refresh=refresh, force=force, suits=suits), is_group)
         except NoSuchModelError:
             tried.append(name.removeprefix(PREFIX))
         except CheckpointError as error:
             if refresh or force or downloaded(name):
                 raise
-            failure = failure or error
-    if failure:
-        raise failure
-    through_english = (
-        "" if "en" in (source, target) else f" go through English with --pair {source}:en --pair en:{target}, or"
-    )
+            hub_error = hub_error or error
+    if hub_error:
+        raise hub_error
+    pivot = "" if "en" in (source, target) else f" go through English with --pair {source}:en --pair en:{target}, or"
     raise CheckpointError(
         f"OPUS-MT has no model for {source} to {target}: {PREFIX}{', '.join(tried)} are not on the hub or lack that "
-        f"pair. You can{through_english} name another model with --model."
+        f"pair. You can{pivot} name another model with --model."
     )
 
 
-def candidates(pair: str) -> Iterator[tuple[str, bool]]:
-    """Each name, and whether it is a group's. Names have no script or region, and some codes that are not canonical."""
+def candidate_names(pair: str) -> Iterator[tuple[str, bool]]:
+    """Yield each name to try, and whether it is a group's. Names have no script or region, and keep codes like tl."""
     source, target = map(short_code, pair.split(":"))
-    sides = [(source, target)]
-    sides += [(source, group) for group in _groups(target)] + [(group, target) for group in _groups(source)]
+    for name in (f"{source}-{target}", f"tc-big-{source}-{target}"):
+        if name not in BROKEN:
+            yield PREFIX + name, False
+    group_names = [f"{source}-{group}" for group in _groups_of(target)]
+    group_names += [f"{group}-{target}" for group in _groups_of(source)]
     if target == "en":
-        sides.append((EVERY_LANGUAGE, target))
+        group_names.append(f"{EVERY_LANGUAGE}-en")
     if source == "en":
-        sides.append((source, EVERY_LANGUAGE))
-    for number, (read, written) in enumerate(sides):
-        for name in (f"{read}-{written}", f"tc-big-{read}-{written}")[: 1 if number else 2]:
-            if name not in BROKEN:
-                yield PREFIX + name, number > 0
+        group_names.append(f"en-{EVERY_LANGUAGE}")
+    yield from ((PREFIX + name, True) for name in group_names)
 
 
-def direction_to(tokenizer: Tokenizer, target: str) -> Direction | None:
-    fitting = [each for each in tokenizer.directions if canonical_language(each.target) == target]
-    return min(fitting, key=lambda direction: specificity(direction.target), default=None)
+def find_direction(tokenizer: Tokenizer, target: str) -> Direction | None:
+    """Return the model's direction to a canonical target. Of several, it is the one whose code best stands for it."""
+    matching = [direction for direction in tokenizer.directions if canonical_language(direction.target) == target]
+    return min(matching, key=lambda direction: spelling_rank(direction.target), default=None)
 
 
-def _groups(language: str) -> list[str]:
+def _groups_of(language: str) -> list[str]:
     return [group for group, members in GROUPS.items() if language in members.split()]

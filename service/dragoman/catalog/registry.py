@@ -1,7 +1,8 @@
-"""Which models are served, and which pairs of languages they reach."""
+"""Build the catalog: the models that are served, and the pairs of languages that they translate."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 import torch
 
@@ -11,7 +12,7 @@ from dragoman.catalog.model import LanguagePair, ServedModel
 from dragoman.catalog.selection import DEFAULT_MODEL, wanted_models
 from dragoman.errors import DragomanError, quoted
 from dragoman.settings import Settings
-from dragoman.text.languages import canonical_language, language_name, specificity
+from dragoman.text.languages import base_language, canonical_language, language_name, spelling_rank
 from dragoman_model.checkpoint import Checkpoint, CheckpointError, Direction, load_checkpoint, locate
 from dragoman_model.checkpoint.hub import Location
 
@@ -22,6 +23,8 @@ LOADED_AT_START = 4  # models; the rest wait for their first request
 
 
 class Catalog:
+    """The served models and their pairs. The first model that has a pair gets it, unless `preferred` names another."""
+
     def __init__(self, models: Sequence[ServedModel], preferred: dict[LanguagePair, str]) -> None:
         self.models = {model.name: model for model in models}
         direct: dict[LanguagePair, ServedModel] = {}
@@ -29,17 +32,16 @@ class Catalog:
             for pair in model.directions:
                 if pair[0] != pair[1] and (pair not in direct or preferred.get(pair) == model.name):
                     direct[pair] = model
-        self.models_by_pair: dict[LanguagePair, tuple[ServedModel, ...]] = {
-            pair: (model,) for pair, model in direct.items()
-        }
-        for source in [source for source, target in direct if target == PIVOT]:
-            for target in [target for read, target in direct if read == PIVOT]:
-                if source.partition("-")[0] != target.partition("-")[0]:  # a change of script is no job for two models
-                    self.models_by_pair.setdefault((source, target), (direct[source, PIVOT], direct[PIVOT, target]))
+        self.models_by_pair: dict[LanguagePair, tuple[ServedModel, ...]] = {pair: (direct[pair],) for pair in direct}
+        to_pivot = [source for source, target in direct if target == PIVOT]
+        from_pivot = [target for source, target in direct if source == PIVOT]
+        for source, target in product(to_pivot, from_pivot):
+            if base_language(source) != base_language(target):  # a change of script should not go through English
+                self.models_by_pair.setdefault((source, target), (direct[source, PIVOT], direct[PIVOT, target]))
         self.models_by_target: dict[str, dict[str, tuple[ServedModel, ...]]] = {}
         targets: dict[str, list[str]] = {code: [] for pair in self.models_by_pair for code in pair}
-        for (source, target), way in self.models_by_pair.items():
-            self.models_by_target.setdefault(target, {})[source] = way
+        for (source, target), chain in self.models_by_pair.items():
+            self.models_by_target.setdefault(target, {})[source] = chain
             targets[source].append(target)
         self.languages = [
             schemas.Language(
@@ -52,82 +54,83 @@ class Catalog:
         ]
 
     def find_model(self, name: str | None) -> ServedModel:
-        """The first, for no name."""
+        """Return the model with this name, or the first model if `name` is None."""
         if name is None:
             return next(iter(self.models.values()))
         if name not in self.models:
-            message = f"The model {quoted(name)} is not served. Served: {', '.join(self.models)}."
+            message = f"The model {quoted(name)} is not available. Choose from: {', '.join(self.models)}."
             raise DragomanError("unknown_model", message, "model")
         return self.models[name]
 
 
 def load_catalog(settings: Settings, device: torch.device) -> Catalog:
-    """Downloads and checks every model, and loads none."""
+    """Download and check every model that the settings ask for. The engine loads their weights later."""
     models: dict[str, ServedModel] = {}
-    places: dict[str, Location] = {}
+    locations: dict[str, Location] = {}
 
     def add(location: Location, checkpoint: Checkpoint, directions: dict[LanguagePair, Direction]) -> ServedModel:
         name = location.name
-        if not (other := places.setdefault(name, location)).folder.samefile(location.folder):
-            raise CheckpointError(f"{other.folder} and {location.folder} are both named {name}. Serve only one.")
+        if not (other := locations.setdefault(name, location)).folder.samefile(location.folder):
+            raise CheckpointError(f"{other.folder} and {location.folder} are both named {name}. Rename or drop one.")
         if name not in models:
             models[name] = ServedModel(name, location.revision, checkpoint, directions, device, settings)
             if len(models) > LOADED_AT_START:
                 models[name].close()
         return models[name]
 
-    for location in _locations(settings):
+    for location in _locate_models(settings):
         checkpoint = load_checkpoint(location.folder)
         add(location, checkpoint, language_pairs(checkpoint))
     preferred = {}
     for pair in settings.pair:
         source, target = (parse_language(code, "pair") for code in pair.split(":"))
-        found = opus_mt.find(pair)
-        location = places.get(found.location.name, found.location)  # --model may have named a revision of it
+        location, is_group = opus_mt.find(pair)
+        location = locations.get(location.name, location)  # --model may have named a revision of it
         checkpoint = load_checkpoint(location.folder)
-        added = add(location, checkpoint, {} if found.is_group else language_pairs(checkpoint, source))
+        model = add(location, checkpoint, {} if is_group else language_pairs(checkpoint, source))
         # OPUS-MT's files name no script for the source: a model reads its language in any.
-        if direction := opus_mt.direction_to(checkpoint.tokenizer, target):
-            for script in _scripts_read_with(source, target, models.values()):
-                added.directions.setdefault((script, target), direction)
-                preferred[script, target] = added.name
+        if direction := opus_mt.find_direction(checkpoint.tokenizer, target):
+            for script in _list_source_scripts(source, target, models.values()):
+                model.directions.setdefault((script, target), direction)
+                preferred[script, target] = model.name
     return Catalog(list(models.values()), preferred)
 
 
 def language_pairs(checkpoint: Checkpoint, known_source: str | None = None) -> dict[LanguagePair, Direction]:
-    """The checkpoint's directions under canonical codes. A group of sources is those that its card lists."""
-    found: dict[LanguagePair, Direction] = {}
+    """Return the checkpoint's directions by canonical pair. If its source is a group, its card lists the sources."""
+    pairs: dict[LanguagePair, Direction] = {}
     directions = checkpoint.tokenizer.directions
-    listed = [] if any(canonical_language(each.source) for each in directions) else checkpoint.card.languages
+    is_group = not any(canonical_language(direction.source) for direction in directions)
+    listed = checkpoint.card.languages if is_group else ()
     for direction in directions:
         target = canonical_language(direction.target)
-        for source in map(
-            canonical_language, [known_source] if known_source and not listed else [direction.source, *listed]
-        ):
+        sources = [known_source] if known_source and not listed else [direction.source, *listed]
+        for source in map(canonical_language, sources):
             if source and target and source != target:
-                rival = found.setdefault((source, target), direction)
-                if specificity(direction.target) < specificity(rival.target):
-                    found[source, target] = direction
-    if not found:
+                current = pairs.setdefault((source, target), direction)
+                if spelling_rank(direction.target) < spelling_rank(current.target):
+                    pairs[source, target] = direction
+    if not pairs:
         raise CheckpointError(f"{checkpoint.folder} names no pair of languages. {checkpoint.family.languages_hint}")
-    return found
+    return pairs
 
 
 def parse_language(code: str, field: str) -> str:
+    """Return a caller's language code in canonical form, or refuse it as an invalid `field`."""
     language = canonical_language(code)
     if language is None:
-        message = f"{quoted(code)} is not a language code. Use one such as 'de'; /languages lists those served."
+        message = f"{quoted(code)} is not a language code. Use one such as de, fr or zh-Hant."
         raise DragomanError("invalid_field", message, field)
     return language
 
 
-def _scripts_read_with(source: str, target: str, models: Iterable[ServedModel]) -> list[str]:
-    """`source`, and its other scripts that the models for this pair read, so that such a model is replaced whole."""
+def _list_source_scripts(source: str, target: str, models: Iterable[ServedModel]) -> list[str]:
+    """Return `source`, and its other scripts that this pair's models read, so that --pair replaces those too."""
     pairs = [pair for model in models if (source, target) in model.directions for pair in model.directions]
-    return [source, *(read for read, written in pairs if written == target and read.startswith(f"{source}-"))]
+    return [source, *(code for code, into in pairs if into == target and code.startswith(f"{source}-"))]
 
 
-def _locations(settings: Settings) -> Iterator[Location]:
+def _locate_models(settings: Settings) -> Iterator[Location]:
     for name in wanted_models(settings):
         try:
             yield locate(name)

@@ -1,4 +1,4 @@
-"""From settings to the names and folders of the models to load."""
+"""Work out from the settings which models to load, as hub names and folders."""
 
 import logging
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dragoman.errors import DragomanError
 from dragoman.settings import Settings
-from dragoman.text.languages import canonical_language
+from dragoman.text.languages import base_language, canonical_language
 
 logger = logging.getLogger(__name__)
 
@@ -16,13 +16,13 @@ BUNDLED = ("en-zh", "zh-en")  # each is named for its pair
 
 
 def bundled_folder() -> Path:
-    """Inside the package, where a wheel puts it; or for an editable install, at the top of the repository."""
+    """Return the bundled models' folder: inside the package, or in an editable install, at the repository's top."""
     package = Path(__file__).resolve().parents[1]
     return packaged if (packaged := package / "checkpoints").is_dir() else package.parents[1] / "checkpoints"
 
 
 def wanted_models(settings: Settings) -> list[str]:
-    """The hub names and folders to serve, in order of precedence. Those for --pair come on top."""
+    """Return the hub names and folders to serve, in order of precedence. The models for --pair are added later."""
     folder = settings.checkpoints or DEFAULT_CHECKPOINTS
     if settings.checkpoints and not folder.is_dir():
         raise DragomanError("invalid_setting", f"--checkpoints: {folder} is not a folder. Check its spelling.")
@@ -30,22 +30,23 @@ def wanted_models(settings: Settings) -> list[str]:
         listed = [resolve_model_name(name, folder) for name in settings.model]
     else:
         # A user's model replaces a bundled one of its name, and under any other name comes before it.
-        own = {child.name: child for child in _models_in(folder)}
+        own = {child.name: child for child in _find_model_folders(folder)}
         bundled = [own.pop(name, bundled_folder() / name) for name in BUNDLED]
         listed = [DEFAULT_MODEL, *map(str, [*own.values(), *bundled])]
     return list(dict.fromkeys(listed))
 
 
 def models_for(settings: Settings, source: str, target: str) -> list[str] | None:
-    """For a command that translates one bundled pair: the defaults but t5-small, which is not worth a download then."""
-    read, written = ((canonical_language(code) or "").partition("-")[0] for code in (source, target))
-    if not settings.model and any(written == name[3:] and read in ("", name[:2]) for name in BUNDLED):
+    """Return the models for a command, or None for the defaults. A bundled pair skips the download of t5-small."""
+    source, target = (base_language(canonical_language(code) or "") for code in (source, target))
+    is_bundled = f"{source}-{target}" in BUNDLED if source else any(name.endswith(f"-{target}") for name in BUNDLED)
+    if is_bundled and not settings.model:
         return [name for name in wanted_models(settings) if name != DEFAULT_MODEL]
     return settings.model or None
 
 
 def resolve_model_name(name: str, checkpoints: Path) -> str:
-    """A bare name may be that of a folder in `checkpoints`, or of a bundled model."""
+    """Return the folder that a bare name refers to, in `checkpoints` or among the bundled models; else the name."""
     if not name or Path(name).exists():
         return name
     if (checkpoints / name).is_dir():
@@ -53,7 +54,7 @@ def resolve_model_name(name: str, checkpoints: Path) -> str:
     return str(bundled_folder() / name) if name in BUNDLED else name
 
 
-def _models_in(folder: Path) -> Iterator[Path]:
+def _find_model_folders(folder: Path) -> Iterator[Path]:
     if (folder / "config.json").is_file():
         yield folder
         return
@@ -61,4 +62,4 @@ def _models_in(folder: Path) -> Iterator[Path]:
         if (child / "config.json").is_file():
             yield child
         else:
-            logger.warning("%s is not served: it has no config.json.", child)
+            logger.warning("Skipping %s: it has no config.json, so it is not a model.", child)

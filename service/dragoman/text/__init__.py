@@ -1,1 +1,1 @@
-"""Pure functions of text."""
+"""Pure functions of text, which need no model: splitting, protecting, casing, checking and detecting."""

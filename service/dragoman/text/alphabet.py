@@ -1,4 +1,4 @@
-"""Which characters one model can carry from a text to its translation. The rest must go round it."""
+"""Find the characters that a model cannot carry from a text to its translation, so that they can be protected."""
 
 import re
 import unicodedata
@@ -9,12 +9,13 @@ import regex
 
 from dragoman.text.edits import Edit
 from dragoman.text.protected import Kind, ProtectedSpan
-from dragoman.text.scripts import IS_UNSPACED, letters_of
+from dragoman.text.scripts import IS_UNSPACED, script_pattern
 
-Reader = Callable[[str], str | None]
-"""What a vocabulary makes of a text, or None if some of it is unknown."""
+RoundTrip = Callable[[str], str | None]
+"""Encodes a text with a vocabulary and decodes it again. Returns None if any of it is unknown."""
 
 UNKNOWN_MARKS = "⁇\ufffd"
+JOINERS = "\u200c\u200d"  # these only shape the letters around them
 PLAIN_FORMS = {
     **dict.fromkeys("‘’‚‛ʼ", "'"),
     **dict.fromkeys("“”„‟«»", '"'),
@@ -23,79 +24,80 @@ PLAIN_FORMS = {
 }
 SHARED_SCRIPTS = regex.compile(r"[\p{sc=Zyyy}\p{sc=Zinh}]")
 LATIN = regex.compile(r"\p{sc=Latn}")
-# Over each character's class: a carried letter, 0 a carried digit, L a letter or mark that is lost, U one of an
-# unspaced script, s a sign that is lost, and . what may stand inside a number. l is a Latin letter in a language of
-# another script: three make a foreign word, but fewer may be part of one of its own, as in T恤.
-UNCARRIED = re.compile(
+# This is matched against a string of character classes, in which a space is any character of no interest.
+#   Carried: a letter, 0 digit, . separator inside a number, p punctuation or space that needs its plain form.
+#   Lost: L letter or mark, U letter of an unspaced script, s sign.
+#   l is a Latin letter in a language of another script. Three make a foreign word; fewer may be native, as in T恤.
+UNSUPPORTED = re.compile(
     r"(?P<word>(?<![a0l])(?:[a0l]*+L[a0lL]*+|0*+l{3}[l0L]*+)|U++)"
     r"|(?:(?<![a0l])(?:0++(?:\.0++)*+)?[al]{0,2}+)?s++(?:0++(?:\.0++)*+|[al]{1,2}+(?![al])|s)*+"
 )
 
 
 class Alphabet:
-    def __init__(self, read: Reader, written: Reader, language: str) -> None:
-        self.read, self.written = read, written
-        self._own = letters_of(language)
+    """The characters that one model can carry, for one source language."""
+
+    def __init__(self, source_round_trip: RoundTrip, target_round_trip: RoundTrip, language: str) -> None:
+        self.source_round_trip, self._target_round_trip = source_round_trip, target_round_trip
+        self._native_script = script_pattern(language)
         self._class_of = lru_cache(maxsize=20_000)(self._classify)
 
-    def uncarried(self, text: str) -> Iterator[ProtectedSpan]:
-        """Whole words with a letter that is lost, and lost signs with the short unit or the number that they touch."""
+    def find_unsupported(self, text: str) -> Iterator[ProtectedSpan]:
+        """Yield each word that has a lost letter, and each lost sign with the number or short unit that it touches."""
         classes = {ord(character): self._class_of(character) for character in set(text)}
         if {"L", "U", "s", "l"}.isdisjoint(classes.values()):
             return
-        for each in UNCARRIED.finditer(text.translate(classes)):
-            found = text[each.start() : each.end()]
-            is_sign = not any(map(str.isalnum, found))
-            yield ProtectedSpan(
-                *each.span(), found, Kind.ORNAMENT if is_sign else Kind.FOREIGN if each["word"] else Kind.VALUE
-            )
+        for match in UNSUPPORTED.finditer(text.translate(classes)):
+            part = text[match.start() : match.end()]
+            kind = Kind.FOREIGN if match["word"] else Kind.VALUE
+            yield ProtectedSpan(*match.span(), part, kind if any(map(str.isalnum, part)) else Kind.ORNAMENT)
 
-    def plain_forms(self, text: str) -> Iterator[Edit]:
-        """Typewriter punctuation and plain spaces, for a model that lacks the typographer's."""
+    def simplify_punctuation(self, text: str) -> Iterator[Edit]:
+        """Replace the curly quotes, dashes and special spaces that the model lacks with their ASCII forms."""
         if not text.isascii() or not text.isprintable():
-            for at, character in enumerate(text):
+            for index, character in enumerate(text):
                 if self._class_of(character) == "p":
-                    yield Edit(at, at + 1, PLAIN_FORMS.get(character, " "))
+                    yield Edit(index, index + 1, PLAIN_FORMS.get(character, " "))
 
     def is_ordinary_word(self, word: str) -> bool:
-        """Whether it is likelier a word of the text's language than a name, and so wanted translating."""
-        return bool(self._own.match(word)) and not word[0].isupper()
+        """Return whether the word looks like one of the source language, which needs translating, and not a name."""
+        return bool(self._native_script.match(word)) and not word[0].isupper()
 
     def _classify(self, character: str) -> str:
-        category, read = unicodedata.category(character), self.read(character)
+        """Return the character's class, as listed above `UNSUPPORTED`."""
+        category, decoded = unicodedata.category(character), self.source_round_trip(character)
         if character.isspace():
-            return " " if read == "" else "p"
-        if character in PLAIN_FORMS and read is None and self.read(PLAIN_FORMS[character]):
+            return " " if decoded == "" else "p"
+        if character in PLAIN_FORMS and decoded is None and self.source_round_trip(PLAIN_FORMS[character]):
             return "p"
-        is_letter = category[0] in "LM" or character in "\u200c\u200d"
         is_carried = (
-            read is not None
+            decoded is not None
             and character not in UNKNOWN_MARKS
-            and (read == character or _is_same_sign(character, read))
-            and (category[0] != "S" or self.written(character) == read)
+            and (decoded == character or _is_harmless_change(character, decoded))
+            and (category[0] != "S" or self._target_round_trip(character) == decoded)  # a symbol must be copied
         )
-        if is_letter and is_carried and not (SHARED_SCRIPTS.match(character) or self._own.match(character)):
+        if category[0] not in "LM" and character not in JOINERS:
+            if not is_carried:
+                return "s"
+            return "0" if category == "Nd" else "." if character in ".," else " "
+        if is_carried and not (SHARED_SCRIPTS.match(character) or self._native_script.match(character)):
             if LATIN.match(character):
                 return "l"
             is_carried = False
-        if is_letter:
-            if IS_UNSPACED.match(character):
-                return " " if is_carried else "U"
-            is_raised = unicodedata.decomposition(character).startswith("<su")
-            return "a" if is_carried else "s" if is_raised else "L"
-        if not is_carried:
-            return "s"
-        return "0" if category == "Nd" else "." if character in ".," else " "
+        if IS_UNSPACED.match(character):
+            return " " if is_carried else "U"
+        is_super_or_subscript = unicodedata.decomposition(character).startswith("<su")
+        return "a" if is_carried else "s" if is_super_or_subscript else "L"
 
 
-def _is_same_sign(character: str, read: str) -> bool:
-    """Whether a normaliser's change loses nothing: “ to ", Ａ to A, or 兩 to 两; but not ² to 2."""
-    if character in "\u200c\u200d":  # they only shape the letters around them
+def _is_harmless_change(character: str, normalised: str) -> bool:
+    """Return whether a normaliser's change loses nothing: “ to ", Ａ to A, or 兩 to 两; but not ² to 2."""
+    if character in JOINERS:
         return True
-    if not read:
+    if not normalised:
         return False
     if unicodedata.category(character)[0] == "P":
-        return all(unicodedata.category(each)[0] == "P" for each in read)
+        return all(unicodedata.category(sign)[0] == "P" for sign in normalised)
     form = unicodedata.decomposition(character).partition(" ")[0]
     is_shape = form in ("<wide>", "<narrow>", "<initial>", "<medial>", "<final>", "<isolated>")
     return is_shape or (character.isalpha() and form in ("", "<compat>"))

@@ -1,36 +1,36 @@
-"""Shouted text. Models have seen little of it, so they read it in normal case, and their result is shouted again."""
+"""Text in capitals. Models have seen little of it, so they read it in normal case, and the capitals are put back."""
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import groupby, takewhile
-from operator import eq
+from itertools import groupby
+from os.path import commonprefix
 
 from dragoman.text.edits import Edit, Span
 
-Cost = Callable[[str], tuple[int, float]]
-"""Into how many pieces a vocabulary cuts a word, and how rare those are."""
+TokenCost = Callable[[str], tuple[int, float]]
+"""Returns how many tokens a vocabulary needs for a word, and how rare they are. A familiar spelling costs less."""
 
 WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
 TWO_CAPITALS = re.compile(r"[A-Z]{2}")
-# English acronyms that spell a word which could not stand there.
-ACRONYM = re.compile(r"(?:(?<=\bTHE )|(?<=\bA )|(?<=\bAN )|(?<=OUR ))(?:US|IT|WHO|UN|LA|AM)\b")
-LONGEST_ACRONYM = 5  # of those that are also ordinary words
+# English acronyms that spell a word, in a place where that word could not stand: "THE US", "AN IT JOB".
+ENGLISH_ACRONYM = re.compile(r"(?:(?<=\bTHE )|(?<=\bA )|(?<=\bAN )|(?<=OUR ))(?:US|IT|WHO|UN|LA|AM)\b")
+MAX_ACRONYM_LETTERS = 5  # of an acronym that could be mistaken for an ordinary word
 
 
-def is_shouted(sentence: str, cost: Cost) -> bool:
-    """Whether it is in capitals, but for the odd "kg" or "iPHONE", and has more than acronyms."""
+def is_all_caps(sentence: str, cost: TokenCost) -> bool:
+    """Return whether the sentence is in capitals, apart from the odd "kg" or "iPHONE", and is not just acronyms."""
     if sentence.isascii() and not TWO_CAPITALS.search(sentence):
         return False
-    every = WORD.findall(sentence)
-    words = [word for word in every if word.replace("ß", "").isupper()]
-    others = [word for word in every if not word.replace("ß", "").isupper()]
-    if others and (len(words) < 3 * len(others) or not all(map(_is_spelled_so, others))):
+    words = WORD.findall(sentence)
+    in_caps = [word for word in words if _is_upper(word)]
+    others = [word for word in words if not _is_upper(word)]
+    if others and (len(in_caps) < 3 * len(others) or not all(map(_has_fixed_case, others))):
         return False
-    return len(words) > 3 or any(len(word) > LONGEST_ACRONYM or _is_ordinary(word, cost) for word in words)
+    return len(in_caps) > 3 or any(len(word) > MAX_ACRONYM_LETTERS or _is_ordinary(word, cost) for word in in_caps)
 
 
-def shouted_runs(sentence: str, cost: Cost) -> Iterator[Span]:
-    """In a sentence that has small letters too: the stretches of ordinary words in capitals."""
+def find_caps_runs(sentence: str, cost: TokenCost) -> Iterator[Span]:
+    """Yield each run of ordinary words in capitals, such as NOT in "Do NOT open it"."""
     if sentence.isascii() and not TWO_CAPITALS.search(sentence):
         return
     for is_upper, group in groupby(WORD.finditer(sentence), key=lambda word: word[0].isupper()):
@@ -40,63 +40,68 @@ def shouted_runs(sentence: str, cost: Cost) -> Iterator[Span]:
 
 
 def may_be_acronym(run: str) -> bool:
-    return len(run) <= LONGEST_ACRONYM and " " not in run
+    return len(run) <= MAX_ACRONYM_LETTERS and " " not in run
 
 
-def calmed(sentence: str, run: Span, cost: Cost, language: str) -> Iterator[Edit]:
-    """Each word in the case that the vocabulary knows best, which spares names and acronyms."""
-    first = WORD.search(sentence)
+def truecase(sentence: str, run: Span, cost: TokenCost, language: str) -> Iterator[Edit]:
+    """Put each word of the run in the case that the vocabulary knows best, so names and acronyms keep theirs."""
+    first_word = WORD.search(sentence)
     for word in WORD.finditer(sentence, *run):
-        if not word[0].replace("ß", "").isupper() or (language == "en" and ACRONYM.match(sentence, word.start())):
+        if not _is_upper(word[0]) or (language == "en" and ENGLISH_ACRONYM.match(sentence, word.start())):
             continue
-        small = _lower(word[0], language)
-        title = word[0][0] + small[1:]
-        best = min((small, title), key=cost)
-        if len(small) <= LONGEST_ACRONYM and cost(word[0]) < cost(best):
+        lower = _to_lower(word[0], language)
+        title = word[0][0] + lower[1:]
+        best = min((lower, title), key=cost)
+        if len(lower) <= MAX_ACRONYM_LETTERS and cost(word[0]) < cost(best):
             continue
-        is_first = first is not None and word.start() == first.start()
-        is_pronoun = language == "en" and small.replace("’", "'").partition("'")[0] == "i"
+        is_first = first_word is not None and word.start() == first_word.start()
+        is_pronoun = language == "en" and lower.replace("’", "'").partition("'")[0] == "i"
         yield Edit(*word.span(), title if is_first or is_pronoun else best)
 
 
-def shouted(text: str, language: str, source: str) -> Iterator[Edit]:
-    """Every word in capitals, but those that the source did not have so."""
-    spared = {word for word in WORD.findall(source) if not word.replace("ß", "").isupper()}
-    return (Edit(*word.span(), upper(word[0], language)) for word in WORD.finditer(text) if word[0] not in spared)
+def uppercase_all(text: str, language: str, source: str) -> Iterator[Edit]:
+    """Put every word in capitals, except those that kept their case in the source, such as "kg"."""
+    exempt = {word for word in WORD.findall(source) if not _is_upper(word)}
+    return (Edit(*word.span(), _to_upper(word[0], language)) for word in WORD.finditer(text) if word[0] not in exempt)
 
 
-def shouted_in_part(text: str, language: str, words: str) -> Iterator[Edit]:
-    """Each of `words` in capitals once, give or take an ending."""
-    wanted = WORD.findall(words.lower())
+def uppercase_words(text: str, language: str, words: str) -> Iterator[Edit]:
+    """Put the first occurrence of each of `words` in capitals. It may have another ending in the text."""
+    remaining = WORD.findall(words.lower())
     for word in WORD.finditer(text):
-        if same := next((each for each in wanted if _is_same_word(word[0].lower(), each)), None):
-            wanted.remove(same)
-            yield Edit(*word.span(), upper(word[0], language))
+        if same := next((wanted for wanted in remaining if _have_same_stem(word[0].lower(), wanted)), None):
+            remaining.remove(same)
+            yield Edit(*word.span(), _to_upper(word[0], language))
 
 
-def acronyms(text: str) -> set[str]:
+def find_acronyms(text: str) -> set[str]:
     return {word for word in WORD.findall(text) if len(word) > 1 and word.isupper()}
 
 
-def upper(text: str, language: str) -> str:
+def _is_upper(word: str) -> bool:
+    return word.replace("ß", "").isupper()  # ß often stays as it is among capitals
+
+
+def _to_upper(text: str, language: str) -> str:
     return (text.replace("i", "İ") if language in ("tr", "az") else text).upper()
 
 
-def _lower(text: str, language: str) -> str:
+def _to_lower(text: str, language: str) -> str:
     return (text.replace("I", "ı") if language in ("tr", "az") else text).replace("İ", "i").lower()
 
 
-def _is_spelled_so(word: str) -> bool:
+def _has_fixed_case(word: str) -> bool:
+    """Return whether a word may keep small letters among capitals: a short one, or one that is mostly capitals."""
     return word.lower() != word.upper() and (len(word) <= 2 or 2 * sum(map(str.isupper, word)) > len(word))
 
 
-def _is_ordinary(word: str, cost: Cost) -> bool:
-    """Whether the vocabulary knows it better in small letters."""
+def _is_ordinary(word: str, cost: TokenCost) -> bool:
+    """Return whether a word in capitals is not an acronym: the vocabulary knows it better in lower case."""
     stem = re.split("['’]", word)[0]
-    small = cost(stem.lower())
-    return len(word) > 1 and small < cost(stem) and (small[0] == 1 or len(word) > LONGEST_ACRONYM + 2)
+    tokens, _ = lower_cost = cost(stem.lower())
+    return len(word) > 1 and lower_cost < cost(stem) and (tokens == 1 or len(word) > MAX_ACRONYM_LETTERS + 2)
 
 
-def _is_same_word(one: str, other: str) -> bool:
-    shared = sum(1 for _ in takewhile(bool, map(eq, one, other)))
+def _have_same_stem(one: str, other: str) -> bool:
+    shared = len(commonprefix((one, other)))  # noqa: RUF071 - these are words, not paths
     return one == other or (shared >= 4 and shared >= max(len(one), len(other)) - 3)

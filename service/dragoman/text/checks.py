@@ -1,48 +1,47 @@
-"""Signs that a translation is wrong, from the two texts alone."""
+"""Check a translation for signs of failure, by comparing it with its source. No model is needed."""
 
 import re
 from collections.abc import Iterator
 
-from dragoman.text.numbers import changed_numbers
-from dragoman.text.repetition import runs_away
-from dragoman.text.scripts import UNSPACED, weight
+from dragoman.text.numbers import find_changed_numbers
+from dragoman.text.repetition import has_runaway_repetition
+from dragoman.text.scripts import UNSPACED, latin_length
 from dragoman.text.warnings import SpanWarning
 
 WORD = re.compile(rf"[^\W\d_{UNSPACED}]+|[{UNSPACED}]")
-COPIED = 0.75  # of the source's words that are not names
-SHORT = 0.66  # of the usual length
-SHORTEST_JUDGED = 20  # letters: below this, lengths vary too much
-# Letters for each one of English, on WMT's news. Other languages count as 1.
-WORDINESS = {"de": 1.16, "fr": 1.17, "ro": 1.1}
+MAX_COPIED_SHARE = 0.75  # of the source's words that are not names
+MIN_LENGTH_RATIO = 0.66  # to the expected length
+MIN_LETTERS_TO_COMPARE = 20  # below this, lengths vary too much
+# Measured on WMT's news. Other languages count as 1.
+LETTERS_PER_ENGLISH_LETTER = {"de": 1.16, "fr": 1.17, "ro": 1.1}
 
 
 def check_translation(source: str, translation: str, languages: tuple[str, str]) -> Iterator[SpanWarning]:
+    """Yield a warning if the translation is empty, loops, copies its source, is too short, or changes a number."""
     whole = (0, len(source))
     if not any(map(str.isalnum, translation)):
         yield SpanWarning("empty_translation", whole)
         return
-    if runs_away(source, translation):
+    if has_runaway_repetition(source, translation):
         yield SpanWarning("repetition", whole)
     if _is_copy(source, translation):
         yield SpanWarning("untranslated", whole)
-    elif _is_short(source, translation, languages):
+    elif _is_too_short(source, translation, *languages):
         yield SpanWarning("likely_omission", whole)
-    for span in changed_numbers(source, translation):
+    for span in find_changed_numbers(source, translation):
         yield SpanWarning("number_changed", span)
 
 
 def _is_copy(source: str, translation: str) -> bool:
-    words, written = WORD.findall(source), WORD.findall(translation)
-    ordinary = [word for word in words if not word[0].isupper()]
-    if words == written:  # a name or a title may stay as it is
-        return len(words) > 4 or (len(words) > 1 and len("".join(ordinary)) > 2)
-    found = set(written)
-    return len(ordinary) > 2 and sum(word in found for word in ordinary) > COPIED * len(ordinary)
+    source_words, target_words = WORD.findall(source), WORD.findall(translation)
+    ordinary = [word for word in source_words if not word[0].isupper()]
+    if source_words == target_words:  # a name or a title may stay as it is
+        return len(source_words) > 4 or (len(source_words) > 1 and len("".join(ordinary)) > 2)
+    in_target = set(target_words)
+    return len(ordinary) > 2 and sum(word in in_target for word in ordinary) > MAX_COPIED_SHARE * len(ordinary)
 
 
-def _is_short(source: str, translation: str, languages: tuple[str, str]) -> bool:
-    read, written = (
-        weight(text) / WORDINESS.get(language, 1)
-        for text, language in zip((source, translation), languages, strict=True)
-    )
-    return read >= SHORTEST_JUDGED and written < SHORT * read
+def _is_too_short(source: str, translation: str, source_language: str, target_language: str) -> bool:
+    source_length = latin_length(source) / LETTERS_PER_ENGLISH_LETTER.get(source_language, 1)
+    target_length = latin_length(translation) / LETTERS_PER_ENGLISH_LETTER.get(target_language, 1)
+    return source_length >= MIN_LETTERS_TO_COMPARE and target_length < MIN_LENGTH_RATIO * source_length

@@ -1,4 +1,4 @@
-"""A text that has been rewritten, and knows which of its parts came from where. All offsets rest on this."""
+"""Apply edits to a text, and map spans between the original and the result. Every offset in a reply rests on this."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 Span = tuple[int, int]
-START, END = itemgetter(0), itemgetter(1)
+START, END = itemgetter(0), itemgetter(1)  # sort keys for spans and edits
 
 
 class Edit(NamedTuple):
@@ -16,44 +16,44 @@ class Edit(NamedTuple):
 
 
 class Edited:
-    """`edits` are in order, and do not overlap."""
+    """A text after edits, which remembers where each part came from. The edits must be sorted, and not overlap."""
 
     def __init__(self, text: str, edits: Iterable[Edit] = (), earlier: "Edited | None" = None) -> None:
         self.original: str = earlier.original if earlier else text
-        self.written: list[Span] = []  # where each edit's text stands now
-        self._replaced: list[Span] = []
+        self.new_spans: list[Span] = []  # where each edit's text is in the result
+        self._old_spans: list[Span] = []
         self._earlier = earlier
-        parts, done, shift = [], 0, 0
-        for start, end, new in edits:
-            parts += [text[done:start], new]
-            self._replaced.append((start, end))
-            self.written.append((start + shift, start + shift + len(new)))
-            done, shift = end, shift + len(new) - (end - start)
-        self.text = "".join([*parts, text[done:]])
+        parts, position, shift = [], 0, 0
+        for start, end, replacement in edits:
+            parts += [text[position:start], replacement]
+            self._old_spans.append((start, end))
+            self.new_spans.append((start + shift, start + shift + len(replacement)))
+            position, shift = end, shift + len(replacement) - (end - start)
+        self.text = "".join([*parts, text[position:]])
 
-    def then(self, edits: Iterable[Edit]) -> "Edited":
+    def edit_again(self, edits: Iterable[Edit]) -> "Edited":
         return Edited(self.text, edits, self)
 
-    def forward(self, span: Span) -> Span:
-        """What a span of the original became. One that ends inside an edit takes in all of it."""
-        return _carried(self._earlier.forward(span) if self._earlier else span, self._replaced, self.written)
+    def to_edited(self, span: Span) -> Span:
+        """Map a span of the original to the result. If it starts or ends inside an edit, it covers that whole edit."""
+        return _map_span(self._earlier.to_edited(span) if self._earlier else span, self._old_spans, self.new_spans)
 
-    def back(self, span: Span) -> Span:
-        before = _carried(span, self.written, self._replaced)
-        return self._earlier.back(before) if self._earlier else before
-
-
-def shifted(span: Span, by: int) -> Span:
-    return span[0] + by, span[1] + by
+    def to_original(self, span: Span) -> Span:
+        span = _map_span(span, self.new_spans, self._old_spans)
+        return self._earlier.to_original(span) if self._earlier else span
 
 
-def _carried(span: Span, old: list[Span], new: list[Span]) -> Span:
+def shift_span(span: Span, offset: int) -> Span:
+    return span[0] + offset, span[1] + offset
+
+
+def _map_span(span: Span, old: list[Span], new: list[Span]) -> Span:
     start, end = span
-    passed = bisect_right(old, start, key=END)
-    if passed < len(old) and old[passed][0] <= start:
-        start = new[passed][0]
-    elif passed:
-        start += new[passed - 1][1] - old[passed - 1][1]
-    if begun := bisect_left(old, end, key=START):
+    ended = bisect_right(old, start, key=END)  # how many edits end before the span starts
+    if ended < len(old) and old[ended][0] <= start:
+        start = new[ended][0]
+    elif ended:
+        start += new[ended - 1][1] - old[ended - 1][1]
+    if begun := bisect_left(old, end, key=START):  # how many begin before it ends
         end = new[begun - 1][1] + max(0, end - old[begun - 1][1])
     return start, max(start, end)

@@ -1,9 +1,9 @@
-"""The caller's own translations of terms. Finding them costs about the same for ten terms as for ten thousand."""
+"""Find a glossary's terms in a text. The search costs about the same for ten terms as for ten thousand."""
 
 import re
 from collections.abc import Iterator, Mapping
 
-from dragoman.text.cleaning import cleaned
+from dragoman.text.cleaning import clean_text
 from dragoman.text.edits import Edit, Edited
 from dragoman.text.protected import Kind, ProtectedSpan
 from dragoman.text.scripts import SPACED
@@ -12,79 +12,80 @@ CONTRACTION = r"(?<=\w)'(?:t|d|ll|m|re|ve)\b"  # "can't" is one word, but "cat's
 TERM_START = re.compile(rf"{SPACED}++(?:{CONTRACTION})?|\S")
 INSIDE_WORD = re.compile(rf"(?<={SPACED}){SPACED}|{CONTRACTION}", re.IGNORECASE)
 SPACES = re.compile(" {2,}")
-# One character for each, so that offsets hold.
-LOOK_ALIKES = str.maketrans("’‑‐\xa0\u202fİς", "'--  iσ")
-KEY = 3  # characters, by which terms are indexed
+LOOK_ALIKES = str.maketrans("’‑‐\xa0\u202fİς", "'--  iσ")  # one character for one, so that offsets do not move
+PREFIX_CHARACTERS = 3  # terms are indexed by their first few characters
 
 
 class Glossary:
-    """A term in small letters matches in any case. One with a capital matches as it is written, or shouted."""
+    """Terms and their fixed translations. The terms of `fallbacks` apply too, unless this one has the same term.
 
-    def __init__(self, terms: Mapping[str, str], *others: "Glossary") -> None:
-        """`others` hold too, but for the same words its own terms win."""
-        self._others = others
-        self._targets: dict[str, str] = {}
-        self._lengths: dict[str, set[int]] = {}
-        for written, target in terms.items():
-            term = written.strip() if written.isascii() else _plain(cleaned(written).text.strip())
+    A term in lower case matches in any case. A term with a capital matches as it is written, or in all capitals.
+    """
+
+    def __init__(self, terms: Mapping[str, str], *fallbacks: "Glossary") -> None:
+        self._fallbacks = fallbacks
+        self._translations: dict[str, str] = {}
+        self._lengths_by_prefix: dict[str, set[int]] = {}
+        for term, translation in terms.items():
+            term = term.strip() if term.isascii() else _fold_look_alikes(clean_text(term).text.strip())
             term = SPACES.sub(" ", term) if "  " in term else term
-            self._targets[term] = target
+            self._translations[term] = translation
             if not term.islower():
-                self._targets.setdefault(term.upper(), target.upper())
-            self._lengths.setdefault(term[:KEY].lower(), set()).add(len(term))
-        self._key_sizes = sorted({len(key) for key in self._lengths})
+                self._translations.setdefault(term.upper(), translation.upper())
+            self._lengths_by_prefix.setdefault(term[:PREFIX_CHARACTERS].lower(), set()).add(len(term))
+        self._prefix_sizes = sorted({len(prefix) for prefix in self._lengths_by_prefix})
 
-    def find(self, text: str, protected: list[ProtectedSpan]) -> list[ProtectedSpan]:
-        """Whole words, in order. Of terms that overlap, the longest wins. None starts or ends in a protected span."""
-        if not (self._targets or self._others):
+    def find_terms(self, text: str, protected: list[ProtectedSpan]) -> list[ProtectedSpan]:
+        """Return the terms in order. Of two that overlap the longer wins, and none starts or ends in `protected`."""
+        if not (self._translations or self._fallbacks):
             return []
-        inside = bytearray(len(text) + 1)
+        is_protected = bytearray(len(text) + 1)
         for span in protected:
-            inside[span.start + 1 : span.end] = b"\1" * (span.end - span.start - 1)
-        squeezed = Edited(text, (Edit(*run.span(), " ") for run in SPACES.finditer(text)))
-        in_squeezed = (term for each in (self, *self._others) if each._targets for term in each._matches(squeezed.text))
-        matches = (ProtectedSpan(*squeezed.back(term[:2]), term.text, term.kind) for term in in_squeezed)
-        found = [term for term in matches if not (inside[term.start] or inside[term.end])]
-        taken, chosen = bytearray(len(text)), []
-        for term in sorted(found, key=lambda term: term.start - term.end):
-            if not (taken[term.start] or taken[term.end - 1]):
-                taken[term.start : term.end] = b"\1" * (term.end - term.start)
+            is_protected[span.start + 1 : span.end] = b"\1" * (span.end - span.start - 1)
+        single_spaced = Edited(text, (Edit(*run.span(), " ") for run in SPACES.finditer(text)))
+        glossaries = [glossary for glossary in (self, *self._fallbacks) if glossary._translations]
+        matches = (term for glossary in glossaries for term in glossary._match_words(single_spaced.text))
+        terms = (ProtectedSpan(*single_spaced.to_original(term.span), term.text, term.kind) for term in matches)
+        is_taken, chosen = bytearray(len(text)), []
+        for term in sorted(terms, key=lambda term: term.end - term.start, reverse=True):
+            start, end = term.span
+            if not (is_protected[start] or is_protected[end] or is_taken[start] or is_taken[end - 1]):
+                is_taken[start:end] = b"\1" * (end - start)
                 chosen.append(term)
         return sorted(chosen)
 
-    def _matches(self, text: str) -> Iterator[ProtectedSpan]:
-        plain = _plain(text)
-        small = plain.lower()
-        for word in TERM_START.finditer(small):
+    def _match_words(self, text: str) -> Iterator[ProtectedSpan]:
+        folded = _fold_look_alikes(text)
+        lower = folded.lower()
+        for word in TERM_START.finditer(lower):
             start = word.start()
-            for length in [
-                each for size in self._key_sizes for each in self._lengths.get(small[start : start + size], ())
-            ]:
-                end = start + length
-                if end > len(text) or INSIDE_WORD.match(plain, end):
-                    continue
-                if target := self._targets.get(plain[start:end]):
-                    yield ProtectedSpan(start, end, target, Kind.TERM)
-                elif target := self._targets.get(small[start:end]):
-                    yield ProtectedSpan(start, end, _in_case_of(text[start:end], target), Kind.TERM)
+            for size in self._prefix_sizes:
+                for length in self._lengths_by_prefix.get(lower[start : start + size], ()):
+                    end = start + length
+                    if end > len(text) or INSIDE_WORD.match(folded, end):
+                        continue
+                    if translation := self._translations.get(folded[start:end]):
+                        yield ProtectedSpan(start, end, translation, Kind.TERM)
+                    elif translation := self._translations.get(lower[start:end]):
+                        yield ProtectedSpan(start, end, _copy_case(text[start:end], translation), Kind.TERM)
 
 
-def with_terms(protected: list[ProtectedSpan], terms: list[ProtectedSpan]) -> list[ProtectedSpan]:
-    """Both in order, without the protected spans that lie inside a term."""
-    kept: list[ProtectedSpan] = []
+def add_terms(protected: list[ProtectedSpan], terms: list[ProtectedSpan]) -> list[ProtectedSpan]:
+    """Merge the two lists in order, and drop the protected spans that lie inside a term."""
+    merged: list[ProtectedSpan] = []
     for span in sorted([*terms, *protected], key=lambda span: (span.start, -span.end)):
-        if not kept or span.start >= kept[-1].end:
-            kept.append(span)
-    return kept
+        if not merged or span.start >= merged[-1].end:
+            merged.append(span)
+    return merged
 
 
-def _in_case_of(found: str, target: str) -> str:
-    if found.lower() == target:
-        return found
-    if found.isupper() and len(found) > 1:
-        return target.upper()
-    return target[0].upper() + target[1:] if found[0].isupper() and target.islower() else target
+def _copy_case(term: str, translation: str) -> str:
+    if term.lower() == translation:
+        return term
+    if term.isupper() and len(term) > 1:
+        return translation.upper()
+    return translation[0].upper() + translation[1:] if term[0].isupper() and translation.islower() else translation
 
 
-def _plain(text: str) -> str:
+def _fold_look_alikes(text: str) -> str:
     return text if text.isascii() else text.translate(LOOK_ALIKES)

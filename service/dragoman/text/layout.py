@@ -1,16 +1,16 @@
-"""Lines, columns, bullets and list numbers. No model reads them, so they come back as they are."""
+"""Find lines, columns, bullets and list numbers. No model reads them, so they come back as they are."""
 
 import re
 from collections.abc import Iterator
 
 from dragoman.text.edits import Span
-from dragoman.text.protected import BREAKS, EDGE, GAP, Kind, ProtectedSpan
+from dragoman.text.protected import BREAK_FILLER, BREAKS, SPACE_FILLER, Kind, ProtectedSpan
 
-CELL_EDGE = re.compile(rf"[{BREAKS}\t{EDGE}]++|[ \xa0\u3000]{{4,}}+|(?<!\S)\|(?!\S)")
+CELL_EDGE = re.compile(rf"[{BREAKS}\t{BREAK_FILLER}]++|[ \xa0\u3000]{{4,}}+|(?<!\S)\|(?!\S)")
 BULLETS = "•◦▪▫■□●○◆◇►▸‣⁃∙·※"
 NUMERAL = r"[\d一二三四五六七八九十]"
 MARKERS = re.compile(
-    rf"""(?:[\s{GAP}{EDGE}]*+(?:
+    rf"""(?:[\s{SPACE_FILLER}{BREAK_FILLER}]*+(?:
         (?: [-*+–—]{{1,3}} | \#{{1,6}} | \[[ xX]\] | \[\d{{1,3}}\]
           | \(? (?: \d{{1,3}}(?:\.\d{{1,3}}){{0,5}} | [a-z] | [ivx]{{2,5}} | [IVX]{{2,5}} ) [.)]
           | \(? [A-Z] \) | \d{{1,2}}(?:\.\d{{1,2}}){{1,5}} (?=\ [A-Z][a-z])
@@ -22,8 +22,8 @@ MARKERS = re.compile(
 INNER_BREAK = re.compile(rf"(?<!\s)[^\S{BREAKS}\t]*+[{BREAKS}\t]\s*+")
 
 
-def cells(text: str) -> Iterator[Span]:
-    """Each line, or each column of it, after its bullet or number."""
+def split_cells(text: str) -> Iterator[Span]:
+    """Yield each line, or each column of a line, without its bullet or number."""
     start = 0
     for edge in CELL_EDGE.finditer(text):
         if edge.start() > start:
@@ -33,10 +33,11 @@ def cells(text: str) -> Iterator[Span]:
 
 
 def after_markers(text: str, start: int, end: int) -> int:
+    """Return the offset after any bullets, list numbers and Markdown markers at `start`."""
     markers = MARKERS.match(text, start, end)
     return markers.end() if markers else start
 
 
-def inner_breaks(text: str) -> Iterator[ProtectedSpan]:
-    """For a text that is not to be split: its line breaks and tabs, with their indents."""
-    return (ProtectedSpan(*each.span(), each[0], Kind.BREAK) for each in INNER_BREAK.finditer(text))
+def find_inner_breaks(text: str) -> Iterator[ProtectedSpan]:
+    """Yield the line breaks and tabs, with their indents, of a text that is not to be split into sentences."""
+    return (ProtectedSpan(*match.span(), match[0], Kind.BREAK) for match in INNER_BREAK.finditer(text))

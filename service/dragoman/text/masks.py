@@ -1,4 +1,4 @@
-"""Stand-ins that a model reads in place of kept spans, and copies to the right place in its translation."""
+"""Replace protected spans with labels such as X1, which a model copies, and put the spans back in its output."""
 
 import re
 from bisect import bisect_left
@@ -7,182 +7,188 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from dragoman.text.edits import Edit, Edited, Span
+from dragoman.text.edits import START, Edit, Edited, Span
 from dragoman.text.protected import COUNT, ONES, Kind, ProtectedSpan
 from dragoman.text.scripts import IS_SPACED, IS_UNSPACED
 
-# In the order in which they are tried. Large models copy anything; small ones only what they have often seen.
-NAMES = ("Tom", "Mary", "John", "Jack", "Alice", "Bob", "Tony", "Jim", "Mike")
-NUMBERS = ("17", "23", "41", "35", "52", "64", "28", "73", "86")
-LABEL = r"X\d+"
-CLOSING = ".,;:!?)]。，；：！？）"
+DEFAULT_LABEL = r"X\d+"
+# Labels for a retry. Large models copy anything, but small ones copy only what they have often seen.
+NAME_LABELS = ("Tom", "Mary", "John", "Jack", "Alice", "Bob", "Tony", "Jim", "Mike")
+NUMBER_LABELS = ("17", "23", "41", "35", "52", "64", "28", "73", "86")
+CLOSING_PUNCTUATION = ".,;:!?)]。，；：！？）"
 
 
-class Placed(NamedTuple):
-    kept: ProtectedSpan
-    span: Span  # in the translation
+class PlacedSpan(NamedTuple):
+    protected: ProtectedSpan
+    target_span: Span  # where it is in the translation
 
 
 @dataclass(frozen=True)
 class Mask:
-    kept: ProtectedSpan
-    label: str  # empty if the model is not shown that the span is there
-    written: tuple[str, ...] = ()  # other ways for the model to write the label, as in another script
+    """A protected span, and the label that the model reads in its place."""
+
+    protected: ProtectedSpan
+    label: str  # empty if the model reads only a space
+    other_spellings: tuple[str, ...] = ()  # of the label in the output, as in another script
 
 
-def labels(spans: Sequence[ProtectedSpan], text: str) -> list[str]:
-    """For all but the breaks. A count gets a number, or "%d files" would be read as files that are called X1."""
-    names: list[str] = []
+def choose_labels(spans: Sequence[ProtectedSpan], text: str) -> list[str]:
+    """Return a label for each span but the breaks. A count gets a number, or "%d files" would be files named X1."""
+    labels: list[str] = []
     for span in spans:
-        if len(names) < len(NUMBERS) and COUNT.fullmatch(span.text):
-            choices = ("1", *NUMBERS) if ord(span.text[0]) in ONES else NUMBERS
-            names.append(next((each for each in unused(choices, text) if each not in names), f"X{len(names) + 1}"))
+        default = f"X{len(labels) + 1}"
+        if len(labels) < len(NUMBER_LABELS) and COUNT.fullmatch(span.text):
+            numbers = ("1", *NUMBER_LABELS) if ord(span.text[0]) in ONES else NUMBER_LABELS
+            labels.append(next((number for number in unused_labels(numbers, text) if number not in labels), default))
         elif span.kind is not Kind.BREAK:
-            names.append(f"X{len(names) + 1}")
-    return names
+            labels.append(default)
+    return labels
 
 
-def unused(choices: Iterable[str], text: str) -> list[str]:
-    return [choice for choice in choices if choice.lower() not in text.lower()]
+def unused_labels(labels: Iterable[str], text: str) -> list[str]:
+    return [label for label in labels if label.lower() not in text.lower()]
 
 
-def joined(text: str, kept: Iterable[ProtectedSpan]) -> list[ProtectedSpan]:
-    """Spans that touch become one, and so do the words of a foreign name. Fewer masks are lost less often."""
-    groups: list[tuple[list[ProtectedSpan], Kind]] = []
-    for span in kept:
-        if groups and _belong_together(text[groups[-1][0][-1].end : span.start], {groups[-1][1], span.kind}):
-            group, kind = groups.pop()
-            group.append(span)
-            groups.append((group, kind if span.kind is Kind.ORNAMENT else span.kind))
+def join_adjacent(text: str, spans: Iterable[ProtectedSpan]) -> list[ProtectedSpan]:
+    """Join spans that touch, and the words of a foreign name. The fewer the labels, the less often one is lost."""
+    groups: list[list[ProtectedSpan]] = []
+    kinds: list[Kind] = []
+    for span in spans:
+        if groups and _belong_together(text[groups[-1][-1].end : span.start], {kinds[-1], span.kind}):
+            groups[-1].append(span)
+            if span.kind is not Kind.ORNAMENT:
+                kinds[-1] = span.kind
         else:
-            groups.append(([span], span.kind))
-    return [
-        ProtectedSpan(
-            group[0].start,
-            group[-1].end,
-            group[0].text + "".join(text[a.end : b.start] + b.text for a, b in pairwise(group)),
-            kind,
-        )
-        for group, kind in groups
-    ]
+            groups.append([span])
+            kinds.append(span.kind)
+    joined = []
+    for group, kind in zip(groups, kinds, strict=True):
+        rest = "".join(text[previous.end : span.start] + span.text for previous, span in pairwise(group))
+        joined.append(ProtectedSpan(group[0].start, group[-1].end, group[0].text + rest, kind))
+    return joined
 
 
-def masking(text: str, masks: Iterable[Mask]) -> Iterator[Edit]:
-    """A label is set apart from a word or label that its span touched, or the model would read them as one."""
-    previous = -1
+def apply_masks(text: str, masks: Iterable[Mask]) -> Iterator[Edit]:
+    """Replace each span with its label. A space keeps the label apart from any word or label that the span touched."""
+    previous_end = -1
     for mask in masks:
-        start, end = mask.kept[:2]
-        before = " " * (start == previous or _is_word(text, start - 1))
-        yield Edit(start, end, before + mask.label + " " * _is_word(text, end) if mask.label else " ")
-        previous = end
+        start, end = mask.protected.span
+        before = " " if start == previous_end or _is_word_at(text, start - 1) else ""
+        after = " " if _is_word_at(text, end) else ""
+        yield Edit(start, end, before + mask.label + after if mask.label else " ")
+        previous_end = end
 
 
-class Sightings:
-    """Where the labels are in what a model wrote."""
+class LabelMatches:
+    """Where the masks' labels are in a text, and how many are lost, doubled or made up."""
 
-    def __init__(self, written: str, masks: Sequence[Mask]) -> None:
-        self.masks = masks
-        self.found: dict[int, Span] = {}  # by the mask's place in `masks`
+    def __init__(self, text: str, masks: Sequence[Mask]) -> None:
+        self.text, self.masks = text, masks
+        self.found: dict[int, Span] = {}  # by the mask's index
         self.strays: list[Span] = []  # second copies, and labels that the model made up
-        numbers = {
-            form.lower(): at for at, mask in enumerate(masks) if mask.label for form in (mask.label, *mask.written)
-        }
-        if numbers:
-            forms = "|".join([LABEL, *map(_as_pattern, sorted(numbers, key=len, reverse=True))])
-            for each in re.finditer(rf"(?<![A-Za-z0-9])(?:{forms})(?![A-Za-z0-9])", written, re.IGNORECASE):
-                number = numbers.get(each[0].lower())
-                if number is None or number in self.found:
-                    self.strays.append(each.span())
+        labelled = [(index, mask) for index, mask in enumerate(masks) if mask.label]
+        indices = {label.lower(): index for index, mask in labelled for label in (mask.label, *mask.other_spellings)}
+        if indices:
+            labels = "|".join([DEFAULT_LABEL, *map(_label_pattern, sorted(indices, key=len, reverse=True))])
+            for match in re.finditer(rf"(?<![A-Za-z0-9])(?:{labels})(?![A-Za-z0-9])", text, re.IGNORECASE):
+                index = indices.get(match[0].lower())
+                if index is None or index in self.found:
+                    self.strays.append(match.span())
                 else:
-                    self.found[number] = each.span()
-        self.errors = len(self.strays) + sum(bool(mask.label) for mask in masks) - len(self.found)
+                    self.found[index] = match.span()
+        self.error_count = len(self.strays) + len(labelled) - len(self.found)
 
-    def blanked(self, written: str) -> str:
+    def blank_out_labels(self) -> str:
         spans = sorted([*self.found.values(), *self.strays])
-        return Edited(written, (Edit(start, end, " " * (end - start)) for start, end in spans)).text
+        return Edited(self.text, (Edit(start, end, " " * (end - start)) for start, end in spans)).text
 
 
-def restored(source: str, written: Edited, seen: Sightings) -> tuple[Edited, list[Placed]]:
-    """With each kept span once: where its label is, or else as far along as it was in the source."""
-    if not seen.masks:
-        return written, []
-    text = written.text
-    homes = [(span, seen.masks[number].kept) for number, span in seen.found.items()]
-    taken = [*seen.found.values(), *seen.strays]
-    places = [at for at in _places(text) if not any(start < at < end for start, end in taken)]
-    source_end = len(source.rstrip(CLOSING))
-    for number, mask in enumerate(seen.masks):
-        if number not in seen.found:
-            at = _guess(mask.kept, source_end, places)
-            homes.append(((at, at), mask.kept))
-    edits: list[Edit] = []
-    margins: list[tuple[ProtectedSpan, int] | None] = []  # for each edit, its span and the spaces before that
-    done, last = 0, ""
-    for (start, end), kept in sorted([*homes, *((span, None) for span in seen.strays)], key=_in_order):
-        start, end = max(start, done), max(end, done)
-        glued = (False, False) if kept is None else (_is_word(source, kept.start - 1), _is_word(source, kept.end))
-        is_break = kept is not None and kept.kind is Kind.BREAK
-        if (kept is None or is_break or (glued[0] and kept.kind is not Kind.TERM)) and text[done:start].endswith(" "):
-            start -= 1
-        if (is_break or glued[1] or (kept is None and not start)) and text[end : end + 1] == " ":
-            end += 1
-        last = text[done:start][-1:] or last
-        new = ""
-        if kept:
-            is_guess = start == end
-            before = " " * (not glued[0] and _needs_space(kept, last, kept.text[0], is_guess))
-            after = " " * (not glued[1] and _needs_space(kept, kept.text[-1], text[end : end + 1], is_guess))
-            new = before + kept.text + after
-        edits.append(Edit(start, end, new))
-        margins.append(kept and (kept, len(before)))
-        done, last = end, new[-1:] or last
-    result = written.then(edits)
-    return result, [
-        Placed(margin[0], (start + margin[1], start + margin[1] + len(margin[0].text)))
-        for (start, _), margin in zip(result.written, margins, strict=True)
-        if margin
-    ]
+def restore_spans(source: str, output: Edited, labels: LabelMatches) -> tuple[Edited, list[PlacedSpan]]:
+    """Put each protected span into the model's output exactly once, and delete the stray labels."""
+    if not labels.masks:
+        return output, []
+    text, edits, placed = output.text, [], []
+    position, shift, last_character = 0, 0, ""
+    for (start, end), protected in _find_slots(source, labels):
+        start, end = _absorb_spaces(source, protected, text, position, (max(start, position), max(end, position)))
+        last_character = text[position:start][-1:] or last_character
+        replacement = ""
+        if protected:
+            replacement, target_start, is_guess = protected.text, start + shift, start == end
+            touched_left, touched_right = _is_word_at(source, protected.start - 1), _is_word_at(source, protected.end)
+            if not touched_left and _needs_space(protected, last_character, protected.text[0], is_guess):
+                replacement, target_start = " " + replacement, target_start + 1
+            if not touched_right and _needs_space(protected, protected.text[-1], text[end : end + 1], is_guess):
+                replacement += " "
+            placed.append(PlacedSpan(protected, (target_start, target_start + len(protected.text))))
+        edits.append(Edit(start, end, replacement))
+        position, shift = end, shift + len(replacement) - (end - start)
+        last_character = replacement[-1:] or last_character
+    return output.edit_again(edits), placed
+
+
+def _find_slots(source: str, labels: LabelMatches) -> list[tuple[Span, ProtectedSpan | None]]:
+    """Return, in order, each part of the output to replace, with the span that goes there (None for a stray label)."""
+    text, taken = labels.text, [*labels.found.values(), *labels.strays]
+    # A span whose label is lost may go in between words, or before the final stop.
+    text_end, source_end = len(text.rstrip(CLOSING_PUNCTUATION)), len(source.rstrip(CLOSING_PUNCTUATION))
+    between_words = (index for index in range(1, text_end) if text[index] == " " or IS_UNSPACED.match(text, index))
+    gaps = [gap for gap in (0, *between_words, text_end) if not any(start < gap < end for start, end in taken)]
+    slots: list[tuple[Span, ProtectedSpan | None]] = [(span, None) for span in labels.strays]
+    for index, mask in enumerate(labels.masks):
+        slots.append((labels.found.get(index) or _guess_slot(mask.protected, source_end, gaps), mask.protected))
+    return sorted(slots, key=START)  # which is stable, so spans that share a gap stay in the source's order
+
+
+def _guess_slot(protected: ProtectedSpan, source_end: int, gaps: list[int]) -> Span:
+    """Return an empty span, at the gap that is as far along in the output as `protected` was in the source."""
+    before, after = protected.start, max(0, source_end - protected.end)
+    if before and after and len(gaps) > 2:  # it was inside the sentence, so it stays inside
+        gaps, goal = gaps[1:-1], gaps[-1] * before / (before + after)
+    else:
+        goal = gaps[-1] if before else 0
+    index = bisect_left(gaps, goal)
+    nearest = min(gaps[max(0, index - 1) : index + 1], key=lambda gap: abs(gap - goal))
+    return nearest, nearest
+
+
+def _absorb_spaces(source: str, protected: ProtectedSpan | None, text: str, min_start: int, slot: Span) -> Span:
+    """Widen a slot over the spaces that must go: one beside a stray, those round a break, and those masking added."""
+    start, end = slot
+    if protected is None:
+        drop_before, drop_after = True, False
+    elif protected.kind is Kind.BREAK:
+        drop_before = drop_after = True
+    else:
+        drop_before = protected.kind is not Kind.TERM and _is_word_at(source, protected.start - 1)
+        drop_after = _is_word_at(source, protected.end)
+    if drop_before and text.endswith(" ", min_start, start):
+        start -= 1
+    if (drop_after or (protected is None and start == 0)) and text.startswith(" ", end):
+        end += 1
+    return start, end
+
+
+def _needs_space(protected: ProtectedSpan, left: str, right: str, is_guess: bool) -> bool:
+    """Return whether a space belongs between two characters, of which one is at the edge of a restored span."""
+    if protected.kind is Kind.BREAK or not (left.strip() and right.strip()):
+        return False
+    if IS_UNSPACED.search(left + right):  # only an address or a path must not run into Chinese
+        is_address = protected.kind is Kind.VALUE and "/" in protected.text
+        return is_address and right not in CLOSING_PUNCTUATION and left not in CLOSING_PUNCTUATION
+    neighbour = right if left == protected.text[-1] else left
+    return neighbour.isalnum() or (is_guess and right not in CLOSING_PUNCTUATION)
 
 
 def _belong_together(gap: str, kinds: set[Kind]) -> bool:
-    if not kinds.isdisjoint((Kind.TERM, Kind.BREAK, Kind.COMMAND)):
+    if not kinds.isdisjoint((Kind.TERM, Kind.BREAK, Kind.TASK_PREFIX)):
         return False
     return gap in ("", *"-/:.@=") or (gap == " " and kinds != {Kind.VALUE})
 
 
-def _as_pattern(label: str) -> str:
+def _label_pattern(label: str) -> str:
     return rf"(?<!\d[.,]){label}(?![.,]\d)" if label.isdecimal() else re.escape(label)
 
 
-def _in_order(home: tuple[Span, ProtectedSpan | None]) -> tuple[Span, int]:
-    return home[0], home[1].start if home[1] else 0
-
-
-def _places(text: str) -> list[int]:
-    """Where a span may be put in: between words, and before the final stop."""
-    last = len(text.rstrip(CLOSING))
-    between = (at for at in range(1, last) if text[at] == " " or IS_UNSPACED.match(text, at))
-    return [0, *between, last]
-
-
-def _guess(kept: ProtectedSpan, source_end: int, places: list[int]) -> int:
-    before, after = kept.start, max(0, source_end - kept.end)
-    if before and after and len(places) > 2:
-        places, goal = places[1:-1], places[-1] * before / (before + after)
-    else:
-        goal = places[-1] * bool(before)
-    at = bisect_left(places, goal)
-    return min(places[max(0, at - 1) : at + 1], key=lambda place: abs(place - goal))
-
-
-def _is_word(text: str, at: int) -> bool:
-    return at >= 0 and IS_SPACED.match(text, at) is not None
-
-
-def _needs_space(kept: ProtectedSpan, left: str, right: str, is_guess: bool) -> bool:
-    if kept.kind is Kind.BREAK or not (left.strip() and right.strip()):
-        return False
-    if IS_UNSPACED.search(left + right):  # only an address or the like must not run into Chinese
-        return kept.kind is Kind.VALUE and "/" in kept.text and right not in CLOSING and left not in CLOSING
-    outer = right if left == kept.text[-1] else left
-    return outer.isalnum() or (is_guess and right not in CLOSING)
+def _is_word_at(text: str, index: int) -> bool:
+    return index >= 0 and IS_SPACED.match(text, index) is not None

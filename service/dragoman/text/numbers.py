@@ -1,4 +1,4 @@
-"""Whether a translation has the numbers of its source, in any of the ways that languages write them."""
+"""Check that a translation has the numbers of its source, in any of the ways that languages write them."""
 
 import re
 import unicodedata
@@ -7,75 +7,75 @@ from collections.abc import Iterator
 
 from dragoman.text.edits import Span
 
-# Thousands and a fraction, or else plain digits with a fraction. A date or a time is several numbers.
+# Digits, in groups of thousands or not, with an optional fraction. A date or a time is several numbers.
 NUMBER = re.compile(
     r"(?<!\d)(?:[1-9]\d{0,2}(?:(?:,\d\d(?=,\d{3}))*+([.,'’ \xa0\u202f])\d{3}(?!\d))++(?!\1\d)|\d++)"
     r"(?:[.,]\d++(?![.,]\d))?"
 )
 DIGITS = re.compile(r"\d+")
-THOUSANDS = re.compile(r"\D(?=\d{3}(?!\d))")
-CLOCK = re.compile(r"(?:[.:]\d\d)? ?(?:[ap]\.? ?m\b|o'clock|Uhr|h\b|heures|点|時|时)|:\d\d", re.IGNORECASE)
+THOUSANDS_SEPARATOR = re.compile(r"\D(?=\d{3}(?!\d))")
+AFTER_HOUR = re.compile(r"(?:[.:]\d\d)? ?(?:[ap]\.? ?m\b|o'clock|Uhr|h\b|heures|点|時|时)|:\d\d", re.IGNORECASE)
 CHAINED = re.compile(r"\d[:/–-](?:\d|\Z)")  # as in a date, a time or a range
-DECADE = re.compile(r"'?s\b|er")
+DECADE_SUFFIX = re.compile(r"'?s\b|er")
 MYRIADS = re.compile("[万萬亿億만억]")
 HAN_NUMERAL = re.compile("[〇零一二两兩三四五六七八九十百千半]")
-SPELLED_OUT = 12  # up to here a number is often a word, or the name of a month
+MAX_SPELLED_OUT = 12  # up to here a number is often a word, or the name of a month
 
 
-def changed_numbers(source: str, translation: str) -> Iterator[Span]:
-    """Those of the source that the translation lacks."""
-    numbers = list(NUMBER.finditer(source))
-    if not numbers:
+def find_changed_numbers(source: str, translation: str) -> Iterator[Span]:
+    """Yield the span of each number of the source that the translation lacks."""
+    source_numbers = list(NUMBER.finditer(source))
+    if not source_numbers:
         return
-    written = [each[0] for each in NUMBER.finditer(translation)]
-    spare = Counter(map(_value, written))
+    target_numbers = [match[0] for match in NUMBER.finditer(translation)]
+    unmatched = Counter(map(_normalise, target_numbers))
     missing = []
-    for number in numbers:
-        if spare[value := _value(number[0])] > 0:
-            spare[value] -= 1
+    for number in source_numbers:
+        if unmatched[value := _normalise(number[0])] > 0:
+            unmatched[value] -= 1
         else:
             missing.append(number)
-    new = [each for each in written if spare[_value(each)] > 0]
+    new_numbers = [number for number in target_numbers if unmatched[_normalise(number)] > 0]
     for number in missing:
-        if not _is_rewritten(number, new, translation):
+        if not _is_written_another_way(number, new_numbers, translation):
             yield number.span()
 
 
-def _is_rewritten(number: re.Match[str], written: list[str], translation: str) -> bool:
-    """`written` are the translation's numbers that the source lacks."""
-    source, value, new = number.string, _value(number[0]), {_value(each) for each in written}
+def _is_written_another_way(number: re.Match[str], new_numbers: list[str], translation: str) -> bool:
+    """Return whether a missing number is among `new_numbers`, which only the translation has, or may be in words."""
+    source, value, new_values = number.string, _normalise(number[0]), set(map(_normalise, new_numbers))
     before, digits = source[max(0, number.start() - 2) : number.start()], DIGITS.findall(number[0])
-    parts, new_parts = ({_value(part) for part in DIGITS.findall(text)} for text in (number[0], " ".join(written)))
-    if len(digits[0]) <= 2 and CLOCK.match(source, number.start() + len(digits[0])):
+    parts, new_parts = set(map(_normalise, digits)), set(map(_normalise, DIGITS.findall(" ".join(new_numbers))))
+    if len(digits[0]) <= 2 and AFTER_HOUR.match(source, number.start() + len(digits[0])):  # 5.30 pm as 17:30
         hour = int(digits[0])
         if {str(hour), str((hour + 12) % 24)} & new_parts and parts - {str(hour)} <= {*new_parts, "0"}:
             return True
-    follows = bool(CHAINED.fullmatch(before))
-    if follows and (value in new_parts or (value == "0" and before[-1] == ":")):  # 10:30 as 10.30
+    continues_chain = bool(CHAINED.fullmatch(before))
+    if continues_chain and (value in new_parts or (value == "0" and before[-1] == ":")):  # 10:30 as 10.30, 10:00 as 10
         return True
-    if parts <= new_parts and (" " in number[0] or CHAINED.match(source, number.end() - 1)):
+    if parts <= new_parts and (" " in number[0] or CHAINED.match(source, number.end() - 1)):  # 3/4/2020 as 4.3.2020
         return True
-    is_short_year = len(number[0]) == 2 and follows  # 1998-99
-    if (is_short_year or DECADE.match(source, number.end())) and any(each[-2:] == number[0][-2:] for each in new):
+    may_be_year = (len(number[0]) == 2 and continues_chain) or DECADE_SUFFIX.match(source, number.end())
+    if may_be_year and any(new[-2:] == number[0][-2:] for new in new_values):  # 1998-99 as 1998-1999, 1980s as 80er
         return True
-    if before.endswith(".") and _value(f"0.{number[0]}") in new:
+    if before.endswith(".") and _normalise(f"0.{number[0]}") in new_values:  # .5 as 0,5
         return True
-    if MYRIADS.search(source + translation) and any(_figures(each) == _figures(value) for each in new):
-        return True
-    may_be_words = len(value) <= 2 and value.isdecimal() and int(value) <= SPELLED_OUT
-    return not new and (may_be_words or HAN_NUMERAL.search(translation) is not None)
+    if MYRIADS.search(source + translation) and _significant_digits(value) in map(_significant_digits, new_values):
+        return True  # 150万 as 1.5 million
+    may_be_word = len(value) <= 2 and value.isdecimal() and int(value) <= MAX_SPELLED_OUT
+    return not new_values and (may_be_word or HAN_NUMERAL.search(translation) is not None)
 
 
-def _value(number: str) -> str:
-    """1,250.50 and 1 250,5 are both 1250.5."""
+def _normalise(number: str) -> str:
+    """Return one spelling for each value: 1,250.50 and 1 250,5 are both 1250.5."""
     if not number.isascii():
-        number = "".join(str(unicodedata.decimal(each, each)) for each in number)
+        number = "".join(str(unicodedata.decimal(character, character)) for character in number)
     if not number.startswith("0"):
-        number = re.sub(r",(?=\d\d,\d{3})", "", number)  # lakhs
-        number = THOUSANDS.sub("", number)
+        number = re.sub(r",(?=\d\d,\d{3})", "", number)  # Indian grouping: 1,00,000
+        number = THOUSANDS_SEPARATOR.sub("", number)
     whole, _, fraction = number.replace(",", ".").partition(".")
     return (whole.lstrip("0") or "0") + f".{fraction}".rstrip("0").rstrip(".")
 
 
-def _figures(value: str) -> str:
+def _significant_digits(value: str) -> str:
     return value.replace(".", "").strip("0")

@@ -1,64 +1,67 @@
-"""A phrase that comes again and again: the mark of a model that has run away, and what makes one do so."""
+"""Find phrases that repeat. In a translation they show that the model is stuck, and in a source they get it stuck."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from dragoman.text.protected import EDGE, GAP
+from dragoman.text.protected import BREAK_FILLER, SPACE_FILLER
 from dragoman.text.scripts import SPACED
 
-UNIT = re.compile(rf"{SPACED}+|[^\s\-,，、{GAP}{EDGE}]")
-STUTTER = re.compile(r"([^\W\d]{1,12}?)\1{4,}|([^\W\d]{5,20}?)\2{2,}")
-LONG_WORD = 20
-PERIODS = 8  # to follow at once: a unit may come this often within the phrase
-LONG_LOOP, SHORTEST_PIECE = 10, 2  # units
+WORD = re.compile(rf"{SPACED}+|[^\s\-,，、{SPACE_FILLER}{BREAK_FILLER}]")  # or one sign, or one Chinese character
+LOOP_INSIDE_WORD = re.compile(r"([^\W\d]{1,12}?)\1{4,}|([^\W\d]{5,20}?)\2{2,}")
+LONG_WORD_CHARACTERS = 20
+MAX_PERIODS = 8  # that are tracked at once, which is how often one word may occur within the phrase
+LONG_LOOP_WORDS, MIN_PIECE_WORDS = 10, 2
 
 
 class Loop(NamedTuple):
-    start: int  # in units
+    """A phrase of `period` words that comes `times` times in a row, from word number `start`."""
+
+    start: int
     period: int
     times: int
 
-    @property
-    def length(self) -> int:
-        return self.period * self.times
+    def is_suspicious(self) -> bool:
+        return self.times >= (4 if self.period == 1 else 3 if self.period < 6 else 2)
 
 
-def runs_away(source: str, translation: str) -> bool:
-    """Whether something is said again and again, and far more often than in the source."""
-    units = UNIT.findall(translation.lower())
-    if any(len(unit) > LONG_WORD and STUTTER.search(unit) for unit in units) and not STUTTER.search(source):
+def has_runaway_repetition(source: str, translation: str) -> bool:
+    """Return whether the translation repeats a phrase far more often than the source repeats any."""
+    words = WORD.findall(translation.lower())
+    has_looping_word = any(len(word) > LONG_WORD_CHARACTERS and LOOP_INSIDE_WORD.search(word) for word in words)
+    if has_looping_word and not LOOP_INSIDE_WORD.search(source):
         return True
-    loops = [loop for loop in _loops(units) if loop.times >= (4 if loop.period == 1 else 3 if loop.period < 6 else 2)]
-    if not loops:
+    counts = [loop.times for loop in _find_loops(words) if loop.is_suspicious()]
+    if not counts:
         return False
-    allowed = max((loop.times for loop in _loops(UNIT.findall(source.lower()))), default=1)
-    return max(loop.times for loop in loops) > allowed + allowed // 2
+    source_count = max((loop.times for loop in _find_loops(WORD.findall(source.lower()))), default=1)
+    return max(counts) > 1.5 * source_count
 
 
-def repeat_starts(text: str) -> Iterator[int]:
-    """Where each repeat of a long loop starts. A model that reads them together loses count, and what follows too."""
-    words = UNIT.findall(text)
-    if len(words) - len(set(words)) < LONG_LOOP // 2:
+def find_repeat_starts(text: str) -> Iterator[int]:
+    """Yield the offset of each repeat in a long loop. A model that reads them all at once loses count, and the rest."""
+    words = WORD.findall(text)
+    if len(words) - len(set(words)) < LONG_LOOP_WORDS // 2:
         return
-    starts, done = None, 0
-    for loop in sorted(_loops([word.lower() for word in words])):
-        if loop.start >= done and loop.times > 2 and loop.length >= LONG_LOOP:
-            starts, done = starts or [unit.start() for unit in UNIT.finditer(text)], loop.start + loop.length
-            step = loop.period * -(-SHORTEST_PIECE // loop.period)
-            yield from starts[loop.start + step : done : step]
+    offsets, loop_end = None, 0
+    for start, period, times in sorted(_find_loops([word.lower() for word in words])):
+        if start >= loop_end and times > 2 and period * times >= LONG_LOOP_WORDS:
+            offsets, loop_end = offsets or [word.start() for word in WORD.finditer(text)], start + period * times
+            step = period * math.ceil(MIN_PIECE_WORDS / period)
+            yield from offsets[start + step : loop_end : step]
 
 
-def _loops(units: Sequence[str]) -> list[Loop]:
-    """Each phrase that comes at least twice in a row."""
-    found: dict[tuple[int, int], int] = {}
-    earlier: dict[str, list[int]] = {}
-    runs: dict[int, int] = {}  # by period: for how long each unit has been the one that far back
-    for at, unit in enumerate(units):
-        places = earlier.setdefault(unit, [])
-        runs = {at - place: runs.get(at - place, 0) + 1 for place in places[-PERIODS:]} if places else {}
-        places.append(at)
-        for period, run in runs.items():
-            if run >= period:
-                found[at + 1 - run - period, period] = run // period + 1
-    return [Loop(*where, times) for where, times in found.items()]
+def _find_loops(words: Sequence[str]) -> list[Loop]:
+    """Return each phrase that comes at least twice in a row."""
+    times: dict[tuple[int, int], int] = {}  # by start and period
+    occurrences: dict[str, list[int]] = {}
+    streaks: dict[int, int] = {}  # by period: how many words in a row have equalled the word that far back
+    for index, word in enumerate(words):
+        earlier = occurrences.setdefault(word, [])
+        streaks = {index - at: streaks.get(index - at, 0) + 1 for at in earlier[-MAX_PERIODS:]} if earlier else {}
+        earlier.append(index)
+        for period, streak in streaks.items():
+            if streak >= period:
+                times[index + 1 - streak - period, period] = streak // period + 1
+    return [Loop(start, period, count) for (start, period), count in times.items()]

@@ -1,4 +1,4 @@
-"""Which letters a language is written in."""
+"""Writing systems: which letters a language uses, and which scripts put spaces between words."""
 
 import re
 from functools import lru_cache
@@ -6,7 +6,7 @@ from functools import lru_cache
 import regex
 from langcodes import Language
 
-# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han, for use inside a character class.
+# The scripts with no spaces between words, for a character class: Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han.
 UNSPACED = (
     "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f"
     "\U00020000-\U0003ffff"
@@ -14,26 +14,26 @@ UNSPACED = (
 IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 SPACED = rf"[^\W{UNSPACED}]"  # a letter, digit or underscore of a script that has spaces between its words
 IS_SPACED = re.compile(SPACED)
-MIXTURES = {"Hans": ["Hani"], "Hant": ["Hani"], "Jpan": ["Hani", "Hira", "Kana"], "Kore": ["Hang", "Hani"]}
+TO_UNICODE = {"Hans": ["Hani"], "Hant": ["Hani"], "Jpan": ["Hani", "Hira", "Kana"], "Kore": ["Hang", "Hani"]}
 SECOND_SCRIPTS = {"sr": "Latn", "uz": "Cyrl", "az": "Cyrl", "bs": "Cyrl", "ku": "Arab", "pa": "Arab"}
-# About how many Latin letters say as much as one of these.
-DENSE = ((regex.compile(r"\p{Han}+"), 3.2), (regex.compile(r"[\p{Hangul}\p{Hiragana}\p{Katakana}\p{Ethiopic}]+"), 2))
+# About how many Latin letters say as much as one character of these scripts.
+DENSE = {regex.compile(r"\p{Han}+"): 3.2, regex.compile(r"[\p{Hangul}\p{Hiragana}\p{Katakana}\p{Ethiopic}]+"): 2}
 
 
 @lru_cache(maxsize=1024)
-def letters_of(language: str) -> "regex.Pattern[str]":
-    """Matches a run in the script of a canonical code."""
+def script_pattern(language: str) -> "regex.Pattern[str]":
+    """Return a pattern that matches a run of letters in the script of a canonical language code."""
     script = Language.get(language).maximize().script or "Latn"
-    names = [*MIXTURES.get(script, [script]), SECOND_SCRIPTS.get(language)]
+    names = [*TO_UNICODE.get(script, [script]), SECOND_SCRIPTS.get(language)]
     try:
         return regex.compile("[" + "".join(rf"\p{{sc={name}}}" for name in names if name) + "]+")
     except regex.error:  # a script that Unicode lacks
         return regex.compile(r"\p{L}+")
 
 
-def weight(text: str) -> float:
-    """How much a text says, counted in Latin letters and digits."""
+def latin_length(text: str) -> float:
+    """Return about how many Latin letters and digits would say as much as the text."""
     count: float = sum(map(str.isalnum, text))
     if not text.isascii():
-        count += sum((worth - 1) * len(run) for pattern, worth in DENSE for run in pattern.findall(text))
+        count += sum((worth - 1) * len(run) for pattern, worth in DENSE.items() for run in pattern.findall(text))
     return count

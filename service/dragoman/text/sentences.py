@@ -1,4 +1,4 @@
-"""Finding what to translate. The result is spans of the caller's text, so all that lies between them can be kept."""
+"""Split a text into sentences. They are spans of the caller's text, so all that lies between them can be kept."""
 
 import re
 import unicodedata
@@ -8,17 +8,18 @@ from itertools import pairwise
 import sentencex
 
 from dragoman.text.edits import Span
-from dragoman.text.layout import cells
+from dragoman.text.languages import base_language
+from dragoman.text.layout import split_cells
 from dragoman.text.whitespace import WHITESPACE
 
-AS_SPACES = dict.fromkeys(map(ord, WHITESPACE), " ")
-ENCLOSURE = re.compile(r"""["“”„«»()\[\]{}「」『』《》（）]|(?<!\w)['‘’]|['‘’](?!\w)""")
+TO_PLAIN_SPACES = dict.fromkeys(map(ord, WHITESPACE), " ")
+QUOTE_OR_BRACKET = re.compile(r"""["“”„«»()\[\]{}「」『』《》（）]|(?<!\w)['‘’]|['‘’](?!\w)""")
 CLOSERS = re.compile(r"""["'”’“«»)\]}]+(?= |$)|[”’」』》）]+| »(?= |$)""")
-UNSPACED = ("zh", "yue", "wuu", "lzh", "ja")
-LONG_QUOTATION = 160  # characters
-WINDOW, MARGIN = 2000, 100  # characters
+UNSPACED_LANGUAGES = ("zh", "yue", "wuu", "lzh", "ja")  # which put no space between sentences
+MAX_QUOTATION_CHARACTERS = 160  # to keep whole
+WINDOW_CHARACTERS, MARGIN_CHARACTERS = 2000, 100
 # Where a sentence that is too long may be cut, from the best kind of place to the worst.
-CUTS = (
+CUT_POINTS = (
     re.compile(r"""[.!?…]["'”’»)\]]*\s|[。！？]"""),
     re.compile(r"[;:]\s|[；：]|\s[-–—]\s"),
     re.compile(r"[,)،]\s|[，、]"),
@@ -26,114 +27,116 @@ CUTS = (
 )
 
 
-def sentence_spans(text: str, language: str) -> Iterator[Span]:
-    """The sentences, without the white space around them. The end of a line or a column always ends one."""
-    for first, last in cells(text):
-        for start, end in _split(text[first:last].translate(AS_SPACES), language.partition("-")[0]):
-            yield from translatable(text, first + start, first + end)
+def split_sentences(text: str, language: str) -> Iterator[Span]:
+    """Yield the sentences, without the white space around them. The end of a line or a column always ends one."""
+    for cell_start, cell_end in split_cells(text):
+        for start, end in _split_line(text[cell_start:cell_end].translate(TO_PLAIN_SPACES), base_language(language)):
+            yield from trim_span(text, cell_start + start, cell_start + end)
 
 
-def translatable(text: str, start: int, end: int) -> Iterator[Span]:
-    """The span without the white space around it; or nothing if it has no letter, and so nothing to translate."""
+def trim_span(text: str, start: int, end: int) -> Iterator[Span]:
+    """Yield the span without the white space around it. Yield nothing if it has no letter to translate."""
     part = text[start:end]
     if any(map(str.isalpha, part)):
         yield end - len(part.lstrip(WHITESPACE)), start + len(part.rstrip(WHITESPACE))
 
 
-def cut_span(text: str, span: Span, token_starts: Sequence[int], limit: int) -> Iterator[Span]:
-    """Cut a span into pieces of about `limit` tokens at most: at clause edges, or else between words or tokens."""
+def cut_span(text: str, span: Span, token_starts: Sequence[int], max_tokens: int) -> Iterator[Span]:
+    """Cut a span into pieces of about `max_tokens` at most: at clause edges, or else between words or tokens."""
     start, end = span
-    first = 0
-    while len(token_starts) - first > limit:
+    token = 0  # the first of the current piece
+    while len(token_starts) - token > max_tokens:
         # Not in the first quarter, so that one early comma does not leave a scrap.
-        earliest, latest = (max(token_starts[first + count], start + 1) for count in (limit // 4, limit))
-        cut = _last_cut(text, earliest, latest)
-        yield from translatable(text, start, cut)
+        earliest, latest = (max(token_starts[token + count], start + 1) for count in (max_tokens // 4, max_tokens))
+        cut = _find_best_cut(text, earliest, latest)
+        yield from trim_span(text, start, cut)
         start = cut
-        while first < len(token_starts) and token_starts[first] < cut:
-            first += 1
-    yield from translatable(text, start, end)
+        while token < len(token_starts) and token_starts[token] < cut:
+            token += 1
+    yield from trim_span(text, start, end)
 
 
 def sentence_separator(gap: str, languages: tuple[str, str], source_before: str, before: str, after: str) -> str:
-    """What stands between two translated sentences, `before` and `after`, whose sources had `gap` between them.
+    """Return what goes between two translated sentences, `before` and `after`, whose sources had `gap` between them.
 
-    That is the same, but that Chinese and Japanese put no space there, and other languages need one.
+    It is the same gap, except that Chinese and Japanese put no space there, and other languages need one.
     """
-    from_unspaced, to_unspaced = (language.partition("-")[0] in UNSPACED for language in languages)
-    edges = before[-1:] + after[:1]
-    if len(edges) < 2:
+    from_unspaced, to_unspaced = (base_language(language) in UNSPACED_LANGUAGES for language in languages)
+    if not (before and after):
         return gap
-    if to_unspaced and not edges.isascii():
+    if to_unspaced and not (before[-1] + after[0]).isascii():
         return "" if gap in (" ", "  ") else gap  # anything wider is layout
-    return gap or " " * (from_unspaced or _is_wide(source_before[-1]))
+    return " " if not gap and (from_unspaced or is_wide(source_before[-1])) else gap
 
 
-def _split(line: str, language: str) -> Iterator[Span]:
-    """sentencex keeps quotations whole, but a model that is given many sentences drops some.
+def is_wide(character: str) -> bool:
+    return unicodedata.east_asian_width(character) in ("W", "F")
 
-    So the sentences are found with quotes and brackets blanked out, and put together again where a quotation is short.
+
+def _split_line(line: str, language: str) -> Iterator[Span]:
+    """Split a line into sentences, inside long quotations too, since a model that is given many sentences drops some.
+
+    sentencex keeps quotations whole. So it reads the line with quotes and brackets blanked out, and the sentences of a
+    short quotation are then joined again.
     """
-    bare = ENCLOSURE.sub(" ", line)
-    ends = [_after_closers(line, _before_spaces(bare, start)) for start in _sentence_starts(bare, language)]
-    ends = [end for end in ends if not _goes_on(line, end)]
-    outside_quotes = (
-        {_before_spaces(line, start) for start in _sentence_starts(line, language)} if bare != line else set(ends)
-    )
+    unquoted = QUOTE_OR_BRACKET.sub(" ", line)
+    ends = [_skip_closers(line, _skip_spaces_back(unquoted, start)) for start in _find_boundaries(unquoted, language)]
+    ends = [end for end in ends if not _is_false_stop(line, end)]
+    ends_outside_quotes = set(ends)
+    if unquoted != line:
+        ends_outside_quotes = {_skip_spaces_back(line, start) for start in _find_boundaries(line, language)}
     edges = [0]
     for end in [*ends, len(line)]:
         edges.append(end)
-        if end in outside_quotes or end == len(line):
-            yield from pairwise(edges) if end - edges[0] > LONG_QUOTATION else [(edges[0], end)]
+        if end in ends_outside_quotes or end == len(line):
+            yield from pairwise(edges) if end - edges[0] > MAX_QUOTATION_CHARACTERS else [(edges[0], end)]
             edges = [end]
 
 
-def _sentence_starts(line: str, language: str) -> Iterator[int]:
-    """Of all but the first. A window at a time, since sentencex holds the GIL and is quadratic on some text."""
+def _find_boundaries(line: str, language: str) -> Iterator[int]:
+    """Yield the offsets between sentences. sentencex reads windows, since it holds the GIL and can be quadratic."""
     start = 0
     while start < len(line):
-        window, is_last = line[start : start + WINDOW], start + WINDOW >= len(line)
+        window, is_last = line[start : start + WINDOW_CHARACTERS], start + WINDOW_CHARACTERS >= len(line)
         try:
             ends = [sentence["end_index"] for sentence in sentencex.get_sentence_boundaries(language, window)[:-1]]
         except BaseException as error:
-            if type(error).__name__ != "PanicException":  # how a fault in its Rust arrives; the class has no module
+            if type(error).__name__ != "PanicException":  # how a panic in its Rust arrives; it cannot be imported
                 raise
             ends = []
-        # A stop with no space after it is part of a name, as in System.Console, unless the script has no spaces.
+        # A stop near the window's end is left to the next window, which sees what follows it.
         ends = [
-            end
-            for end in ends
-            if " " in window[end - 1 : end + 1] or not window[end - 1].isascii() or _is_wide(window[end])
+            end for end in ends if _is_set_apart(window, end) and (is_last or end <= len(window) - MARGIN_CHARACTERS)
         ]
-        ends = [end for end in ends if is_last or end <= WINDOW - MARGIN]  # what follows a stop is evidence too
         yield from (start + end for end in ends)
-        start += WINDOW if is_last else max(ends, default=WINDOW - 2 * MARGIN)
+        start += WINDOW_CHARACTERS if is_last else max(ends, default=WINDOW_CHARACTERS - 2 * MARGIN_CHARACTERS)
 
 
-def _goes_on(line: str, end: int) -> bool:
-    """Whether a stop is only that of an initial (M. Dupont), or of a quotation inside a sentence ("Why?" he asked)."""
+def _is_set_apart(text: str, end: int) -> bool:
+    """Return False for a stop inside a name, as in System.Console: one with no space, in a script that has spaces."""
+    return " " in text[end - 1 : end + 1] or not text[end - 1].isascii() or is_wide(text[end])
+
+
+def _is_false_stop(line: str, end: int) -> bool:
+    """Return whether a stop only ends an initial (M. Dupont), or a quotation inside a sentence ("Why?" he asked)."""
     before, after = line[max(0, end - 3) : end].rjust(3), line[end : end + 3].lstrip()
     is_initial = before[2] == "." and before[1].isupper() and not before[0].isalnum()
     return is_initial or (after[:1].islower() and CLOSERS.match(line, end - 1) is not None)
 
 
-def _after_closers(line: str, index: int) -> int:
+def _skip_closers(line: str, index: int) -> int:
     closers = CLOSERS.match(line, index)
     return closers.end() if closers else index
 
 
-def _before_spaces(text: str, index: int) -> int:
+def _skip_spaces_back(text: str, index: int) -> int:
     while index and text[index - 1] == " ":
         index -= 1
     return index
 
 
-def _last_cut(text: str, earliest: int, latest: int) -> int:
-    for pattern in CUTS:
+def _find_best_cut(text: str, earliest: int, latest: int) -> int:
+    for pattern in CUT_POINTS:
         if matches := list(pattern.finditer(text, earliest, latest + 1)):
             return matches[-1].end()
     return latest
-
-
-def _is_wide(character: str) -> bool:
-    return unicodedata.east_asian_width(character) in ("W", "F")

@@ -1,4 +1,4 @@
-"""Letters that a model cannot write. It writes its unknown token for them, and the rest of the word tells which."""
+"""Restore the letters that a model cannot write. It writes its unknown token, and the rest of the word tells which."""
 
 import re
 from collections import Counter
@@ -12,16 +12,16 @@ from wordfreq.preprocess import preprocess_text
 from dragoman.text.edits import Edit
 from dragoman.text.scripts import IS_UNSPACED, UNSPACED
 
-HOLE = "⁇"
+UNKNOWN = "⁇"  # the unknown token, decoded
 LETTER = rf"[^\W\d_{UNSPACED}]"
-HOLED_WORD = re.compile(rf"(?<!{LETTER}){LETTER}*+[{HOLE}\ufffd](?:{LETTER}|[{HOLE}\ufffd])*+")
+DAMAGED_WORD = re.compile(rf"(?<!{LETTER}){LETTER}*+[{UNKNOWN}\ufffd](?:{LETTER}|[{UNKNOWN}\ufffd])*+")
 WORD = re.compile(f"{LETTER}+")
-LIST_NAMES = {"no": "nb", "tl": "fil", "hr": "sh", "bs": "sh", "sr-Latn": "sh"}
-COMMON = 500  # a rank is a frequency in centibels below 1, so this is once in 100,000 words
-FUNCTION_WORD = 300
-MOST_LETTERS, MOST_SPELLINGS = 40, 400
-LONGEST_WORD = 40
-CLEAR_LEAD = 70  # five times as frequent
+WORDFREQ_CODES = {"no": "nb", "tl": "fil", "hr": "sh", "bs": "sh", "sr-Latn": "sh"}
+MAX_MISSING_LETTERS, MAX_SPELLINGS, MAX_WORD_CHARACTERS = 40, 400, 40
+# A word's rarity is its frequency in centibels below 1, so 100 more is ten times as rare.
+COMMON_WORD_RARITY = 500  # once in 100,000 words
+FUNCTION_WORD_RARITY = 300
+CLEAR_LEAD_RARITY = 70  # five times as frequent
 
 
 class Repair(NamedTuple):
@@ -30,76 +30,82 @@ class Repair(NamedTuple):
 
 
 class UnknownTokenRepairer:
-    """Holds only those words of the language that have a letter which the model lacks."""
+    """Repairs one model's output in one language. It stores only the words that have a letter which the model lacks."""
 
     def __init__(self, language: str, can_write: Callable[[str], bool]) -> None:
-        self._language, self._can_write = LIST_NAMES.get(language, language), can_write
-        self._letters: list[str] = []  # the commonest first
-        self._ranks: dict[str, int] = {}
-        self._contexts: Counter[str] = Counter()  # three letters in a row, in common words
+        self._language, self._can_write = WORDFREQ_CODES.get(language, language), can_write
+        self._missing_letters: list[str] = []  # the commonest first
+        self._rarities: dict[str, int] = {}
+        self._gram_counts: Counter[str] = Counter()  # of three letters in a row, in common words
         if self._language not in wordfreq.available_languages():
             return
-        common = wordfreq.read_cBpack(wordfreq.available_languages("small")[self._language])
-        counts = Counter("".join(word for words in common for word in words))
-        small = [each for each, _ in counts.most_common(100) if each.isalpha() and not IS_UNSPACED.match(each)]
-        cased = dict.fromkeys(letter for each in small for letter in (each, each.upper()) if len(letter) == 1)
-        self._letters = [letter for letter in cased if not can_write(letter)][:MOST_LETTERS]
-        if self._letters:
-            lacks = re.compile(f"[{''.join(self._letters).lower()}]").search
-            ranked = wordfreq.read_cBpack(wordfreq.available_languages()[self._language])
-            self._ranks = {word: rank for rank, words in enumerate(ranked) for word in filter(lacks, words)}
-            self._contexts.update(each for words in common for word in filter(lacks, words) for each in _triples(word))
+        small_list = wordfreq.read_cBpack(wordfreq.available_languages("small")[self._language])
+        common_words = [word for words in small_list for word in words]
+        commonest = Counter("".join(common_words)).most_common(100)
+        letters = [letter for letter, _ in commonest if letter.isalpha() and not IS_UNSPACED.match(letter)]
+        both_cases = dict.fromkeys(form for letter in letters for form in (letter, letter.upper()) if len(form) == 1)
+        self._missing_letters = [letter for letter in both_cases if not can_write(letter)][:MAX_MISSING_LETTERS]
+        if self._missing_letters:
+            is_affected = re.compile(f"[{''.join(self._missing_letters).lower()}]").search
+            by_rarity = enumerate(wordfreq.read_cBpack(wordfreq.available_languages()[self._language]))
+            self._rarities = {word: rarity for rarity, words in by_rarity for word in filter(is_affected, words)}
+            self._gram_counts.update(gram for word in filter(is_affected, common_words) for gram in _trigrams(word))
 
-    def repairs(self, written: str, source: str) -> Iterator[Repair]:
-        """For each word with a hole. With no list for the language, the hole is closed."""
-        if HOLE in written or "\ufffd" in written:
-            for each in HOLED_WORD.finditer(written):
-                parts = each[0].replace("\ufffd", HOLE).split(HOLE)
-                if len(each[0]) > LONGEST_WORD:
+    def find_repairs(self, output: str, source: str) -> Iterator[Repair]:
+        """Yield a repair for each word that has an unknown token. If no letter can be found, the token is dropped."""
+        if UNKNOWN in output or "\ufffd" in output:
+            for match in DAMAGED_WORD.finditer(output):
+                parts = match[0].replace("\ufffd", UNKNOWN).split(UNKNOWN)
+                if len(match[0]) > MAX_WORD_CHARACTERS:
                     word, is_sure = "".join(parts), False
-                elif copied := self._from_source(parts, source):
-                    word, is_sure = copied, True
+                elif source_word := self._find_in_source(parts, source):
+                    word, is_sure = source_word, True
                 else:
-                    word, is_sure = self._from_list(parts, starts_sentence=not written[: each.start()].strip('"„«“( '))
-                yield Repair(Edit(*each.span(), word), is_sure)
+                    word, is_sure = self._look_up(parts, starts_sentence=not output[: match.start()].strip('"„«“( '))
+                yield Repair(Edit(*match.span(), word), is_sure)
 
-    def _from_source(self, parts: list[str], source: str) -> str | None:
-        lacking = "".join(each for each in set(source) if each.isalpha() and not self._can_write(each))
-        if not lacking or not any(parts):
+    def _find_in_source(self, parts: list[str], source: str) -> str | None:
+        unwritable = "".join(letter for letter in set(source) if letter.isalpha() and not self._can_write(letter))
+        if not unwritable or not any(parts):
             return None
-        pattern = re.compile(f"[{lacking}]+".join(parts))
+        pattern = re.compile(f"[{unwritable}]+".join(parts))
         return next(filter(pattern.fullmatch, WORD.findall(source)), None)
 
-    def _from_list(self, parts: list[str], *, starts_sentence: bool) -> tuple[str, bool]:
-        """The commonest word that fits; or for a compound that is in no list, the longest that fits its start."""
-        rest = "".join(parts)
-        is_shouted = len(rest) > 1 and rest.isupper()
-        inner = [letter for letter in self._letters if letter.isupper() == is_shouted]
-        first = inner if parts[0] else sorted(self._letters, key=lambda letter: letter.isupper() != starts_sentence)
-        spellings = [
-            parts[0] + "".join(letter + part for letter, part in zip(letters, parts[1:], strict=True))
-            for letters in islice(product(first, *[inner] * (len(parts) - 2)), MOST_SPELLINGS)
-        ]
-        whole = len(rest) + len(parts) - 1
-        shortest = min(whole, max(2, whole - len(parts[-1])))
-        folded = {self._folded(word): word for word in reversed(spellings)}
-        for dropped in range(whole - shortest + 1):
-            fits = sorted(
-                (rank, word) for key, word in folded.items() if (rank := self._ranks.get(key[: len(key) - dropped]))
-            )
-            if fits:
-                (rank, word), rivals = fits[0], fits[1:]
-                if not rest and rank > FUNCTION_WORD:  # a hole by itself is "À", or else a sign and no word
+    def _look_up(self, parts: list[str], *, starts_sentence: bool) -> tuple[str, bool]:
+        """Return the commonest word that has these parts around its unknown tokens, and whether the choice is sure.
+
+        A compound may be in no list, so ever shorter starts of it are tried. Letter trigrams are the last resort.
+        """
+        known = "".join(parts)
+        by_key = {
+            str(preprocess_text(word, self._language)): word for word in self._spell(parts, starts_sentence)[::-1]
+        }
+        length = len(known) + len(parts) - 1
+        min_length = min(length, max(2, length - len(parts[-1])))  # the start must reach the last unknown token
+        for dropped in range(length - min_length + 1):
+            rarities = ((self._rarities.get(key[: len(key) - dropped]), word) for key, word in by_key.items())
+            if listed := sorted((rarity, word) for rarity, word in rarities if rarity):
+                (rarity, word), *rivals = listed
+                if not known and rarity > FUNCTION_WORD_RARITY:  # a lone unknown token is a word like "À", or a sign
                     break
-                is_word = not dropped or whole - dropped >= 5 or (rank < COMMON and dropped > 2)
-                if is_word or whole - dropped == shortest:
-                    return word, is_word and not (rivals and rivals[0][0] - rank < CLEAR_LEAD)
-        likeliest = max(folded, key=lambda key: sum(self._contexts[each] for each in _triples(key)), default=None)
-        return folded[likeliest] if likeliest and rest else rest, False
+                is_credible = not dropped or length - dropped >= 5 or (rarity < COMMON_WORD_RARITY and dropped > 2)
+                if is_credible or length - dropped == min_length:
+                    return word, is_credible and all(rival - rarity >= CLEAR_LEAD_RARITY for rival, _ in rivals)
+        likeliest = max(by_key, key=lambda key: sum(self._gram_counts[gram] for gram in _trigrams(key)), default=None)
+        return by_key[likeliest] if likeliest and known else known, False
 
-    def _folded(self, word: str) -> str:
-        return str(preprocess_text(word, self._language))
+    def _spell(self, parts: list[str], starts_sentence: bool) -> list[str]:
+        """Return the ways to join the parts with the letters that the model lacks, the likeliest case first."""
+        known = "".join(parts)
+        is_all_caps = len(known) > 1 and known.isupper()
+        inner = [letter for letter in self._missing_letters if letter.isupper() == is_all_caps]
+        initial = sorted(self._missing_letters, key=lambda letter: letter.isupper() != starts_sentence)
+        choices = product(inner if parts[0] else initial, *[inner] * (len(parts) - 2))
+        return [
+            parts[0] + "".join(letter + part for letter, part in zip(letters, parts[1:], strict=True))
+            for letters in islice(choices, MAX_SPELLINGS)
+        ]
 
 
-def _triples(word: str) -> Iterator[str]:
-    return (f" {word} "[at : at + 3] for at in range(len(word)))
+def _trigrams(word: str) -> Iterator[str]:
+    return (f" {word} "[index : index + 3] for index in range(len(word)))

@@ -1,4 +1,4 @@
-"""What counts as a word, for alignment."""
+"""Split a text into words, for word alignment."""
 
 import re
 import unicodedata
@@ -9,21 +9,22 @@ from dragoman.text.scripts import IS_UNSPACED
 from dragoman.text.whitespace import WHITESPACE
 
 SKIN_TONES, FLAG_LETTERS = range(0x1F3FB, 0x1F400), range(0x1F1E6, 0x1F200)
-# Over each character's class: a letter, 0 a digit, U and u of an unspaced script, at a token's start or not,
-# m a mark, j the joiner of emoji, f half a flag, - and , what may stand inside a word and a number, x any other.
+# This is matched against a string of character classes:
+#   a letter, 0 digit, U unspaced letter that starts a token, u other unspaced letter, m mark, j emoji joiner,
+#   f half of a flag, - sign that may be inside a word, "," sign that may be inside a number, x any other sign.
 WORD = re.compile(r"[a0](?:[a0mj]|-(?=[a0])|(?<=0),(?=0))*|[Uu][umj]*|(?:ff|[^ ])(?:jx|[mj])*")
 
 
 def word_spans(text: str, token_starts: Collection[int]) -> list[Span]:
-    """Runs of letters and digits, such as "didn't" and "3.5", and each other sign by itself.
+    """Return each run of letters and digits, such as "didn't" or "3.5", and each other sign by itself.
 
     Where a script has no spaces, the model's tokens are its words.
     """
-    classes = "".join(_class_of(character, at in token_starts) for at, character in enumerate(text))
+    classes = "".join(_classify(character, index in token_starts) for index, character in enumerate(text))
     return [word.span() for word in WORD.finditer(classes)]
 
 
-def _class_of(character: str, starts_token: bool) -> str:
+def _classify(character: str, starts_token: bool) -> str:
     category = unicodedata.category(character)
     if (character in WHITESPACE and character != "\N{SOFT HYPHEN}") or category == "Cc":
         return " "

@@ -1,4 +1,4 @@
-"""Links between the words of a text and of its translation, made on the engine's workers a little at a time."""
+"""Link the words of a text to those of its translation, from the model's attention and the protected spans."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -8,21 +8,21 @@ from itertools import product
 
 from dragoman.catalog.model import PairModel
 from dragoman.schemas import Link
-from dragoman.text.edits import END, START, Edited, Span, shifted
+from dragoman.text.edits import END, START, Edited, Span, shift_span
 from dragoman.text.protected import Kind
 from dragoman.text.words import word_spans
 from dragoman.translation.postprocess import ModelCall, SentenceTranslation
 from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.alignment.links import choose_links, token_weights, word_weights
 
-Weights = dict[tuple[Span, Span], float]  # by a source word and a target word
+LinkWeights = dict[tuple[Span, Span], float]  # by source word and target word
 
 
 @dataclass(frozen=True)
 class AlignmentUnit:
-    """Part of a text, and what each leg made of it."""
+    """A part of a text that is aligned by itself, with its translation by each model of the route."""
 
-    renderings: Sequence[SentenceTranslation]
+    translations: Sequence[SentenceTranslation]
     source_start: int = 0
     target_start: int = 0
     cleaned: Edited | None = None  # if the source's offsets are in a cleaned text
@@ -30,66 +30,68 @@ class AlignmentUnit:
     @property
     def cost(self) -> int:
         """The number of source tokens that the models must read again to align this unit."""
-        return sum(sum(len(call.read) for call in rendering.passes) or 1 for rendering in self.renderings)
+        return sum(sum(len(call.source_ids) for call in hop.calls) or 1 for hop in self.translations)
 
 
 def link_words(unit: AlignmentUnit, aligners: Sequence[tuple[PairModel, AligningHeads]]) -> Iterator[Link]:
     """Yield the unit's word links, sorted by source. It runs the fp32 model, so call it on an engine's worker."""
-    by_leg = []
-    for number, rendering in enumerate(unit.renderings):
-        read = {pair: weight for each in rendering.passes for pair, weight in _attended(each, *aligners[number])}
-        by_leg.append(_add_protected_links(read, rendering))
-    for (source, target), weight in sorted(reduce(_chained, by_leg).items()):
-        source = shifted(source, unit.source_start)
-        source = unit.cleaned.back(source) if unit.cleaned else source
-        yield Link(source=source, target=shifted(target, unit.target_start), weight=max(round(weight, 4), 0.0001))
+    links_by_model = []
+    for index, translation in enumerate(unit.translations):
+        links: LinkWeights = {}
+        for call in translation.calls:
+            links |= _link_by_attention(call, *aligners[index])
+        links_by_model.append(_add_protected_links(links, translation))
+    for (source, target), weight in sorted(reduce(_chain_links, links_by_model).items()):
+        source = shift_span(source, unit.source_start)
+        source = unit.cleaned.to_original(source) if unit.cleaned else source
+        yield Link(source=source, target=shift_span(target, unit.target_start), weight=max(round(weight, 4), 0.0001))
 
 
-def _attended(each: ModelCall, leg: PairModel, aligning: AligningHeads) -> Iterator[tuple[tuple[Span, Span], float]]:
-    """The model's tokens are laid over the caller's own words, through the edits on each side."""
-    tokenizer = leg.tokenizer
-    written = [token for token in each.hypothesis.tokens if token != tokenizer.special.end]
-    source_tokens = [each.source.back(span) for span in tokenizer.source.offsets(each.source.text)]
-    target_tokens = [
-        each.target.forward(span) for span in each.written_offsets or tokenizer.target.decoded_offsets(written)
-    ]
-    source_words = word_spans(each.source.original, {start for start, _ in source_tokens})
-    target_words = word_spans(each.target.text, {start for start, _ in target_tokens})
-    by_token = token_weights(leg.model.readable, aligning, each.read, tokenizer.special.start, written)
-    weights = word_weights(
-        by_token[:, len(leg.direction.prefix) : -1], (target_tokens, source_tokens), (target_words, source_words)
-    )
-    for column, row in zip(*choose_links(weights).T.nonzero(), strict=True):
-        pair = shifted(source_words[column], each.source_start), shifted(target_words[row], each.target_start)
-        yield pair, float(weights[row, column])
+def _link_by_attention(call: ModelCall, pair_model: PairModel, aligning: AligningHeads) -> LinkWeights:
+    """Map the model's tokens onto the caller's words, through the edits on each side, and link the words."""
+    tokenizer, transformer = pair_model.tokenizer, pair_model.model.readable
+    target_ids = [token for token in call.hypothesis.tokens if token != tokenizer.special.end]
+    target_offsets = call.target_offsets or tokenizer.target.decoded_offsets(target_ids)
+    source_tokens = [call.source.to_original(span) for span in tokenizer.source.offsets(call.source.text)]
+    target_tokens = [call.target.to_edited(span) for span in target_offsets]
+    source_words = word_spans(call.source.original, {start for start, _ in source_tokens})
+    target_words = word_spans(call.target.text, {start for start, _ in target_tokens})
+    by_token = token_weights(transformer, aligning, call.source_ids, tokenizer.special.start, target_ids)
+    by_token = by_token[:, len(pair_model.direction.prefix) : -1]  # without the task prefix and the end token
+    by_word = word_weights(by_token, (target_tokens, source_tokens), (target_words, source_words))
+    sources = [shift_span(word, call.source_start) for word in source_words]
+    targets = [shift_span(word, call.target_start) for word in target_words]
+    chosen = zip(*choose_links(by_word).T.nonzero(), strict=True)
+    return {(sources[column], targets[row]): float(by_word[row, column]) for column, row in chosen}
 
 
-def _add_protected_links(attended: Weights, rendering: SentenceTranslation) -> Weights:
-    """Where a kept span went is known, so its words link to themselves, or a term's to all of its translation."""
-    placed = [each for each in rendering.placed if each.kept.kind is not Kind.BREAK]
-    weights = {
+def _add_protected_links(by_attention: LinkWeights, translation: SentenceTranslation) -> LinkWeights:
+    """Give protected spans exact links: each word to its copy, and each word of a term to all of its translation."""
+    placed = [span for span in translation.placed if span.protected.kind is not Kind.BREAK]
+    taken = [(protected.span, target_span) for protected, target_span in placed]
+    links = {
         (source, target): weight
-        for (source, target), weight in attended.items()
-        if not any(_overlap(source, kept[:2]) or _overlap(target, span) for kept, span in placed)
+        for (source, target), weight in by_attention.items()
+        if not any(_overlap(source, in_source) or _overlap(target, in_target) for in_source, in_target in taken)
     }
-    for kept, (start, _) in placed:
-        original = rendering.source[kept.start : kept.end]
-        words = word_spans(original, ()), word_spans(kept.text, ())
-        is_term = kept.kind is Kind.TERM and original != kept.text
-        for source, target in product(*words) if is_term else zip(*words, strict=False):
-            weights[shifted(source, kept.start), shifted(target, start)] = 1
-    return weights
+    for protected, (target_start, _) in placed:
+        original = translation.source[protected.start : protected.end]
+        words = word_spans(original, ()), word_spans(protected.text, ())
+        is_translated = protected.kind is Kind.TERM and original != protected.text
+        for source, target in product(*words) if is_translated else zip(*words, strict=False):
+            links[shift_span(source, protected.start), shift_span(target, target_start)] = 1
+    return links
 
 
-def _chained(first: Weights, second: Weights) -> Weights:
-    """Through the words of the pivot language."""
-    weights: Weights = {}
-    onward = sorted((*read, target, weight) for (read, target), weight in second.items())
-    for (source, (start, end)), weight in first.items():
+def _chain_links(to_pivot: LinkWeights, from_pivot: LinkWeights) -> LinkWeights:
+    """Link source words to target words through the words of the pivot language."""
+    links: LinkWeights = {}
+    onward = sorted((*pivot, target, weight) for (pivot, target), weight in from_pivot.items())
+    for (source, (start, end)), weight in to_pivot.items():
         overlapping = onward[bisect_right(onward, start, key=END) : bisect_left(onward, end, key=START)]
-        for _, _, target, further in overlapping:
-            weights[source, target] = max(weights.get((source, target), 0), weight * further)
-    return weights
+        for _, _, target, onward_weight in overlapping:
+            links[source, target] = max(links.get((source, target), 0), weight * onward_weight)
+    return links
 
 
 def _overlap(one: Span, other: Span) -> bool:

@@ -1,120 +1,134 @@
-"""What a model wrote for a sentence, made into its translation: spelled out, checked, shouted and unmasked."""
+"""Turn a model's output into a translation: repair its letters, check it, and restore capitals and protected spans."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from dragoman.text import casing, checks
-from dragoman.text.edits import Edit, Edited, Span, shifted
-from dragoman.text.masks import Mask, Placed, Sightings, restored
+from dragoman.text.edits import Edit, Edited, Span, shift_span
+from dragoman.text.masks import LabelMatches, PlacedSpan, restore_spans
 from dragoman.text.protected import Kind
 from dragoman.text.sentences import sentence_separator
 from dragoman.text.warnings import SpanWarning, WarningCode
-from dragoman.translation.preprocess import PreparedSentence
+from dragoman.translation.preprocess import ModelInput, PreparedSentence
 from dragoman_model.decoding.interface import Hypothesis
 
-LOW_CONFIDENCE = 0.35
+MIN_CONFIDENCE = 0.35
 
 
 @dataclass(frozen=True)
 class ModelCall:
-    """One run of a model over a stretch of the sentence."""
+    """One run of a model, on a sentence or a piece of one, with all that is needed to align it later."""
 
-    source: Edited  # from that stretch to what the model read
-    read: list[int]
+    source: Edited  # from the piece to the text that the model read
+    source_ids: list[int]
     hypothesis: Hypothesis
-    target: Edited  # from what the model wrote to its translation
-    source_start: int = 0
+    target: Edited  # from the model's output to the piece's translation
+    source_start: int = 0  # of the piece, in its sentence
     target_start: int = 0
-    written_offsets: Sequence[Span] = ()  # of the tokens, if the caller wrote the translation
+    target_offsets: Sequence[Span] = ()  # of the tokens, if the caller supplied the translation
 
 
 @dataclass(frozen=True)
 class SentenceTranslation:
+    """One model's translation of a sentence. The spans of its warnings are in `source`."""
+
     source: str
     text: str
-    placed: list[Placed]
-    passes: list[ModelCall] = field(default_factory=list)
-    faults: list[SpanWarning] = field(default_factory=list)
+    placed: list[PlacedSpan]
+    calls: list[ModelCall] = field(default_factory=list)
+    warnings: list[SpanWarning] = field(default_factory=list)
     alternatives: list["SentenceTranslation"] = field(default_factory=list)
 
     @property
-    def codes(self) -> set[WarningCode]:
-        return {fault.code for fault in self.faults}
+    def warning_codes(self) -> set[WarningCode]:
+        return {warning.code for warning in self.warnings}
+
+
+class Defects(NamedTuple):
+    """What is plainly wrong with a candidate, worst first, so that a smaller tuple is a better candidate.
+
+    Omissions and copies are not here: a hypothesis that is a little longer, or less of a copy, has not mended them.
+    """
+
+    is_runaway: bool
+    is_empty: bool
+    label_errors: int
+    changed_numbers: int
 
 
 class Candidate:
-    """A hypothesis, and what is wrong with it."""
+    """A hypothesis for a sentence, decoded to text and checked."""
 
-    def __init__(
-        self, reading: PreparedSentence, masks: Sequence[Mask], source: Edited, read: list[int], hypothesis: Hypothesis
-    ) -> None:
-        self.reading, self.masks, self.source, self.read, self.hypothesis = reading, masks, source, read, hypothesis
-        leg, whole = reading.leg, (0, len(reading.text))
-        written = leg.tokenizer.decode_target(hypothesis.tokens)
-        repairs = list(leg.speller.repairs(written, reading.text))
-        self.written = Edited(written, (repair.edit for repair in repairs))
-        self.seen = Sightings(self.written.text, masks)
-        prose = Sightings(source.text, masks).blanked(source.text), self.seen.blanked(self.written.text)
-        found: dict[WarningCode, bool] = {
+    def __init__(self, sentence: PreparedSentence, model_input: ModelInput, hypothesis: Hypothesis) -> None:
+        self.sentence, self.model_input, self.hypothesis = sentence, model_input, hypothesis
+        pair_model, (masks, source, source_ids) = sentence.pair_model, model_input
+        decoded = pair_model.tokenizer.decode_target(hypothesis.tokens)
+        repairs = list(pair_model.repairer.find_repairs(decoded, sentence.text))
+        self.output = Edited(decoded, (repair.edit for repair in repairs))
+        self.labels = LabelMatches(self.output.text, masks)
+
+        source_prose, target_prose = LabelMatches(source.text, masks).blank_out_labels(), self.labels.blank_out_labels()
+        failed_checks = checks.check_translation(source_prose, target_prose, (pair_model.source, pair_model.target))
+        self.warnings = [SpanWarning(code, source.to_original(span)) for code, span in failed_checks]
+        conditions: dict[WarningCode, bool] = {
             "cap_reached": hypothesis.capped,
             "unwritable_character": not all(repair.is_sure for repair in repairs),
-            "unreadable_source": leg.tokenizer.source.unknown_id in read,
-            "low_confidence": confidence([hypothesis]) < LOW_CONFIDENCE,
+            "unreadable_source": pair_model.tokenizer.source.unknown_id in source_ids,
+            "low_confidence": compute_confidence([hypothesis]) < MIN_CONFIDENCE,
         }
-        self.faults = [
-            SpanWarning(code, source.back(span))
-            for code, span in checks.check_translation(*prose, (leg.source, leg.target))
-        ]
-        self.faults += [SpanWarning(code, whole) for code, is_found in found.items() if is_found]
-        codes = [fault.code for fault in self.faults]
-        self.runs_away = "repetition" in codes or hypothesis.capped
+        self.warnings += [SpanWarning(code, (0, len(sentence.text))) for code, holds in conditions.items() if holds]
+
+        codes = [warning.code for warning in self.warnings]
+        is_runaway, is_empty = "repetition" in codes or hypothesis.capped, "empty_translation" in codes
+        self.defects = Defects(is_runaway, is_empty, self.labels.error_count, codes.count("number_changed"))
         self.is_partial = "likely_omission" in codes or "untranslated" in codes
-        # What another hypothesis can be seen to have mended. One that is a little longer or less of a copy has not.
-        self.demerits = (self.runs_away, "empty_translation" in codes, self.seen.errors, codes.count("number_changed"))
 
-    def rendering(self, shouted_words: str = "") -> SentenceTranslation:
-        reading, written, seen = self.reading, self.written, self.seen
-        if reading.is_shouted or shouted_words:
-            shout = casing.shouted if reading.is_shouted else casing.shouted_in_part
-            written = written.then(shout(written.text, reading.leg.target, shouted_words or reading.prose))
-            seen = Sightings(written.text, self.masks)
-        target, placed = restored(reading.text, written, seen)
-        guessed = [
-            SpanWarning("placement_guessed", mask.kept[:2])
-            for number, mask in enumerate(self.masks)
-            if mask.kept.kind is not Kind.BREAK and (seen.strays or number not in seen.found)
-        ]
-        passes = [ModelCall(self.source, self.read, self.hypothesis, target)]
-        return SentenceTranslation(
-            reading.text, target.text, placed, passes, [*reading.faults(), *self.faults, *guessed]
-        )
-
-
-def without_model(reading: PreparedSentence) -> SentenceTranslation:
-    """For a sentence that is all kept spans and signs."""
-    target = Edited(reading.text, (Edit(*span[:3]) for span in reading.spans))
-    placed = list(map(Placed, reading.spans, target.written))
-    return SentenceTranslation(reading.text, target.text, placed, faults=list(reading.faults()))
+    def finish(self, caps_words: str) -> SentenceTranslation:
+        """Restore the capitals and the protected spans. `caps_words` are the translated words to put in capitals."""
+        sentence, output, labels = self.sentence, self.output, self.labels
+        masks, source, source_ids = self.model_input
+        if sentence.is_all_caps:
+            output = output.edit_again(casing.uppercase_all(output.text, sentence.pair_model.target, sentence.prose))
+        elif caps_words:
+            output = output.edit_again(casing.uppercase_words(output.text, sentence.pair_model.target, caps_words))
+        if output is not self.output:  # offsets may have moved, as when ß becomes SS
+            labels = LabelMatches(output.text, masks)
+        target, placed = restore_spans(sentence.text, output, labels)
+        warnings = [*sentence.bypass_warnings(), *self.warnings]
+        for index, mask in enumerate(masks):
+            if mask.protected.kind is not Kind.BREAK and (labels.strays or index not in labels.found):
+                warnings.append(SpanWarning("placement_guessed", mask.protected.span))
+        call = ModelCall(source, source_ids, self.hypothesis, target)
+        return SentenceTranslation(sentence.text, target.text, placed, [call], warnings)
 
 
-def put_together(reading: PreparedSentence, pieces: Iterable[tuple[int, SentenceTranslation]]) -> SentenceTranslation:
-    """The renderings of a sentence's pieces as one, with what lay between the pieces."""
-    whole, source, done = SentenceTranslation(reading.text, "", []), reading.text, 0
-    text, languages = "", (reading.leg.source, reading.leg.target)
+def translate_without_model(sentence: PreparedSentence) -> SentenceTranslation:
+    """Translate a sentence that has only protected spans and signs. Only its glossary terms change."""
+    target = Edited(sentence.text, (Edit(span.start, span.end, span.text) for span in sentence.joined_spans))
+    placed = list(map(PlacedSpan, sentence.joined_spans, target.new_spans))
+    return SentenceTranslation(sentence.text, target.text, placed, warnings=list(sentence.bypass_warnings()))
+
+
+def join_pieces(sentence: PreparedSentence, pieces: Iterable[tuple[int, SentenceTranslation]]) -> SentenceTranslation:
+    """Join the translations of a sentence's pieces, with whatever lay between the pieces in the source."""
+    source, languages = sentence.text, (sentence.pair_model.source, sentence.pair_model.target)
+    joined, text, position = SentenceTranslation(source, "", []), "", 0
     for start, piece in pieces:
-        gap = source[done:start]
-        text += sentence_separator(gap, languages, source[done - 1], text, piece.text) if done else gap
-        whole.placed.extend(Placed(kept.shifted(start), shifted(span, len(text))) for kept, span in piece.placed)
-        whole.faults.extend(SpanWarning(code, shifted(span, start)) for code, span in piece.faults)
-        whole.passes.extend(
-            replace(each, source_start=each.source_start + start, target_start=each.target_start + len(text))
-            for each in piece.passes
+        gap = source[position:start]
+        text += sentence_separator(gap, languages, source[position - 1], text, piece.text) if position else gap
+        joined.placed.extend(PlacedSpan(part.shift(start), shift_span(span, len(text))) for part, span in piece.placed)
+        joined.warnings.extend(SpanWarning(code, shift_span(span, start)) for code, span in piece.warnings)
+        joined.calls.extend(
+            replace(call, source_start=call.source_start + start, target_start=call.target_start + len(text))
+            for call in piece.calls
         )
-        text, done = text + piece.text, start + len(piece.source)
-    return replace(whole, text=text + source[done:])
+        text, position = text + piece.text, start + len(piece.source)
+    return replace(joined, text=text + source[position:])
 
 
-def confidence(hypotheses: Sequence[Hypothesis]) -> float:
+def compute_confidence(hypotheses: Sequence[Hypothesis]) -> float:
+    """Return the geometric mean of the probabilities of all their tokens."""
     tokens = sum(len(hypothesis.tokens) for hypothesis in hypotheses)
     return round(math.exp(sum(hypothesis.log_probability for hypothesis in hypotheses) / tokens), 4)

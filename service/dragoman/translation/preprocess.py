@@ -1,95 +1,109 @@
-"""A sentence as a model is to read it: in normal case, with masks, and short enough."""
+"""Prepare a sentence for a model: restore normal case, mask the protected spans, tokenise, and cut it if too long."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
 from itertools import pairwise
+from typing import NamedTuple
 
 from dragoman.catalog.model import PairModel
 from dragoman.errors import DragomanError
 from dragoman.text import casing
-from dragoman.text.edits import START, Edited, Span
-from dragoman.text.masks import Mask, joined, labels, masking
-from dragoman.text.protected import Kind, ProtectedSpan, blanked, shadow
-from dragoman.text.repetition import repeat_starts
-from dragoman.text.sentences import cut_span, translatable
+from dragoman.text.edits import START, Edit, Edited, Span
+from dragoman.text.masks import Mask, apply_masks, choose_labels, join_adjacent
+from dragoman.text.protected import Kind, ProtectedSpan, blank_out, make_outline
+from dragoman.text.repetition import find_repeat_starts
+from dragoman.text.sentences import cut_span, trim_span
 from dragoman.text.warnings import SpanWarning
 
 # Models are trained on sentences, and silently leave out parts of input that is much longer, well before their limit.
-LONG_SENTENCE_TOKENS, PIECE_TOKENS = 128, 64
+MAX_SENTENCE_TOKENS, MAX_PIECE_TOKENS = 128, 64
+
+Piece = tuple[int, "PreparedSentence"]  # where a part of a sentence starts, and that part
+
+
+class ModelInput(NamedTuple):
+    masks: Sequence[Mask]
+    source: Edited  # from the sentence to the text that the model reads
+    token_ids: list[int]
 
 
 class PreparedSentence:
-    def __init__(self, text: str, kept: Sequence[ProtectedSpan], leg: PairModel) -> None:
-        self.text, self.kept, self.leg = text, kept, leg
-        self.prose = prose = blanked(text, kept)
-        cost = leg.tokenizer.source.cost
-        self.has_words = any(map(str.isalpha, prose))
-        self.is_shouted = casing.is_shouted(prose, cost)
-        self.shouted_runs = [] if self.is_shouted else list(casing.shouted_runs(prose, cost))
-        calm = [run for run in self.shouted_runs if not casing.may_be_acronym(prose[slice(*run)])]
-        runs = [(0, len(text))] if self.is_shouted else calm
-        cased = [edit for run in runs for edit in casing.calmed(prose, run, cost, leg.source)]
-        # A word's edit takes in that of its apostrophe, since edits must not overlap.
-        plain = leg.alphabet.plain_forms
-        self._edits = sorted(
-            [
-                *(each._replace(text=Edited(each.text, plain(each.text)).text) for each in cased),
-                *plain(blanked(prose, cased)),
-            ]
-        )
-        self.spans = joined(text, kept)
-        self.masks = self.labelled(labels(self.spans, text))
-        self.first = self.masked(self.masks)
+    """A sentence and its protected spans, ready for one model. `model_input` is what that reads on the first try."""
 
-    def labelled(self, names: Sequence[str]) -> list[Mask]:
-        """A span gets no label if the names run out, or the model cannot read its name."""
-        left = (name for name in names if self.leg.alphabet.read(name) == name)
-        return [Mask(span, "" if span.kind is Kind.BREAK else next(left, "")) for span in self.spans]
+    def __init__(self, text: str, protected: Sequence[ProtectedSpan], pair_model: PairModel) -> None:
+        self.text, self.protected, self.pair_model = text, protected, pair_model
+        self.prose = blank_out(text, protected)
+        self.has_words = any(map(str.isalpha, self.prose))
+        cost = pair_model.tokenizer.source.cost
+        self.is_all_caps = casing.is_all_caps(self.prose, cost)
+        self.caps_runs = [] if self.is_all_caps else list(casing.find_caps_runs(self.prose, cost))
+        self._edits = self._normalise_prose(cost)
+        self.joined_spans = join_adjacent(text, protected)
+        self.model_input = self.encode(self.make_masks(choose_labels(self.joined_spans, text)))
 
-    def masked(self, masks: Sequence[Mask]) -> tuple[Edited, list[int]]:
-        """The text that the model reads, and its tokens."""
-        source = Edited(self.text, merge(self._edits, masking(self.text, masks), key=START))
-        return source, self.leg.tokenizer.encode_source(source.text, self.leg.direction)
+    def make_masks(self, labels: Sequence[str]) -> list[Mask]:
+        """Give each span but the breaks the next label that the model can read, or none if the labels run out."""
+        readable = (label for label in labels if self.pair_model.alphabet.source_round_trip(label) == label)
+        return [Mask(span, "" if span.kind is Kind.BREAK else next(readable, "")) for span in self.joined_spans]
 
-    def faults(self) -> Iterator[SpanWarning]:
-        """The words that wanted translating, and go round the model."""
-        for span in self.spans:
-            if span.kind is Kind.COMMAND:
-                yield SpanWarning("untranslated", span[:2])
-            if span.kind is Kind.FOREIGN and (not self.has_words or self.leg.alphabet.is_ordinary_word(span.text)):
-                yield SpanWarning("unreadable_source", span[:2])
+    def encode(self, masks: Sequence[Mask]) -> ModelInput:
+        source = Edited(self.text, merge(self._edits, apply_masks(self.text, masks), key=START))
+        token_ids = self.pair_model.tokenizer.encode_source(source.text, self.pair_model.direction)
+        return ModelInput(masks, source, token_ids)
 
-    def fitted(self, *, is_sentence: bool) -> Iterator[tuple[int, "PreparedSentence"]]:
-        """Itself or its pieces, each with where it starts. A sentence is cut sooner than a text to keep whole."""
-        if not is_sentence:
-            return self._within(self.leg.max_length, 0)
-        outline, longest = shadow(self.text, self.spans), min(self.leg.max_length, LONG_SENTENCE_TOKENS)
-        if not (cuts := list(repeat_starts(outline))):
-            return self._within(longest, 0)
-        spans = (span for edges in pairwise([0, *cuts, len(outline)]) for span in translatable(outline, *edges))
-        return (fitted for start, part in self._parts(spans) for fitted in part._within(longest, start))
+    def bypass_warnings(self) -> Iterator[SpanWarning]:
+        """Warn of words that should be translated, but have to bypass the model."""
+        is_ordinary_word = self.pair_model.alphabet.is_ordinary_word
+        for protected in self.joined_spans:
+            if protected.kind is Kind.TASK_PREFIX:
+                yield SpanWarning("untranslated", protected.span)
+            if protected.kind is Kind.FOREIGN and (not self.has_words or is_ordinary_word(protected.text)):
+                yield SpanWarning("unreadable_source", protected.span)
 
-    def pieces(self, tokens: int) -> Iterator[tuple[int, "PreparedSentence"]]:
-        source = self.first[0]
-        starts = [source.back(span)[0] for span in self.leg.tokenizer.source.offsets(source.text)]
-        return self._parts(cut_span(shadow(self.text, self.spans), (0, len(self.text)), starts, tokens))
+    def cut_to_fit(self, *, may_split: bool) -> Iterator[Piece]:
+        """Yield the sentence, or its pieces if it is long or loops. Unless `may_split`, cut only if it cannot fit."""
+        if not may_split:
+            return self._cut_if_longer(self.pair_model.max_length, 0)
+        max_tokens = min(self.pair_model.max_length, MAX_SENTENCE_TOKENS)
+        outline = make_outline(self.text, self.joined_spans)
+        if not (cuts := list(find_repeat_starts(outline))):
+            return self._cut_if_longer(max_tokens, 0)
+        spans = (span for edges in pairwise([0, *cuts, len(outline)]) for span in trim_span(outline, *edges))
+        return (piece for start, part in self._prepare_parts(spans) for piece in part._cut_if_longer(max_tokens, start))
 
-    def _within(self, longest: int, start: int) -> Iterator[tuple[int, "PreparedSentence"]]:
-        if not self.has_words or len(self.first[1]) <= longest:
-            yield start, self
+    def cut(self, max_tokens: int) -> Iterator[Piece]:
+        source, outline = self.model_input.source, make_outline(self.text, self.joined_spans)
+        token_starts = [source.to_original(span)[0] for span in self.pair_model.tokenizer.source.offsets(source.text)]
+        return self._prepare_parts(cut_span(outline, (0, len(self.text)), token_starts, max_tokens))
+
+    def _normalise_prose(self, cost: casing.TokenCost) -> list[Edit]:
+        """Return the edits that give the prose normal case, and punctuation that the model can read."""
+        prose, simplify = self.prose, self.pair_model.alphabet.simplify_punctuation
+        runs = [(start, end) for start, end in self.caps_runs if not casing.may_be_acronym(prose[start:end])]
+        if self.is_all_caps:
+            runs = [(0, len(prose))]
+        recased = [edit for run in runs for edit in casing.truecase(prose, run, cost, self.pair_model.source)]
+        # Edits must not overlap, so a word's own edit also simplifies its apostrophe.
+        words = [Edit(start, end, Edited(word, simplify(word)).text) for start, end, word in recased]
+        return sorted([*words, *simplify(blank_out(prose, recased))])
+
+    def _cut_if_longer(self, max_tokens: int, offset: int) -> Iterator[Piece]:
+        if not self.has_words or len(self.model_input.token_ids) <= max_tokens:
+            yield offset, self
             return
-        for at, piece in self.pieces(max(1, min(PIECE_TOKENS, self.leg.max_length // 4))):
+        for start, piece in self.cut(max(1, min(MAX_PIECE_TOKENS, self.pair_model.max_length // 4))):
             if len(piece.text) == len(self.text):
-                raise DragomanError("text_too_long", "A word of the text cannot be cut to the model's length.", "text")
-            yield from piece._within(longest, start + at)
+                message = "The text has a word that is too long for the model. Shorten it, or break it with spaces."
+                raise DragomanError("text_too_long", message, "text")
+            yield from piece._cut_if_longer(max_tokens, offset + start)
 
-    def _parts(self, spans: Iterable[Span]) -> Iterator[tuple[int, "PreparedSentence"]]:
-        for span in spans:
-            yield span[0], PreparedSentence(self.text[slice(*span)], within(self.kept, span), self.leg)
+    def _prepare_parts(self, spans: Iterable[Span]) -> Iterator[Piece]:
+        return ((span[0], prepare_span(self.text, self.protected, span, self.pair_model)) for span in spans)
 
 
-def within(kept: Sequence[ProtectedSpan], span: Span) -> list[ProtectedSpan]:
-    """Those in the span, counted from its start."""
-    first, last = (bisect_left(kept, edge, key=START) for edge in span)
-    return [each.shifted(-span[0]) for each in kept[first:last]]
+def prepare_span(text: str, protected: Sequence[ProtectedSpan], span: Span, pair_model: PairModel) -> PreparedSentence:
+    """Prepare one span of a text, with the protected spans that start inside it."""
+    start, end = span
+    inside = protected[bisect_left(protected, start, key=START) : bisect_left(protected, end, key=START)]
+    return PreparedSentence(text[start:end], [part.shift(-start) for part in inside], pair_model)

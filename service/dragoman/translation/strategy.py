@@ -1,7 +1,7 @@
-"""One sentence's way through its models, with a second try where the first is seen to have failed.
+"""Translate one sentence, and retry if the checks show that the model failed. Most sentences are decoded once.
 
-These are generators: they yield each question for a model, and are sent its answer. So the steps read in order here,
-while the engine batches every question with everybody else's. Most sentences ask once.
+These functions are generators: they yield a `DecodeRequest`, and are sent its hypotheses. So the steps read in order
+here, while the engine batches each request with those of other sentences.
 """
 
 from collections.abc import Generator, Iterable, Sequence
@@ -11,16 +11,19 @@ from typing import NamedTuple, TypeVar
 from dragoman.catalog.model import PairModel
 from dragoman.text import casing
 from dragoman.text.edits import Edited
-from dragoman.text.masks import NAMES, NUMBERS, Mask, unused
+from dragoman.text.masks import NAME_LABELS, NUMBER_LABELS, Mask, unused_labels
 from dragoman.text.protected import Kind, ProtectedSpan
-from dragoman.text.scripts import letters_of
-from dragoman.translation.postprocess import Candidate, SentenceTranslation, put_together, without_model
-from dragoman.translation.preprocess import PreparedSentence
+from dragoman.text.scripts import script_pattern
+from dragoman.translation.postprocess import Candidate, SentenceTranslation, join_pieces, translate_without_model
+from dragoman.translation.preprocess import ModelInput, Piece, PreparedSentence
 from dragoman_model.decoding.interface import MAX_BEAM, Hypothesis, Sentence, length_cap
 
-FEWEST_TO_CUT = 12  # tokens
-MOST_SHOUTED_RUNS = 4  # to look up in one sentence
-ON_SECOND_LEG = {Kind.FOREIGN: Kind.VALUE, Kind.COMMAND: Kind.VALUE}  # the first has judged them
+MIN_TOKENS_TO_CUT = 12
+MAX_CAPS_RUNS = 4  # to translate separately, for one sentence
+FAILED_CUT_WARNINGS = ("repetition", "cap_reached", "likely_omission", "empty_translation", "untranslated")
+KINDS_AFTER_PIVOT = {Kind.FOREIGN: Kind.VALUE, Kind.TASK_PREFIX: Kind.VALUE}  # so that none is warned of twice
+
+T = TypeVar("T")
 
 
 class DecodeRequest(NamedTuple):
@@ -28,142 +31,156 @@ class DecodeRequest(NamedTuple):
     sentence: Sentence
 
 
-T = TypeVar("T")
 Steps = Generator[DecodeRequest, list[Hypothesis], T]
 
 
+class Decoded(NamedTuple):
+    best: Candidate
+    hypotheses: list[Hypothesis]  # the whole beam
+
+
 @dataclass(frozen=True)
-class Search:
+class SearchOptions:
     beam_size: int
     may_cut: bool
     wants_alternatives: bool = False
 
 
 def translate(
-    reading: PreparedSentence, later_legs: Sequence[PairModel], search: Search
+    sentence: PreparedSentence, later_models: Sequence[PairModel], options: SearchOptions
 ) -> Steps[list[SentenceTranslation]]:
-    """A rendering for each leg. What the first has kept, the second keeps too."""
-    renderings = [(yield from _render(reading, search))]
-    for leg in later_legs:
-        text = renderings[-1].text
-        kept = [
-            ProtectedSpan(*span, each.text, ON_SECOND_LEG.get(each.kind, each.kind))
-            for each, span in renderings[-1].placed
+    """Return the sentence's translation by each model in turn. Spans stay protected through a pivot language."""
+    translations = [(yield from _translate_with_retries(sentence, options))]
+    for pair_model in later_models:
+        pivot = translations[-1]
+        protected = [
+            ProtectedSpan(*target_span, span.text, KINDS_AFTER_PIVOT.get(span.kind, span.kind))
+            for span, target_span in pivot.placed
         ]
-        reading = PreparedSentence(text, leg.with_own_spans(text, kept), leg)
-        pieces = list(reading.fitted(is_sentence=search.may_cut))
-        steps = _render(reading, search) if pieces == [(0, reading)] else _render_pieces(reading, pieces, search)
-        renderings.append((yield from steps))
-    return renderings
+        sentence = PreparedSentence(pivot.text, pair_model.add_protected_spans(pivot.text, protected), pair_model)
+        pieces = list(sentence.cut_to_fit(may_split=options.may_cut))
+        if pieces == [(0, sentence)]:
+            translations.append((yield from _translate_with_retries(sentence, options)))
+        else:
+            translations.append((yield from _translate_pieces(sentence, pieces, options)))
+    return translations
 
 
-def _render(reading: PreparedSentence, search: Search) -> Steps[SentenceTranslation]:
-    if not reading.has_words:
-        return without_model(reading)
-    best, hypotheses = yield from _with_masks_kept(reading, search.beam_size)
-    if best.runs_away and search.beam_size < MAX_BEAM:
-        wider = yield from _ask(reading, best.masks, MAX_BEAM)
-        best, hypotheses = wider if wider[0].demerits < best.demerits else (best, hypotheses)
-    if (best.runs_away or best.is_partial) and search.may_cut and len(best.read) >= FEWEST_TO_CUT:
-        halves = reading.pieces(2 * (len(best.read) - len(reading.leg.direction.prefix)) // 3)
-        cut = yield from _render_pieces(reading, halves, Search(search.beam_size, may_cut=False))
-        if cut.codes.isdisjoint(("repetition", "cap_reached", "likely_omission", "empty_translation", "untranslated")):
-            return cut
-    shouted_words = yield from _shouted_words(best)
-    rendering = best.rendering(shouted_words)
-    if search.wants_alternatives:
-        others = [Candidate(reading, best.masks, best.source, best.read, each) for each in hypotheses]
-        # An alternative has no warnings of its own, so one that would need any is left out.
-        sound = [other.rendering(shouted_words) for other in others if not any(other.demerits)]
-        rendering.alternatives.extend(each for each in sound if each.codes - {"low_confidence"} <= rendering.codes)
-    return rendering
+def _translate_with_retries(sentence: PreparedSentence, options: SearchOptions) -> Steps[SentenceTranslation]:
+    """Decode the sentence. If it loops, try a wider beam. If it still loops or is incomplete, try it in two parts."""
+    if not sentence.has_words:
+        return translate_without_model(sentence)
+    best, hypotheses = yield from _decode_until_labels_survive(sentence, options.beam_size)
+    if best.defects.is_runaway and options.beam_size < MAX_BEAM:
+        wider = yield from _decode(sentence, best.model_input, MAX_BEAM)
+        if wider.best.defects < best.defects:
+            best, hypotheses = wider
+    tokens = len(best.model_input.token_ids)
+    if (best.defects.is_runaway or best.is_partial) and options.may_cut and tokens >= MIN_TOKENS_TO_CUT:
+        parts = sentence.cut(2 * (tokens - len(sentence.pair_model.direction.prefix)) // 3)
+        in_parts = yield from _translate_pieces(sentence, parts, SearchOptions(options.beam_size, may_cut=False))
+        if in_parts.warning_codes.isdisjoint(FAILED_CUT_WARNINGS):
+            return in_parts
+    caps_words = yield from _translate_caps_runs(best)
+    translation = best.finish(caps_words)
+    if options.wants_alternatives:
+        # An alternative carries no warnings of its own, so one that would need any is left out.
+        candidates = (Candidate(sentence, best.model_input, hypothesis) for hypothesis in hypotheses)
+        others = (candidate.finish(caps_words) for candidate in candidates if not any(candidate.defects))
+        allowed = translation.warning_codes | {"low_confidence"}
+        translation.alternatives.extend(other for other in others if other.warning_codes <= allowed)
+    return translation
 
 
-def _render_pieces(
-    reading: PreparedSentence, pieces: Iterable[tuple[int, PreparedSentence]], search: Search
+def _translate_pieces(
+    sentence: PreparedSentence, pieces: Iterable[Piece], options: SearchOptions
 ) -> Steps[SentenceTranslation]:
-    rendered = []
+    translated = []
     for start, piece in pieces:
-        rendered.append((start, (yield from _render(piece, search))))
-    return put_together(reading, rendered)
+        translated.append((start, (yield from _translate_with_retries(piece, options))))
+    return join_pieces(sentence, translated)
 
 
-def _with_masks_kept(reading: PreparedSentence, beam_size: int) -> Steps[tuple[Candidate, list[Hypothesis]]]:
-    """Tries one kind of label after another, until the model writes each once."""
-    result = yield from _ask(reading, reading.masks, beam_size)
-    if not result[0].seen.errors:
+def _decode_until_labels_survive(sentence: PreparedSentence, beam_size: int) -> Steps[Decoded]:
+    """Try one kind of label after another, until the model writes each label exactly once."""
+    result = yield from _decode(sentence, sentence.model_input, beam_size)
+    if not result.best.defects.label_errors:
         return result
-    has_counts = any(mask.label.isdecimal() for mask in reading.masks)
-    for choices in (NUMBERS, NAMES) if has_counts else (NAMES, NUMBERS):
-        masks = reading.labelled(unused(choices, reading.text))
-        if _unlabelled(masks) > _unlabelled(reading.masks) or not _fits(reading, masks):
+    pair_model, first_masks = sentence.pair_model, sentence.model_input.masks
+    has_counts = any(mask.label.isdecimal() for mask in first_masks)
+    for labels in (NUMBER_LABELS, NAME_LABELS) if has_counts else (NAME_LABELS, NUMBER_LABELS):
+        masks = sentence.make_masks(unused_labels(labels, sentence.text))
+        if _count_unlabelled(masks) > _count_unlabelled(first_masks) or not _fits_model(sentence, masks):
             continue
-        if choices is NAMES and not letters_of(reading.leg.target).match(NAMES[0]):
-            masks = yield from _as_written(masks, reading.leg)
-        other = yield from _ask(reading, masks, beam_size)
-        if not other[0].seen.errors:
-            return other
-        result = other if other[0].demerits < result[0].demerits else result
-    # A label that is lost has often become nonsense, so the model is asked once more without those.
-    best = result[0]
-    masks = [mask if number in best.seen.found else Mask(mask.kept, "") for number, mask in enumerate(best.masks)]
-    if masks == best.masks or not _fits(reading, masks):
+        if labels is NAME_LABELS and not script_pattern(pair_model.target).match(NAME_LABELS[0]):
+            masks = yield from _add_transliterations(masks, pair_model)
+        retry = yield from _decode(sentence, sentence.encode(masks), beam_size)
+        if not retry.best.defects.label_errors:
+            return retry
+        if retry.best.defects < result.best.defects:
+            result = retry
+    # A lost label has often been turned into nonsense, so decode once more without the lost ones.
+    best_masks, found = result.best.model_input.masks, result.best.labels.found
+    masks = [mask if index in found else Mask(mask.protected, "") for index, mask in enumerate(best_masks)]
+    if masks == best_masks or not _fits_model(sentence, masks):
         return result
-    return (yield from _ask(reading, masks, beam_size))
+    return (yield from _decode(sentence, sentence.encode(masks), beam_size))
 
 
-def _ask(reading: PreparedSentence, masks: Sequence[Mask], beam_size: int) -> Steps[tuple[Candidate, list[Hypothesis]]]:
-    """The likeliest of the hypotheses with the fewest demerits, and all of them."""
-    source, read = reading.first if masks is reading.masks else reading.masked(masks)
-    hypotheses = yield _question(reading.leg, read, beam_size)
+def _decode(sentence: PreparedSentence, model_input: ModelInput, beam_size: int) -> Steps[Decoded]:
+    """Run the model once, and choose the likeliest of the hypotheses that have the fewest defects."""
+    hypotheses = yield _make_request(sentence.pair_model, model_input.token_ids, beam_size)
     candidates: list[Candidate] = []
     for hypothesis in hypotheses:
-        candidates.append(Candidate(reading, masks, source, read, hypothesis))
-        if not any(candidates[-1].demerits):
+        candidates.append(Candidate(sentence, model_input, hypothesis))
+        if not any(candidates[-1].defects):
             break
-    return min(candidates, key=lambda candidate: candidate.demerits), hypotheses
+    return Decoded(min(candidates, key=lambda candidate: candidate.defects), hypotheses)
 
 
-def _as_written(masks: Sequence[Mask], leg: PairModel) -> Steps[list[Mask]]:
-    """With each name as the model writes it in the target's script."""
+def _add_transliterations(masks: Sequence[Mask], pair_model: PairModel) -> Steps[list[Mask]]:
+    """Ask the model how it writes each name in the target's script, so that the name can be found in its output."""
     result = []
     for mask in masks:
-        written = (yield from _alone(mask.label, leg)) if mask.label else ""
-        result.append(replace(mask, written=(written,)) if len(written) > 1 else mask)
+        spelling = (yield from _translate_phrase(mask.label, pair_model)) if mask.label else ""
+        result.append(replace(mask, other_spellings=(spelling,)) if len(spelling) > 1 else mask)
     return result
 
 
-def _shouted_words(best: Candidate) -> Steps[str]:
-    """The translations of the words that were shouted in an otherwise calm sentence."""
-    reading, words = best.reading, []
-    if reading.shouted_runs and any(
-        map(str.islower, letters_of(reading.leg.target).findall(best.written.text.lower()))
-    ):
-        written, read = casing.acronyms(best.written.text), casing.acronyms(reading.text)
-        for start, end in reading.shouted_runs[:MOST_SHOUTED_RUNS]:
-            run = reading.text[start:end]
-            if not (casing.may_be_acronym(run) and (run in written or written - read)):
-                words.append(
-                    (yield from _alone(best.source.text[slice(*best.source.forward((start, end)))], reading.leg))
-                )
-    return " ".join(words)
+def _translate_caps_runs(best: Candidate) -> Steps[str]:
+    """Translate each run of capitals by itself, to learn which words to put in capitals: NICHT for "Do NOT go"."""
+    sentence, source, pair_model = best.sentence, best.model_input.source, best.sentence.pair_model
+    if not sentence.caps_runs:
+        return ""
+    if not any(map(str.islower, script_pattern(pair_model.target).findall(best.output.text.lower()))):
+        return ""  # the target's script has no capitals
+    in_source, in_output, phrases = casing.find_acronyms(sentence.text), casing.find_acronyms(best.output.text), []
+    for start, end in sentence.caps_runs[:MAX_CAPS_RUNS]:
+        run = sentence.text[start:end]
+        if casing.may_be_acronym(run) and (run in in_output or in_output - in_source):
+            continue  # the model has copied it as an acronym, or translated it as one
+        phrases.append((yield from _translate_phrase(source.text[slice(*source.to_edited((start, end)))], pair_model)))
+    return " ".join(phrases)
 
 
-def _alone(words: str, leg: PairModel) -> Steps[str]:
-    read = leg.tokenizer.encode_source(words.lower() if words.isupper() else words, leg.direction)[: leg.max_length]
-    hypotheses = yield _question(leg, read, 1)
-    written = leg.tokenizer.decode_target(hypotheses[0].tokens)
-    return Edited(written, (repair.edit for repair in leg.speller.repairs(written, words))).text.strip(".!?。！？ ")
+def _translate_phrase(phrase: str, pair_model: PairModel) -> Steps[str]:
+    """Translate a few words greedily, with no masks and no checks."""
+    token_ids = pair_model.tokenizer.encode_source(phrase.lower() if phrase.isupper() else phrase, pair_model.direction)
+    hypotheses = yield _make_request(pair_model, token_ids[: pair_model.max_length], beam_size=1)
+    output = pair_model.tokenizer.decode_target(hypotheses[0].tokens)
+    repaired = Edited(output, (repair.edit for repair in pair_model.repairer.find_repairs(output, phrase)))
+    return repaired.text.strip(".!?。！？ ")
 
 
-def _question(leg: PairModel, read: list[int], beam_size: int) -> DecodeRequest:
-    direction = f"{leg.direction.source}:{leg.direction.target}"
-    return DecodeRequest(leg.model.name, Sentence(read, beam_size, length_cap(len(read), leg.max_length), direction))
+def _make_request(pair_model: PairModel, token_ids: list[int], beam_size: int) -> DecodeRequest:
+    direction = f"{pair_model.direction.source}:{pair_model.direction.target}"
+    cap = length_cap(len(token_ids), pair_model.max_length)
+    return DecodeRequest(pair_model.model.name, Sentence(token_ids, beam_size, cap, direction))
 
 
-def _unlabelled(masks: Iterable[Mask]) -> int:
-    return sum(not mask.label and mask.kept.kind is not Kind.BREAK for mask in masks)
+def _count_unlabelled(masks: Iterable[Mask]) -> int:
+    return sum(not mask.label and mask.protected.kind is not Kind.BREAK for mask in masks)
 
 
-def _fits(reading: PreparedSentence, masks: Sequence[Mask]) -> bool:
-    return len(reading.masked(masks)[1]) <= reading.leg.max_length
+def _fits_model(sentence: PreparedSentence, masks: Sequence[Mask]) -> bool:
+    return len(sentence.encode(masks).token_ids) <= sentence.pair_model.max_length

@@ -1,80 +1,87 @@
-"""One text on its way through the models: cut into segments before, and put together again after."""
+"""Translate one text: split it into segments, collect their translations, and join those in order."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
 from dragoman.errors import DragomanError
 from dragoman.schemas import Alternative, Link, Translation, TranslationRequest, TranslationWarning, Via
-from dragoman.text.cleaning import cleaned
-from dragoman.text.edits import Edited, Span, shifted
-from dragoman.text.glossary import Glossary, with_terms
-from dragoman.text.layout import after_markers, inner_breaks
-from dragoman.text.masks import Placed
-from dragoman.text.protected import Kind, ProtectedSpan, among, protected_spans, shadow
-from dragoman.text.sentences import sentence_separator, sentence_spans, translatable
+from dragoman.text.cleaning import clean_text
+from dragoman.text.edits import Edited, Span, shift_span
+from dragoman.text.glossary import Glossary, add_terms
+from dragoman.text.layout import after_markers, find_inner_breaks
+from dragoman.text.masks import PlacedSpan
+from dragoman.text.protected import Kind, ProtectedSpan, find_protected_spans, make_outline, merge_spans
+from dragoman.text.sentences import sentence_separator, split_sentences, trim_span
 from dragoman.text.warnings import SpanWarning
 from dragoman.text.whitespace import WHITESPACE
 from dragoman.translation import strategy
 from dragoman.translation.alignment import AlignmentUnit
-from dragoman.translation.postprocess import SentenceTranslation, confidence
-from dragoman.translation.preprocess import PreparedSentence, within
-from dragoman.translation.strategy import DecodeRequest, Search, Steps
+from dragoman.translation.postprocess import SentenceTranslation, compute_confidence
+from dragoman.translation.preprocess import PreparedSentence, prepare_span
 from dragoman.translation.warning_codes import warning
 from dragoman_model.decoding.interface import Hypothesis
 
 
 @dataclass(slots=True)
 class Segment:
-    start: int  # in the cleaned text
+    """A sentence of the text, or a piece of a long one."""
+
+    sentence: PreparedSentence
     span: Span  # in the text as it was sent
-    reading: PreparedSentence
-    steps: Steps[list[SentenceTranslation]] | None = None
-    renderings: list[SentenceTranslation] | None = None  # one for each leg, once it is done
-    written_at: int = 0
-    written_end: int = 0
+    clean_start: int  # in the cleaned text
+    steps: strategy.Steps[list[SentenceTranslation]] | None = None  # while it is being translated
+    translations: list[SentenceTranslation] = field(default_factory=list)  # one for each model, once it is done
+    target_span: Span = (0, 0)  # in the whole translation
 
 
 class TextTask:
+    """The translation of one text, in progress. It never calls a model itself.
+
+    Its owner decodes `first_requests()`, and passes each result to `receive()`, which may return a further request.
+    Results may arrive in any order. Once `is_complete`, `translation()` is the reply.
+    """
+
     def __init__(
-        self, text: str, route: Route, legs: Sequence[PairModel], request: TranslationRequest, glossary: Glossary
+        self, text: str, route: Route, pair_models: Sequence[PairModel], request: TranslationRequest, glossary: Glossary
     ) -> None:
-        self.text, self.route, self.pair_models, self._request = text, route, legs, request
-        self._clean = cleaned(text) if legs else Edited(text)
-        self.segments = list(self._segments(glossary)) if legs else []
+        self.text, self.route, self.pair_models, self._request = text, route, pair_models, request
+        self._clean = clean_text(text) if pair_models else Edited(text)
+        self.segments = list(self._split(glossary)) if pair_models else []
         self.alignment: list[Link] | None = None
-        self._parts: list[str] = [] if self.segments else [text]  # one for each segment that is final
-        self._written = self._told = 0
         self.warnings = list(route.warnings)
+        self._parts: list[str] = [] if self.segments else [text]  # each final segment, with the gap before it
+        self._parts_taken = 0
 
-    def first_requests(self) -> Iterator[tuple[int, DecodeRequest]]:
-        """The first question of each segment that needs a model, with the segment's number."""
+    def first_requests(self) -> Iterator[tuple[int, strategy.DecodeRequest]]:
+        """Start every segment, and yield the index and the first request of each one that needs a model."""
         alternatives = self._request.alternatives if len(self.segments) == 1 else 0
-        search = Search(max(self._request.beam_size, alternatives + 1), self._request.split_sentences, alternatives > 0)
-        for number, segment in enumerate(self.segments):
-            segment.steps = strategy.translate(segment.reading, self.pair_models[1:], search)
-            if question := self.receive(number, None):
-                yield number, question
+        beam_size = max(self._request.beam_size, alternatives + 1)
+        options = strategy.SearchOptions(beam_size, self._request.split_sentences, wants_alternatives=alternatives > 0)
+        for index, segment in enumerate(self.segments):
+            segment.steps = strategy.translate(segment.sentence, self.pair_models[1:], options)
+            if request := self.receive(index, None):
+                yield index, request
 
-    def receive(self, number: int, hypotheses: list[Hypothesis] | None) -> DecodeRequest | None:
-        """Give a segment the answer to its question. Returns its next one, if it has any."""
+    def receive(self, index: int, hypotheses: list[Hypothesis] | None) -> strategy.DecodeRequest | None:
+        """Give a segment the result of its request. Return its next request, or None if it is done."""
         if hypotheses and not math.isfinite(hypotheses[0].log_probability):
-            raise DragomanError("engine_fault", "The model's arithmetic overflowed. Try serving with --precision fp32.")
-        segment = self.segments[number]
+            raise DragomanError("engine_fault", "The model's arithmetic overflowed. Run it with --precision fp32.")
+        segment = self.segments[index]
         try:
             return segment.steps.send(hypotheses)  # type: ignore[union-attr, arg-type]
         except StopIteration as end:
-            segment.steps, segment.renderings = None, end.value
-        while len(self._parts) < len(self.segments) and (done := self.segments[len(self._parts)].renderings):
-            self._append(done)
+            segment.steps, segment.translations = None, end.value
+        while not self.is_complete and self.segments[len(self._parts)].translations:
+            self._append_next_segment()
         return None
 
     def take_new_parts(self) -> list[str]:
-        """The parts of the translation that have become final since the last call."""
-        told, self._told = self._told, len(self._parts)
-        return [part for part in self._parts[told:] if part]
+        """Return the parts of the translation that have become final since the last call."""
+        first, self._parts_taken = self._parts_taken, len(self._parts)
+        return [part for part in self._parts[first:] if part]
 
     @property
     def is_complete(self) -> bool:
@@ -85,110 +92,103 @@ class TextTask:
         return "".join(self._parts)
 
     def sentences(self) -> list[tuple[Span, Span]]:
-        """Each segment in the text, and in the whole translation."""
-        return [(each.span, (each.written_at, each.written_end)) for each in self.segments]
+        """Return each segment's span in the text, and its span in the translation."""
+        return [(segment.span, segment.target_span) for segment in self.segments]
 
     def translation(self) -> Translation:
-        result = described(
-            self.written, self.route, self.pair_models, [self], [warning(*each) for each in self.warnings]
-        )
-        by_segment = [segment.renderings or [] for segment in self.segments]
+        warnings = [warning(code, span) for code, span in self.warnings]
+        result = described(self.written, self.route, self.pair_models, [self], warnings)
         if self._request.alternatives:
-            result.alternatives = self._other_translations(by_segment[0]) if len(by_segment) == 1 else []
+            result.alternatives = self._list_alternatives(self.segments[0]) if len(self.segments) == 1 else []
         if self.alignment is not None:
             result.alignment = self.alignment
         return result
 
     def alignment_units(self) -> Iterator[AlignmentUnit]:
-        """What to align, once the translation is whole: each segment, and what came back as it is."""
-        read = written = 0
-        for number, segment in enumerate(self.segments):
-            yield from self._copied(read, segment.span[0], written)
-            yield self.alignment_unit(number)
-            read, written = segment.span[1], segment.written_end
-        yield from self._copied(read, len(self.text), written)
+        """Yield what to align in a complete translation: each segment, and the text that was copied between them."""
+        source_end = target_end = 0
+        for index, segment in enumerate(self.segments):
+            yield from self._copied_unit(source_end, segment.span[0], target_end)
+            yield self.alignment_unit(index)
+            source_end, target_end = segment.span[1], segment.target_span[1]
+        yield from self._copied_unit(source_end, len(self.text), target_end)
 
-    def alignment_unit(self, number: int) -> AlignmentUnit:
-        segment = self.segments[number]
-        return AlignmentUnit(segment.renderings or [], segment.start, segment.written_at, self._clean)
+    def alignment_unit(self, index: int) -> AlignmentUnit:
+        segment = self.segments[index]
+        return AlignmentUnit(segment.translations, segment.clean_start, segment.target_span[0], self._clean)
 
-    def _segments(self, glossary: Glossary) -> Iterator[Segment]:
-        clean, leg, split = self._clean, self.pair_models[0], self._request.split_sentences
-        text = clean.text
-        protected = [span._replace(text=self.text[slice(*clean.back(span[:2]))]) for span in protected_spans(text)]
-        kept = leg.with_own_spans(text, with_terms(protected, glossary.find(text, protected)))
-        outline = shadow(text, kept)
-        if split:
-            spans = sentence_spans(outline, leg.source)
+    def _split(self, glossary: Glossary) -> Iterator[Segment]:
+        """Find the protected spans and then the sentences, so that a stop inside a URL does not end a sentence."""
+        text, pair_model = self._clean.text, self.pair_models[0]
+        protected = [part._replace(text=self._as_sent(part.span)) for part in find_protected_spans(text)]
+        protected = pair_model.add_protected_spans(text, add_terms(protected, glossary.find_terms(text, protected)))
+        outline = make_outline(text, protected)
+        if may_split := self._request.split_sentences:
+            spans = split_sentences(outline, pair_model.source)
         else:
-            spans = translatable(outline, after_markers(outline, 0, len(text)), len(text))
-            kept = among(kept, inner_breaks(outline))
+            spans = trim_span(outline, after_markers(outline, 0, len(text)), len(text))
+            protected = merge_spans(protected, find_inner_breaks(outline))
         for span in spans:
-            for start, reading in PreparedSentence(text[slice(*span)], within(kept, span), leg).fitted(
-                is_sentence=split
-            ):
-                if reading.has_words or any(each.kind not in (Kind.VALUE, Kind.ORNAMENT) for each in reading.kept):
-                    start += span[0]
-                    yield Segment(start, clean.back((start, start + len(reading.text))), reading)
+            for offset, piece in prepare_span(text, protected, span, pair_model).cut_to_fit(may_split=may_split):
+                if piece.has_words or any(part.kind not in (Kind.VALUE, Kind.ORNAMENT) for part in piece.protected):
+                    start = span[0] + offset
+                    yield Segment(piece, self._clean.to_original((start, start + len(piece.text))), start)
 
-    def _append(self, renderings: list[SentenceTranslation]) -> None:
-        number, written = len(self._parts), renderings[-1].text
-        segment = self.segments[number]
-        start, end = segment.span
-        gap = self.text[self.segments[number - 1].span[1] if number else 0 : start]
-        if number and written != self.text[start:end]:
-            gap = sentence_separator(
-                gap, (self.route.source, self.route.target), self.text[start - 1], self._parts[-1], written
-            )
-        self._parts.append(gap + written + (self.text[end:] if number == len(self.segments) - 1 else ""))
-        segment.written_at = self._written + len(gap)
-        segment.written_end = segment.written_at + len(written)
-        self._written += len(self._parts[-1])
-        self.warnings += self._warnings_of(segment, renderings)
+    def _as_sent(self, clean_span: Span) -> str:
+        return self.text[slice(*self._clean.to_original(clean_span))]
 
-    def _warnings_of(self, segment: Segment, renderings: list[SentenceTranslation]) -> list[SpanWarning]:
-        """The offsets of a second leg are in a text that the caller never sees, so its faults get the segment's."""
-        first, *later = renderings
-        faults = [(code, self._clean.back(shifted(span, segment.start))) for code, span in first.faults]
-        faults += [(fault.code, segment.span) for rendering in later for fault in rendering.faults]
-        return [SpanWarning(code, span) for code, span in dict.fromkeys(faults)]
+    def _append_next_segment(self) -> None:
+        segment = self.segments[len(self._parts)]
+        (start, end), translated = segment.span, segment.translations[-1].text
+        if self._parts:
+            previous = self.segments[len(self._parts) - 1]
+            gap, length = self.text[previous.span[1] : start], previous.target_span[1]
+            if translated != self.text[start:end]:
+                languages = self.route.source, self.route.target
+                gap = sentence_separator(gap, languages, self.text[start - 1], self._parts[-1], translated)
+        else:
+            gap, length = self.text[:start], 0
+        self._parts.append(gap + translated + (self.text[end:] if segment is self.segments[-1] else ""))
+        segment.target_span = shift_span((0, len(translated)), length + len(gap))
+        self.warnings += self._locate_warnings(segment)
 
-    def _copied(self, start: int, end: int, written: int) -> Iterator[AlignmentUnit]:
+    def _locate_warnings(self, segment: Segment) -> list[SpanWarning]:
+        """Map a segment's warnings to the caller's text. Those of a second model cover the whole segment."""
+        (first, *later), offset = segment.translations, segment.clean_start
+        located = [(code, self._clean.to_original(shift_span(span, offset))) for code, span in first.warnings]
+        located += [(code, segment.span) for translation in later for code, _ in translation.warnings]
+        return [SpanWarning(code, span) for code, span in dict.fromkeys(located)]
+
+    def _copied_unit(self, start: int, end: int, target_start: int) -> Iterator[AlignmentUnit]:
         if (text := self.text[start:end]).strip(WHITESPACE):
-            whole = (0, len(text))
-            yield AlignmentUnit(
-                [SentenceTranslation(text, text, [Placed(ProtectedSpan(*whole, text, Kind.VALUE), whole)])],
-                start,
-                written,
-            )
+            whole = PlacedSpan(ProtectedSpan(0, len(text), text, Kind.VALUE), (0, len(text)))
+            yield AlignmentUnit([SentenceTranslation(text, text, [whole])], start, target_start)
 
-    def _other_translations(self, renderings: list[SentenceTranslation]) -> list[Alternative]:
-        (start, end), (*earlier, last) = self.segments[0].span, renderings
-        others: dict[str, float] = {}
-        for other in last.alternatives:
-            hypotheses = [each.hypothesis for rendering in [*earlier, other] for each in rendering.passes]
-            others.setdefault(other.text, confidence(hypotheses))
-        others.pop(last.text, None)
-        found = [
-            Alternative(text=self.text[:start] + text + self.text[end:], confidence=others[text]) for text in others
-        ]
-        return found[: self._request.alternatives]
+    def _list_alternatives(self, segment: Segment) -> list[Alternative]:
+        before, after = self.text[: segment.span[0]], self.text[segment.span[1] :]
+        *earlier, best = segment.translations
+        alternatives: dict[str, Alternative] = {}
+        for other in best.alternatives:
+            if other.text != best.text and other.text not in alternatives:
+                confidence = compute_confidence([call.hypothesis for hop in (*earlier, other) for call in hop.calls])
+                alternatives[other.text] = Alternative(text=before + other.text + after, confidence=confidence)
+        return list(alternatives.values())[: self._request.alternatives]
 
 
 def described(
-    text: str, route: Route, legs: Sequence[PairModel], drafts: Sequence[TextTask], warnings: list[TranslationWarning]
+    text: str, route: Route, models: Sequence[PairModel], tasks: Sequence[TextTask], warnings: list[TranslationWarning]
 ) -> Translation:
-    """A translation, with which models made its drafts and how sure they were."""
-    renderings = (leg for draft in drafts for segment in draft.segments for leg in segment.renderings or [])
-    hypotheses = [each.hypothesis for leg in renderings for each in leg.passes]
+    """Build the reply for a translated text, with the models that ran and their confidence over all of `tasks`."""
+    translations = (translation for task in tasks for segment in task.segments for translation in segment.translations)
+    hypotheses = [call.hypothesis for translation in translations for call in translation.calls]
     result = Translation(
         text=text,
         source=route.source,
         target=route.target,
-        model=legs[-1].model.name if hypotheses else None,
-        confidence=confidence(hypotheses) if hypotheses else None,
+        model=models[-1].model.name if hypotheses else None,
+        confidence=compute_confidence(hypotheses) if hypotheses else None,
         warnings=warnings,
     )
-    if hypotheses and len(legs) > 1:
-        result.via = Via(language=legs[0].target, model=legs[0].model.name)
+    if hypotheses and len(models) > 1:
+        result.via = Via(language=models[0].target, model=models[0].model.name)
     return result
