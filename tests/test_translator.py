@@ -13,7 +13,13 @@ import dragoman
 from dragoman import DragomanError, Translator
 from dragoman_model.decoding.interface import Hypothesis
 from tests.support import SENTENCES, tiny
-from tests.support.text_tasks import text_task_of
+from tests.support.text_tasks import text_task_of, without_word_lists
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _no_word_lists():
+    with without_word_lists():
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +36,7 @@ def models(tmp_path_factory):
 @pytest.fixture(scope="module")
 def translator(models):
     with Translator(
-        ["first", "second", "french", "chinese", "scripts"], checkpoints=models, device="cpu"
+        ["first", "second", "french", "chinese", "scripts"], checkpoints=models, device="cpu", threads=1
     ) as translator:
         yield translator
 
@@ -48,8 +54,12 @@ def test_the_first_model_for_a_pair_wins_unless_another_is_named(translator):
 def test_each_text_goes_to_the_model_for_its_language(translator):
     texts = ["the house is on the hill", "la maison est sur la colline", "Das Haus steht auf dem Hügel.", "pain"]
     results = translator.translate(texts, "de")
-    assert [(each.source, each.model) for each in results[:3]] == [("en", "first"), ("fr", "french"), ("de", None)]
-    assert ["source_guessed" in codes(each) for each in results] == [False, False, False, True]
+    assert [(translation.source, translation.model) for translation in results[:3]] == [
+        ("en", "first"),
+        ("fr", "french"),
+        ("de", None),
+    ]
+    assert ["source_guessed" in codes(translation) for translation in results] == [False, False, False, True]
     only_french = translator.translate("pain", "de", model="french")
     assert (only_french.source, "source_guessed" in codes(only_french)) == ("fr", False)
 
@@ -117,16 +127,17 @@ def test_output_that_hits_its_cap_warns(folder_of, caplog):
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
 def test_float_precisions_agree_with_int8(translator, models, precision):
-    expected = translator.translate(SENTENCES[0], "de", source="en")
-    with Translator(models / "first", precision=precision, device="cpu", memory="50MB") as floats:
+    expected = translator.translate(SENTENCES[1], "de", source="en", beam_size=1)
+    with Translator(models / "first", precision=precision, device="cpu", memory="50MB", threads=1) as floats:
         assert (floats.models()[0].backend, floats.models()[0].precision) == ("pytorch", precision)
-        assert floats.translate(SENTENCES[0], "de").confidence == pytest.approx(expected.confidence, rel=0.1)
+        result = floats.translate(SENTENCES[1], "de", source="en", beam_size=1)
+    assert result.confidence == pytest.approx(expected.confidence, rel=0.1)
 
 
 def test_a_shape_that_int8_cannot_run_falls_back_only_under_auto(tmp_path):
     tiny.save_marian(tmp_path / "odd", d_model=24)
-    with Translator(tmp_path / "odd", device="cpu") as odd:
-        assert (odd.models()[0].precision, odd.translate("house", "de").model) == ("fp32", "odd")
+    with Translator(tmp_path / "odd", device="cpu", threads=1) as odd:
+        assert (odd.models()[0].precision, odd.translate("house", "de", beam_size=1).model) == ("fp32", "odd")
     with pytest.raises(DragomanError, match="d_model is 24"):
         Translator(tmp_path / "odd", precision="int8")
 
@@ -166,6 +177,7 @@ def test_it_works_inside_a_running_loop_and_leaves_no_thread(models):
         closed.translate("house", "de")
 
 
+@pytest.mark.slow  # it imports PyTorch in a new interpreter
 def test_a_program_that_never_closes_it_still_exits_cleanly(models):
     code = "import dragoman, logging; logging.disable(logging.WARNING); "
     code += f"t = dragoman.Translator({str(models / 'first')!r}); "

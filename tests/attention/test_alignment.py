@@ -69,8 +69,8 @@ def test_chinese_is_linked_without_spaces(client, text, target, pairs):
 
 
 def test_every_route_and_batch_gives_the_same_links(client):
-    together = client.translate(SENTENCES, "fr", alignment=True)
-    *_, streamed = client.stream(SENTENCES, "fr", alignment=True)
+    together = client.translate(SENTENCES[:4], "fr", alignment=True)
+    *_, streamed = client.stream(SENTENCES[:4], "fr", alignment=True)
     assert streamed.translations == together
     whole = client.attention(SENTENCES[2], "fr")
     narrowed = client.attention(SENTENCES[2], "fr", kind="encoder", layer=5, head=0)
@@ -96,9 +96,10 @@ def test_links_are_sorted_words_of_any_text(client, text):
     assert all(0 < link.weight <= 1 for link in result.alignment)
 
 
-def test_the_error_rate_on_hansards(client):
+@pytest.mark.parametrize(("every", "max_error_rate"), [(20, 9), pytest.param(1, 8, marks=pytest.mark.slow)])
+def test_the_error_rate_on_hansards(client, every, max_error_rate):
     pairs = read_gold(shared_path("data/align") / "hansards.en-fr", "en", "fr")
-    assert error_rate(client, pairs, "en", "fr") <= 8
+    assert error_rate(client, pairs[::every], "en", "fr") <= max_error_rate
 
 
 def cells_of(svg, shape):

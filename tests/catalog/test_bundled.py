@@ -38,7 +38,10 @@ def test_chinese_to_english_reads_both_scripts_alike(client):
     assert re.fullmatch(r"I have two cats\. Where.* station\?\nThank.*\.", simplified.text)
     traditional = client.translate("我有兩隻貓。車站在哪裡？\n謝謝。", "en", source="zh-TW")
     assert (traditional.text, traditional.confidence) == (simplified.text, simplified.confidence)
-    assert [(each.source, each.warnings) for each in (simplified, traditional)] == [("zh", []), ("zh-Hant", [])]
+    assert [(translation.source, translation.warnings) for translation in (simplified, traditional)] == [
+        ("zh", []),
+        ("zh-Hant", []),
+    ]
 
 
 def test_with_no_hub_the_bundled_models_are_served_unless_t5_was_asked_for(monkeypatch, tmp_path, caplog):
@@ -54,7 +57,7 @@ def test_with_no_hub_the_bundled_models_are_served_unless_t5_was_asked_for(monke
 def test_the_wheel_has_each_whole_and_under_20_mb(tmp_path):
     (wheel,) = WheelBuilder(str(Path(__file__).parents[2])).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
-        packed = {each.filename: each.file_size for each in archive.infolist()}
+        packed = {entry.filename: entry.file_size for entry in archive.infolist()}
     assert {"dragoman/catalog/selection.py", "dragoman_model/transformer.py"} <= packed.keys()
     expected = {}
     for name in BUNDLED:

@@ -10,6 +10,7 @@ from dragoman.cli.pull import pull
 from dragoman_model.checkpoint import CheckpointError
 from tests.support import tiny
 from tests.support.hub import stand_in
+from tests.support.text_tasks import without_word_lists
 
 ON_THE_HUB = {
     "en-de": {"languages": ("en", "de")},
@@ -21,6 +22,12 @@ ON_THE_HUB = {
     "en-mul": {"languages": ("eng", "mul"), "tags": [">>jpn<<", ">>kaz_Cyrl<<", ">>deu<<"]},
     "mul-en": {"languages": ("mul", "eng")},
 }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _no_word_lists():
+    with without_word_lists():
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +69,7 @@ def test_the_first_name_that_is_tried(pair, name):
 def test_a_pair_gets_its_model_and_tag_and_no_other_weights(hub, models, pair, name, tag):
     source, target = pair.split(":")
     with Translator(models / "own", pair=pair, device="cpu", threads=1) as translator:
-        shown = translator.attention("house", target, source=source, kind="encoder")
+        shown = translator.attention("house", target, source=source, kind="encoder", translation="a")
         assert len(translator.models()[1].pairs) == 1
     assert (shown.model, shown.encoder_tokens[: shown.prefix_length]) == (opus_mt.PREFIX + name, [tag] if tag else [])
     assert {path.split("/")[2] for path in hub.requests if "safetensors" in path} == {f"opus-mt-{name}"}
@@ -106,7 +113,7 @@ def test_a_group_that_is_named_serves_the_languages_on_its_card(models):
     ],
 )
 def test_a_model_added_for_a_pair_wins_it(hub, models, listed, pair, winners):
-    """With a short word, since a longer Latin one in Chinese text is kept, and no model runs."""
+    """With a short word, since a longer Latin one in Chinese text is protected, and no model runs."""
     with Translator(models / listed, pair=pair, device="cpu", threads=1) as paired:
         results = {source: paired.translate("is", pair[-2:], source=source) for source in winners}
     assert {source: result.model.rpartition("/")[2] for source, result in results.items()} == winners

@@ -1,4 +1,6 @@
-"""Make a `TextTask`, for a test that plays the model's part itself."""
+"""Helpers for tests of the text work around a model."""
+
+from unittest import mock
 
 from dragoman.catalog.routing import Router
 from dragoman.schemas import TranslationRequest
@@ -7,8 +9,17 @@ from dragoman.translation.text_task import TextTask
 
 
 def text_task_of(translator, text, **fields):
+    """Return a `TextTask`, for a test that plays the model's part itself."""
     request = TranslationRequest(text=text, **{"source": "en", "target": "de"} | fields)
     route = Router(translator._pipeline.catalog, request).route(text)
     return TextTask(
         text, route, [model.pair_model(pair) for model, pair in route.hops], request, Glossary(request.glossary)
     )
+
+
+def without_word_lists():
+    """Return a context in which no word list is loaded.
+
+    A tiny test model lacks most letters, so indexing the words that it cannot write takes a second for each pair.
+    """
+    return mock.patch("wordfreq.available_languages", return_value={})

@@ -150,7 +150,7 @@ def test_decomposed_text_is_composed_and_each_letter_knows_its_origin(text):
     ] == [*text]
 
 
-def test_what_a_vocabulary_loses_is_kept_with_its_word_or_unit():
+def test_what_a_vocabulary_loses_is_protected_with_its_word_or_unit():
     def read(text):
         return None if set(text) & set("ø¥“") else unicodedata.normalize("NFKC", text).strip()
 
@@ -182,6 +182,6 @@ def test_terms_are_whole_words_and_the_longest_wins(text, terms):
     assert [term.text for term in glossary.find_terms(text, find_protected_spans(text))] == terms
 
 
-def test_a_word_of_the_source_fills_a_hole_even_with_no_word_list():
+def test_a_word_of_the_source_fills_in_an_unknown_token_even_with_no_word_list():
     repairs = UnknownTokenRepairer("kl", str.isascii).find_repairs("Hr. S⁇ren ⁇l", "Mr. Søren")
     assert [(repair.edit.text, repair.is_sure) for repair in repairs] == [("Søren", True), ("l", False)]

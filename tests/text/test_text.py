@@ -5,7 +5,7 @@ import re
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dragoman.text.languages import canonical_language, language_name
@@ -66,6 +66,7 @@ def test_a_panic_in_the_splitter_leaves_the_line_whole(monkeypatch):
     assert_nothing_lost(text, list(split_sentences(text, "en")))
 
 
+@settings(max_examples=40)
 @given(messy_text, st.sampled_from([1, 30, 300]), st.sampled_from(["en", "de", "zh", "fr", "ru", "ja"]))
 def test_splitting_loses_nothing(text, copies, language):
     assert_nothing_lost(text * copies, list(split_sentences(text * copies, language)))

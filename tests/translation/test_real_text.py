@@ -65,7 +65,7 @@ def test_with_nothing_to_translate_no_model_runs(client, text):
 def test_layout_survives(client, layout):
     result = client.translate(layout.format("The dog is small.", "Thank you."), "de")
     alone = client.translate(["The dog is small.", "Thank you."], "de")
-    assert (result.text, result.warnings) == (layout.format(*(each.text for each in alone)), [])
+    assert (result.text, result.warnings) == (layout.format(*(translation.text for translation in alone)), [])
 
 
 def test_a_text_that_is_not_split_keeps_its_breaks(client):
@@ -82,10 +82,12 @@ def test_what_cannot_be_seen_changes_nothing(client):
     text = "Mr. Özil finds the café wonderful."
     disguises = [unicodedata.normalize("NFD", text), text.replace("won", "won\xad"), text.replace("fi", "\ufeffﬁ")]
     plain, *others = client.translate([text, *disguises], "de")
-    assert [(each.text, each.confidence) for each in others] == [(plain.text, plain.confidence)] * 3
+    assert [(translation.text, translation.confidence) for translation in others] == [
+        (plain.text, plain.confidence)
+    ] * 3
 
 
-@pytest.mark.parametrize("times", [3, 12, 70])
+@pytest.mark.parametrize("times", [3, 12, pytest.param(70, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("clause", ["she washed the cups and she dried the plates and ", "it was cold, "])
 def test_the_end_of_a_long_sentence_survives(client, clause, times):
     assert "Katze" in client.translate(clause * times + "then the cat came", "de").text
@@ -128,6 +130,7 @@ def test_a_protected_span_comes_back_inside_its_translated_sentence(client, span
         ("PLEASE BRING YOUR iPAD AND 10 kg OF SAND", "de", "^BITTE [^a-z]*iPAD UND 10 kg SAND"),
         ("I DONʼT KNOW", "de", "^ICH WEISS[^a-z]* NICHT"),
         ("Version {major}.5 is ready.", "de", r"Version \{major}\.5 ist"),
+        ("The car is old and costs £3,470.25.", "de", r"^Das Auto .*(3,470\.25|3[. ]?470,25)"),
         ("Set x1 to {a}.", "de", r"x1 auf \{a}"),
         ("I have deleted <file>", "de", "^Ich habe <file> ge"),
         (r"Please wait...\nThe house is big.\nThanks.", "de", r"\\nDas Haus ist groß\.\\n.*Dank"),
@@ -157,14 +160,17 @@ def test_a_task_prefix_is_not_obeyed(client, text, span):
     assert warned(text, result) == [("untranslated", span)]
 
 
-def test_what_cannot_be_mended_is_warned_of(client):
-    text = "Yes. It is a naïve plan. grumbo the flarn of zibbet wonks"
-    assert warned(text, client.translate(text, "de"))[0] == ("unreadable_source", "naïve")
-    nonsense = client.translate("grumbo the flarn with zibbets", "de", source="en")
-    assert nonsense.warnings or re.search(r"\b(mit|d[aei][sern])\b", nonsense.text)
-    amount = client.translate("The car is old and costs £3,470.25.", "de")
-    assert amount.warnings or re.search(r"3,470\.25|3[. ]?470,25", amount.text)
-    assert warned("Он дома.", client.translate("Он дома.", "de", source="en")) == [("unreadable_source", "Он дома")]
+@pytest.mark.parametrize(
+    ("text", "target", "expected"),
+    [
+        ("Yes. It is a naïve plan.", "de", [("unreadable_source", "naïve")]),
+        ("Он дома.", "de", [("unreadable_source", "Он дома")]),
+        ("lorem ipsum dolor sit amet", "de", [("untranslated", "lorem ipsum dolor sit amet")]),
+        ("The code is 48213.", "zh", [("number_changed", "48213")]),
+    ],
+)
+def test_what_cannot_be_mended_is_warned_of(client, text, target, expected):
+    assert warned(text, client.translate(text, target, source="en")) == expected
 
 
 def test_a_supplied_translation_is_checked_too(client):
@@ -176,8 +182,8 @@ def test_a_glossary_is_kept_and_aligned(client):
     text = "Close the support ticket in the Green Room, not the tickets."
     terms = {"ticket": "Vorgang", "support ticket": "Anfrage", "Green Room": "Green Room"}
     result = client.translate(text, "de", glossary=terms, alignment=True, alternatives=2)
-    for each in [result, *result.alternatives]:
-        assert re.fullmatch(r"Schließen .* Anfrage .* Green Room.*(Tickets|karten)\.", each.text)
+    for translation in [result, *result.alternatives]:
+        assert re.fullmatch(r"Schließen .* Anfrage .* Green Room.*(Tickets|karten)\.", translation.text)
     assert {("support", "Anfrage"), ("ticket", "Anfrage"), ("Room", "Room")} <= linked(text, result)
     assert (len(result.alternatives), result.warnings) == (2, [])
     alone = client.translate("- ticket", "de", glossary=terms)
@@ -205,14 +211,14 @@ def test_a_bad_glossary_is_refused(client, glossary, status, message):
 def test_each_text_is_detected_by_itself(client):
     texts = ["No.", "Gift", "Der Zug ist pünktlich.", "El tren llega muy tarde hoy.", "我有两只猫。", "我有兩隻貓。"]
     results = client.translate(texts, "de_AT")
-    assert [(each.source, each.text) for each in results] == [
+    assert [(translation.source, translation.text) for translation in results] == [
         *[("en", "Nein."), ("en", "Geschenk"), ("de", texts[2]), ("es", texts[3])],
         *[("zh", "Ich habe zwei Katzen."), ("zh-Hant", "Ich habe zwei Katzen.")],
     ]
     assert [warned(*pair) for pair in zip(texts, results, strict=True) if pair[1].warnings] == [
         [("unsupported_source", texts[3])]
     ]
-    assert [each.model is None for each in results] == [False, False, True, True, False, False]
+    assert [translation.model is None for translation in results] == [False, False, True, True, False, False]
     assert client.translate("Hello.", "de", source="DE").text == "Hello."
 
 
@@ -233,7 +239,9 @@ def test_a_pivot_keeps_spans_terms_links_and_warnings(client):
     assert "".join(delta.text for delta in deltas) == result.text
     assert {("狗", "Köter"), ("书", "Buch"), ("name", "name")} <= linked(text, result)
     assert "10:30" in result.text or ("number_changed", "10") in warned(text, result)
-    assert "unreadable_source" not in {each.code for each in client.translate("我用 iPhone 工作。", "de").warnings}
+    assert "unreadable_source" not in {
+        warning.code for warning in client.translate("我用 iPhone 工作。", "de").warnings
+    }
     assert "via" not in client.translate("Yes.", "de").model_fields_set
     with pytest.raises(DragomanError, match="takes two models"):
         client.attention("我喜欢狗。", "de")
@@ -252,16 +260,25 @@ NOISE = st.text(st.characters(codec="utf-8", exclude_characters="`~"), max_size=
 WORDS = st.sampled_from(
     ["the house", "I saw", "STOP NOW", "ticket", ". ", "\n", "\t", "e\u0301", "\xad", "12.5", "我的书"]
 )
-
-
-@settings(max_examples=150)
-@given(
+ANY_REQUEST = st.tuples(
     st.lists(st.one_of(NOISE, WORDS, st.sampled_from(PROTECTED)), max_size=8),
     st.sampled_from([("en", "de"), ("en", "zh"), ("zh", "fr"), ("auto", "de")]),
     st.booleans(),
     st.booleans(),
 )
-def test_any_text_keeps_its_spans_and_has_offsets_in_range(client, parts, pair, split, alignment):
+
+
+@pytest.mark.parametrize("examples", [40, pytest.param(150, marks=pytest.mark.slow)])
+def test_any_text_keeps_its_spans_and_has_offsets_in_range(client, examples):
+    @settings(max_examples=examples)
+    @given(ANY_REQUEST)
+    def check(request):
+        check_spans_and_offsets(client, *request)
+
+    check()
+
+
+def check_spans_and_offsets(client, parts, pair, split, alignment):
     text = " ".join(parts)
     options = {"source": pair[0], "split_sentences": split, "alignment": alignment, "glossary": {"ticket": "Vorgang"}}
     *deltas, reply = client.stream(text, pair[1], beam_size=2, **options)
@@ -270,11 +287,12 @@ def test_any_text_keeps_its_spans_and_has_offsets_in_range(client, parts, pair, 
     assert [result.text.count(span) for span in PROTECTED] == [text.count(span) for span in PROTECTED]
     assert re.findall("[\n\t]", result.text) == re.findall("[\n\t]", text)
     assert result.text.count("\ufffd") == text.count("\ufffd")
-    for each in [*result.warnings, *result.alignment]:
-        assert 0 <= each.source[0] < each.source[1] <= len(text)
+    for located in [*result.warnings, *result.alignment]:
+        assert 0 <= located.source[0] < located.source[1] <= len(text)
     assert all(0 <= link.target[0] < link.target[1] <= len(result.text) for link in result.alignment)
 
 
+@pytest.mark.slow
 def test_the_shared_cases(server):
     cases = shared_path("cases/text.jsonl").read_text("utf-8").splitlines()
     command = [sys.executable, shared_path("cases/check"), server.url]

@@ -24,7 +24,7 @@ def play(folder_of):
                 request = task.receive(0, [Hypothesis(tokens, score * len(tokens), False) for tokens in written])
             assert request is None
             result = task.translation()
-            return result.text, [(each.code, text[slice(*each.source)]) for each in result.warnings], asked
+            return result.text, [(warning.code, text[slice(*warning.source)]) for warning in result.warnings], asked
 
         yield run
 

@@ -9,7 +9,7 @@ from dragoman.catalog.routing import Route
 from dragoman.errors import DragomanError
 from dragoman.schemas import Alternative, Link, Translation, TranslationRequest, TranslationWarning, Via
 from dragoman.text.cleaning import clean_text
-from dragoman.text.edits import Edited, Span, shift_span
+from dragoman.text.edits import Edited, Span, shifted
 from dragoman.text.glossary import Glossary, add_terms
 from dragoman.text.layout import after_markers, find_inner_breaks
 from dragoman.text.masks import PlacedSpan
@@ -149,13 +149,13 @@ class TextTask:
         else:
             gap, length = self.text[:start], 0
         self._parts.append(gap + translated + (self.text[end:] if segment is self.segments[-1] else ""))
-        segment.target_span = shift_span((0, len(translated)), length + len(gap))
+        segment.target_span = shifted((0, len(translated)), length + len(gap))
         self.warnings += self._locate_warnings(segment)
 
     def _locate_warnings(self, segment: Segment) -> list[SpanWarning]:
         """Map a segment's warnings to the caller's text. Those of a second model cover the whole segment."""
         (first, *later), offset = segment.translations, segment.clean_start
-        located = [(code, self._clean.to_original(shift_span(span, offset))) for code, span in first.warnings]
+        located = [(code, self._clean.to_original(shifted(span, offset))) for code, span in first.warnings]
         located += [(code, segment.span) for translation in later for code, _ in translation.warnings]
         return [SpanWarning(code, span) for code, span in dict.fromkeys(located)]
 
