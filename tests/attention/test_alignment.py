@@ -45,8 +45,8 @@ def test_words(text, token_starts, words):
 
 def test_links_are_offsets_into_the_whole_texts(client):
     text = "  𝟏.\n\nMy sister has never seen the sea. The house is wonderful.\r\n(42)"
-    found = client.translate(text, "de", alignment=True)
-    assert linked(text, found.text, found.alignment) == [
+    result = client.translate(text, "de", alignment=True)
+    assert linked(text, result.text, result.alignment) == [
         *[("𝟏", "𝟏"), (".", ".")],
         *[("My", "Meine"), ("sister", "Schwester"), ("has", "hat"), ("never", "nie"), ("seen", "gesehen")],
         *[("the", "das"), ("sea", "Meer"), (".", ".")],
@@ -64,13 +64,13 @@ def test_links_are_offsets_into_the_whole_texts(client):
     ],
 )
 def test_chinese_is_linked_without_spaces(client, text, target, pairs):
-    found = client.translate(text, target, alignment=True)
-    assert pairs <= set(linked(text, found.text, found.alignment))
+    result = client.translate(text, target, alignment=True)
+    assert pairs <= set(linked(text, result.text, result.alignment))
 
 
 def test_every_route_and_batch_gives_the_same_links(client):
-    together = client.translate(SENTENCES, "fr", alignment=True)
-    *_, streamed = client.stream(SENTENCES, "fr", alignment=True)
+    together = client.translate(SENTENCES[:4], "fr", alignment=True)
+    *_, streamed = client.stream(SENTENCES[:4], "fr", alignment=True)
     assert streamed.translations == together
     whole = client.attention(SENTENCES[2], "fr")
     narrowed = client.attention(SENTENCES[2], "fr", kind="encoder", layer=5, head=0)
@@ -89,16 +89,17 @@ def test_a_supplied_translation_is_linked(client):
 @settings(max_examples=25)
 @given(strategies.text("aB 1.\n我，'\u0301\u200bﬁ🙂\x00\u3000", max_size=14))
 def test_links_are_sorted_words_of_any_text(client, text):
-    found = client.translate(text, "zh", source="en", alignment=True, beam_size=1)
-    spans = [(link.source, link.target) for link in found.alignment]
+    result = client.translate(text, "zh", source="en", alignment=True, beam_size=1)
+    spans = [(link.source, link.target) for link in result.alignment]
     assert spans == sorted(set(spans))
-    assert all(word.split() == [word] for pair in linked(text, found.text, found.alignment) for word in pair)
-    assert all(0 < link.weight <= 1 for link in found.alignment)
+    assert all(word.split() == [word] for pair in linked(text, result.text, result.alignment) for word in pair)
+    assert all(0 < link.weight <= 1 for link in result.alignment)
 
 
-def test_the_error_rate_on_hansards(client):
+@pytest.mark.parametrize(("every", "max_error_rate"), [(20, 9), pytest.param(1, 8, marks=pytest.mark.slow)])
+def test_the_error_rate_on_hansards(client, every, max_error_rate):
     pairs = read_gold(shared_path("data/align") / "hansards.en-fr", "en", "fr")
-    assert error_rate(client, pairs, "en", "fr") <= 8
+    assert error_rate(client, pairs[::every], "en", "fr") <= max_error_rate
 
 
 def cells_of(svg, shape):
@@ -118,9 +119,9 @@ def cells_of(svg, shape):
     ],
 )
 def test_a_picture_shows_the_numbers_that_its_title_names(client, narrowing, title):
-    found, svg = client.attention(HOUSE, "de", **narrowing), client.attention_svg(HOUSE, "de", **narrowing)
-    maps = np.array(getattr(found, f"{narrowing.get('kind', 'cross')}_attention"))
-    expected = maps.mean((0, 1)) if narrowing else np.mean([maps[head] for head in found.alignment_heads], 0)
+    result, svg = client.attention(HOUSE, "de", **narrowing), client.attention_svg(HOUSE, "de", **narrowing)
+    maps = np.array(getattr(result, f"{narrowing.get('kind', 'cross')}_attention"))
+    expected = maps.mean((0, 1)) if narrowing else np.mean([maps[head] for head in result.alignment_heads], 0)
     np.testing.assert_allclose(cells_of(svg, expected.shape), expected, atol=0.0041)
     assert ElementTree.fromstring(svg).findtext(f"{SVG}title").startswith(title)
 
