@@ -1,9 +1,9 @@
-"""Text files as people save them, and output that is whole or absent."""
+"""Reading and writing the files that commands and settings name. `-` and None mean standard input or output."""
 
-import codecs
 import gzip
 import logging
 import os
+import re
 import shutil
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,72 +12,55 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dragoman.errors import DragomanError
-from dragoman.formats.encoding import Decoded as Decoded
-from dragoman.formats.encoding import decode
+from dragoman.text import encoding
+from dragoman.text.encoding import Decoded as Decoded
 
 STANDARD_STREAM = Path("-")
 DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"))
-GZIP_MARK = b"\x1f\x8b"
-MARKED_ENCODINGS = (  # UTF-32 first: its little-endian mark begins like UTF-16's
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
-
-
-def name_of(path: Path | None) -> str:
-    return "standard input" if path in (None, STANDARD_STREAM) else str(path)
+GZIP_SIGNATURE = b"\x1f\x8b"
+NUL = re.compile("\0")
 
 
 def read_bytes(path: Path | None) -> bytes:
-    """A file or standard input, gzipped or not."""
-    path, name = None if path == STANDARD_STREAM else path, name_of(path)
+    """Read a file or standard input, and unpack it if it is gzipped."""
+    path, name = None if path == STANDARD_STREAM else path, _input_name(path)
     try:
         with path.open("rb") if path else open(0, "rb", closefd=False) as file:
-            data = file.read()
+            content = file.read()
     except OSError as error:
         raise DragomanError("bad_file", f"Cannot read {name}: {error.strerror}.") from None
     try:
-        return gzip.decompress(data) if data.startswith(GZIP_MARK) else data
+        return gzip.decompress(content) if content.startswith(GZIP_SIGNATURE) else content
     except (OSError, EOFError, zlib.error) as error:
         raise DragomanError("bad_file", f"{name} is a damaged or partial gzip file: {error}.") from None
 
 
-def decode_file(content: bytes, path: Path | None) -> Decoded:
+def decode_file(content: bytes, path: Path | None, forbidden: re.Pattern[str] = encoding.BINARY_CHARACTER) -> Decoded:
     """Turn a file's bytes into text, and log a warning if its encoding was guessed."""
     try:
-        decoded = decode(content)
-    except DragomanError as error:
-        raise error.reworded(f"{name_of(path)}: {error}") from None
-    if decoded.is_guess:
-        logging.getLogger(__name__).warning("Warning: the encoding was guessed. Save it as UTF-8. (encoding_guessed)")
+        decoded = encoding.decode(content, forbidden=forbidden)
+    except encoding.DecodeError as error:
+        raise DragomanError(error.code, f"{_input_name(path)}: {error}") from None
+    if decoded.guessed_encoding:
+        message = encoding.GUESS_MESSAGE.format(decoded.guessed_encoding)
+        logging.getLogger(__name__).warning("Warning, %s: %s (encoding_guessed)", _input_name(path), message)
     return decoded
 
 
-def read_text(path: Path | None) -> str:
-    """UTF-8, unless a byte order mark says otherwise: a wrong guess would spoil a model or a score."""
-    data, name = read_bytes(path), name_of(path)
-    encoding = next((encoding for marks, encoding in MARKED_ENCODINGS if data.startswith(marks)), "utf-8")
+def read_text(path: Path | None, forbidden: re.Pattern[str] = NUL) -> str:
+    """Read a text file. By default, control characters other than NUL pass, since a large corpus has stray ones."""
     try:
-        text = data.decode(encoding).removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, errors="replace").count("\n") + 1
-        raise DragomanError(
-            "bad_file", f"{name}, line {line}: this is not {encoding.upper()} text. Save it as UTF-8."
-        ) from None
-    if "\0" in text:
-        raise DragomanError("bad_file", f"{name} has NUL bytes, so it is binary or unmarked UTF-16. Save it as UTF-8.")
-    return text
+        return decode_file(read_bytes(path), path, forbidden).text
+    except DragomanError as error:
+        raise DragomanError("bad_file", error.message) from None
 
 
 @contextmanager
 def output_to(path: Path | None) -> Iterator[Callable[[str | bytes], object]]:
-    """Yields a function that writes bytes, or text as UTF-8.
-
-    A file appears only if the block succeeds; a bad path fails at once.
-    """
+    """Yield a function that writes bytes, or text as UTF-8. The file appears only if the block succeeds."""
     path = None if path == STANDARD_STREAM else path
     try:
-        with _opened(path) as file:
+        with _open_output(path) as file:  # now, so that a bad path fails before any work is done
 
             def write(content: str | bytes) -> None:
                 file.write(content.encode() if isinstance(content, str) else content)
@@ -85,25 +68,30 @@ def output_to(path: Path | None) -> Iterator[Callable[[str | bytes], object]]:
 
             yield write
     except BrokenPipeError:
-        raise  # the reader has had enough, which needs no message
+        raise  # the reader, such as `head`, closed the pipe, which needs no message
     except OSError as error:
         raise DragomanError("bad_file", f"Cannot write {path or 'standard output'}: {error.strerror}.") from None
 
 
 @contextmanager
-def _opened(path: Path | None) -> Iterator[BinaryIO]:
-    # A pipe or a device cannot be replaced, and nor should the file that /dev/stdout leads to.
+def _open_output(path: Path | None) -> Iterator[BinaryIO]:
+    """Open a temporary file that replaces `path` when the block succeeds."""
+    # A pipe or a device cannot be replaced, and the file that /dev/stdout leads to must not be.
     if path is None or path.parent in DESCRIPTOR_FOLDERS or (path.exists() and not path.is_file()):
         with path.open("ab") if path else open(1, "wb", closefd=False) as file:
             yield file
         return
     final = path.resolve()
-    draft = final.with_name(f".dragoman-{os.getpid()}.part")
+    temporary = final.with_name(f".dragoman-{os.getpid()}.part")
     try:
-        with draft.open("wb") as file:
+        with temporary.open("wb") as file:
             yield file
         if final.exists():
-            shutil.copymode(final, draft)
-        draft.replace(final)
+            shutil.copymode(final, temporary)
+        temporary.replace(final)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
+
+
+def _input_name(path: Path | None) -> str:
+    return "standard input" if path in (None, STANDARD_STREAM) else str(path)

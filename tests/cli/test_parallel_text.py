@@ -1,3 +1,5 @@
+"""Reading training text: a TSV, or two aligned files."""
+
 import gzip
 
 import pytest
@@ -26,6 +28,7 @@ def read(tmp_path):
         "\ufeff" + TSV.replace("\n", "\r\n"),
         TSV.replace("\n", "\r"),
         TSV.encode("utf-16"),
+        TSV.encode("utf-16-le"),
         gzip.compress(TSV.encode()),
         "\n" + TSV.replace("\n", "\n\n\t\n"),
         TSV.replace("\n", "\tCC-BY 2.0 #123\n"),
@@ -42,6 +45,13 @@ def read(tmp_path):
 )
 def test_a_tsv_as_people_save_it(read, content):
     assert read(content) == PAIRS
+
+
+def test_a_guessed_encoding_is_logged_with_its_file(read, caplog):
+    assert read("a\nb\n", "1\nGröße à la carte\n".encode("cp1252")) == [("a", "1"), ("b", "Größe à la carte")]
+    [message] = caplog.messages
+    assert "/b: " in message
+    assert "Windows-1252" in message
 
 
 def test_a_swapped_tsv_and_a_line_with_no_tab(read):
@@ -64,7 +74,7 @@ def test_aligned_files_keep_their_lines_together(read):
     ("contents", "message"),
     [
         (("a\nb\nc\n", "1\n2\n"), r"a has 3 lines and .*b has 2, so .*a, line 3"),
-        (("a\nb\n", b"1\ncaf\xe9\n"), "b, line 2: this is not UTF-8"),
+        (("a\nb\n", "是\n否".encode()[:-1]), "b: Line 2 is not UTF-8"),
         ((gzip.compress(TSV.encode())[:-9],), "damaged or partial gzip"),
         (("a,b\nc,d\n",), "not a TSV"),
         (("Mandarin\tEnglish\n是\tYes\n",), "column 2 is headed 'English'.*as en and zh"),

@@ -1,4 +1,4 @@
-"""Documents through every front door, on a real server with real weights."""
+"""Documents through the API and every client, on a real server with real weights."""
 
 import asyncio
 import base64
@@ -11,7 +11,7 @@ import pytest
 from dragoman import AsyncClient, Client, Delta, DragomanError, Translator
 from dragoman.catalog.selection import DEFAULT_MODEL
 from dragoman.formats.names import FORMATS
-from tests.support.documents import docx, run, texts
+from tests.support.documents import docx, passage_texts, run
 from tests.support.generated import generated, structure
 
 LETTER, BRIEF = "<p>I have <b>read</b> the letter.</p>", "<p>Ich habe den Brief <b>gelesen</b>.</p>"
@@ -66,8 +66,9 @@ def test_a_sentence_is_translated_whole_and_its_markup_follows(client, format, t
 
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("target", ["de", "zh"])
-def test_no_tag_is_lost_doubled_or_misnested(client, format, target):
-    for seed in range(4):
+@pytest.mark.parametrize("seeds", [[1], pytest.param([0, 2, 3], marks=pytest.mark.slow)], ids=["one", "more"])
+def test_no_tag_is_lost_doubled_or_misnested(client, format, target, seeds):
+    for seed in seeds:
         content = generated(format, seed)
         result = client.translate_file(content, target, format=format).content
         (tags, words), (new_tags, new_words) = structure(content, format), structure(result, format)
@@ -107,17 +108,30 @@ def test_a_document_that_needs_no_model_or_has_none_comes_back_as_it_is(client):
     spanish = "<html lang=es><p>La casa de mi abuela es muy grande y tiene un jardín precioso.".encode("cp1252")
     result = client.translate_file(spanish, "de", format="html")
     assert (result.content, result.source) == (spanish, "es")
-    assert [(each.code, each.location) for each in result.warnings] == [("unsupported_source", "the file")]
+    assert [(warning.code, warning.location) for warning in result.warnings] == [
+        ("unsupported_source", "the file"),
+        ("encoding_guessed", "the file"),
+    ]
     assert client.translate_file(b"", "de", format="srt").content == b""
+
+
+def test_a_guessed_encoding_is_named_in_a_warning_and_a_declared_one_gives_none(client):
+    page = "<p>It’s a house.</p>".encode("cp1252")
+    result = client.translate_file(page, "de", format="html")
+    [warning] = result.warnings
+    assert result.content == b"<p>Es ist ein Haus.</p>"
+    assert (warning.code, warning.location) == ("encoding_guessed", "the file")
+    assert "Windows-1252" in warning.message
+    assert client.translate_file(b"<meta charset=windows-1252>" + page, "de", format="html").warnings == []
 
 
 def test_each_text_of_a_stream_has_one_delta(client):
     *deltas, reply = client.stream([LETTER + LETTER, "<br>", LETTER], "de", format="html", alternatives=2)
     assert deltas == [Delta(index=index, text=text) for index, text in enumerate([BRIEF + BRIEF, "<br>", BRIEF])]
-    assert [(each.text, each.alternatives) for each in reply.translations] == [(each.text, []) for each in deltas]
+    assert [(text.text, text.alternatives) for text in reply.translations] == [(delta.text, []) for delta in deltas]
 
 
-def test_the_three_replies(upload):
+def test_the_reply_is_a_file_or_json_or_events_as_accepted(upload):
     file = upload('Mein "Brief" ü.HTML')
     assert (file.text, file.headers["Content-Type"], file.headers["Dragoman-Warnings"]) == (BRIEF, "text/html", "0")
     assert file.headers["Content-Disposition"] == (
@@ -153,7 +167,7 @@ def test_the_three_replies(upload):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_refusals(upload, fields, status, code, field):
+def test_a_bad_upload_is_refused_with_its_status_code_and_field(upload, fields, status, code, field):
     response = upload(**fields)
     error = response.json()["error"]
     assert (response.status_code, error["code"], error["field"]) == (status, code, field)
@@ -172,7 +186,7 @@ def test_refusals(upload, fields, status, code, field):
         ("multipart/form-data; boundary=x", b"--x\r\nA: b\r\n\r\n\r\n--x--\r\n", "missing_field"),
     ],
 )
-def test_a_broken_form(server, kind, body, code):
+def test_a_broken_form_is_refused(server, kind, body, code):
     response = httpx.post(f"{server.url}/translate/file", content=body, headers={"Content-Type": kind})
     assert response.json()["error"]["code"] == code
 
@@ -182,18 +196,21 @@ def test_word_links_are_refused_with_markup(client):
         client.translate(LETTER, "de", format="html", alignment=True)
 
 
-def test_every_client_translates_a_file_and_tells_its_progress(server, client, tmp_path):
+def test_every_client_translates_a_file_and_reports_its_progress(server, client, tmp_path):
     path, steps = tmp_path / "a.docx", []
     path.write_bytes(docx(f"<w:p>{run('I have ')}{run('read', '<w:b/>')}{run(' the letter.')}</w:p>"))
 
-    async def in_a_loop():
-        async with AsyncClient(server.url) as waiting:
-            return await waiting.translate_file(path, "de", on_progress=steps.append)
+    async def translate_async():
+        async with AsyncClient(server.url) as async_client:
+            return await async_client.translate_file(path, "de", on_progress=steps.append)
 
     with Translator(DEFAULT_MODEL, device="cpu") as translator:
-        results = [each.translate_file(str(path), "de", on_progress=steps.append) for each in (client, translator)]
+        results = [api.translate_file(str(path), "de", on_progress=steps.append) for api in (client, translator)]
         with pytest.raises(DragomanError, match="Cannot read"):
             translator.translate_file(tmp_path / "none.docx", "de")
-    for result in [*results, asyncio.run(in_a_loop())]:
-        assert (result.filename, texts(result.content, "docx")) == ("a.de.docx", ["Ich habe den Brief gelesen."])
+    for result in [*results, asyncio.run(translate_async())]:
+        assert (result.filename, passage_texts(result.content, "docx")) == (
+            "a.de.docx",
+            ["Ich habe den Brief gelesen."],
+        )
     assert [step.done for step in steps if step.done != 1] == [0, 2] * 3

@@ -1,13 +1,14 @@
-"""Translators that need no model, to take a document through its format and back."""
+"""Scripted translators, which need no model, and helpers that build, open and translate documents."""
 
 import io
 import random
 import re
 import zipfile
+from itertools import pairwise
 
-from dragoman.formats.base import DocumentOptions
+from dragoman.formats.base import DocumentOptions, Languages
 from dragoman.formats.placement import Placement
-from dragoman.formats.projection import Translated, WordLink
+from dragoman.formats.projection import AlignedText, WordLink
 from dragoman.formats.registry import open_file
 
 OPTIONS = DocumentOptions(max_characters=1_000_000, max_depth=256, max_markup=1_000_000, max_unpacked=100_000_000)
@@ -17,41 +18,41 @@ NAMESPACES = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/m
 
 
 def word_by_word(rewrite=str, order=list):
-    """Each sentence's words are rewritten and put in another order, with true links."""
+    """Return a translator that rewrites each word and reorders each sentence, and gives correct links."""
 
     def translate(text):
-        written, sentences, links, done = "", [], [], 0
+        output, sentences, links, done = "", [], [], 0
         for sentence in SENTENCE.finditer(text):
-            written += text[done : sentence.start()]
-            start, words = len(written), list(re.compile(r"\S+").finditer(text, *sentence.span()))
-            gaps = [text[a.end() : b.start()] for a, b in zip(words, words[1:], strict=False)]  # noqa: RUF007
+            output += text[done : sentence.start()]
+            start, words = len(output), list(re.compile(r"\S+").finditer(text, *sentence.span()))
+            gaps = [text[left.end() : right.start()] for left, right in pairwise(words)]
             for word, gap in zip(order(words), [*gaps, ""], strict=True):
                 new = rewrite(word[0])
-                links.append(WordLink(word.span(), (len(written), len(written) + len(new)), 1))
-                written += new + gap
-            sentences.append((sentence.span(), (start, len(written))))
+                links.append(WordLink(word.span(), (len(output), len(output) + len(new)), 1))
+                output += new + gap
+            sentences.append((sentence.span(), (start, len(output))))
             done = sentence.end()
-        return Translated(written + text[done:], sentences, sorted(links))
+        return AlignedText(output + text[done:], sentences, sorted(links))
 
     return translate
 
 
 same = word_by_word()
-shouted = word_by_word(str.upper)
+uppercase = word_by_word(str.upper)
 backwards = word_by_word(str.upper, reversed)
 
 
 def at_random(seed):
-    """The words are shuffled, and the links are wrong, missing or doubled."""
-    chance = random.Random(seed)
-    shuffled = word_by_word(str.upper, lambda words: chance.sample(words, len(words)))
+    """Return a translator that shuffles the words, and gives wrong, missing or doubled links."""
+    rng = random.Random(seed)
+    shuffled = word_by_word(str.upper, lambda words: rng.sample(words, len(words)))
 
     def translate(text):
         result = shuffled(text)
         links = [
-            WordLink(link.source, chance.choice(result.links).target, chance.random() + 0.01)
+            WordLink(link.source, rng.choice(result.links).target, rng.random() + 0.01)
             for link in result.links
-            for _ in range(chance.randrange(3))
+            for _ in range(rng.randrange(3))
         ]
         return result._replace(links=links)
 
@@ -59,34 +60,36 @@ def at_random(seed):
 
 
 def always(translation):
-    return lambda text: Translated(translation, [((0, len(text)), (0, len(translation)))])
+    """Return a translator that gives the same translation for any text, with no links."""
+    return lambda text: AlignedText(translation, [((0, len(text)), (0, len(translation)))])
 
 
-def opened(content, format, options=OPTIONS):
+def open_document(content, format, options=OPTIONS):
     return open_file(content.encode() if isinstance(content, str) else content, format, options)
 
 
-def texts(content, format, options=OPTIONS):
-    """What a model is asked to translate, with ¤ for each object."""
-    passages = opened(content, format, options)[0].passages
+def passage_texts(content, format, options=OPTIONS):
+    """Return the texts that a model would be asked to translate, with ¤ for each object."""
+    passages = open_document(content, format, options)[0].passages
     return [re.sub("[\U00100000-\U0010fffd]", "¤", passage.text).strip() for passage in passages]
 
 
-def through(content, format, translate=shouted, target="de", options=OPTIONS):
-    """Every passage is written anew, even if its text has not changed."""
-    document, encode = opened(content, format, options)
-    translations = {each: Placement(each, translate(each.text)).written() for each in document.passages}
-    result = document.write(translations, ("en", target))
+def through(content, format, translate=uppercase, target="de", options=OPTIONS):
+    """Translate a document with a scripted translator. Every passage is written again, even if it is unchanged."""
+    document, encode = open_document(content, format, options)
+    translations = {passage: Placement(passage, translate(passage.text)).marked_text() for passage in document.passages}
+    result = document.write(translations, Languages("en", target))
     return result if isinstance(content, str) or isinstance(result, bytes) else encode(result)
 
 
 def run(text, style=""):
+    """Return the XML of a Word run."""
     properties = f"<w:rPr>{style}</w:rPr>" if style else ""
     return f'<w:r>{properties}<w:t xml:space="preserve">{text}</w:t></w:r>'
 
 
 def docx(body, **others):
-    """`others` are parts such as footer1="<w:p>...</w:p>"."""
+    """Build a Word document. `others` are its other parts, such as footer1="<w:p>...</w:p>"."""
     parts = {"document": (f"<w:document {NAMESPACES}><w:body>{body}</w:body></w:document>", "document.main")}
     parts |= {name: (f"<w:part {NAMESPACES}>{xml}</w:part>", name.rstrip("12")) for name, xml in others.items()}
     types = "".join(

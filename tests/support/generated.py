@@ -1,4 +1,4 @@
-"""Seeded documents of every format, and their structure as other parsers than ours see it."""
+"""Seeded documents of every format, and their structure as independent parsers see it."""
 
 import io
 import random
@@ -23,7 +23,7 @@ SENTENCES = [
     "She did not want to buy the old railway station",
     "The weather will be better tomorrow",
 ]
-# Each is a format's spans and its objects. N is replaced by a number that makes the tag unlike any other.
+# Each format's paired tags, and its objects. N is replaced by a number that makes the tag unique.
 HTML = (
     [("<b id=N>", "</b>"), ('<A href="/N?a&amp;b">', "</A>"), ("<i class='cN'>", "</i >"), ("<span id=N>", "</span>")],
     ["<code id=N>x &lt; y</code>", '<img src="N.png">', "<!-- N -->", "<br id=N>", "R&amp;D", "<sup id=N>1</sup>"],
@@ -38,21 +38,23 @@ MESSAGE = ([("<b>", "</b>"), ("<a href='N'>", "</a>")], ["%(nN)s", "%(nN)d"])
 
 
 class Generator:
-    def __init__(self, seed):
-        self.chance, self._numbers = random.Random(seed), count()
+    """Makes random documents, with one method for each format."""
 
-    def some(self, make, most=4):
-        return [make() for _ in range(self.chance.randint(1, most))]
+    def __init__(self, seed):
+        self.rng, self._numbers = random.Random(seed), count()
+
+    def repeat(self, make, max_count=4):
+        return [make() for _ in range(self.rng.randint(1, max_count))]
 
     def prose(self, markup, space=" "):
-        return space.join(self.some(lambda: self.inline(self.chance.choice(SENTENCES).split(), *markup) + ".", 2))
+        return space.join(self.repeat(lambda: self.inline(self.rng.choice(SENTENCES).split(), *markup) + ".", 2))
 
     def inline(self, words, spans, objects):
         parts = []
         while words:
-            length = self.chance.randint(1, len(words))
-            if spans and self.chance.random() < 0.25:
-                (opening, closing), *others = self.chance.sample(spans, len(spans))
+            length = self.rng.randint(1, len(words))
+            if spans and self.rng.random() < 0.25:
+                (opening, closing), *others = self.rng.sample(spans, len(spans))
                 parts.append(
                     self._numbered(opening) + self.inline(words[:length], others, objects) + self._numbered(closing)
                 )
@@ -60,18 +62,18 @@ class Generator:
                 length = 1
                 parts += words[:1]
             words = words[length:]
-            if objects and words and self.chance.random() < 0.08:
-                parts.append(self._numbered(self.chance.choice(objects)))
+            if objects and words and self.rng.random() < 0.08:
+                parts.append(self._numbered(self.rng.choice(objects)))
         return " ".join(parts)
 
     def _numbered(self, markup):
         return markup.replace("N", str(next(self._numbers)))
 
     def text(self):
-        return "".join(self.some(lambda: self.chance.choice(["", "  ", "- ", "\n"]) + self.prose(([], [])) + "\n", 6))
+        return "".join(self.repeat(lambda: self.rng.choice(["", "  ", "- ", "\n"]) + self.prose(([], [])) + "\n", 6))
 
     def wrapped(self):
-        return "\n\n".join(self.some(lambda: textwrap.fill(self.prose(([], [])), 30))) + "\n"
+        return "\n\n".join(self.repeat(lambda: textwrap.fill(self.prose(([], [])), 30))) + "\n"
 
     def html(self):
         blocks = [
@@ -80,11 +82,11 @@ class Generator:
             "<table><tr><td>{}</td></tr></table>",
             "<div>\n  {}\n</div>",
         ]
-        body = self.some(lambda: self.chance.choice(blocks).format(self.prose(HTML, "\n")))
+        body = self.repeat(lambda: self.rng.choice(blocks).format(self.prose(HTML, "\n")))
         return "\n".join([*body, "<pre>the  red\nhouse</pre><script>if (a<b) say('Hello')</script>"])
 
     def xml(self):
-        body = "\n".join(self.some(lambda: f"  <para>{self.prose(XML)}</para>"))
+        body = "\n".join(self.repeat(lambda: f"  <para>{self.prose(XML)}</para>"))
         return f'<?xml version="1.0"?>\n<doc xmlns:x="urn:x">\n{body}\n</doc>\n'
 
     def markdown(self):
@@ -97,12 +99,12 @@ class Generator:
             "| The end | 2 |\n|:--|--:|\n| {} | 4 |",
             "```\nthe end\n```\n{}",
         ]
-        return "\n\n".join(self.some(lambda: self.chance.choice(blocks).format(self.prose(MARKDOWN)))) + "\n"
+        return "\n\n".join(self.repeat(lambda: self.rng.choice(blocks).format(self.prose(MARKDOWN)))) + "\n"
 
     def srt(self, timing="{number}\n00:00:{number:02},000 --> 00:00:{number:02},900"):
         cues = []
-        for words in self.some(lambda: self.chance.choice(SENTENCES).split(), 5):
-            cut = self.chance.randint(2, len(words))
+        for words in self.repeat(lambda: self.rng.choice(SENTENCES).split(), 5):
+            cut = self.rng.randint(2, len(words))
             halves = [self.inline(half, *SUBTITLE) for half in (words[:cut], words[cut:]) if half]
             cues += [*halves[:-1], halves[-1] + "."]
         cues.append("- Is it true?\n- It is.")
@@ -112,7 +114,7 @@ class Generator:
         return "WEBVTT\n\nNOTE the end\n\n" + self.srt("cue-{number}\n00:{number:02}.000 --> 00:{number:02}.900 line:0")
 
     def po(self):
-        entries = self.some(lambda: f'#: a.py:1\n#, python-format\nmsgid "{self.prose(MESSAGE)}"\nmsgstr ""\n')
+        entries = self.repeat(lambda: f'#: a.py:1\n#, python-format\nmsgid "{self.prose(MESSAGE)}"\nmsgstr ""\n')
         entries = [entry.replace("msgid", f'msgctxt "{number}"\nmsgid') for number, entry in enumerate(entries)]
         return "\n".join(['msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n', *entries])
 
@@ -122,7 +124,7 @@ class Generator:
             parts, is_bold = [], False
             for part in re.split("(<.*?>)", self.prose(markup)):
                 number, is_bold = re.sub(r"\D", "", part), {"<b>": True, "</b>": False}.get(part, is_bold)
-                cut = self.chance.randint(0, len(part))  # as Word cuts runs
+                cut = self.rng.randint(0, len(part))  # as Word cuts runs
                 parts += {
                     "<a>": f'<w:hyperlink r:id="r{next(self._numbers)}">',
                     "</a>": "</w:hyperlink>",
@@ -130,12 +132,12 @@ class Generator:
                     f"<mark {number}>": f'<w:bookmarkStart w:id="{number}"/><w:bookmarkEnd w:id="{number}"/>',
                     f"<field {number}>": f'<w:fldSimple w:instr="REF {number}">{run("7")}</w:fldSimple>',
                 }.get(part) or [
-                    run(half, "<w:b/>" * is_bold) for half in (part[:cut], part[cut:]) if part[:1] not in "<"
+                    run(half, "<w:b/>" if is_bold else "") for half in (part[:cut], part[cut:]) if part[:1] not in "<"
                 ]
             return f'<w:p><w:pPr><w:jc w:val="left"/></w:pPr>{"".join(parts)}</w:p>'
 
         table = f"<w:tbl><w:tr><w:tc>{paragraph()}</w:tc></w:tr></w:tbl>"
-        return docx("".join(self.some(paragraph)) + table, header1=paragraph(), footnotes=paragraph())
+        return docx("".join(self.repeat(paragraph)) + table, header1=paragraph(), footnotes=paragraph())
 
 
 def generated(format, seed):
@@ -144,26 +146,27 @@ def generated(format, seed):
 
 
 class _Tags(HTMLParser):
-    """Fails on a tag that is not closed in its turn."""
+    """Counts each tag with its ancestors, and fails if tags are misnested or left open."""
 
     def __init__(self, text):
         super().__init__()
-        self.opened, self.found, self.words = [], Counter(), []
+        self.stack, self.tags, self.words = [], Counter(), []
         self.feed(text)
         self.close()
-        assert not self.opened
+        assert not self.stack
 
     def handle_starttag(self, name, attributes):
-        self.found[*self.opened, (name, *attributes)] += 1
-        self.opened += [(name, *attributes)] * (name not in ("br", "img"))
+        self.tags[*self.stack, (name, *attributes)] += 1
+        if name not in ("br", "img"):
+            self.stack.append((name, *attributes))
 
     handle_startendtag = handle_starttag
 
     def handle_endtag(self, name):
-        assert self.opened.pop()[0] == name
+        assert self.stack.pop()[0] == name
 
     def handle_comment(self, comment):
-        self.found[*self.opened, comment] += 1
+        self.tags[*self.stack, comment] += 1
 
     def handle_data(self, data):
         self.words += data.split()
@@ -172,15 +175,15 @@ class _Tags(HTMLParser):
 def _elements(element, parents=()):
     here = (*parents, (element.tag, *sorted(element.attrib.items())))
     is_run = re.search(r"\}(r|t|rPr|b)$", element.tag)  # their number depends on the words' order
-    return Counter([here] * (not is_run)) + sum((_elements(child, here) for child in element), Counter())
+    return Counter([] if is_run else [here]) + sum((_elements(child, here) for child in element), Counter())
 
 
 def structure(content, format):
-    """Every tag with all that it lies in, and then the words."""
+    """Return a document's markup, with the ancestors of each tag, and its words."""
     if format == "docx":
         parts = unzipped(content)
         roots = [ElementTree.fromstring(parts[name]) for name in parts if name.endswith(".xml")]
-        words = ["".join(each.itertext()) for root in roots for each in root.iterfind(".//{*}p")]
+        words = ["".join(paragraph.itertext()) for root in roots for paragraph in root.iterfind(".//{*}p")]
         return [*map(_elements, roots), parts["word/media/a.png"]], " ".join(words).split()
     text = content.decode()
     if format == "xml":
@@ -191,19 +194,18 @@ def structure(content, format):
     if format == "text":
         return re.findall(r"(?m)^[ -]*", text), text.split()
     if format == "po":
-        messages = [each for each in read_po(io.StringIO(text), abort_invalid=True) if each.id]
-        strings = [each.string or each.id for each in messages]
-        return [(_Tags(each).found, sorted(re.findall(r"%\(\w+\).", each))) for each in strings], " ".join(
-            strings
-        ).split()
+        messages = [message for message in read_po(io.StringIO(text), abort_invalid=True) if message.id]
+        strings = [message.string or message.id for message in messages]
+        markup = [(_Tags(string).tags, sorted(re.findall(r"%\(\w+\).", string))) for string in strings]
+        return markup, " ".join(strings).split()
     if format in ("srt", "vtt"):
         cues = [
             re.fullmatch(r"(?s)(.*-->[^\n]*)\n(.+)", block.strip()) for block in text.split("\n\n") if "-->" in block
         ]
-        tags = [_Tags(cue[2]) for cue in cues]
-        names = Counter(path[-1] for each in tags for path in each.found.elements())
-        return ([cue[1] for cue in cues], names, text.count("\n- ")), [word for each in tags for word in each.words]
+        parsed = [_Tags(cue[2]) for cue in cues]
+        names = Counter(path[-1] for cue in parsed for path in cue.tags.elements())
+        return ([cue[1] for cue in cues], names, text.count("\n- ")), [word for cue in parsed for word in cue.words]
     if format == "markdown":
         text = MarkdownIt().enable(["table", "strikethrough"]).render(text).replace("del>", "s>")
-    tags = _Tags(text)
-    return tags.found, tags.words
+    parsed = _Tags(text)
+    return parsed.tags, parsed.words

@@ -1,1 +1,1 @@
-"""Documents: each format finds the passages to translate, and splices their translations into its source."""
+"""Document formats. Each finds the passages to translate, and splices their translations into the source."""

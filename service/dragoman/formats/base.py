@@ -1,4 +1,4 @@
-"""The one interface of all formats, and what the text formats share: finding lines, and splicing into the source."""
+"""The interface of all formats, and the base class of those that are text files."""
 
 import re
 from abc import ABC, abstractmethod
@@ -9,26 +9,32 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple, Protocol
 
 from dragoman.errors import DragomanError
-from dragoman.formats.passage import Passage, Piece, Role, Written, has_words, is_literal
+from dragoman.formats.passage import MarkedText, Passage, Piece, Role, has_words
 from dragoman.text.edits import Edit, Span
+from dragoman.text.encoding import LINE_END, Decoded, DecodeError, decode
+from dragoman.text.languages import canonical_language
 from dragoman.text.warnings import WarningCode
 
-LINE_END = re.compile(r"\r\n|\r|\n")
 LINE = re.compile(r"([^\r\n]*+)(?:\r\n|\r|\n)|([^\r\n]++)")
-COLLAPSIBLE = re.compile(r"[ \t\r\n\f]{2,}+|[\t\r\n\f]|^ | \Z")
+COLLAPSIBLE_SPACE = re.compile(r"[ \t\r\n\f]{2,}+|[\t\r\n\f]|^ | \Z")
 
-Languages = tuple[str, str]
-Translations = Mapping[Passage, Written]  # of the passages that changed
-Writer = Callable[[Passage, Written], str]
+Translations = Mapping[Passage, MarkedText]  # only of the passages that changed
+Writer = Callable[[Passage, MarkedText], str]  # writes a passage's translation in the format's syntax
+Warnings = list[tuple[WarningCode, Passage | None]]  # with no passage, a warning is about the whole document
+
+
+class Languages(NamedTuple):
+    source: str
+    target: str
 
 
 class Hints(NamedTuple):
-    """Where sentences end in markup, if the caller knows better."""
+    """A caller's own rules for where sentences end in markup."""
 
     lines_end_sentences: bool = False
-    blocks: Collection[str] = ()  # of XML
-    inlines: Collection[str] = ()
-    finds_blocks: bool = True  # if not, every element is inline but `blocks`
+    blocks: Collection[str] = ()  # XML elements that end a sentence
+    inlines: Collection[str] = ()  # XML elements that do not
+    finds_blocks: bool = True  # if False, every element is inline except `blocks`
 
 
 NO_HINTS = Hints()
@@ -36,6 +42,8 @@ NO_HINTS = Hints()
 
 @dataclass(frozen=True)
 class DocumentOptions:
+    """The limits on a document, and the caller's choices of how to read it."""
+
     max_characters: int
     max_depth: int
     max_markup: int
@@ -45,68 +53,119 @@ class DocumentOptions:
 
 
 class Document(Protocol):
-    """Yields passages, and takes their translations back."""
+    """A parsed document. It offers passages to translate, and writes itself again with their translations."""
+
+    warnings: Warnings  # from `write`
+    guessed_encoding: str | None
 
     @property
     def passages(self) -> list[Passage]: ...
 
-    @property
-    def warnings(self) -> list[tuple[WarningCode, Passage | None]]:
-        """The codes of the warnings that reading and writing gave."""
-
     def write(self, translations: Translations, languages: Languages) -> str | bytes: ...
 
     def location(self, passage: Passage, span: Span) -> str:
-        """Where a reader finds this part of a passage's text."""
+        """Say where a person finds this part of a passage's text, such as "line 3"."""
 
 
 class TextDocument(ABC):
-    """Its parser only finds the passages. All that lies between them is copied from the source."""
+    """A document that is text. A subclass only finds the passages; all else is copied from the source unchanged."""
 
-    NAME: ClassVar[str]
-    SIGNS: ClassVar[str] = "\n\r"  # each can make work for the parser
+    NAME: ClassVar[str]  # for messages
+    MARKUP_CHARACTERS: ClassVar[str] = "\n\r"  # each makes work for the parser, so `max_markup` limits their number
 
     def __init__(self, source: str, options: DocumentOptions) -> None:
         self.source, self.options = source, options
-        self.charset: str | None = None  # for the declarations to name, if it is saved in another encoding
-        self.warnings: list[tuple[WarningCode, Passage | None]] = []
+        self.charset: str | None = None  # what `write` puts in the encoding declarations, if they must change
+        self.guessed_encoding: str | None = None
+        self.warnings: Warnings = []
+        self.character_count = 0  # of the text to translate
         self._writers: dict[Passage, Writer] = {}
-        self._edits: dict[int, Edit] = {}
+        self._edits: dict[int, Edit] = {}  # by start
         self._edit_starts: list[int] = []
-        self.characters = 0  # to translate
         check_markup(self.count_markup(source), options)
-        self._read()
+        self._find_passages()
 
     @classmethod
     def count_markup(cls, source: str) -> int:
-        return sum(map(source.count, cls.SIGNS)) - source.count("\r\n") * ("\r" in cls.SIGNS)
+        count = sum(map(source.count, cls.MARKUP_CHARACTERS))
+        return count - source.count("\r\n") if "\r" in cls.MARKUP_CHARACTERS else count
 
     @property
     def passages(self) -> list[Passage]:
         return sorted(self._writers, key=lambda passage: passage.span[0])
 
     def write(self, translations: Translations, languages: Languages) -> str:
-        self._edits = {edit.start: edit for edit in self._other_edits(translations, languages)}
+        """Return the source with each translated passage replaced."""
+        self._edits = {edit.start: edit for edit in self._metadata_edits(languages)}
         changed = [passage for passage in self._writers if passage in translations]
         self._edit_starts = sorted({*self._edits, *(passage.span[0] for passage in changed)})
-        # The shortest first: an attribute's translation is part of a tag in its paragraph's.
+        # Shortest first, because passages nest: a translated attribute is part of a tag in its paragraph.
         for passage in sorted(changed, key=lambda passage: passage.span[1] - passage.span[0]):
             self._edits[passage.span[0]] = Edit(*passage.span, self._writers[passage](passage, translations[passage]))
-        return self.spliced((0, len(self.source)))
+        return self._splice((0, len(self.source)))
 
     def location(self, passage: Passage, span: Span) -> str:
-        return f"line {self.line(passage.in_source(span)[0])}"
+        return f"line {self._line_number(passage.source_span(span)[0])}"
 
-    def line(self, at: int) -> int:
-        return bisect_right(self._line_starts, at)
+    @abstractmethod
+    def _find_passages(self) -> None:
+        """Parse the source, and call `_add_passage` for each passage."""
+
+    def _add_passage(self, pieces: list[Piece], writer: Writer) -> Passage | None:
+        if not has_words(pieces):
+            return None
+        self.character_count += sum(len(piece.text) for piece in pieces if piece.role is Role.TEXT)
+        check_characters(self.character_count, self.options)
+        passage = Passage(pieces)
+        self._writers[passage] = writer
+        return passage
+
+    def _literal_text(self, start: int, end: int) -> list[Piece]:
+        return [Piece(Role.TEXT, start, end, self.source[start:end])] if start < end else []
+
+    def _flowing_text(self, start: int, end: int, text: str | None = None) -> Iterator[Piece]:
+        """Yield text in which a run of white space counts as one space. `text` replaces the source, at equal length."""
+        text, done = self.source[start:end] if text is None else text, 0
+        for space in COLLAPSIBLE_SPACE.finditer(text):
+            if done < space.start():
+                yield Piece(Role.TEXT, start + done, start + space.start(), text[done : space.start()])
+            ends_sentence = self.options.hints.lines_end_sentences and LINE_END.search(space[0])
+            yield Piece(Role.BOUNDARY if ends_sentence else Role.SPACE, start + space.start(), start + space.end())
+            done = space.end()
+        if done < len(text):
+            yield Piece(Role.TEXT, start + done, end, text[done:])
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        """Yield each line's offset, and its text without the line end."""
+        return ((line.start(), line[1] or line[2] or "") for line in LINE.finditer(self.source))
+
+    def _syntax_error(self, offset: int, cause: str) -> DragomanError:
+        message = f"This is not valid {self.NAME}. Line {self._line_number(offset)}: {cause}."
+        return DragomanError("damaged_document", message)
+
+    def _check_depth(self, depth: int, offset: int) -> None:
+        if depth > self.options.max_depth:
+            message = f"Line {self._line_number(offset)} is nested past the limit of {self.options.max_depth} levels."
+            raise DragomanError("document_too_deep", f"{message} Close its tags, or raise --max-depth.")
+
+    def _line_number(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
 
     @cached_property
-    def line_end(self) -> str:
+    def _line_starts(self) -> list[int]:
+        return [0, *(line_end.end() for line_end in LINE_END.finditer(self.source))]
+
+    @cached_property
+    def _line_end(self) -> str:
         first = LINE_END.search(self.source)
         return first[0] if first else "\n"
 
-    def spliced(self, span: Span) -> str:
-        """Part of the source, with what has been rewritten in it so far."""
+    def _metadata_edits(self, languages: Languages) -> Iterable[Edit]:
+        """Return the edits outside the passages: those of the declared language and encoding."""
+        return ()
+
+    def _splice(self, span: Span) -> str:
+        """Return part of the source, with the edits made so far applied to it."""
         parts, (done, end), starts = [], span, self._edit_starts
         for start in starts[bisect_left(starts, done) : bisect_right(starts, end)]:
             if start >= done and (edit := self._edits.get(start)) and edit.end <= end:
@@ -114,68 +173,31 @@ class TextDocument(ABC):
                 done = edit.end
         return "".join([*parts, self.source[done:end]])
 
-    def markup(self, piece: Piece) -> str:
-        parts = ((piece.start, piece.end),) if piece.markup is None else piece.markup
-        return "".join(part if isinstance(part, str) else self.spliced(part) for part in parts)
+    def _markup_of(self, piece: Piece) -> str:
+        return "".join(part if isinstance(part, str) else self._splice(part) for part in piece.output())
 
-    def joined(self, written: Written, escape: Callable[[str], str]) -> str:
-        return "".join(escape(each) if isinstance(each, str) else self.markup(each) for each in written)
+    def _join(self, translation: MarkedText, escape: Callable[[str], str]) -> str:
+        return "".join(escape(part) if isinstance(part, str) else self._markup_of(part) for part in translation)
 
-    def spellings(self, passage: Passage) -> dict[str, str]:
-        """How the source wrote each sign of the passage: as it is, or by an escape such as `&nbsp;`."""
+    def _spellings(self, passage: Passage) -> dict[str, str]:
+        """Map each character of a passage to how the source wrote it: as itself, or as an escape such as `&nbsp;`."""
         texts = [piece for piece in passage.pieces if piece.role is Role.TEXT]
-        literal = {sign: sign for piece in texts if is_literal(piece) for sign in set(piece.text)}
-        escaped = {piece.text: self.source[piece.start : piece.end] for piece in texts if not is_literal(piece)}
-        return literal | {
-            sign: escaped[sign] for sign in escaped if len(sign) == 1 and sign.strip(" ") and not sign.isalnum()
-        }
+        spellings = {character: character for piece in texts if piece.is_literal for character in set(piece.text)}
+        for piece in texts:
+            if not piece.is_literal and len(piece.text) == 1 and piece.text != " " and not piece.text.isalnum():
+                spellings[piece.text] = self.source[piece.start : piece.end]
+        return spellings
 
-    @abstractmethod
-    def _read(self) -> None: ...
 
-    def _other_edits(self, translations: Translations, languages: Languages) -> Iterable[Edit]:
-        """Those outside the passages, as of the declared language."""
-        return ()
+def decode_document(content: bytes, declaration: re.Pattern[str] | None) -> Decoded:
+    try:
+        return decode(content, declaration)
+    except DecodeError as error:
+        raise DragomanError(error.code, str(error)) from None
 
-    def _add_passage(self, pieces: list[Piece], writer: Writer) -> Passage | None:
-        if not has_words(pieces):
-            return None
-        self.characters += sum(len(piece.text) for piece in pieces if piece.role is Role.TEXT)
-        check_characters(self.characters, self.options)
-        passage = Passage(pieces)
-        self._writers[passage] = writer
-        return passage
 
-    def _text(self, start: int, end: int) -> list[Piece]:
-        return [Piece(Role.TEXT, start, end, self.source[start:end])] if start < end else []
-
-    def _flowing_text(self, start: int, end: int, text: str | None = None) -> Iterator[Piece]:
-        """Text in which any run of white space is one space. `text` stands for the source, and is as long."""
-        text, done = self.source[start:end] if text is None else text, 0
-        for space in COLLAPSIBLE.finditer(text):
-            if done < space.start():
-                yield Piece(Role.TEXT, start + done, start + space.start(), text[done : space.start()])
-            is_edge = self.options.hints.lines_end_sentences and LINE_END.search(space[0])
-            yield Piece(Role.EDGE if is_edge else Role.SPACE, start + space.start(), start + space.end())
-            done = space.end()
-        if done < len(text):
-            yield Piece(Role.TEXT, start + done, end, text[done:])
-
-    def _lines(self) -> Iterator[tuple[int, str]]:
-        """Each line's start, and its text without its end."""
-        return ((line.start(), line[1] or line[2] or "") for line in LINE.finditer(self.source))
-
-    def _damaged(self, at: int, cause: str) -> DragomanError:
-        return DragomanError("damaged_document", f"This is not valid {self.NAME}. Line {self.line(at)}: {cause}.")
-
-    def _check_depth(self, depth: int, at: int) -> None:
-        if depth > self.options.max_depth:
-            message = f"Line {self.line(at)} is nested past the limit of {self.options.max_depth} levels."
-            raise DragomanError("document_too_deep", f"{message} Close its tags, or raise --max-depth.")
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *(end.end() for end in LINE_END.finditer(self.source))]
+def is_language(code: str, language: str) -> bool:
+    return canonical_language(code.strip()) == language
 
 
 def check_characters(count: int, options: DocumentOptions) -> None:
@@ -186,5 +208,5 @@ def check_characters(count: int, options: DocumentOptions) -> None:
 
 def check_markup(count: int, options: DocumentOptions) -> None:
     if count > options.max_markup:
-        message = f"There are {count:,} tags, lines or other signs of markup, and the limit is {options.max_markup:,}."
+        message = f"The document has {count:,} tags, lines and other markup, and the limit is {options.max_markup:,}."
         raise DragomanError("document_too_large", f"{message} Send it in parts, or raise --max-markup.")

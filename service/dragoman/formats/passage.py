@@ -1,48 +1,60 @@
-"""What every format yields: passages of plain text, each with the markup that stands in it."""
+"""Passages, the unit of translation in every format: plain text for the model, and the markup that was in it."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import cycle
-from operator import attrgetter
+from itertools import cycle, groupby
 
 from dragoman.text.edits import Span
 from dragoman.text.protected import NOUNS
 
-LINE_GOES_ON = re.compile(r"[^.!?:\s]")
+MID_SENTENCE = re.compile(r"[^.!?:\s]")  # a character after which the sentence goes on
+WORD = re.compile(r"[^\W\d]{4}")  # raised or lowered text with fewer letters is an index or a footnote's number
 
 
 class Role(Enum):
+    """What a piece is to its sentence, which decides where it goes in the translation."""
+
     TEXT = auto()
-    OPEN = auto()  # with the CLOSE of the same name, it goes round the translation of its words
+    OPEN = auto()  # a start tag. With the CLOSE of the same name, it goes round the translation of its words
     CLOSE = auto()
     OBJECT = auto()  # stands in its sentence as a noun does: code, a field
-    MARK = auto()  # has no part in the sentence, and stays beside its word: a comment, a footnote's number
-    FIGURE = auto()  # an OBJECT in the midst of words, and a MARK at their edge: an image
-    EDGE = auto()  # ends a sentence: a tab
-    CUT = auto()  # stands between two words, about as far along: the change from one subtitle to the next
-    BREAK = auto()  # a forced line break: a CUT if the sentence goes on after it, or else an EDGE
-    SPACE = auto()  # a space that is spelled otherwise, as where a line wraps. It is kept if there is a space for it
+    MARK = auto()  # is no part of the sentence, and stays beside its word: a comment, a footnote's number
+    FIGURE = auto()  # an image: an OBJECT inside a sentence, and a MARK at its start or end
+    BOUNDARY = auto()  # ends a sentence: a tab
+    CUT = auto()  # goes between two words, about as far through the sentence: the change to the next subtitle
+    BREAK = auto()  # a forced line break: a CUT if the sentence goes on after it, or else a BOUNDARY
+    SPACE = auto()  # a space written another way, as where a line wraps. Kept if the translation has a space near it
 
 
 @dataclass(eq=False, slots=True)
 class Piece:
+    """A stretch of the source with one role: text, a tag, a line break and so on."""
+
     role: Role
     start: int  # in the source
     end: int
-    text: str = ""  # what TEXT says, or the name of an OPEN or CLOSE
+    text: str = ""  # the unescaped text of a TEXT, or the name of markup
     markup: tuple[Span | str, ...] | None = None  # what to write, if not the source from `start` to `end`
-    stand_ins: range = NOUNS  # for an OBJECT
+    stand_ins: range = NOUNS  # the code points that may stand for an OBJECT in the passage's text
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether this is text that the source writes with no escape."""
+        return self.role is Role.TEXT and self.end - self.start == len(self.text)
+
+    def output(self) -> tuple[Span | str, ...]:
+        return ((self.start, self.end),) if self.markup is None else self.markup
 
 
-Written = list[str | Piece]  # a passage's translation, with its markup in place
+MarkedText = list[str | Piece]  # a passage's translation, with the pieces of markup in their places
 
 
 @dataclass(eq=False, slots=True)
 class Inline:
-    """Markup, and the part of a passage's text that it holds or stands for."""
+    """A node in a passage's tree of markup, with the span of the passage's text that it holds or stands for."""
 
     role: Role
     piece: Piece
@@ -53,100 +65,106 @@ class Inline:
 
 
 class Passage:
-    """A paragraph, a heading or the like. In `text`, each object is one character that the model never sees."""
+    """A paragraph, a heading or the like. In `text`, each object is one stand-in character, which is later masked."""
 
     def __init__(self, pieces: Sequence[Piece]) -> None:
         self.pieces, self.span = pieces, (pieces[0].start, pieces[-1].end)
-        self.inlines: list[Inline] = []  # every one, each after its parent
-        self.outermost: list[Inline] = []
+        self.inlines: list[Inline] = []  # the whole tree, parents before their children
+        self.roots: list[Inline] = []
         self.spaces: list[Inline] = []
-        self._starts: list[int] = []  # of each piece, in the text
-        self.text = "".join(self._read())
+        self._starts: list[int] = []  # of each piece, in `text`
+        self.text = "".join(self._build())
 
-    def in_source(self, span: Span) -> Span:
-        first, last = (max(0, bisect_right(self._starts, at) - 1) for at in (span[0], span[1] - 1))
+    def source_span(self, span: Span) -> Span:
+        """Convert a span of `text` to a span of the document's source."""
+        first, last = (max(0, bisect_right(self._starts, offset) - 1) for offset in (span[0], span[1] - 1))
         start, end = self.pieces[first].start, self.pieces[last].end
-        if is_literal(self.pieces[first]):
+        if self.pieces[first].is_literal:
             start += span[0] - self._starts[first]
-        if is_literal(self.pieces[last]):
+        if self.pieces[last].is_literal:
             end = self.pieces[last].start + span[1] - self._starts[last]
         return start, max(start, end)
 
-    def _read(self) -> Iterator[str]:
-        used = {each for piece in self.pieces if not piece.text.isascii() for each in piece.text}
+    def _build(self) -> Iterator[str]:
+        """Yield each piece's share of `text`, and build the tree of inlines on the way."""
+        used = {character for piece in self.pieces if not piece.text.isascii() for character in piece.text}
         stand_ins = {
-            codes: cycle(each for each in map(chr, codes) if each not in used)
+            codes: cycle(character for character in map(chr, codes) if character not in used)
             for codes in {piece.stand_ins for piece in self.pieces}
         }
-        opened: list[Inline] = []
-        at, last = 0, ""
-        for piece, role in zip(self.pieces, _roles(self.pieces), strict=True):
-            self._starts.append(at)
+        stack: list[Inline] = []
+        offset, last_character = 0, ""
+        for piece, role in zip(self.pieces, _resolve_roles(self.pieces), strict=True):
+            self._starts.append(offset)
             text = ""
             if role is Role.TEXT:
                 text = piece.text
             elif role is Role.OBJECT:
                 text = next(stand_ins[piece.stand_ins], "\ufffc")
-            elif role is Role.EDGE:
+            elif role is Role.BOUNDARY:
                 text = "\n"
-            elif role in (Role.SPACE, Role.CUT) and last != " ":
+            elif role in (Role.SPACE, Role.CUT) and last_character != " ":
                 text = " "
             if role is Role.CLOSE:
-                inline = opened.pop()
-                inline.end, inline.closing = at, piece
+                inline = stack.pop()
+                inline.end, inline.closing = offset, piece
             elif role is Role.SPACE and text:
-                self.spaces.append(Inline(role, piece, at, at + 1))
+                self.spaces.append(Inline(role, piece, offset, offset + 1))
             elif role is not Role.TEXT:
-                self.inlines.append(Inline(Role.MARK if role is Role.SPACE else role, piece, at, at + len(text)))
-                (opened[-1].children if opened else self.outermost).append(self.inlines[-1])
+                inline = Inline(Role.MARK if role is Role.SPACE else role, piece, offset, offset + len(text))
+                self.inlines.append(inline)
+                (stack[-1].children if stack else self.roots).append(inline)
                 if role is Role.OPEN:
-                    opened.append(self.inlines[-1])
-            at, last = at + len(text), text[-1:] or last
+                    stack.append(inline)
+            offset, last_character = offset + len(text), text[-1:] or last_character
             yield text
-
-
-def is_literal(piece: Piece) -> bool:
-    """Whether it is text that the source spells as it is, with no escape."""
-    return piece.role is Role.TEXT and piece.end - piece.start == len(piece.text)
 
 
 def has_words(pieces: Sequence[Piece]) -> bool:
     return any(any(map(str.isalpha, piece.text)) for piece in pieces if piece.role is Role.TEXT)
 
 
-def _roles(pieces: Sequence[Piece]) -> list[Role]:
-    """With each role settled that depends on its neighbours. A tag whose partner is missing or crossed is a MARK."""
-    roles = list(map(attrgetter("role"), pieces))
-    opened: list[int] = []
-    resolve_model_name: dict[str, list[int]] = {}
-    for number, piece in enumerate(pieces):
+def join_strings(parts: MarkedText) -> MarkedText:
+    """Join each run of neighbouring strings into one."""
+    groups = groupby(parts, key=lambda part: isinstance(part, str))
+    return [part for is_text, group in groups for part in (["".join(map(str, group))] if is_text else group)]
+
+
+def depth_change(piece: Piece) -> int:
+    return 1 if piece.role is Role.OPEN else -1 if piece.role is Role.CLOSE else 0
+
+
+def _resolve_roles(pieces: Sequence[Piece]) -> list[Role]:
+    """Decide the roles that depend on context: FIGURE, BREAK, and tags, which are MARKs unless paired and nested."""
+    roles: list[Role] = [Role.MARK if piece.role in (Role.OPEN, Role.CLOSE) else piece.role for piece in pieces]
+    stack: list[int] = []
+    open_by_name: dict[str, list[int]] = {}
+    for index, piece in enumerate(pieces):
         if piece.role is Role.OPEN:
-            opened.append(number)
-            resolve_model_name.setdefault(piece.text, []).append(number)
-        if piece.role in (Role.OPEN, Role.CLOSE):
-            roles[number] = Role.MARK
-        if piece.role is Role.CLOSE and resolve_model_name.get(piece.text):
-            partner = resolve_model_name[piece.text][-1]
-            while opened and opened[-1] >= partner:
-                resolve_model_name[pieces[opened.pop()].text].pop()
-            roles[partner], roles[number] = Role.OPEN, Role.CLOSE
+            stack.append(index)
+            open_by_name.setdefault(piece.text, []).append(index)
+        elif piece.role is Role.CLOSE and open_by_name.get(piece.text):
+            partner = open_by_name[piece.text][-1]
+            while stack and stack[-1] >= partner:
+                open_by_name[pieces[stack.pop()].text].pop()
+            roles[partner], roles[index] = Role.OPEN, Role.CLOSE
     if Role.FIGURE in roles or Role.BREAK in roles:
-        before, after = list(_neighbours(pieces, -1)), list(_neighbours(pieces[::-1], 0))[::-1]
-        for number, role in enumerate(roles):
-            is_within = LINE_GOES_ON.match(before[number]) and after[number]
+        before, after = list(_nearest_characters(pieces, -1)), list(_nearest_characters(pieces[::-1], 0))[::-1]
+        for index, role in enumerate(roles):
+            is_mid_sentence = MID_SENTENCE.match(before[index]) and after[index]
             if role is Role.FIGURE:
-                roles[number] = Role.OBJECT if is_within else Role.MARK
+                roles[index] = Role.OBJECT if is_mid_sentence else Role.MARK
             elif role is Role.BREAK:
-                roles[number] = Role.CUT if is_within and after[number].islower() else Role.EDGE
+                roles[index] = Role.CUT if is_mid_sentence and after[index].islower() else Role.BOUNDARY
     return roles
 
 
-def _neighbours(pieces: Sequence[Piece], side: int) -> Iterator[str]:
-    """For each piece, the nearest character of the text that came before it on its line, but for white space."""
+def _nearest_characters(pieces: Sequence[Piece], side: int) -> Iterator[str]:
+    """Yield, for each piece, the character at index `side` of the last text before it on its line, ignoring spaces."""
     nearest = ""
     for piece in pieces:
         yield nearest
         if piece.role is Role.TEXT and (text := piece.text.strip()):
             nearest = text[side]
-        elif piece.role in (Role.OBJECT, Role.EDGE, Role.BREAK):
-            nearest = "X" if piece.role is Role.OBJECT else ""
+        elif piece.role in (Role.OBJECT, Role.BOUNDARY, Role.BREAK):
+            nearest = "X" if piece.role is Role.OBJECT else ""  # an object counts as a name

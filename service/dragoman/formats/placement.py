@@ -1,141 +1,144 @@
-"""A passage's markup, put into its translation. Each tag is written once and inside its parent, whatever the links."""
+"""Putting a passage's markup into its translation. `projection` proposes places, and this resolves their conflicts."""
 
 from bisect import bisect_left, bisect_right, insort
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from dragoman.formats.passage import Inline, Passage, Piece, Role, Written
-from dragoman.formats.projection import Projection, Translated, stripped
+from dragoman.formats.passage import Inline, MarkedText, Passage, Piece, Role
+from dragoman.formats.projection import AlignedText, Projection, strip_span
 from dragoman.text.edits import END, START, Span
 
-HAS_A_CHARACTER = (Role.OBJECT, Role.EDGE)
+ROLES_WITH_A_CHARACTER = (Role.OBJECT, Role.BOUNDARY)  # each has one character in the text: a stand-in or a newline
+
+Claims = list[tuple[int, int, Inline]]  # the spans of the translation that siblings have taken, in order
 
 
 class Placement:
-    def __init__(self, passage: Passage, translated: Translated) -> None:
-        self._passage, self._text = passage, translated.text
-        self._slots = _slots(passage, translated.text)
-        self._projection = Projection(passage.text, translated, self._slots)
+    """Gives each inline a place in the translation: exactly one, and inside its parent, however wrong the links are."""
+
+    def __init__(self, passage: Passage, translation: AlignedText) -> None:
+        self._passage, self._text = passage, translation.text
+        self._objects = _locate_objects(passage, translation.text)
+        self._projection = Projection(passage.text, translation, self._objects)
         self._places: dict[Inline, Span] = {}
-        self._instead: dict[int, Piece | None] = dict.fromkeys(self._slots.values())  # of a character of the text
-        self.guessed: list[Span] = []  # in the passage's text
-        self._arrange(passage.outermost, (0, len(self._text)))
+        # The characters of the translation to drop, by offset, each with any piece that replaces it.
+        self._replacements: dict[int, Piece | None] = dict.fromkeys(self._objects.values())
+        self.guessed: list[Span] = []  # the spans of the passage's text whose markup may be misplaced
+        self._place_siblings(passage.roots, (0, len(self._text)))
         for inline in passage.inlines:
             if inline.children:
-                self._arrange(inline.children, self._places[inline])
+                self._place_siblings(inline.children, self._places[inline])
         for space in passage.spaces:
-            if (at := self._projection.gap(space.start, is_space=True)) is not None:
-                self._instead.setdefault(at, space.piece)
+            if (offset := self._projection.project_gap(space.start, needs_space=True)) is not None:
+                self._replacements.setdefault(offset, space.piece)
 
-    def written(self) -> Written:
-        replaced, written, done = sorted(self._instead), Written(), 0
-        for at, markup in [*self._markup(), (len(self._text), "")]:
-            for place in replaced[bisect_left(replaced, done) : bisect_left(replaced, at)]:
-                written += [self._text[done:place], self._instead[place] or ""]
+    def marked_text(self) -> MarkedText:
+        """Return the translation with the markup in place."""
+        replaced, parts, done = sorted(self._replacements), MarkedText(), 0
+        for offset, markup in [*self._walk_markup(), (len(self._text), "")]:
+            for place in replaced[bisect_left(replaced, done) : bisect_left(replaced, offset)]:
+                parts += [self._text[done:place], self._replacements[place] or ""]
                 done = place + 1
-            written += [self._text[done:at], markup]
-            done = at
-        return [each for each in written if each]
+            parts += [self._text[done:offset], markup]
+            done = offset
+        return [part for part in parts if part]
 
-    def _markup(self) -> Iterator[tuple[int, Piece | str]]:
-        """In the order of writing."""
-        waiting: list[Inline | tuple[int, Piece]] = [*self._backwards(self._passage.outermost)]
-        while waiting:
-            if not isinstance(inline := waiting.pop(), Inline):
+    def _walk_markup(self) -> Iterator[tuple[int, Piece | str]]:
+        """Yield each piece of markup with its offset in the translation, in the order of writing."""
+        stack: list[Inline | tuple[int, Piece]] = [*self._last_first(self._passage.roots)]
+        while stack:
+            if not isinstance(inline := stack.pop(), Inline):
                 yield inline
                 continue
             start, end = self._places[inline]
-            is_moved = inline.role is Role.OBJECT and start == end
-            yield start, " " * (is_moved and self._text[start - 1 : start].isalnum())
+            needs_spaces = inline.role is Role.OBJECT and start == end  # it was moved away from its stand-in
+            yield start, " " if needs_spaces and self._text[start - 1 : start].isalnum() else ""
             yield start, inline.piece
-            yield start, " " * (is_moved and self._text[start : start + 1].isalnum())
+            yield start, " " if needs_spaces and self._text[start : start + 1].isalnum() else ""
             if inline.closing:
-                waiting += [(end, inline.closing), *self._backwards(inline.children)]
+                stack += [(end, inline.closing), *self._last_first(inline.children)]
 
-    def _backwards(self, siblings: Sequence[Inline]) -> list[Inline]:
+    def _last_first(self, siblings: Sequence[Inline]) -> list[Inline]:
         return sorted(siblings, key=self._places.__getitem__)[::-1]
 
-    def _arrange(self, siblings: Sequence[Inline], bounds: Span) -> None:
-        """Objects choose first, and then spans from the narrowest, since a wide one may reach round another."""
-        wishes = {inline: self._wish(inline, bounds) for inline in siblings}
-        taken: list[tuple[int, int, Inline]] = []
-        wide = [inline for inline in siblings if wishes[inline][0] < wishes[inline][1]]
-        for inline in sorted(wide, key=lambda each: (each.role is Role.OPEN, wishes[each][1] - wishes[each][0])):
-            if place := self._claim(inline, wishes[inline], taken):
-                insort(taken, (*place, inline), key=START)
-        self._places.update((inline, (start, end)) for start, end, inline in taken)
-        at = bounds[0]
+    def _place_siblings(self, siblings: Sequence[Inline], bounds: Span) -> None:
+        """Place siblings apart. Objects choose first, then the narrowest spans, since a wide one may cover another."""
+        wanted = {inline: self._wanted_span(inline, bounds) for inline in siblings}
+        widths = {inline: end - start for inline, (start, end) in wanted.items() if start < end}
+        claims: Claims = []
+        for inline in sorted(widths, key=lambda inline: (inline.role is Role.OPEN, widths[inline])):
+            if place := self._claim(inline, wanted[inline], claims):
+                insort(claims, (*place, inline), key=START)
+        self._places.update((inline, (start, end)) for start, end, inline in claims)
+        offset = bounds[0]
         for inline in siblings:
             if inline not in self._places:
-                at = self._outside(inline, max(at, wishes[inline][0]), at, taken)
-                self._places[inline] = (at, at)
+                offset = _move_outside_claims(inline, max(offset, wanted[inline][0]), offset, claims)
+                self._places[inline] = (offset, offset)
                 if inline.role is Role.CUT:
-                    self._drop_space(at)
+                    self._drop_space_at(offset)
 
-    def _wish(self, inline: Inline, bounds: Span) -> Span:
+    def _wanted_span(self, inline: Inline, bounds: Span) -> Span:
+        """Return where an inline would go if it had no siblings, clipped to its parent's `bounds`."""
         is_guess = False
         if inline.role is Role.OPEN:
-            (start, end), is_guess = self._projection.span((inline.start, inline.end))
-        elif inline.role in HAS_A_CHARACTER and inline.start in self._slots:
-            start, end = self._slots[inline.start], self._slots[inline.start] + 1
+            (start, end), is_guess = self._projection.project_span((inline.start, inline.end))
+        elif inline.role in ROLES_WITH_A_CHARACTER and inline.start in self._objects:
+            start, end = self._objects[inline.start], self._objects[inline.start] + 1
         elif inline.role is Role.CUT:
-            start = end = self._projection.gap(inline.start, is_space=False) or 0
+            start = end = self._projection.project_gap(inline.start, needs_space=False) or 0
         else:
-            start = end = self._projection.mark(inline.start)
-        wish = min(max(start, bounds[0]), bounds[1]), max(min(end, bounds[1]), bounds[0])
-        if start < end and wish[0] == wish[1]:  # its words are outside those of its parent
-            is_guess, wish = True, bounds if inline.role is Role.OPEN else wish
+            start = end = self._projection.project_point(inline.start)
+        wanted = min(max(start, bounds[0]), bounds[1]), max(min(end, bounds[1]), bounds[0])
+        if start < end and wanted[0] == wanted[1]:  # its words are outside those of its parent
+            is_guess, wanted = True, bounds if inline.role is Role.OPEN else wanted
         if is_guess:
             self.guessed.append((inline.start, inline.end))
-        return wish
+        return wanted
 
-    def _claim(self, inline: Inline, wish: Span, taken: list[tuple[int, int, Inline]]) -> Span | None:
-        """The longest part of the wish that is free, or else half of a rival's: two words may have become one."""
-        first, last = bisect_right(taken, wish[0], key=END), bisect_left(taken, wish[1], key=START)
+    def _claim(self, inline: Inline, wanted: Span, claims: Claims) -> Span | None:
+        """Take the longest free part of `wanted`, or else half of a sibling's span: two words may have become one."""
+        first, last = bisect_right(claims, wanted[0], key=END), bisect_left(claims, wanted[1], key=START)
         if first == last:
-            return wish
-        edges = [(wish[0], wish[0]), *(rival[:2] for rival in taken[first:last]), (wish[1], wish[1])]
-        free = [stripped(self._text, (a[1], b[0])) for a, b in pairwise(edges) if a[1] < b[0]]
+            return wanted
+        taken = [(wanted[0], wanted[0]), *((start, end) for start, end, _ in claims[first:last]), (wanted[1],) * 2]
+        free = [strip_span(self._text, (start, end)) for (_, start), (end, _) in pairwise(taken) if start < end]
         start, end = max(free, key=lambda span: span[1] - span[0], default=(0, 0))
         if start < end:
             return start, end
         self.guessed.append((inline.start, inline.end))
-        start, end, rival = taken[first]
+        start, end, sibling = claims[first]
         if end - start < 2:
             return None
-        space = self._text.rfind(" ", start + 1, end - 1)
-        left, right = (space, space + 1) if space >= 0 else ((start + end) // 2,) * 2
-        mine, theirs = ((start, left), (right, end))[:: 1 if inline.start < rival.start else -1]
-        taken[first] = (*theirs, rival)
-        return mine
+        space, middle = self._text.rfind(" ", start + 1, end - 1), (start + end) // 2
+        left, right = ((start, space), (space + 1, end)) if space >= 0 else ((start, middle), (middle, end))
+        own_half, other_half = (left, right) if inline.start < sibling.start else (right, left)
+        claims[first] = (*other_half, sibling)
+        return own_half
 
-    @staticmethod
-    def _outside(inline: Inline, at: int, earliest: int, taken: list[tuple[int, int, Inline]]) -> int:
-        """What has no width stays out of its siblings, on the side that it was on."""
-        if (number := bisect_left(taken, at, key=START)) and at < taken[number - 1][1]:
-            start, end, sibling = taken[number - 1]
-            return start if inline.start <= sibling.start and start >= earliest else end
-        return at
-
-    def _drop_space(self, at: int) -> None:
-        place = at if self._text[at : at + 1] == " " else at - 1
+    def _drop_space_at(self, offset: int) -> None:
+        place = offset if self._text[offset : offset + 1] == " " else offset - 1
         if place >= 0 and self._text[place] == " ":
-            self._instead[place] = None
+            self._replacements[place] = None
 
 
-def _slots(passage: Passage, translation: str) -> dict[int, int]:
-    """Where the character of each object or edge is, by its place in the source. Equal ones keep their order."""
-    wanted = {passage.text[inline.start] for inline in passage.inlines if inline.role in HAS_A_CHARACTER}
-    if not wanted:
+def _move_outside_claims(inline: Inline, offset: int, min_offset: int, claims: Claims) -> int:
+    """Move an inline with no width out of any sibling's span, to the side that it was on in the source."""
+    if (index := bisect_left(claims, offset, key=START)) and offset < claims[index - 1][1]:
+        start, end, sibling = claims[index - 1]
+        return start if inline.start <= sibling.start and start >= min_offset else end
+    return offset
+
+
+def _locate_objects(passage: Passage, translation: str) -> dict[int, int]:
+    """Map the offset of each object or boundary to its offset in the translation. Equal characters keep their order."""
+    starts = [inline.start for inline in passage.inlines if inline.role in ROLES_WITH_A_CHARACTER]
+    if not starts:
         return {}
-    places: dict[str, deque[int]] = {character: deque() for character in wanted}
-    for at, character in enumerate(translation):
-        if character in wanted:
-            places[character].append(at)
-    slots = {at: places[each].popleft() for at, each in enumerate(passage.text) if places.get(each)}
-    return {
-        each.start: slots[each.start]
-        for each in passage.inlines
-        if each.role in HAS_A_CHARACTER and each.start in slots
-    }
+    places: dict[str, deque[int]] = {passage.text[start]: deque() for start in starts}
+    for offset, character in enumerate(translation):
+        if character in places:
+            places[character].append(offset)
+    matched = {offset: queue.popleft() for offset, queue in enumerate(map(places.get, passage.text)) if queue}
+    return {start: matched[start] for start in starts if start in matched}

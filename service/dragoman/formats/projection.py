@@ -1,4 +1,4 @@
-"""From a place in a passage's text to the same place in its translation, by the links between their words."""
+"""Annotation projection: finding the place in a translation that matches a place in its source, by word links."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -13,14 +13,16 @@ from dragoman.text.protected import STAND_IN
 from dragoman.text.scripts import IS_UNSPACED, SPACED
 from dragoman.text.words import word_spans
 
-WORDS = re.compile(rf"(?:\w|{STAND_IN})(?:.*(?:\w|{STAND_IN}))?", re.DOTALL)
+FIRST_TO_LAST_WORD = re.compile(rf"(?:\w|{STAND_IN})(?:.*(?:\w|{STAND_IN}))?", re.DOTALL)
 ONLY_OBJECTS = re.compile(rf"(?:{STAND_IN}|\s)+")
-WORD_PART = re.compile(SPACED)
-PAUSE = ",;:.!?–—，；：。！？、"
-LONGEST_SENTENCE = 3000  # characters. A longer one is mostly protected spans, and is laid out in proportion
-ENOUGH, UNLINKED = 0.45, -0.05  # the share of a word's links that draws it into a span; and what one with none costs
-OBJECT_WEIGHT = 10
-LONGEST_INITIAL = 2  # letters, as of a drop capital
+WORD_CHARACTER = re.compile(SPACED)
+PAUSES = ",;:.!?–—，；：。！？、"
+MAX_SENTENCE_CHARACTERS = 3000  # a longer one is mostly protected spans, so its markup is placed in proportion
+MIN_LINK_SHARE = 0.45  # a target word belongs to a span if more than this share of its links' weight comes from it
+UNLINKED_SCORE = -0.05  # of a target word with no link
+OBJECT_WEIGHT = 10  # an object's link is certain, so it counts for more
+MAX_INITIAL_LETTERS = 2  # as of a drop capital
+MAX_GAP_SHIFT = 40  # characters that a line break may move from its proportional place
 
 
 class WordLink(NamedTuple):
@@ -29,291 +31,293 @@ class WordLink(NamedTuple):
     weight: float
 
 
-class Translated(NamedTuple):
+class AlignedText(NamedTuple):
+    """A passage's translation, with its sentences and words aligned to those of the passage."""
+
     text: str
-    sentences: Sequence[tuple[Span, Span]]  # each in the passage's text, and in this. What lies between them is copied
+    sentences: Sequence[tuple[Span, Span]]  # source and target spans. The text between sentences was copied
     links: Sequence[WordLink] = ()  # sorted by source
 
 
 def sentences_needing_links(passage: Passage, sentences: Sequence[Span]) -> Iterator[int]:
-    """The numbers of the sentences in which markup begins or ends among the words. Links cost time."""
+    """Yield the indexes of the sentences where markup starts or ends among the words. Only they need costly links."""
     edges: list[int] = []
     for inline in passage.inlines:
         if inline.role in (Role.OPEN, Role.MARK) and not ONLY_OBJECTS.fullmatch(passage.text, inline.start, inline.end):
-            edges += stripped(passage.text, (inline.start, inline.end))
+            edges += strip_span(passage.text, (inline.start, inline.end))
     edges.sort()
-    for number, sentence in enumerate(sentences if edges else ()):
-        start, end = _core(passage.text, sentence)
+    for index, sentence in enumerate(sentences if edges else ()):
+        start, end = _strip_punctuation(passage.text, sentence)
         if bisect_right(edges, start) < bisect_left(edges, end):
-            yield number
+            yield index
 
 
-def stripped(text: str, span: Span) -> Span:
+def strip_span(text: str, span: Span) -> Span:
+    """Shrink a span to leave out the white space at its ends."""
     part = text[slice(*span)]
     start = span[1] - len(part.lstrip())
     return start, max(start, span[0] + len(part.rstrip()))
 
 
 class Projection:
-    """`objects` has the place of each object in the source, and in the translation."""
+    """Projects offsets from a passage's text to its translation. `objects` maps the offsets of its objects."""
 
-    def __init__(self, source: str, translated: Translated, objects: dict[int, int]) -> None:
-        self.source, self.target, self.translated, self.objects = source, translated.text, translated, objects
-        self._sentences = [_Sentence(self, *spans) for spans in translated.sentences]
+    def __init__(self, source: str, translation: AlignedText, objects: dict[int, int]) -> None:
+        self.source, self.target, self.links, self.objects = source, translation.text, translation.links, objects
+        self._sentences = [_SentenceProjection(self, *spans) for spans in translation.sentences]
         self._starts = [sentence.start for sentence in self._sentences]
 
-    def span(self, span: Span) -> tuple[Span, bool]:
-        """The translation of these words, and whether that is a guess."""
-        start, end = stripped(self.source, span)
-        first, last = self._around(start), self._around(end)
+    def project_span(self, span: Span) -> tuple[Span, bool]:
+        """Return the span of these words' translation, and whether it is a guess."""
+        start, end = strip_span(self.source, span)
+        first, last = self._sentence_around(start), self._sentence_around(end)
+        outer_start, outer_end = map(self._project_between_sentences, span)
         if (sentence := first or last) is None:
-            return (self._copied(span[0]), self._copied(span[1])), False
+            return (outer_start, outer_end), False
         if start == end:
-            return (self.mark(span[0]),) * 2, False
+            return (self.project_point(span[0]),) * 2, False
         if sentence.start <= start and end <= sentence.end:
-            (left, right), is_guess = sentence.span(start, end)
-            # What it holds beside the sentence, as the space after an icon, stays in it.
-            left = self._copied(span[0]) if not first and left == sentence.written[0] else left
-            return (left, self._copied(span[1]) if not last and right == sentence.written[1] else right), is_guess
-        left = first.tail(start) if first else self._copied(span[0])
-        return (left, last.head(end) if last else self._copied(span[1])), False
+            (left, right), is_guess = sentence.project_span(start, end)
+            # Whatever the span holds beside the sentence, such as the space after an icon, stays in it.
+            left = outer_start if not first and left == sentence.target_start else left
+            return (left, outer_end if not last and right == sentence.target_end else right), is_guess
+        left = first.project_suffix(start) if first else outer_start
+        return (left, last.project_prefix(end) if last else outer_end), False
 
-    def mark(self, at: int) -> int:
-        """Beside the translation of the word that it touches, or else before that of the next."""
-        sentence = self._around(at)
-        return sentence.mark(at) if sentence else self._copied(at)
+    def project_point(self, offset: int) -> int:
+        """Return the offset beside the translation of the word that `offset` touches, or else before the next's."""
+        sentence = self._sentence_around(offset)
+        return sentence.project_point(offset) if sentence else self._project_between_sentences(offset)
 
-    def gap(self, at: int, *, is_space: bool) -> int | None:
-        """A place between two words that is about as far along its sentence. If `is_space`, that of a space."""
-        if sentence := self._around(at):
-            return sentence.gap(at, is_space=is_space)
-        at = self._copied(at)
-        return None if is_space and self.target[at : at + 1] != " " else at
+    def project_gap(self, offset: int, *, needs_space: bool) -> int | None:
+        """Return an offset between two words, about as far through the sentence, or None if no needed space is near."""
+        if sentence := self._sentence_around(offset):
+            return sentence.project_gap(offset, needs_space=needs_space)
+        offset = self._project_between_sentences(offset)
+        return None if needs_space and self.target[offset : offset + 1] != " " else offset
 
-    def _around(self, at: int) -> "_Sentence | None":
-        number = bisect_left(self._starts, at) - 1
-        return self._sentences[number] if number >= 0 and at < self._sentences[number].end else None
+    def _sentence_around(self, offset: int) -> "_SentenceProjection | None":
+        index = bisect_left(self._starts, offset) - 1
+        return self._sentences[index] if index >= 0 and offset < self._sentences[index].end else None
 
-    def _copied(self, at: int) -> int:
-        """For a place that is not inside a sentence. Chinese may have lost or gained a space there."""
-        number = bisect_right(self._starts, at)
-        if number and at == self._starts[number - 1]:
-            return self._sentences[number - 1].written[0]
-        limit = self._sentences[number].written[0] if number < len(self._starts) else len(self.target)
-        before = self._sentences[number - 1] if number else None
-        return min(limit, before.written[1] + at - before.end if before else at)
+    def _project_between_sentences(self, offset: int) -> int:
+        """Project an offset in the text between sentences, which is copied, but may gain or lose a space in Chinese."""
+        index = bisect_right(self._starts, offset)
+        before = self._sentences[index - 1] if index else None
+        if before and offset == before.start:
+            return before.target_start
+        limit = self._sentences[index].target_start if index < len(self._starts) else len(self.target)
+        return min(limit, before.target_end + offset - before.end if before else offset)
 
 
-class _Sentence:
-    def __init__(self, whole: Projection, read: Span, written: Span) -> None:
-        self._source, self._target, self._objects = whole.source, whole.target, whole.objects
-        self._all_links = whole.translated.links
-        (self.start, self.end), self.written = read, written
-        self._is_long = max(self.end - self.start, written[1] - written[0]) > LONGEST_SENTENCE
+class _SentenceProjection:
+    """Projects offsets within one sentence. A "word" here is an index into `_target_words`, and may be punctuation."""
 
-    def span(self, start: int, end: int) -> tuple[Span, bool]:
-        first, last = self._cores[0]
-        if (start <= first or last <= start) and (end <= first or last <= end):  # all of the words, or none
-            return (self._among_signs(start), self._among_signs(end)), False
+    def __init__(self, passage: Projection, source_span: Span, target_span: Span) -> None:
+        self._source, self._target, self._objects = passage.source, passage.target, passage.objects
+        self._passage_links = passage.links
+        (self.start, self.end), (self.target_start, self.target_end) = source_span, target_span
+        self._words_start, self._words_end = _strip_punctuation(self._source, source_span)
+        self._target_words_start, self._target_words_end = _strip_punctuation(self._target, target_span)
+        self._is_long = max(self.end - self.start, self.target_end - self.target_start) > MAX_SENTENCE_CHARACTERS
+
+    def project_span(self, start: int, end: int) -> tuple[Span, bool]:
+        if not self._is_among_words(start) and not self._is_among_words(end):
+            return (self._project_outside_words(start), self._project_outside_words(end)), False
         if ONLY_OBJECTS.fullmatch(self._source, start, end):
-            places = [self._objects[at] for at in range(start, end) if at in self._objects]
+            places = [self._objects[offset] for offset in range(start, end) if offset in self._objects]
             if places:
                 return (min(places), max(places) + 1), False
-        if self._is_long or not self._words:
-            return (self._along(start), self._along(end)), True
-        return self._verbatim(start, end) or self._linked(start, end)
+        if not self._can_use_links():
+            return (self._project_in_proportion(start), self._project_in_proportion(end)), True
+        if verbatim := self._find_verbatim(start, end):
+            return verbatim, False
+        return self._project_by_links(start, end)
 
-    def head(self, end: int) -> int:
-        """Where the translation ends of all that comes before `end`."""
-        if end <= self._cores[0][0] or end >= self._cores[0][1] or self._is_long or not self._words:
-            return self.mark(end)
-        sums = list(accumulate(self._scores(self.start, end)))
-        return self._words[sums.index(max(sums))][1]
+    def project_prefix(self, end: int) -> int:
+        """Return where the translation of the sentence's text before `end` ends."""
+        if not (self._is_among_words(end) and self._can_use_links()):
+            return self.project_point(end)
+        sums = list(accumulate(self._score_words(self.start, end)))
+        return self._target_words[sums.index(max(sums))][1]
 
-    def tail(self, start: int) -> int:
-        if start <= self._cores[0][0] or start >= self._cores[0][1] or self._is_long or not self._words:
-            return self.mark(start)
-        sums = list(accumulate(reversed(self._scores(start, self.end))))
-        return self._words[-1 - sums.index(max(sums))][0]
+    def project_suffix(self, start: int) -> int:
+        """Return where the translation of the sentence's text from `start` on begins."""
+        if not (self._is_among_words(start) and self._can_use_links()):
+            return self.project_point(start)
+        sums = list(accumulate(reversed(self._score_words(start, self.end))))
+        return self._target_words[-1 - sums.index(max(sums))][0]
 
-    def mark(self, at: int) -> int:
-        if not self._cores[0][0] < at < self._cores[0][1]:
-            return self._among_signs(at)
-        if self._is_long or not self._words:
-            return self._along(at)
-        if verbatim := self._verbatim(at, at):
-            return verbatim[0][0]
-        before = self._source_words[max(0, bisect_right(self._source_words, at, key=END) - 1)]
-        if before[1] == at and self._source[at - 1] not in "([“„‘«":
-            return self.span(*before)[0][1]
-        word = self._source_words[bisect_right(self._source_words, at, key=END)]
-        start = self.span(*word)[0][0]
-        return start + max(0, at - word[0]) * self._target.startswith(self._source[word[0] : at], start)
+    def project_point(self, offset: int) -> int:
+        if not self._is_among_words(offset):
+            return self._project_outside_words(offset)
+        if not self._can_use_links():
+            return self._project_in_proportion(offset)
+        if verbatim := self._find_verbatim(offset, offset):
+            return verbatim[0]
+        following = bisect_right(self._source_words, offset, key=END)
+        word_start, word_end = self._source_words[max(0, following - 1)]
+        if word_end == offset and self._source[offset - 1] not in "([“„‘«":
+            (_, end), _ = self.project_span(word_start, word_end)
+            return end
+        word_start, word_end = self._source_words[following]
+        (start, _), _ = self.project_span(word_start, word_end)
+        prefix = self._source[word_start:offset]  # not empty if the point is inside the word
+        return start + len(prefix) if self._target.startswith(prefix, start) else start
 
-    def gap(self, at: int, *, is_space: bool) -> int | None:
-        """A pause is worth going a little further for."""
-        goal, (start, end), text = self._along(at), self.written, self._target
-        near = range(max(start + 1, goal - 40), min(end, goal + 40))
-        places = [each for each in near if (text[each] == " " or (not is_space and _may_part(text, each)))]
+    def project_gap(self, offset: int, *, needs_space: bool) -> int | None:
+        goal, start, end, text = self._project_in_proportion(offset), self.target_start, self.target_end, self._target
+        near = range(max(start + 1, goal - MAX_GAP_SHIFT), min(end, goal + MAX_GAP_SHIFT))
+        places = [place for place in near if text[place] == " " or (not needs_space and _may_break(text, place))]
         if not places:
-            return None if is_space else end
-        worth = (
-            0 if is_space else (16 if self._source[at - 1] in PAUSE else 6) * (end - start) / (self.end - self.start)
-        )
-        return min(places, key=lambda place: abs(place - goal) - worth * (text[place - 1] in PAUSE))
-
-    @cached_property
-    def _cores(self) -> tuple[Span, Span]:
-        return _core(self._source, (self.start, self.end)), _core(self._target, self.written)
+            return None if needs_space else end
+        # A cut moves a few characters more to come after a comma or the like, and further if it did in the source.
+        source_bonus = 0 if needs_space else 16 if self._source[offset - 1] in PAUSES else 6
+        bonus = source_bonus * (end - start) / (self.end - self.start)
+        return min(places, key=lambda place: abs(place - goal) - (bonus if text[place - 1] in PAUSES else 0))
 
     @cached_property
     def _source_words(self) -> list[Span]:
-        return _words(self._source, (self.start, self.end))
+        return _split_words(self._source, self.start, self.end)
 
     @cached_property
-    def _words(self) -> list[Span]:
-        return _words(self._target, self.written)
+    def _target_words(self) -> list[Span]:
+        return _split_words(self._target, self.target_start, self.target_end)
 
     @cached_property
     def _links(self) -> list[list[WordLink]]:
-        """For each of the translation's words."""
-        first, last = (
-            bisect_left(self._all_links, at, key=lambda link: link.source[0]) for at in (self.start, self.end)
-        )
-        objects = [(at, self._objects[at]) for at in range(self.start, self.end) if at in self._objects]
-        by_word: list[list[WordLink]] = [[] for _ in self._words]
-        for link in [*self._all_links[first:last], *(WordLink((a, a + 1), (b, b + 1), 1) for a, b in objects)]:
+        """The links of each target word, including one from each object to its stand-in."""
+        links, words = self._passage_links, self._target_words
+        first, last = (bisect_left(links, edge, key=lambda link: link.source[0]) for edge in (self.start, self.end))
+        objects = [(offset, self._objects[offset]) for offset in range(self.start, self.end) if offset in self._objects]
+        by_word: list[list[WordLink]] = [[] for _ in words]
+        for link in [*links[first:last], *(WordLink((old, old + 1), (new, new + 1), 1) for old, new in objects)]:
             start, end = link.target
-            for word in range(bisect_right(self._words, start, key=END), bisect_left(self._words, end, key=START)):
+            for word in range(bisect_right(words, start, key=END), bisect_left(words, end, key=START)):
                 by_word[word].append(link)
         return by_word
 
-    def _scores(self, start: int, end: int) -> list[float]:
-        """For each of the translation's words: above 0 if it comes from this part of the source, and below if not."""
+    def _is_among_words(self, offset: int) -> bool:
+        return self._words_start < offset < self._words_end
+
+    def _can_use_links(self) -> bool:
+        return not self._is_long and bool(self._target_words)
+
+    def _is_punctuation(self, word: int) -> bool:
+        return not FIRST_TO_LAST_WORD.match(self._target, *self._target_words[word])
+
+    def _is_pause(self, word: int) -> bool:
+        return self._target[self._target_words[word][0]] in PAUSES
+
+    def _score_words(self, start: int, end: int) -> list[float]:
+        """Score each target word: above 0 if it translates this part of the source, and below 0 if not."""
         scores = []
-        for (at, _), links in zip(self._words, self._links, strict=True):
+        for (offset, _), links in zip(self._target_words, self._links, strict=True):
             total = sum(link.weight for link in links)
             inside = sum(link.weight for link in links if _mostly_overlap(link.source, (start, end)))
-            is_object = re.match(STAND_IN, self._target[at])
-            scores.append((inside / total - ENOUGH) * (OBJECT_WEIGHT if is_object else 1) if links else UNLINKED)
+            weight = OBJECT_WEIGHT if re.match(STAND_IN, self._target[offset]) else 1
+            scores.append((inside / total - MIN_LINK_SHARE) * weight if links else UNLINKED_SCORE)
         return scores
 
-    def _verbatim(self, start: int, end: int) -> tuple[Span, bool] | None:
-        """Names and numbers come back as they were, and then even a part of a word has its place."""
+    def _find_verbatim(self, start: int, end: int) -> Span | None:
+        """Find words that came back unchanged, as names and numbers do. Even a part of such a word has its place."""
         first, last = start, end
-        while first > self.start and WORD_PART.match(self._source, first - 1):
+        while first > self.start and WORD_CHARACTER.match(self._source, first - 1):
             first -= 1
-        while last < self.end and WORD_PART.match(self._source, last):
+        while last < self.end and WORD_CHARACTER.match(self._source, last):
             last += 1
         words = self._source[first:last]
-        if (
-            len(words) < 2
-            or (words.islower() and len(words) < 5)
-            or self._source.count(words, self.start, self.end) > 1
-        ):
+        may_match_by_chance = len(words) < (5 if words.islower() else 2)
+        if may_match_by_chance or self._source.count(words, self.start, self.end) > 1:
             return None
         pattern = re.compile(rf"(?<!{SPACED}){re.escape(words)}(?!{SPACED})")
-        found = [each.start() for each in pattern.finditer(self._target, *self.written)]
-        return ((found[0] + start - first, found[0] + end - first), False) if len(found) == 1 else None
+        places = [match.start() for match in pattern.finditer(self._target, self.target_start, self.target_end)]
+        return (places[0] + start - first, places[0] + end - first) if len(places) == 1 else None
 
-    def _linked(self, start: int, end: int) -> tuple[Span, bool]:
-        scores = self._scores(start, end)
-        first, last = _best_run(scores)
-        is_guess = scores[first] <= 0
-        if is_guess:
-            first, last, is_guess = self._least_wrong(start, end, scores)
-        first, last = self._with_edges(start, end, first, last)
-        left, right = self._words[first][0], self._words[last][1]
-        if end - start <= LONGEST_INITIAL and WORD_PART.match(self._source, end) and self._source[start].isupper():
-            left = self._cores[1][0] if start == self._cores[0][0] else left
+    def _project_by_links(self, start: int, end: int) -> tuple[Span, bool]:
+        scores = self._score_words(start, end)
+        (first, last), is_guess = _best_run(scores), False
+        if scores[first] <= 0:
+            first, is_guess = self._pick_nearest_word(start, end, scores)
+            last = first
+        inside = [word for word in self._source_words if _mostly_overlap(word, (start, end))] or [(start, end)]
+        first = self._adjust_edge(first, last, -1, inside[0], may_grow=len(inside) > 1)
+        last = self._adjust_edge(last, first, 1, inside[-1], may_grow=len(inside) > 1)
+        left, right = self._target_words[first][0], self._target_words[last][1]
+        is_initial = end - start <= MAX_INITIAL_LETTERS and WORD_CHARACTER.match(self._source, end)
+        if is_initial and self._source[start].isupper():
+            left = self._target_words_start if start == self._words_start else left
             return (left, left + end - start), False
         return (left, right), is_guess
 
-    def _least_wrong(self, start: int, end: int, scores: list[float]) -> tuple[int, int, bool]:
-        """No word is the span's alone. It takes one that it shares, as a compound; or else one near its neighbours'."""
-        shared = [
-            word
-            for word, links in enumerate(self._links)
-            if any(_mostly_overlap(link.source, (start, end)) for link in links)
-        ]
-        if shared:
-            best = max(shared, key=scores.__getitem__)
-            return best, best, False
+    def _pick_nearest_word(self, start: int, end: int, scores: list[float]) -> tuple[int, bool]:
+        """Pick a word for a span that has none of its own, and say whether it is a guess."""
         linked = [(link.source, word) for word, links in enumerate(self._links) for link in links]
-        before = max(((source, word + 1) for source, word in linked if source[1] <= start), default=(None, 0))[1]
-        goal = before if linked else bisect_right(self._words, self._along(start), key=END)
+        if shared := [word for source, word in linked if _mostly_overlap(source, (start, end))]:
+            return max(shared, key=scores.__getitem__), False  # as in a compound
+        # Otherwise aim just after the translation of the words before the span, and prefer a word with no link.
+        _, goal = max(((source, word + 1) for source, word in linked if source[1] <= start), default=(None, 0))
+        if not linked:
+            goal = bisect_right(self._target_words, self._project_in_proportion(start), key=END)
 
         def cost(word: int) -> float:
-            is_sign = not WORDS.match(self._target, *self._words[word])
-            return abs(word - goal) + 2.5 * bool(self._links[word]) + 5 * is_sign - scores[word] / 2
+            penalty = (2.5 if self._links[word] else 0) + (5 if self._is_punctuation(word) else 0)
+            return abs(word - goal) + penalty - scores[word] / 2
 
-        best = min(range(len(self._words)), key=cost)
-        return best, best, True
+        return min(range(len(self._target_words)), key=cost), True
 
-    def _with_edges(self, start: int, end: int, first: int, last: int) -> tuple[int, int]:
-        """Articles and quotation marks often have no link. The span begins and ends as its source does."""
-        inside = [word for word in self._source_words if _mostly_overlap(word, (start, end))] or [(start, end)]
-        sources = [link.source for links in self._links for link in links]
-
-        def is_word(word: int) -> bool:
-            return WORDS.match(self._target, *self._words[word]) is not None
-
-        def is_stop(word: int) -> bool:
-            return self._target[self._words[word][0]] in PAUSE
-
-        def settled(edge: int, other: int, step: int, source: Span) -> int:
-            wants_word = WORDS.match(self._source, *source) is not None
-            wants_stop = self._source[source[0]] in PAUSE
-            while edge != other and not is_word(edge) and (wants_word or (is_stop(edge) and not wants_stop)):
-                edge -= step
-            if 0 <= edge + step < len(self._words) and not self._links[edge + step]:
-                is_loose = len(inside) > 1 and not any(_mostly_overlap(source, each) for each in sources)
-                return edge + step * (
-                    is_loose and (is_word(edge + step), is_stop(edge + step)) == (wants_word, wants_stop)
-                )
+    def _adjust_edge(self, edge: int, other_edge: int, outward: int, source_word: Span, *, may_grow: bool) -> int:
+        """Move one end of a run of words to match `source_word`, since articles and quotes often have no link."""
+        wants_punctuation = not FIRST_TO_LAST_WORD.match(self._source, *source_word)
+        wants_pause = self._source[source_word[0]] in PAUSES
+        while edge != other_edge and self._is_punctuation(edge):
+            if wants_punctuation and (wants_pause or not self._is_pause(edge)):
+                break
+            edge -= outward
+        beyond = edge + outward
+        if not (may_grow and 0 <= beyond < len(self._target_words)) or self._links[beyond]:
             return edge
+        is_linked = any(_mostly_overlap(source_word, link.source) for links in self._links for link in links)
+        is_alike = self._is_punctuation(beyond) == wants_punctuation and self._is_pause(beyond) == wants_pause
+        return beyond if is_alike and not is_linked else edge
 
-        first = settled(first, last, -1, inside[0])
-        return first, settled(last, first, 1, inside[-1])
+    def _project_outside_words(self, offset: int) -> int:
+        """Project an offset that lies before the sentence's first word or after its last."""
+        if offset in (self.start, self.end):
+            return self.target_end if offset == self.end else self.target_start
+        if offset <= self._words_start:
+            return max(self.target_start, self._target_words_start - (self._words_start - offset))
+        return min(self.target_end, self._target_words_end + (offset - self._words_end))
 
-    def _among_signs(self, at: int) -> int:
-        """For a place before the sentence's first word, or after its last."""
-        (first, last), (written_first, written_last) = self._cores
-        if at in (self.start, self.end):
-            return self.written[at == self.end]
-        if at <= first:
-            return max(self.written[0], written_first - (first - at))
-        return min(self.written[1], written_last + (at - last))
-
-    def _along(self, at: int) -> int:
-        start, end = self.written
-        return start + round((at - self.start) * (end - start) / (self.end - self.start))
+    def _project_in_proportion(self, offset: int) -> int:
+        target_length = self.target_end - self.target_start
+        return self.target_start + round((offset - self.start) * target_length / (self.end - self.start))
 
 
-def _core(text: str, span: Span) -> Span:
-    """From the first word to the last."""
-    words = WORDS.search(text, *span)
+def _strip_punctuation(text: str, span: Span) -> Span:
+    words = FIRST_TO_LAST_WORD.search(text, *span)
     return words.span() if words else span
 
 
-def _words(text: str, span: Span) -> list[Span]:
-    start, end = span
+def _split_words(text: str, start: int, end: int) -> list[Span]:
     return [(start + first, start + last) for first, last in word_spans(text[start:end], range(end - start))]
 
 
-def _may_part(text: str, at: int) -> bool:
-    return IS_UNSPACED.match(text, at) is not None and not text[at - 1].isspace()
+def _may_break(text: str, offset: int) -> bool:
+    """Say whether a line may break here with no space, as it may in Chinese."""
+    return IS_UNSPACED.match(text, offset) is not None and not text[offset - 1].isspace()
 
 
 def _mostly_overlap(one: Span, other: Span) -> bool:
+    """Say whether two spans share at least half of the shorter one."""
     return 2 * (min(one[1], other[1]) - max(one[0], other[0])) >= min(one[1] - one[0], other[1] - other[0]) > 0
 
 
 def _best_run(scores: Sequence[float]) -> tuple[int, int]:
-    """The first and last of the neighbouring words whose scores have the greatest sum (Kadane's algorithm)."""
-    best, total, start = (scores[0], 0, 0), 0.0, 0
-    for word, score in enumerate(scores):
-        total, start = (total + score, start) if total > 0 else (score, word)
-        if total > best[0]:
-            best = (total, start, word)
-    return best[1], best[2]
+    """Return the first and last index of the run of scores with the greatest sum (Kadane's algorithm)."""
+    best_total, best_run, total, start = scores[0], (0, 0), 0.0, 0
+    for index, score in enumerate(scores):
+        total, start = (total + score, start) if total > 0 else (score, index)
+        if total > best_total:
+            best_total, best_run = total, (start, index)
+    return best_run

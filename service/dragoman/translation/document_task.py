@@ -1,4 +1,4 @@
-"""Documents on their way through the models. All their passages are queued at once, like a list of texts."""
+"""Translating one document: a text task for each passage, whose results are then written back into the document."""
 
 import re
 from bisect import bisect_right
@@ -8,93 +8,98 @@ from itertools import accumulate
 
 from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
-from dragoman.formats.base import Document
-from dragoman.formats.passage import Passage, Written
+from dragoman.formats.base import Document, Languages
+from dragoman.formats.passage import MarkedText, Passage
 from dragoman.formats.placement import Placement
-from dragoman.formats.projection import Translated, WordLink, sentences_needing_links
-from dragoman.schemas import (
-    Translation,
-    TranslationRequest,
-    TranslationWarning,
-)
+from dragoman.formats.projection import AlignedText, WordLink, sentences_needing_links
+from dragoman.schemas import Translation, TranslationRequest, TranslationWarning
 from dragoman.text.edits import Span
+from dragoman.text.encoding import GUESS_MESSAGE
 from dragoman.text.glossary import Glossary
 from dragoman.text.protected import STAND_IN
 from dragoman.text.warnings import WarningCode
 from dragoman.translation.text_task import TextTask, described
 from dragoman.translation.warning_codes import WARNING_MESSAGES, warning
 
-LONGEST_EXCERPT = 80  # characters
+MAX_EXCERPT_CHARACTERS = 80
 
-DocumentWarning = tuple[
-    WarningCode, Passage | None, Span
-]  # a warning's code, and where in a passage's text; or None for all of them
+DocumentWarning = tuple[WarningCode, Passage | None, Span]  # with no passage, it is about the whole document
 
 
 def document_text(document: Document) -> str:
-    """A document has one language, since a heading alone is too short to tell."""
+    """Join the passages, to detect one language for all of them: a heading alone is too short to tell."""
     return "\n".join(passage.text for passage in document.passages)
 
 
 class DocumentTask:
+    """One document's translation. The caller runs `text_tasks`, fills `links` for `to_align`, and calls `write`."""
+
     def __init__(
         self,
         document: Document,
         route: Route,
-        legs: Sequence[PairModel],
+        pair_models: Sequence[PairModel],
         request: TranslationRequest,
         glossary: Glossary,
     ) -> None:
-        self.document, self.route, self.pair_models, self._passages = document, route, legs, document.passages
-        plain_route = replace(route, warnings=())
-        self.text_tasks = [TextTask(passage.text, plain_route, legs, request, glossary) for passage in self._passages]
-        self.to_align = [
-            (draft, number)
-            for passage, draft in zip(self._passages, self.text_tasks, strict=True)
-            for number in sentences_needing_links(passage, [segment.span for segment in draft.segments])
+        self.document, self.route, self.pair_models, self._passages = document, route, pair_models, document.passages
+        quiet_route = replace(route, warnings=())  # its warnings are given once, and not for every passage
+        self.text_tasks = [
+            TextTask(passage.text, quiet_route, pair_models, request, glossary) for passage in self._passages
+        ]
+        self.to_align = [  # the sentences that need word links, each as its task and its index in the task
+            (task, index)
+            for passage, task in zip(self._passages, self.text_tasks, strict=True)
+            for index in sentences_needing_links(passage, [segment.span for segment in task.segments])
         ]
         self.links: dict[TextTask, list[WordLink]] = {}
         self.result: str | bytes | None = None  # None for a document that stays as it is
-        self._faults = list(self._route_faults())
+        self._warnings = list(self._route_warnings())
 
     def write(self) -> None:
-        """Once every draft is whole, and has its links."""
-        if not self.pair_models:
-            return
-        translations: dict[Passage, Written] = {}
-        for passage, draft in zip(self._passages, self.text_tasks, strict=True):
-            self._faults += [(code, passage, span) for code, span in draft.warnings]
-            if (text := draft.written) != passage.text:
-                placement = Placement(passage, Translated(text, draft.sentences(), self.links.get(draft, ())))
-                translations[passage] = placement.written()
-                self._faults += [("markup_guessed", passage, span) for span in sorted(set(placement.guessed))]
-        self.result = self.document.write(translations, (self.route.source, self.route.target))
-        self._faults += [
-            (code, passage, (0, len(passage.text) if passage else 0)) for code, passage in self.document.warnings
-        ]
+        """Put the markup into each passage's translation, and set `result` to the translated document."""
+        if self.pair_models:
+            translations: dict[Passage, MarkedText] = {}
+            for passage, task in zip(self._passages, self.text_tasks, strict=True):
+                self._warnings += [(code, passage, span) for code, span in task.warnings]
+                if (text := task.written) != passage.text:
+                    placement = Placement(passage, AlignedText(text, task.sentences(), self.links.get(task, ())))
+                    translations[passage] = placement.marked_text()
+                    self._warnings += [("markup_guessed", passage, span) for span in sorted(set(placement.guessed))]
+            self.result = self.document.write(translations, Languages(self.route.source, self.route.target))
+        if self.document.guessed_encoding:  # even with no model: a wrong guess may be why the language is not served
+            self._warnings.append(("encoding_guessed", None, (0, 0)))
+        for code, place in self.document.warnings:
+            self._warnings.append((code, place, (0, len(place.text) if place else 0)))
 
     def translation(self, source: str) -> Translation:
+        """Return the reply for a document that was sent as text. Its warnings point into `source`."""
         warnings = [
-            warning(code, each.in_source(span) if each else (0, len(source))) for code, each, span in self._faults
+            warning(code, passage.source_span(span) if passage else (0, len(source)))
+            for code, passage, span in self._warnings
         ]
         text = self.result if isinstance(self.result, str) else source
         return described(text, self.route, self.pair_models, self.text_tasks, warnings)
 
     def warning_codes(self) -> list[WarningCode]:
-        return [code for code, _, _ in self._faults]
+        return [code for code, _, _ in self._warnings]
 
     def located_warnings(self) -> Iterator[TranslationWarning]:
-        for code, passage, span in self._faults:
-            found = TranslationWarning(code=code, message=WARNING_MESSAGES[code], location="the file")
+        """Yield the warnings of a file, each with a location and an excerpt in place of offsets."""
+        for code, passage, span in self._warnings:
+            located = TranslationWarning(code=code, message=WARNING_MESSAGES[code], location="the file")
+            if code == "encoding_guessed":
+                located.message = GUESS_MESSAGE.format(self.document.guessed_encoding)
             if passage:
                 words = re.sub(STAND_IN, "…", " ".join(passage.text[slice(*span)].split()))
-                found.location = self.document.location(passage, span)
-                found.excerpt = words if len(words) <= LONGEST_EXCERPT else words[:LONGEST_EXCERPT] + "…"
-            yield found
+                located.location = self.document.location(passage, span)
+                located.excerpt = words[:MAX_EXCERPT_CHARACTERS] + "…" if len(words) > MAX_EXCERPT_CHARACTERS else words
+            yield located
 
-    def _route_faults(self) -> Iterator[DocumentWarning]:
+    def _route_warnings(self) -> Iterator[DocumentWarning]:
+        """Yield the route's warnings, with their spans moved from `document_text` into a passage."""
         starts = [0, *accumulate(len(passage.text) + 1 for passage in self._passages)]
         for code, (start, end) in self.route.warnings:
-            number = bisect_right(starts, start) - 1
-            passage = self._passages[number] if code == "untranslated" else None
-            yield code, passage, (start - starts[number], min(end, starts[number + 1] - 1) - starts[number])
+            index = bisect_right(starts, start) - 1
+            passage = self._passages[index] if code == "untranslated" else None
+            yield code, passage, (start - starts[index], min(end, starts[index + 1] - 1) - starts[index])

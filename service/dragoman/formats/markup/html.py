@@ -1,16 +1,16 @@
-"""HTML, a page or a fragment. A standard tokenizer finds the tags, and they are written back as they were."""
+"""HTML pages and fragments. A standard tokenizer finds the tags, and they are written back exactly as they were."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from turbohtml import Token, TokenType, tokenize
 
-from dragoman.formats.base import Languages, TextDocument, Translations, Writer
-from dragoman.formats.markup.entities import Attribute, attributes, escaper, is_language, reference, with_references
-from dragoman.formats.markup.items import parted
-from dragoman.formats.passage import Passage, Piece, Role, Written, has_words
+from dragoman.formats.base import Languages, TextDocument, Writer, is_language
+from dragoman.formats.markup import entities
+from dragoman.formats.markup.items import separate_items
+from dragoman.formats.passage import WORD, MarkedText, Passage, Piece, Role, has_words
 from dragoman.text.edits import Edit, Span
 from dragoman.text.languages import canonical_language
 
@@ -26,17 +26,15 @@ BLOCKS = _names(
     template textarea tfoot th thead title tr ul xmp"""
 )
 VOID = _names("area base br col embed frame hr img input keygen link meta param source track wbr")
-CODE = _names(
-    "code kbd listing math noembed noframes plaintext pre samp script style svg textarea tt var xmp iframe rt rp"
-)
-FIGURES = _names("embed iframe img input svg")
-UNSEEN = _names("noembed rp rt script style")
-WHOLE_WORDS = _names("a button del ins label s strike")
 RAW_TEXT = _names("iframe noembed noframes script style textarea title xmp")
-HIDDEN_NAMES = {f"{name[:-1]}_": name for name in (*RAW_TEXT, "noscript")}
+NOT_PROSE = _names("code kbd listing math plaintext pre rp rt samp svg tt var") | (RAW_TEXT - {"title"})
+FIGURES = _names("embed iframe img input svg")
+MARKS = _names("noembed rp rt script style sub sup")  # when skipped, these are no part of their sentence
+WHOLE_WORDS = _names("a button del ins label s strike")  # these never hold just a part of a word
+DISGUISED_NAMES = {f"{name[:-1]}_": name for name in (*RAW_TEXT, "noscript")}  # see `_prepare_for_tokenizer`
 TRANSLATED_ATTRIBUTES = _names("alt placeholder title")
 CELLS, HEADINGS = _names("td th"), _names("h1 h2 h3 h4 h5 h6")
-# The elements that a start tag closes if they were left open, and those that it does not look beyond.
+# For each start tag: the elements that it closes if they were left open, and those at which the search for them stops.
 IMPLIED_ENDS = {
     "li": (["li"], ["ul", "ol", "menu"]),
     "tr": (["tr", *CELLS], ["table"]),
@@ -49,201 +47,210 @@ IMPLIED_ENDS = {
     **dict.fromkeys(CELLS, ([*CELLS], ["table"])),
     **dict.fromkeys(["tbody", "thead", "tfoot"], (["tbody", "thead", "tfoot", "caption", "tr", *CELLS], ["table"])),
 }
-PARAGRAPH_END = (["p"], ["table", "button", "template", "select"])
-WITHIN_A_PARAGRAPH = _names("datalist noscript optgroup option select template textarea title")
-# The tokenizer counts in lines, skips </> without a word, ends PHP at any >, and reads as a browser with scripts does.
-UNTOKENIZED = re.compile(
+ENDS_A_PARAGRAPH = BLOCKS - _names("datalist noscript optgroup option select template textarea title")
+NEEDS_DISGUISE = re.compile(
     rf"</>|(?<=[</])noscript|<(?P<empty>{'|'.join(RAW_TEXT)})(?:\s[^<>]{{0,2000}}?)?/>"
     r"|<\?(?:php|=)(?:[^?]|\?(?!>))*+(?P<php>\?>)?",
     re.IGNORECASE,
 )
-KEPT_CLASS = re.compile(r"(?<!\S)(?:notranslate|material-(?:icons|symbols)\S*)(?!\S)")  # an icon's text is its name
+SKIPPED_CLASS = re.compile(r"(?<!\S)(?:notranslate|material-(?:icons|symbols)\S*)(?!\S)")  # an icon's text is its name
+DECLARED_ENCODING = re.compile(
+    r"""(?:<meta\s[^>]{0,200}?charset|<\?xml[^>]{0,200}?encoding)\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE
+)
 CHARSET = re.compile(r"""(?i:charset)\s*=\s*["']?([\w.:-]+)""")
-SHORT_INDEX = re.compile(r"(?:[^<]|<(?!/su[bp]\b)){0,400}+", re.IGNORECASE)
-WORD = re.compile(r"[^\W\d]{4}")
+SUB_OR_SUP_CONTENT = re.compile(r"(?:[^<]|<(?!/su[bp]\b)){0,400}+", re.IGNORECASE)
 
 
-@dataclass(slots=True)
-class Element:
+class Element(NamedTuple):
     name: str
-    is_kept: bool  # its text is not translated
-    refuses: bool  # nor are its attributes
+    skips_text: bool = False  # its text is not translated
+    skips_attributes: bool = False
 
 
 class Html(TextDocument):
-    NAME, SIGNS = "HTML", "<&\n"
+    """An HTML document. It tracks the open elements as a browser does, and ends a passage at each block."""
 
-    def _read(self) -> None:
-        self._begin()
-        self._read_markup(0, self.source)
-        self._close_to(0, len(self.source))
-        self._flush()
+    NAME, MARKUP_CHARACTERS = "HTML", "<&\n"
 
-    def _begin(self) -> None:
-        self._pieces: list[Piece] = []
+    def _find_passages(self) -> None:
+        self._pieces: list[Piece] = []  # of the current passage
         self._ignored = {name.lower() for name in self.options.ignore_tags}
         self._writer: Writer = self._write_html
-        self._open: list[Element] = []
-        self._depths: dict[str, list[int]] = {}  # of the open elements of each name
-        self._kept_from: tuple[int, Role] | None = None  # of the inline element that is being passed over
+        self._stack: list[Element] = []  # the open elements
+        self._depths: dict[str, list[int]] = {}  # their indexes in the stack, by name
+        self._skipped_inline: tuple[int, Role] | None = None  # the start and role of the one that is being skipped
         self._page_language: str | None = None
-        self._languages: list[tuple[Attribute, bool]] = []  # each with whether it is the page's
-        self._charsets: list[Span] = []
+        self._languages: list[tuple[entities.Attribute, bool]] = []  # each `lang`, and whether it is the page's
+        self._charset_spans: list[Span] = []
+        self._read_source()
+        self._end_passage()
 
-    def _read_markup(self, offset: int, text: str) -> None:
-        """`text` stands for the source from `offset` on."""
-        flat = _for_the_tokenizer(text)
-        done = 0
-        for token in tokenize(flat, resolve_references=False, capture_source=True, capture_attributes=False):
+    def _read_source(self) -> None:
+        self._read_html(0, self.source)
+        self._close_to(0, len(self.source))
+
+    def _read_html(self, offset: int, text: str) -> None:
+        """Tokenize `text`, which stands for the source from `offset` on, and collect its pieces."""
+        prepared, done = _prepare_for_tokenizer(text), 0
+        for token in tokenize(prepared, resolve_references=False, capture_source=True, capture_attributes=False):
             done = token.col + len(token.source or token.data or "")
             start, end = offset + token.col, offset + done
             if token.type is TokenType.START_TAG:
                 self._start_tag(token, start, end)
             elif token.type is TokenType.END_TAG:
-                self._end_tag(_name(token), start, end)
+                self._end_tag(_tag_name(token), start, end)
             elif token.type is TokenType.CHARACTER_REFERENCE:
-                self._add(reference(start, end, token.data or ""))
+                self._add(entities.reference_piece(start, end, token.data or ""))
             elif token.type is TokenType.TEXT and token.source is None:
                 self._add(*self._flowing_text(start, end, text[token.col : done]))
             elif token.type is TokenType.DOCTYPE:
-                self._flush()
+                self._end_passage()
             else:
                 self._add(Piece(Role.MARK, start, end))
                 if self.source.startswith("<?xml", start):
-                    self._charsets += [
-                        each.span for each in attributes(self.source, (start, end)) if each.name == "encoding"
-                    ]
+                    attributes = entities.find_attributes(self.source, (start, end))
+                    self._charset_spans += [attribute.span for attribute in attributes if attribute.name == "encoding"]
         if done < len(text):  # a tag that never ends
-            self._flush()
+            self._end_passage()
 
     @property
-    def _is_kept(self) -> bool:
-        return bool(self._open) and self._open[-1].is_kept
+    def _is_skipping(self) -> bool:
+        return bool(self._stack) and self._stack[-1].skips_text
 
     def _add(self, *pieces: Piece) -> None:
-        if not self._is_kept:
+        if not self._is_skipping:
             self._pieces += pieces
 
-    def _flush(self) -> None:
-        pieces, self._pieces, self._kept_from = self._pieces, [], None
+    def _end_passage(self) -> None:
+        pieces, self._pieces, self._skipped_inline = self._pieces, [], None
         if has_words(pieces):
-            self._add_passage(list(parted(pieces, WHOLE_WORDS.__contains__)), self._writer)
+            self._add_passage(list(separate_items(pieces, WHOLE_WORDS.__contains__)), self._writer)
 
     def _start_tag(self, token: Token, start: int, end: int) -> None:
-        name, found = _name(token), list(attributes(self.source, (start, end)))
-        if name in BLOCKS and name not in WITHIN_A_PARAGRAPH:
-            self._close_implied(*PARAGRAPH_END, start)
+        name, attributes = _tag_name(token), list(entities.find_attributes(self.source, (start, end)))
+        if name in ENDS_A_PARAGRAPH:
+            self._close_implied(["p"], ["table", "button", "template", "select"], start)
         if name in IMPLIED_ENDS:
             self._close_implied(*IMPLIED_ENDS[name], start)
-        element = self._element(name, {each.name.lower(): each.value.strip().lower() for each in reversed(found)}, end)
-        self._read_attributes(element, found)
-        # As in XHTML and SVG. An HTML parser would leave such an element open.
+        element = self._make_element(name, attributes, end)
+        self._read_attributes(element, attributes)
+        # <name/> is empty, as in XHTML and SVG, although an HTML parser would leave it open.
         is_empty = name in VOID or (token.self_closing and token.tag not in RAW_TEXT)
-        kept_role = Role.FIGURE if name in FIGURES else Role.MARK if name in {*UNSEEN, "sub", "sup"} else Role.OBJECT
-        if name in BLOCKS or (self._is_kept and not element.is_kept):
-            self._flush()
+        if name in BLOCKS or (self._is_skipping and not element.skips_text):
+            self._end_passage()
         elif is_empty:
             self._add(Piece(Role.BREAK if name == "br" else Role.FIGURE if name in FIGURES else Role.MARK, start, end))
-        elif not element.is_kept:
+        elif not element.skips_text:
             self._add(Piece(Role.OPEN, start, end, name))
-        elif not self._is_kept:
-            self._kept_from = (start, kept_role)
+        elif not self._is_skipping:
+            role = Role.FIGURE if name in FIGURES else Role.MARK if name in MARKS else Role.OBJECT
+            self._skipped_inline = (start, role)
         if not is_empty:
-            self._depths.setdefault(name, []).append(len(self._open))
-            self._open.append(element)
-            self._check_depth(len(self._open), start)
+            self._depths.setdefault(name, []).append(len(self._stack))
+            self._stack.append(element)
+            self._check_depth(len(self._stack), start)
 
-    def _element(self, name: str, values: dict[str, str], content_start: int) -> Element:
+    def _make_element(self, name: str, attributes: list[entities.Attribute], content_start: int) -> Element:
+        """Decide whether an element is translated. Of two attributes with one name, the first counts."""
+        values = {attribute.name.lower(): attribute.value.strip().lower() for attribute in reversed(attributes)}
         language = canonical_language(values.get("lang") or values.get("xml:lang", ""))
         if name == "html" or (name == "body" and language):
             self._page_language = language
         is_foreign = bool(language and self._page_language) and language != self._page_language
-        if values.get("translate") == "no" or KEPT_CLASS.search(values.get("class", "")) or is_foreign:
-            return Element(name, is_kept=True, refuses=True)
-        parent = self._open[-1] if self._open and values.get("translate") != "yes" else Element("", False, False)
-        is_kept = parent.is_kept or name in CODE or name in self._ignored
-        return Element(name, is_kept or (name in ("sub", "sup") and self._is_index(content_start)), parent.refuses)
+        if values.get("translate") == "no" or SKIPPED_CLASS.search(values.get("class", "")) or is_foreign:
+            return Element(name, skips_text=True, skips_attributes=True)
+        parent = self._stack[-1] if self._stack and values.get("translate") != "yes" else Element("")
+        skips_text = parent.skips_text or name in NOT_PROSE or name in self._ignored
+        skips_text = skips_text or (name in ("sub", "sup") and self._is_wordless(content_start))
+        return Element(name, skips_text, parent.skips_attributes)
 
-    def _is_index(self, start: int) -> bool:
-        """Whether raised or lowered text is a footnote's number or the like, and not words."""
-        content = SHORT_INDEX.match(self.source, start)
-        is_closed = content is not None and self.source.startswith("</", content.end())
-        return is_closed and content is not None and not WORD.search(re.sub("<[^<>]*>|&#?\\w+;", " ", content[0]))
+    def _is_wordless(self, start: int) -> bool:
+        """Say whether the content of a <sub> or <sup> is only a footnote's number or the like."""
+        content = SUB_OR_SUP_CONTENT.match(self.source, start)
+        if content is None or not self.source.startswith("</", content.end()):
+            return False
+        return not WORD.search(re.sub(r"<[^<>]*>|&#?\w+;", " ", content[0]))
 
-    def _read_attributes(self, element: Element, found: list[Attribute]) -> None:
-        is_content_type = any(each.value.lower() == "content-type" for each in found)
-        for attribute in found:
-            name, (start, end) = attribute.name.lower(), attribute.span
+    def _read_attributes(self, element: Element, attributes: list[entities.Attribute]) -> None:
+        """Note the declared charsets and languages, and add a passage for each attribute that is translated."""
+        is_content_type = any(attribute.value.lower() == "content-type" for attribute in attributes)
+        for attribute in attributes:
+            name, span = attribute.name.lower(), attribute.span
             if element.name == "meta" and name == "charset":
-                self._charsets.append(attribute.span)
-            elif element.name == "meta" and is_content_type and (charset := CHARSET.search(self.source, start, end)):
-                self._charsets.append(charset.span(1))
-            elif name in ("lang", "xml:lang") and not element.is_kept:
+                self._charset_spans.append(span)
+            elif element.name == "meta" and is_content_type and (charset := CHARSET.search(self.source, *span)):
+                self._charset_spans.append(charset.span(1))
+            elif name in ("lang", "xml:lang") and not element.skips_text:
                 self._languages.append((attribute, element.name in ("html", "body")))
-            # The title of a link or a style is a name that other tags refer to.
-            elif name in TRANSLATED_ATTRIBUTES and not element.refuses and element.name not in ("link", "style"):
-                value = with_references(self.source, attribute.span, self._flowing_text)
-                self._add_passage(list(value), partial(self._write_attribute, attribute.quote))
+            # The title of a <link> or a <style> is a name that other tags refer to.
+            elif name in TRANSLATED_ATTRIBUTES and not (element.skips_attributes or element.name in ("link", "style")):
+                pieces = entities.parse_references(self.source, span, self._flowing_text)
+                self._add_passage(list(pieces), partial(self._write_attribute, attribute.quote))
 
     def _end_tag(self, name: str, start: int, end: int) -> None:
         depth = max(map(self._depth_of, HEADINGS if name in HEADINGS else [name]))
-        if depth >= 0 and (name in BLOCKS or not any(each.name in BLOCKS for each in self._open[depth:])):
+        if depth >= 0 and (name in BLOCKS or not any(element.name in BLOCKS for element in self._stack[depth:])):
             self._close_to(depth + 1, start)
-            was_kept = self._is_kept
+            was_skipping = self._is_skipping
             self._close_to(depth, end)
-            if was_kept:
+            if was_skipping:
                 return
         if name in BLOCKS:
-            self._flush()
+            self._end_passage()
         else:
             self._add(Piece(Role.CLOSE, start, end, name))
 
-    def _close_implied(self, names: list[str], barriers: list[str], at: int) -> None:
+    def _close_implied(self, names: list[str], barriers: list[str], offset: int) -> None:
         barrier = max(map(self._depth_of, barriers), default=-1)
         if depths := [depth for depth in map(self._depth_of, names) if depth > barrier]:
-            self._close_to(min(depths), at)
+            self._close_to(min(depths), offset)
 
-    def _close_to(self, depth: int, at: int) -> None:
-        while len(self._open) > depth:
-            element = self._open.pop()
+    def _close_to(self, depth: int, offset: int) -> None:
+        """Close elements at `offset` until only `depth` are open. A skipped inline element becomes one piece."""
+        while len(self._stack) > depth:
+            element = self._stack.pop()
             self._depths[element.name].pop()
-            if element.is_kept and not self._is_kept and self._kept_from:
-                (start, role), self._kept_from = self._kept_from, None
-                self._add(Piece(role, start, at))
-            elif element.name in BLOCKS or element.is_kept != self._is_kept:
-                self._flush()
+            if element.skips_text and not self._is_skipping and self._skipped_inline:
+                (start, role), self._skipped_inline = self._skipped_inline, None
+                self._add(Piece(role, start, offset))
+            elif element.name in BLOCKS or element.skips_text != self._is_skipping:
+                self._end_passage()
 
     def _depth_of(self, name: str) -> int:
         depths = self._depths.get(name)
         return depths[-1] if depths else -1
 
-    def _other_edits(self, translations: Translations, languages: Languages) -> Iterator[Edit]:
-        for attribute, is_the_pages in self._languages:
-            if is_the_pages or is_language(attribute.value, languages[0]):
-                yield Edit(*attribute.span, languages[1])
-        yield from (Edit(*span, self.charset) for span in self._charsets if self.charset)
+    def _metadata_edits(self, languages: Languages) -> Iterator[Edit]:
+        for attribute, is_page_language in self._languages:
+            if is_page_language or is_language(attribute.value, languages.source):
+                yield Edit(*attribute.span, languages.target)
+        yield from (Edit(*span, self.charset) for span in self._charset_spans if self.charset)
 
-    def _write_html(self, passage: Passage, written: Written) -> str:
-        return self.joined(written, escaper(self.spellings(passage)))
+    def _write_html(self, passage: Passage, translation: MarkedText) -> str:
+        return self._join(translation, entities.make_escaper(self._spellings(passage)))
 
-    def _write_attribute(self, quote: str, passage: Passage, written: Written) -> str:
-        value = self.joined(written, escaper(self.spellings(passage), quote or '"'))
+    def _write_attribute(self, quote: str, passage: Passage, translation: MarkedText) -> str:
+        value = self._join(translation, entities.make_escaper(self._spellings(passage), quote or '"'))
         return value if quote else f'"{value}"'
 
 
-def _for_the_tokenizer(text: str) -> str:
-    """As long as the text. A name that ends in _ hides an element whose content would be taken as raw text."""
+def _prepare_for_tokenizer(text: str) -> str:
+    """Disguise what the tokenizer would read wrongly for our purpose, without changing any offset.
 
-    def stand_in(found: re.Match[str]) -> str:
-        if found["php"]:
-            return f"{found[0][:-1].replace('>', '_')}>"
-        if name := found["empty"]:  # as in XHTML, unless an end tag shows otherwise
-            following = re.compile(rf"<(/?){name}\b", re.IGNORECASE).search(text, found.end())
-            return found[0] if following and following[1] else f"<{name[:-1]}_{found[0][len(name) + 1 :]}"
-        return {"</>": "<!>", "noscript": "noscrip_"}.get(found[0].lower(), found[0])
+    It gives columns and not offsets, so the text becomes one line. It skips </> silently, and ends PHP at any >. It
+    takes all that follows <noscript> or <script/> as raw text, so the last letter of such a name becomes _.
+    """
 
-    return UNTOKENIZED.sub(stand_in, re.sub("[\r\n]", " ", text))
+    def disguise(match: re.Match[str]) -> str:
+        if match["php"]:
+            return f"{match[0][:-1].replace('>', '_')}>"
+        if name := match["empty"]:  # empty as in XHTML, unless an end tag follows
+            next_tag = re.compile(rf"<(/?){name}\b", re.IGNORECASE).search(text, match.end())
+            return match[0] if next_tag and next_tag[1] else f"<{name[:-1]}_{match[0][len(name) + 1 :]}"
+        return {"</>": "<!>", "noscript": "noscrip_"}.get(match[0].lower(), match[0])
+
+    return NEEDS_DISGUISE.sub(disguise, re.sub("[\r\n]", " ", text))
 
 
-def _name(token: Token) -> str:
-    return HIDDEN_NAMES.get(token.tag or "", token.tag or "")
+def _tag_name(token: Token) -> str:
+    return DISGUISED_NAMES.get(token.tag or "", token.tag or "")

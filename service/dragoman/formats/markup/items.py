@@ -1,33 +1,32 @@
-"""Inline elements that are no sentence together: a row of links, or two whose words would run into each other."""
+"""Separating inline elements that are not one sentence: a row of links, or two whose words would run together."""
 
 from collections.abc import Callable, Iterator
 
-from dragoman.formats.passage import Piece, Role, has_words
+from dragoman.formats.passage import Piece, Role, depth_change, has_words
 
 CONTROLS = frozenset(("a", "button", "label"))
 
 
-def parted(pieces: list[Piece], is_whole: Callable[[str], bool]) -> Iterator[Piece]:
-    """With an edge between such items. `is_whole` says of an element's name that it never holds half a word."""
-    depth, outside = 0, []
+def separate_items(pieces: list[Piece], holds_whole_words: Callable[[str], bool]) -> Iterator[Piece]:
+    """Yield the pieces with a sentence boundary between such items. `holds_whole_words` takes an element's name."""
+    depth, outside_controls = 0, []
     for piece in pieces:
-        depth = max(0, depth + _control_step(piece))
-        outside += [piece] * (not depth)
-    is_menu, last, closed = not has_words(outside), "", ""
-    for number, piece in enumerate(pieces):
-        if piece.role is Role.OPEN and last:
-            following = next((each.text for each in pieces[number : number + 8] if each.role is Role.TEXT), " ")[:1]
-            is_new_word = last.islower() and following.isupper() and (closed or is_whole(piece.text))
-            is_another = (
-                closed and (is_whole(closed) or is_whole(piece.text)) and last.isalnum() and following.strip(" .,")
-            )
-            if is_new_word or is_another or (is_menu and _control_step(piece)):
-                yield Piece(Role.EDGE, piece.start, piece.start)
-                last = ""
-        closed = piece.text if piece.role is Role.CLOSE else closed * (piece.role in (Role.OPEN, Role.MARK))
-        last = piece.text[-1:] if piece.role is Role.TEXT else " " if piece.role is Role.SPACE and last else last
+        if piece.text in CONTROLS:
+            depth = max(0, depth + depth_change(piece))
+        if not depth:
+            outside_controls.append(piece)
+    is_menu = not has_words(outside_controls)
+    before, closed = "", ""  # the last character so far, and the name of an element that has just ended
+    for index, piece in enumerate(pieces):
+        if piece.role is Role.OPEN and before:
+            after = next((later.text for later in pieces[index : index + 8] if later.role is Role.TEXT), " ")[:1]
+            starts_word = before.islower() and after.isupper() and (closed or holds_whole_words(piece.text))
+            are_separate = closed and (holds_whole_words(closed) or holds_whole_words(piece.text))
+            would_touch = before.isalnum() and after.strip(" .,")
+            if starts_word or (are_separate and would_touch) or (is_menu and piece.text in CONTROLS):
+                yield Piece(Role.BOUNDARY, piece.start, piece.start)
+                before = ""
+        if piece.role not in (Role.OPEN, Role.MARK):
+            closed = piece.text if piece.role is Role.CLOSE else ""
+        before = piece.text[-1:] if piece.role is Role.TEXT else " " if piece.role is Role.SPACE and before else before
         yield piece
-
-
-def _control_step(piece: Piece) -> int:
-    return (piece.text in CONTROLS) * ((piece.role is Role.OPEN) - (piece.role is Role.CLOSE))

@@ -1,18 +1,18 @@
-"""Parsers in C and Rust count the bytes of UTF-8, and Python counts characters."""
+"""Converting the UTF-8 byte offsets that parsers in C and Rust report into Python's character offsets."""
 
 from collections.abc import Callable
 from itertools import accumulate
 
-BLOCK = 256
-CONTINUATIONS = bytes(range(0x80, 0xC0))
+BLOCK_BYTES = 256
+CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
-def character_offsets(data: bytes) -> Callable[[int], int]:
-    if data.isascii():
+def make_offset_converter(utf8: bytes) -> Callable[[int], int]:
+    if utf8.isascii():
         return int
 
-    def characters(start: int, end: int) -> int:
-        return len(data[start:end].translate(None, CONTINUATIONS))
+    def count_between(start: int, end: int) -> int:
+        return len(utf8[start:end].translate(None, CONTINUATION_BYTES))
 
-    before = [0, *accumulate(characters(start, start + BLOCK) for start in range(0, len(data), BLOCK))]
-    return lambda at: before[at // BLOCK] + characters(at - at % BLOCK, at)
+    before = [0, *accumulate(count_between(start, start + BLOCK_BYTES) for start in range(0, len(utf8), BLOCK_BYTES))]
+    return lambda offset: before[offset // BLOCK_BYTES] + count_between(offset - offset % BLOCK_BYTES, offset)

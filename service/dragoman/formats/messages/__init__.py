@@ -1,1 +1,1 @@
-"""The messages of programs, in gettext catalogues."""
+"""The user-facing messages of programs, in gettext catalogues."""

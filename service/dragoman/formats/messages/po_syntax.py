@@ -1,4 +1,4 @@
-"""The entries of a gettext catalogue, with their places. The usual parsers give no offsets, and wrap lines anew."""
+"""Parsing a gettext catalogue into entries with offsets. The usual libraries give none, and re-wrap what they save."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from dragoman.errors import quoted
 from dragoman.formats.base import TextDocument
-from dragoman.text.edits import Span
+from dragoman.text.edits import Span, shifted
 
 STRING = r'"((?:[^"\\]++|\\.)*+)"'
 STATEMENT = re.compile(
@@ -14,20 +14,18 @@ STATEMENT = re.compile(
 )
 ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(.))")
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v", '"': '"', "\\": "\\"}
-SPELLED = str.maketrans({character: f"\\{letter}" for letter, character in ESCAPES.items()})
-MAY_FOLLOW = {
-    "": ("msgctxt", "msgid"),
-    "msgctxt": ("msgid",),
-    "msgid": ("msgid_plural", "msgstr"),
-    "msgid_plural": ("msgstr[0]",),
-}
+ESCAPE_TABLE = {code: f"\\{code:03o}" for code in range(32)} | {ord(ESCAPES[key]): f"\\{key}" for key in ESCAPES}
+FIRST_KEYWORDS = ("msgctxt", "msgid")
+NEXT_KEYWORDS = {"msgctxt": ("msgid",), "msgid": ("msgid_plural", "msgstr"), "msgid_plural": ("msgstr[0]",)}
 
 
 @dataclass
 class Field:
+    """A keyword, such as msgid, and its strings."""
+
     start: int
     end: int
-    strings: list[tuple[Span, str]] = field(default_factory=list)  # each with its quotes, and what it says
+    strings: list[tuple[Span, str]] = field(default_factory=list)  # each one's span with its quotes, and its value
 
     @property
     def text(self) -> str:
@@ -36,14 +34,16 @@ class Field:
 
 @dataclass
 class Entry:
+    """One message of a catalogue, with its fields by keyword."""
+
     fields: dict[str, Field] = field(default_factory=dict)
-    flag_lines: list[Span] = field(default_factory=list)
     flags: set[str] = field(default_factory=set)
-    comments_end: int | None = None  # where a line of flags belongs
+    flags_start: int | None = None  # just after the last `#,`, since gettext reads only the last line of flags
+    comments_end: int | None = None  # where a new line of flags belongs
 
     @property
     def translations(self) -> list[Field]:
-        return [each for keyword, each in self.fields.items() if keyword.startswith("msgstr")]
+        return [self.fields[keyword] for keyword in self.fields if keyword.startswith("msgstr")]
 
     @property
     def is_header(self) -> bool:
@@ -51,73 +51,77 @@ class Entry:
 
     @property
     def is_empty(self) -> bool:
-        return not any(each.text for each in self.translations)
+        return not any(translation.text for translation in self.translations)
 
 
 class PoSource(TextDocument):
-    NAME, SIGNS = "gettext", "\n\r\\%{<"
+    """The base class of `Po`, which reads and writes the catalogue's syntax."""
 
-    def _entries(self) -> Iterator[Entry]:
-        entry, last = Entry(), ""
+    NAME, MARKUP_CHARACTERS = "gettext", "\n\r\\%{<"
+
+    def _parse_entries(self) -> Iterator[Entry]:
+        entry, last_keyword = Entry(), ""
         for start, line in self._lines():
             if not (text := line.strip()):
                 continue
-            statement = STATEMENT.fullmatch(line)
-            if not statement:
+            if not (statement := STATEMENT.fullmatch(line)):
                 cause = "has a string that is not closed" if '"' in line else "is not a comment, a keyword or a string"
-                raise self._damaged(start, f"{quoted(text)} {cause}")
+                raise self._syntax_error(start, f"{quoted(text)} {cause}")
             keyword, is_comment = statement["keyword"], text.startswith("#")
-            if last.startswith("msgstr") and (is_comment or keyword in MAY_FOLLOW[""]):
-                yield self._whole(entry)
-                entry, last = Entry(), ""
+            if last_keyword.startswith("msgstr") and (is_comment or keyword in FIRST_KEYWORDS):
+                yield self._check_entry(entry)
+                entry, last_keyword = Entry(), ""
             if is_comment:
-                entry = self._with_comment(entry, start, line)
+                entry = _add_comment(entry, start, line)
                 continue
-            due = MAY_FOLLOW.get(last) or ((f"msgstr[{len(entry.translations)}]",) if "[" in last else MAY_FOLLOW[""])
-            if keyword not in due and (keyword or not last):
-                raise self._damaged(start, f"{due[-1]} is due, and there is {quoted(text)}")
+            allowed = NEXT_KEYWORDS.get(last_keyword, FIRST_KEYWORDS)
+            if last_keyword.startswith("msgstr["):
+                allowed = (f"msgstr[{len(entry.translations)}]",)
+            if keyword not in allowed and (keyword or not last_keyword):
+                raise self._syntax_error(start, f"expected {allowed[-1]}, but found {quoted(text)}")
             if keyword:
-                entry.fields[last := keyword] = Field(start, start)
+                entry.fields[keyword], last_keyword = Field(start, start), keyword
                 entry.comments_end = start if entry.comments_end is None else entry.comments_end
-            entry.fields[last].end = start + len(line[: statement.end("strings")].rstrip())
-            for each in re.compile(STRING).finditer(line, *statement.span("strings")):
-                entry.fields[last].strings.append(
-                    ((start + each.start(), start + each.end()), self._said(each[1], start))
-                )
-        if last and not last.startswith("msgstr"):
-            raise self._damaged(entry.fields[last].start, "the entry has no msgstr")
-        if last:
-            yield self._whole(entry)
+            current = entry.fields[last_keyword]
+            current.end = start + len(line[: statement.end("strings")].rstrip())
+            for string in re.compile(STRING).finditer(line, *statement.span("strings")):
+                current.strings.append((shifted(string.span(), start), self._unescape(string[1], start)))
+        if last_keyword and not last_keyword.startswith("msgstr"):
+            raise self._syntax_error(entry.fields[last_keyword].start, "the entry has no msgstr")
+        if last_keyword:
+            yield self._check_entry(entry)
 
-    def _whole(self, entry: Entry) -> Entry:
-        for keyword, each in entry.fields.items():
-            if not each.strings:
-                raise self._damaged(each.start, f"{keyword} has no string")
+    def _check_entry(self, entry: Entry) -> Entry:
+        for keyword, value in entry.fields.items():
+            if not value.strings:
+                raise self._syntax_error(value.start, f"{keyword} has no string")
         return entry
 
-    def _with_comment(self, entry: Entry, start: int, line: str) -> Entry:
-        text = line.strip()
-        if text.startswith("#~") and not entry.fields:  # the comments so far were an obsolete entry's
-            return Entry()
-        if text.startswith("#,"):
-            entry.flag_lines.append((start + line.index("#"), start + len(line)))
-            entry.flags |= {flag.strip() for flag in text[2:].split(",")}
-        elif text.startswith("#|") and entry.comments_end is None:
-            entry.comments_end = start
-        return entry
+    def _unescape(self, string: str, offset: int) -> str:
+        def to_character(escape: re.Match[str]) -> str:
+            octal, hexadecimal, letter = escape.groups()
+            if letter is None:
+                return chr(int(octal, 8) if octal else int(hexadecimal, 16))
+            if letter not in ESCAPES:
+                raise self._syntax_error(offset, f"\\{letter} is not an escape")
+            return ESCAPES[letter]
 
-    def _said(self, string: str, at: int) -> str:
-        def character(escape: re.Match[str]) -> str:
-            if escape[3] is None:
-                return chr(int(escape[1], 8) if escape[1] else int(escape[2], 16))
-            if escape[3] not in ESCAPES:
-                raise self._damaged(at, f"\\{escape[3]} is not an escape")
-            return ESCAPES[escape[3]]
+        return ESCAPE.sub(to_character, string)
 
-        return ESCAPE.sub(character, string)
+    def _quote(self, text: str) -> str:
+        """Write text as gettext does: one string for each line, after an empty one if there are several."""
+        lines = [line.translate(ESCAPE_TABLE) for line in re.findall(r"[^\n]*\n|[^\n]+", text)]
+        return self._line_end.join(f'"{line}"' for line in (lines if len(lines) == 1 else ["", *lines]))
 
-    def _strings(self, text: str) -> str:
-        """As gettext writes them: a text of several lines begins on a line of its own."""
-        lines = [line.translate(SPELLED) for line in re.findall(r"[^\n]*\n|[^\n]+", text)]
-        lines = [re.sub("[\x00-\x1f]", lambda each: f"\\{ord(each[0]):03o}", line) for line in lines]
-        return self.line_end.join(f'"{line}"' for line in (lines if len(lines) == 1 else ["", *lines]))
+
+def _add_comment(entry: Entry, start: int, line: str) -> Entry:
+    """Record a comment line, and return the entry to go on with."""
+    text = line.strip()
+    if text.startswith("#~") and not entry.fields:  # the comments so far belonged to an obsolete entry
+        return Entry()
+    if text.startswith("#,"):
+        entry.flags_start = start + line.index("#,") + len("#,")
+        entry.flags |= {flag.strip() for flag in text.removeprefix("#,").split(",")}
+    elif text.startswith("#|") and entry.comments_end is None:  # flags go before the previous msgid
+        entry.comments_end = start
+    return entry

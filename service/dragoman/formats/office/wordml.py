@@ -1,4 +1,4 @@
-"""One part of a Word document. Word cuts text into runs at will, so runs are joined, and only changes of style kept."""
+"""WordprocessingML, the XML of one part of a Word document."""
 
 import re
 from collections import Counter
@@ -6,244 +6,234 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from dragoman.formats.base import Languages, Translations
-from dragoman.formats.markup.entities import escaper, fit_for_xml
+from dragoman.formats.markup.entities import make_escaper, replace_illegal_xml
 from dragoman.formats.markup.xml_tree import CDATA, Node, XmlSource
-from dragoman.formats.passage import Passage, Piece, Role, Written
-from dragoman.text.edits import Edit, Span
+from dragoman.formats.passage import WORD, MarkedText, Passage, Piece, Role, depth_change, join_strings
+from dragoman.text.edits import Span
 
 NAMESPACES = (
     "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
     "http://purl.oclc.org/ooxml/wordprocessingml/main",
 )
-CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo"}
-RANGES = {"bookmarkStart": "bookmarkEnd", "commentRangeStart": "commentRangeEnd"}
-SHOWS_PROSE = re.compile(r"\b(?:HYPERLINK|TOC)\b")  # of a field's instruction
-IN_A_RUN = {"tab": Role.EDGE, "ptab": Role.EDGE, "br": Role.BREAK, "cr": Role.BREAK, "sym": Role.OBJECT}
-IN_A_RUN |= dict.fromkeys(("drawing", "pict", "object"), Role.FIGURE)
-CHARACTERS = {"noBreakHyphen": "\u2011", "softHyphen": "\xad"}
-STALE = {"proofErr", "lastRenderedPageBreak"}  # Word makes them anew
-NOT_STYLE = {"lang", "noProof", "webHidden"}
+RUN_CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo"}
+RANGE_ENDS = {"bookmarkStart": "bookmarkEnd", "commentRangeStart": "commentRangeEnd"}
+PROSE_FIELD = re.compile(r"\b(?:HYPERLINK|TOC)\b")  # the instructions of fields whose result is translated
+ROLES_IN_A_RUN = {"tab": Role.BOUNDARY, "ptab": Role.BOUNDARY, "br": Role.BREAK, "cr": Role.BREAK, "sym": Role.OBJECT}
+ROLES_IN_A_RUN |= dict.fromkeys(("drawing", "pict", "object"), Role.FIGURE)
+CHARACTER_ELEMENTS = {"noBreakHyphen": "\u2011", "softHyphen": "\xad"}
+DROPPED = {"proofErr", "lastRenderedPageBreak"}  # Word makes these again
+NOT_APPEARANCE = {"lang", "noProof", "webHidden"}
 FONT_HINT = re.compile(r"""\s[\w:]*hint=["']\w+["']""")
-WORD = re.compile(r"[^\W\d]{4}")
-ESCAPE = escaper({})
+escape = make_escaper({})
 
 
 @dataclass(frozen=True)
 class Style:
-    look: str  # equal for runs that look alike
-    opening: Span = field(compare=False)  # a run's start tag and properties
+    appearance: str  # the run's visible properties, so runs that look alike have equal styles
+    opening: Span = field(compare=False)  # the run's start tag and properties in the source
 
 
-Item = tuple[Style | None, Piece]
+StyledPiece = tuple[Style | None, Piece]  # only text has a style
 
 
 class WordPart(XmlSource):
+    """One part, such as the body. Word splits text into runs at will, so runs are joined and styles become spans."""
+
     NAME = "WordprocessingML"
 
-    def _read(self) -> None:
-        self.paragraphs: dict[Passage, int] = {}  # counted from 1
-        self._styles: dict[Piece | Passage, Style | None] = {}  # of the text inside each
-        self._paragraph_count = self._longest_opening = 0
-        self.growth = 0  # the most that its translation can add by repeating the properties of runs
-        root = next(node for node in self._parse().children if not node.name.startswith("#"))
+    def _find_passages(self) -> None:
+        self.paragraphs: dict[Passage, int] = {}  # each passage's paragraph number, from 1
+        self.max_growth = 0  # the most characters that the translation can add by repeating the properties of runs
+        self._styles: dict[Piece | Passage, Style | None] = {}  # of the text inside each OPEN piece or passage
+        self._paragraph_count = self._max_opening_length = 0
+        root = next(node for node in self._parse_tree().children if not node.name.startswith("#"))
         prefixes = [name.partition(":")[2] for name, value in root.attributes.items() if value in NAMESPACES]
         if not prefixes:
-            raise self._damaged(root.start, f"<{root.name[:60]}> is not in Word's namespace")
+            raise self._syntax_error(root.start, f"<{root.name[:60]}> is not in Word's namespace")
         self._prefix = prefixes[0] and f"{prefixes[0]}:"
-        self._find_paragraphs(root)
+        stack = [root]
+        while stack:  # through the whole tree, since a text box's paragraphs lie inside a run of another paragraph
+            node = stack.pop()
+            stack += reversed(node.children)
+            if self._local_name(node) == "p":
+                self._paragraph_count += 1
+                self._max_opening_length = 0
+                self._add_content([child for child in node.children if self._local_name(child) != "pPr"])
 
-    def _local(self, node: Node) -> str:
+    def _local_name(self, node: Node) -> str:
         return node.name.removeprefix(self._prefix) if node.name.startswith(self._prefix) else ""
 
-    def _find_paragraphs(self, root: Node) -> None:
-        """Also those of text boxes, which lie inside a run of another."""
-        waiting = [root]
-        while waiting:
-            node = waiting.pop()
-            waiting += reversed(node.children)
-            if self._local(node) == "p":
-                self._paragraph_count += 1
-                content = [child for child in node.children if self._local(child) != "pPr"]
-                self._longest_opening = 0
-                self._add_content(content)
-
     def _add_content(self, nodes: list[Node]) -> None:
-        style, pieces = self._content(nodes)
-        self.growth += self._longest_opening * len(pieces)
+        style, pieces = self._read_content(nodes)
+        self.max_growth += self._max_opening_length * len(pieces)
         if passage := self._add_passage(pieces, self._write):
             passage.span = (nodes[0].start, nodes[-1].end)
             self._styles[passage], self.paragraphs[passage] = style, self._paragraph_count
 
-    def _content(self, nodes: list[Node]) -> tuple[Style | None, list[Piece]]:
-        """The style of most of the text, and the pieces, in which each other style is a span."""
-        items: list[Item] = []
+    def _read_content(self, nodes: list[Node]) -> tuple[Style | None, list[Piece]]:
+        """Return the base style of some runs and their siblings, and their pieces, with each other style as a span."""
+        items: list[StyledPiece] = []
         for node in nodes:
-            name = self._local(node)
-            is_container = name in CONTAINERS or SHOWS_PROSE.search(node.attributes.get(f"{self._prefix}instr", ""))
+            name, instruction = self._local_name(node), node.attributes.get(f"{self._prefix}instr", "")
             if name == "r":
-                items += self._run(node)
-            elif name == "sdt":  # a form's control, which none of its words may leave
-                self._add_content(self._inside(node))
+                items += self._read_run(node)
+            elif name == "sdt":  # a form's control. Its words must stay inside it, so they are a passage of their own
+                self._add_content(self._content_of(node))
                 items.append((None, Piece(Role.OBJECT, node.start, node.end)))
-            elif is_container and (inner := self._inside(node)):
-                style, pieces = self._content(inner)
+            elif (name in RUN_CONTAINERS or PROSE_FIELD.search(instruction)) and (inner := self._content_of(node)):
                 opening = Piece(Role.OPEN, node.start, inner[0].start, name)
-                self._styles[opening] = style
-                items += [(None, each) for each in (opening, *pieces, Piece(Role.CLOSE, inner[-1].end, node.end, name))]
-            elif name not in STALE:
+                closing = Piece(Role.CLOSE, inner[-1].end, node.end, name)
+                self._styles[opening], pieces = self._read_content(inner)
+                items += [(None, piece) for piece in (opening, *pieces, closing)]
+            elif name not in DROPPED:
                 is_object = name == "fldSimple" or node.name.endswith(":oMath")
                 label = f"{name} {node.attributes.get(f'{self._prefix}id')}"
                 items.append((None, Piece(Role.OBJECT if is_object else Role.MARK, node.start, node.end, label)))
-        items = self._with_fields(items)
+        items = self._collapse_fields(items)
         _pair_ranges([piece for _, piece in items])
-        return self._with_styles(items)
+        return self._styles_to_spans(items)
 
-    def _inside(self, node: Node) -> list[Node]:
-        if self._local(node) == "sdt":
-            return next((each.children for each in node.children if self._local(each) == "sdtContent"), [])
-        return [each for each in node.children if not each.name.endswith("Pr")]
+    def _content_of(self, node: Node) -> list[Node]:
+        if self._local_name(node) == "sdt":
+            return next((child.children for child in node.children if self._local_name(child) == "sdtContent"), [])
+        return [child for child in node.children if not child.name.endswith("Pr")]
 
-    def _run(self, run: Node) -> Iterator[Item]:
-        properties = next((each for each in run.children[:1] if self._local(each) == "rPr"), None)
+    def _read_run(self, run: Node) -> Iterator[StyledPiece]:
+        properties = run.children[0] if run.children and self._local_name(run.children[0]) == "rPr" else None
         opening = (run.start, properties.end if properties else run.inner_start)
-        self._longest_opening = max(self._longest_opening, opening[1] - opening[0])
-        settings = {self._local(each): each for each in properties.children} if properties else {}
-        looks = (self.source[each.start : each.end] for name, each in settings.items() if name not in NOT_STYLE)
-        look = FONT_HINT.sub("", "".join(looks)).replace(f"<{self._prefix}rFonts/>", "")
-        style = Style(look, opening)
-        # Hidden text is no part of the sentence, and nor is a raised or lowered sign that is not a word.
-        is_hidden, is_index = (self._is_on(settings.get(name)) for name in ("vanish", "vertAlign"))
-        for child in run.children[bool(properties) :]:
-            name = self._local(child)
-            if name == "t" and not (
-                is_hidden or (is_index and not WORD.search(self.source, child.inner_start, child.inner_end))
-            ):
-                for start, end, inner in child.gaps():
-                    texts = [*self._character_data(start, end, flows=False)]
-                    texts += self._text(inner.inner_start, inner.inner_end) if inner and inner.name == CDATA else []
-                    yield from ((style, self._as_text(each)) for each in texts)
-            elif name in CHARACTERS:
-                yield style, Piece(Role.TEXT, child.start, child.end, CHARACTERS[name])
-            elif name not in STALE:
-                kind = child.attributes.get(f"{self._prefix}fldCharType", name)
-                markup = (opening, (child.start, child.end), (run.inner_end, run.end))
-                yield None, Piece(IN_A_RUN.get(name, Role.MARK), child.start, child.end, kind, markup)
+        self._max_opening_length = max(self._max_opening_length, opening[1] - opening[0])
+        settings = {self._local_name(node): node for node in properties.children} if properties else {}
+        visible = (self.source[node.start : node.end] for key, node in settings.items() if key not in NOT_APPEARANCE)
+        style = Style(FONT_HINT.sub("", "".join(visible)).replace(f"<{self._prefix}rFonts/>", ""), opening)
+        is_hidden, is_sub_or_sup = self._is_on(settings.get("vanish")), self._is_on(settings.get("vertAlign"))
+        for child in run.children[1:] if properties else run.children:
+            name = self._local_name(child)
+            is_index = is_sub_or_sup and not WORD.search(self.source, child.inner_start, child.inner_end)
+            if name == "t" and not is_hidden and not is_index:  # those two are no part of the sentence
+                yield from ((style, piece) for piece in self._read_text(child))
+            elif name in CHARACTER_ELEMENTS:
+                yield style, Piece(Role.TEXT, child.start, child.end, CHARACTER_ELEMENTS[name])
+            elif name not in DROPPED:
+                label = child.attributes.get(f"{self._prefix}fldCharType", name)
+                own_run = (opening, (child.start, child.end), (run.inner_end, run.end))
+                yield None, Piece(ROLES_IN_A_RUN.get(name, Role.MARK), child.start, child.end, label, own_run)
 
-    def _as_text(self, piece: Piece) -> Piece:
-        if piece.role is not Role.TEXT:
-            raise self._damaged(piece.start, "it uses an entity, which Word never does")
-        return piece
+    def _read_text(self, node: Node) -> Iterator[Piece]:
+        for start, end, child in node.text_spans():
+            for piece in self._character_data(start, end, is_flowing=False):
+                if piece.role is not Role.TEXT:
+                    raise self._syntax_error(piece.start, "it uses an entity, which Word never does")
+                yield piece
+            if child and child.name == CDATA:
+                yield from self._literal_text(child.inner_start, child.inner_end)
 
     def _is_on(self, setting: Node | None) -> bool:
         return setting is not None and setting.attributes.get(f"{self._prefix}val") not in ("0", "false", "baseline")
 
-    def _with_fields(self, items: list[Item]) -> list[Item]:
-        """A field is one object, but a link's text is translated. One that outlasts its paragraph is a mark."""
-        result: list[Item] = []
-        begun: list[int] = []
+    def _collapse_fields(self, items: list[StyledPiece]) -> list[StyledPiece]:
+        """Collapse each field, which runs from a "begin" mark, over its instruction and result, to an "end" mark."""
+        result: list[StyledPiece] = []
+        field_starts: list[int] = []
         for style, piece in items:
             result.append((style, piece))
             if piece.role is Role.MARK and piece.text == "begin":
-                begun.append(len(result) - 1)
-                self._check_depth(len(begun), piece.start)
-            elif piece.role is Role.MARK and piece.text == "end" and begun:
-                first = begun.pop()
-                result[first:] = self._field(result[first:])
-        for first in reversed(begun):
+                field_starts.append(len(result) - 1)
+                self._check_depth(len(field_starts), piece.start)
+            elif piece.role is Role.MARK and piece.text == "end" and field_starts:
+                first = field_starts.pop()
+                result[first:] = [(None, part) for part in self._field_pieces(result[first:])]
+        for first in reversed(field_starts):  # a field that ends in a later paragraph: its instruction is a mark
             last = first + _instruction_length(result[first:])
-            result[first:last] = [(None, self._merged(Role.MARK, result[first:last]))]
+            result[first:last] = [(None, self._merge(Role.MARK, result[first:last]))]
         return result
 
-    def _field(self, items: list[Item]) -> list[Item]:
+    def _field_pieces(self, items: list[StyledPiece]) -> list[Piece]:
+        """Turn a field into one object, or into a span if its result is prose, as a link's is."""
         length = _instruction_length(items)
-        instruction = "".join(self.source[each.start : each.end] for _, each in items[:length])
-        if length == len(items):  # it shows nothing, as an index entry, or shows only once Word has filled it in
-            return [(None, self._merged(Role.MARK, items))]
-        if not SHOWS_PROSE.search(re.sub("<[^>]*>", "", instruction)):
-            return [(None, self._merged(Role.OBJECT, items))]
-        opening, closing = self._merged(Role.OPEN, items[:length]), self._merged(Role.CLOSE, items[-1:])
-        self._styles[opening], pieces = self._with_styles(items[length:-1])
-        return [(None, each) for each in (opening, *pieces, closing)]
+        if length == len(items):  # it has no result: an index entry, or a field that Word has yet to fill in
+            return [self._merge(Role.MARK, items)]
+        instruction = "".join(self.source[piece.start : piece.end] for _, piece in items[:length])
+        if not PROSE_FIELD.search(re.sub("<[^>]*>", "", instruction)):
+            return [self._merge(Role.OBJECT, items)]
+        opening, closing = self._merge(Role.OPEN, items[:length]), self._merge(Role.CLOSE, items[-1:])
+        self._styles[opening], pieces = self._styles_to_spans(items[length:-1])
+        return [opening, *pieces, closing]
 
-    def _merged(self, role: Role, items: list[Item]) -> Piece:
+    def _merge(self, role: Role, items: list[StyledPiece]) -> Piece:
+        """Merge pieces into one that writes all of them, untranslated."""
         markup: list[Span | str] = []
         styles: list[Style | None] = [None]
         for style, piece in items:
             if piece.role is Role.TEXT:
-                own = style or styles[-1]
-                markup += (own.opening if own else f"<{self._prefix}r>", self._as_run_content(piece.text))
+                run_style = style or styles[-1]
+                markup += (run_style.opening if run_style else f"<{self._prefix}r>", self._finish_run(piece.text))
             else:
-                self._follow(piece, styles)
-                markup += ((piece.start, piece.end),) if piece.markup is None else piece.markup
-        self.growth += self._longest_opening * len(items)
-        return Piece(role, items[0][1].start, items[-1][1].end, "field", tuple(markup))
+                self._track_style(piece, styles)
+                markup += piece.output()
+        self.max_growth += self._max_opening_length * len(items)
+        (_, first), (_, last) = items[0], items[-1]
+        return Piece(role, first.start, last.end, "field", tuple(markup))
 
-    def _with_styles(self, items: list[Item]) -> tuple[Style | None, list[Piece]]:
+    def _styles_to_spans(self, items: list[StyledPiece]) -> tuple[Style | None, list[Piece]]:
+        """Choose the style of most of the text as the base, and put a span round the text of each other style."""
         lengths: Counter[Style] = Counter()
         for style, piece in items:
             if style:
                 lengths[style] += len(piece.text)
-        # Of a plain style and a richer one, the plain is the ground even if it has fewer letters.
-        ground = max(lengths, key=lambda style: lengths[style] / (1 + len(style.look)) ** 0.5, default=None)
+        # A plain style is preferred to a richer one, even if it has somewhat fewer letters.
+        base_style = max(lengths, key=lambda style: lengths[style] / (1 + len(style.appearance)) ** 0.5, default=None)
         pieces: list[Piece] = []
         for style, group in groupby(items, key=lambda item: item[0]):
             run = [piece for _, piece in group]
-            if style is None or style == ground or "".join(piece.text for piece in run) == " ":
+            if style is None or style == base_style or "".join(piece.text for piece in run) == " ":
                 pieces += run
                 continue
             opening = Piece(Role.OPEN, run[0].start, run[0].start, "style", ())
             self._styles[opening] = style
             pieces += [opening, *run, Piece(Role.CLOSE, run[-1].end, run[-1].end, "style", ())]
-        return ground, pieces
+        return base_style, pieces
 
-    def _other_edits(self, translations: Translations, languages: Languages) -> Iterator[Edit]:
-        return self._declaration_edits()
-
-    def _write(self, passage: Passage, written: Written) -> str:
+    def _write(self, passage: Passage, translation: MarkedText) -> str:
         styles, parts = [self._styles[passage]], []
-        for is_text, group in groupby(written, key=lambda each: isinstance(each, str)):
-            if is_text:
-                parts.append(self._as_run("".join(map(str, group)), styles[-1]))
-                continue
-            for piece in group:
-                if isinstance(piece, Piece):
-                    self._follow(piece, styles)
-                    parts.append(self.markup(piece))
+        for part in join_strings(translation):
+            if isinstance(part, str):
+                opening = self.source[slice(*styles[-1].opening)] if styles[-1] else f"<{self._prefix}r>"
+                parts.append(opening + self._finish_run(part))
+            else:
+                self._track_style(part, styles)
+                parts.append(self._markup_of(part))
         return "".join(parts)
 
-    def _follow(self, piece: Piece, styles: list[Style | None]) -> None:
+    def _track_style(self, piece: Piece, styles: list[Style | None]) -> None:
+        """Update the stack of styles as a span opens or closes."""
         if piece.role is Role.OPEN:
             styles.append(self._styles.get(piece) or styles[-1])
         elif piece.role is Role.CLOSE and len(styles) > 1:
             styles.pop()
 
-    def _as_run(self, text: str, style: Style | None) -> str:
-        return (self.source[slice(*style.opening)] if style else f"<{self._prefix}r>") + self._as_run_content(text)
-
-    def _as_run_content(self, text: str) -> str:
+    def _finish_run(self, text: str) -> str:
         prefix = self._prefix
-        return f'<{prefix}t xml:space="preserve">{fit_for_xml(ESCAPE(text))}</{prefix}t></{prefix}r>'
+        return f'<{prefix}t xml:space="preserve">{replace_illegal_xml(escape(text))}</{prefix}t></{prefix}r>'
 
 
 def _pair_ranges(pieces: list[Piece]) -> None:
-    """A bookmark or a comment is a span, unless it leaves its paragraph or crosses other markup."""
-    depth, begun = 0, list[Piece]()
+    """Turn the two marks of a bookmark or a comment into a span, unless it leaves its paragraph or crosses markup."""
+    depth, stack = 0, list[Piece]()
     for piece in pieces:
-        depth += (piece.role is Role.OPEN) - (piece.role is Role.CLOSE)
+        depth += depth_change(piece)
         if depth or piece.role is not Role.MARK:
             continue
-        name, _, number = piece.text.partition(" ")
-        if name in RANGES:
-            piece.text = f"{RANGES[name]} {number}"
-            begun.append(piece)
-        elif begun and piece.text == begun[-1].text:
-            begun.pop().role, piece.role = Role.OPEN, Role.CLOSE
+        name, _, range_id = piece.text.partition(" ")
+        if name in RANGE_ENDS:
+            piece.text = f"{RANGE_ENDS[name]} {range_id}"
+            stack.append(piece)
+        elif stack and piece.text == stack[-1].text:
+            stack.pop().role, piece.role = Role.OPEN, Role.CLOSE
 
 
-def _instruction_length(items: list[Item]) -> int:
-    """Of a field, up to where its result begins."""
-    ends = (
-        number + 1 for number, (_, piece) in enumerate(items) if piece.role is Role.MARK and piece.text == "separate"
-    )
-    return next(ends, len(items))
+def _instruction_length(items: list[StyledPiece]) -> int:
+    """Count a field's pieces before its result, which begins after a "separate" mark."""
+    for count, (_, piece) in enumerate(items, start=1):
+        if piece.role is Role.MARK and piece.text == "separate":
+            return count
+    return len(items)

@@ -1,245 +1,261 @@
-"""SRT and WebVTT. A sentence is joined across its cues, translated whole, and spread back over them."""
+"""SRT and WebVTT. A sentence is joined across its cues, translated whole, and shared among the same cues again."""
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from html import unescape
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from dragoman.errors import quoted
-from dragoman.formats.base import Languages, TextDocument, Translations
-from dragoman.formats.markup.entities import escaper, is_language, with_references
-from dragoman.formats.passage import Passage, Piece, Role, Written, has_words
-from dragoman.formats.subtitles.wrapping import spread, wrapped
+from dragoman.formats.base import Languages, TextDocument, is_language
+from dragoman.formats.markup.entities import make_escaper, parse_references
+from dragoman.formats.passage import MarkedText, Passage, Piece, Role, has_words
+from dragoman.formats.subtitles.wrapping import split_into_cues, wrap_cue
 from dragoman.text.edits import Edit
 
 TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.:](\d{1,3}))?"
 TIMING = re.compile(rf"\s*{TIME}\s*-->\s*{TIME}(?:\s.*)?")
-LIKE_A_TIMING = re.compile(
+LIKE_A_TIMING = re.compile(  # a line that is meant as a timing, and may be mistyped
     r"\s*\d+:\d\d\S*\s*(?:-->|- ?>\s*(?:\d|$))|.*-->\s*\d+:\d|\s*\d+:\d\d:\d\d[,.]\d+\s*(?:-+\s*)?(?:\d+:\d|$)"
 )
-DASH = re.compile(r"(?:[-–—‐](?![-\d])|>>|&gt;&gt;)\s*")
-NEW_SPEAKER = re.compile(r"[\[(♪♫]|[A-Z][A-Z .'\d]{1,30}:")
-ENDS = re.compile(r"""[.!?…。！？\])♪♫]["'”’»]*$""")
-LONGEST_PAUSE, LONGEST_BEFORE_A_CAPITAL = 4.0, 1.0  # seconds inside a sentence
-LONGEST_JOINED = 300  # characters, for captions with no stops
-REPEATED = 12  # characters
+SPEAKER_DASH = re.compile(r"(?:[-–—‐](?![-\d])|>>|&gt;&gt;)\s*")
+SOUND_OR_SPEAKER_NAME = re.compile(r"[\[(♪♫]|[A-Z][A-Z .'\d]{1,30}:")
+SENTENCE_END = re.compile(r"""[.!?…。！？\])♪♫]["'”’»]*$""")
+MAX_PAUSE_SECONDS, MAX_PAUSE_BEFORE_CAPITAL_SECONDS = 4.0, 1.0  # between two cues of one sentence
+MAX_JOINED_CHARACTERS = 300  # for captions with no full stops
+ROLL_UP_CHARACTERS = 12  # captions that roll up show each line twice. This many equal characters are taken for that
 WORD_JOINER = "\u2060"
+
+Lines = list[tuple[int, str]]  # each line's offset and text
+Cue = tuple[tuple[float, float], Lines]  # its start and end in seconds, and its lines of text
 
 
 @dataclass
 class Turn:
-    """What one speaker says in one cue. The tags and the dash round it are outside its pieces, and stay."""
+    """What one speaker says in one cue. The tags and dash around it are not among its pieces, so they stay in place."""
 
     pieces: list[Piece]
-    lines: int
-    is_new: bool  # it cannot go on from the turn before
+    line_count: int
+    starts_sentence: bool  # it cannot continue the turn before
     times: tuple[float, float]
-    is_alone: bool = True
-    between_lines: tuple[str, str] = ("", "")  # tags that close and open again on each line
+    line_tags: tuple[str, str] = ("", "")  # the opening and closing tags that each of its lines repeats
+    fills_cue: bool = True
 
     @property
     def text(self) -> str:
-        return "".join(" " if each.role is Role.SPACE else each.text * (each.role is Role.TEXT) for each in self.pieces)
+        spoken = (piece for piece in self.pieces if piece.role in (Role.TEXT, Role.SPACE))
+        return "".join(piece.text if piece.role is Role.TEXT else " " for piece in spoken)
+
+
+class Framed(NamedTuple):
+    """Words, and the source of the tags and dash before them and of the tags after them."""
+
+    opening: str
+    pieces: list[Piece]
+    closing: str
 
 
 class Srt(TextDocument):
-    NAME, SIGNS = "SRT", "\n\r<{&"
+    """A SubRip file. Each passage is a group of turns that make up a sentence."""
+
+    NAME, MARKUP_CHARACTERS = "SRT", "\n\r<{&"
     TAG: ClassVar = re.compile(r"<(/?)(b|i|u|s|font)(?:\s[^<>]{0,200}+)?>|\{(?:\\|[Yy]:)[^{}]{0,200}+\}", re.IGNORECASE)
 
-    def _read(self) -> None:
+    def _find_passages(self) -> None:
         group: list[Turn] = []
         length, self._voice = 0, ""
-        for times, lines in self._cues(list(self._lines())):
-            turns = list(self._turns(times, lines))
+        for times, lines in self._find_cues(list(self._lines())):
+            turns = list(self._find_turns(times, lines))
             for turn in turns:
-                turn.is_alone = len(turns) == 1
-                if group and not (_goes_on(group[-1], turn) and length < LONGEST_JOINED):
+                turn.fills_cue = len(turns) == 1
+                if group and not (_continues_sentence(group[-1], turn) and length < MAX_JOINED_CHARACTERS):
                     self._add_group(group)
                     group, length = [], 0
                 group.append(turn)
                 length += len(turn.text)
         self._add_group(group)
 
-    def _cues(self, lines: list[tuple[int, str]]) -> Iterator[tuple[tuple[float, float], list[tuple[int, str]]]]:
-        """A cue's text is all up to the next one's index or times, so blank lines may be missing or stray."""
-        timings = [number for number, (_, line) in enumerate(lines) if TIMING.fullmatch(line)]
-        for number, (start, line) in enumerate(lines):
+    def _find_cues(self, lines: Lines) -> Iterator[Cue]:
+        """Yield the cues. Each runs up to the next cue number or timing, so blank lines may be missing or stray."""
+        timings = [row for row, (_, line) in enumerate(lines) if TIMING.fullmatch(line)]
+        for row, (start, line) in enumerate(lines):
             if not TIMING.fullmatch(line) and LIKE_A_TIMING.match(line):
-                raise self._damaged(start, f"{quoted(line)} is not two times, as in '00:00:01,000 --> 00:00:02,500'")
-            if number < (timings[0] if timings else len(lines)) and line.strip() and not (timings and _is_index(line)):
-                raise self._damaged(start, f"{quoted(line)} is not in a cue, which begins with its times")
-        has_indexes = bool(timings) and any(_is_index(line) for _, line in lines[: timings[0]])
-        for first, following in zip(timings, [*timings[1:], None], strict=False):
-            text = [number for number in range(first + 1, following or len(lines)) if lines[number][1].strip()]
-            if text and following and _is_index(lines[text[-1]][1]):
-                is_apart = not lines[text[-1] - 1][1].strip()
-                text = text[:-1] if has_indexes or (is_apart and text[-1] == following - 1) else text
-            yield _times(lines[first][1]), [lines[number] for number in text]
+                raise self._syntax_error(start, f"{quoted(line)} is not a timing like '00:00:01,000 --> 00:00:02,500'")
+            if line.strip() and (not timings or (row < timings[0] and not _is_cue_number(line))):
+                raise self._syntax_error(start, f"{quoted(line)} is not in a cue, which must begin with a timing")
+        is_numbered = bool(timings) and any(_is_cue_number(line) for _, line in lines[: timings[0]])
+        for timing, next_timing in zip(timings, [*timings[1:], None], strict=False):
+            rows = [row for row in range(timing + 1, next_timing or len(lines)) if lines[row][1].strip()]
+            if rows and next_timing and _is_cue_number(lines[rows[-1]][1]):
+                follows_blank_line = not lines[rows[-1] - 1][1].strip()
+                if is_numbered or (follows_blank_line and rows[-1] == next_timing - 1):
+                    rows.pop()
+            yield _parse_timing(lines[timing][1]), [lines[row] for row in rows]
 
-    def _turns(self, times: tuple[float, float], lines: list[tuple[int, str]]) -> Iterator[Turn]:
+    def _find_turns(self, times: tuple[float, float], lines: Lines) -> Iterator[Turn]:
+        """Split a cue at each new speaker, sound, or line with no words."""
         rows: list[list[Piece]] = []
-        is_new = False
+        starts_sentence = False
         for start, line in lines:
-            pieces = list(self._line(start + len(line) - len(line.lstrip()), start + len(line.rstrip())))
-            words = "".join(each.text for each in pieces if each.role is Role.TEXT).lstrip()
+            pieces = list(self._read_line(start + len(line) - len(line.lstrip()), start + len(line.rstrip())))
+            words = "".join(piece.text for piece in pieces if piece.role is Role.TEXT).lstrip()
             voice = line.partition(">")[0] if line.startswith("<v") else self._voice
-            begins = bool(DASH.match(words) or NEW_SPEAKER.match(words)) or voice != self._voice
+            is_new = bool(SPEAKER_DASH.match(words) or SOUND_OR_SPEAKER_NAME.match(words)) or voice != self._voice
             self._voice = voice
-            if rows and (begins or not words or self.source[rows[-1][-1].end - 1] in "])♪♫"):
-                yield from self._turn(rows, is_new, times)
-                rows, begins = [], True
-            is_new = is_new if rows else begins
-            rows += [pieces] * bool(words)
-        yield from self._turn(rows, is_new, times)
+            if not rows:
+                starts_sentence = is_new
+            elif is_new or not words or self.source[rows[-1][-1].end - 1] in "])♪♫":
+                yield from self._make_turn(rows, starts_sentence, times)
+                rows, starts_sentence = [], True
+            if words:
+                rows.append(pieces)
+        yield from self._make_turn(rows, starts_sentence, times)
 
-    def _turn(self, rows: list[list[Piece]], is_new: bool, times: tuple[float, float]) -> Iterator[Turn]:
-        frames = [self._frame(row) for row in rows]
+    def _make_turn(self, rows: list[list[Piece]], starts_sentence: bool, times: tuple[float, float]) -> Iterator[Turn]:
+        """Yield the turn that these lines make, unless they have no text."""
+        frames = [self._split_frame(row) for row in rows]
         opening, _, closing = frames[-1] if frames else ("", [], "")
-        is_framed_by_line = opening and closing and all(a.endswith(opening) and b == closing for a, _, b in frames)
+        are_alike = all(frame.opening.endswith(opening) and frame.closing == closing for frame in frames)
+        repeats_tags = opening and closing and are_alike
         pieces: list[Piece] = []
-        for row in [inner for _, inner, _ in frames] if is_framed_by_line else rows:
+        for row in [frame.pieces for frame in frames] if repeats_tags else rows:
             pieces += [Piece(Role.SPACE, pieces[-1].end, row[0].start), *row] if pieces and row else row
-        if pieces := self._frame(pieces)[1]:
-            between = (closing, opening) if is_framed_by_line and len(rows) > 1 else ("", "")
-            self._check_depth(sum(each.role is Role.OPEN for each in pieces), pieces[0].start)
-            yield Turn(pieces, len(rows), is_new, times, between_lines=between)
+        if pieces := self._split_frame(pieces).pieces:
+            self._check_depth(sum(piece.role is Role.OPEN for piece in pieces), pieces[0].start)
+            line_tags = (opening, closing) if repeats_tags and len(rows) > 1 else ("", "")
+            yield Turn(pieces, len(rows), starts_sentence, times, line_tags)
 
-    def _frame(self, pieces: list[Piece]) -> tuple[str, list[Piece], str]:
-        """The tags and the dash before the words, the words, and the tags after. A pair is not parted."""
-        partners, opened = {}, []
-        for number, piece in enumerate(pieces):
+    def _split_frame(self, pieces: list[Piece]) -> Framed:
+        """Split off the tags and dash around the words. A tag whose partner is among the words stays with them."""
+        partners, stack = {}, []
+        for index, piece in enumerate(pieces):
             if piece.role is Role.OPEN:
-                opened.append(number)
-            elif piece.role is Role.CLOSE and opened:
-                partners[number] = opened.pop()
-                partners[partners[number]] = number
-        texts = [number for number, piece in enumerate(pieces) if piece.role is Role.TEXT]
+                stack.append(index)
+            elif piece.role is Role.CLOSE and stack:
+                partners[index] = stack.pop()
+                partners[partners[index]] = index
+        texts = [index for index, piece in enumerate(pieces) if piece.role is Role.TEXT]
         if not texts:
-            return "", [], ""
-        dash = DASH.fullmatch(pieces[texts[0]].text) and len(texts) > 1
-        first, last = texts[bool(dash)], texts[-1]
-        inside = [partners[number] for number in range(first, last) if number in partners]
-        first, last = min(first, *inside, first), max(last, *inside, last)
-        start, end = pieces[first].start, pieces[last].end
-        return self.source[pieces[0].start : start], pieces[first : last + 1], self.source[end : pieces[-1].end]
+            return Framed("", [], "")
+        has_dash = len(texts) > 1 and SPEAKER_DASH.fullmatch(pieces[texts[0]].text)
+        first, last = texts[1] if has_dash else texts[0], texts[-1]
+        inside = [first, last, *(partners[index] for index in range(first, last) if index in partners)]
+        words = pieces[min(inside) : max(inside) + 1]
+        return Framed(self.source[pieces[0].start : words[0].start], words, self.source[words[-1].end : pieces[-1].end])
 
-    def _line(self, start: int, end: int) -> Iterator[Piece]:
-        is_first = True
+    def _read_line(self, start: int, end: int) -> Iterator[Piece]:
+        is_before_text = True
         for tag in [*self.TAG.finditer(self.source, start, end), None]:
-            stop = tag.start() if tag else end
-            if is_first and (dash := DASH.match(self.source, start, stop)):
+            text_end = tag.start() if tag else end
+            if is_before_text and (dash := SPEAKER_DASH.match(self.source, start, text_end)):
                 yield Piece(Role.TEXT, start, dash.end(), unescape(dash[0]))
                 start = dash.end()
-            is_first = is_first and start == stop
-            yield from self._words(start, stop)
+            is_before_text = is_before_text and start == text_end
+            yield from self._read_text(start, text_end)
             if tag:
                 role = Role.MARK if not tag[2] else Role.CLOSE if tag[1] else Role.OPEN
                 yield Piece(role, *tag.span(), (tag[2] or "").lower())
                 start = tag.end()
 
-    def _words(self, start: int, end: int) -> Iterator[Piece]:
-        yield from self._text(start, end)
+    def _read_text(self, start: int, end: int) -> Iterator[Piece]:
+        yield from self._literal_text(start, end)
 
     def _add_group(self, turns: list[Turn]) -> None:
         pieces: list[Piece] = []
-        for number, turn in enumerate(turns):
+        for index, turn in enumerate(turns):
             if pieces:
                 pieces.append(Piece(Role.CUT, pieces[-1].end, turn.pieces[0].start))
             for piece in turn.pieces:
                 if piece.role is Role.SPACE:
                     piece.markup = (" ",)
                 elif piece.role is not Role.TEXT:
-                    piece.text += f" {number}"  # so that no pair reaches across cues
+                    piece.text += f" {index}"  # so that no tag pairs up with one in another cue
             pieces += turn.pieces
         self._add_passage(pieces, partial(self._write, turns))
 
-    def _write(self, turns: list[Turn], passage: Passage, written: Written) -> str:
-        cuts = [each for each in written if isinstance(each, Piece) and each.role is Role.CUT]
-        escape, parts = self._escaper(passage), []
-        for number, (turn, share) in enumerate(zip(turns, spread(written), strict=True)):
-            closing, opening = turn.between_lines
-            count = turn.lines if closing else None if turn.is_alone else turn.lines
-            lines = [self.joined(line, escape) for line in wrapped(share, count, most=max(2, turn.lines))]
-            parts += [f"{closing}{self.line_end}{opening}".join(map(self._as_line, lines))]
-            parts += map(self.markup, cuts[number : number + 1])
+    def _write(self, turns: list[Turn], passage: Passage, translation: MarkedText) -> str:
+        cuts = [part for part in translation if isinstance(part, Piece) and part.role is Role.CUT]
+        escape, parts = self._make_escaper(passage), []
+        for turn, cue, cut in zip(turns, split_into_cues(translation), [*cuts, None], strict=True):
+            opening, closing = turn.line_tags
+            line_count = None if turn.fills_cue and not closing else turn.line_count
+            lines = [self._join(line, escape) for line in wrap_cue(cue, line_count, max_lines=max(2, turn.line_count))]
+            parts.append(f"{closing}{self._line_end}{opening}".join(map(self._escape_line, lines)))
+            parts.append(self._markup_of(cut) if cut else "")
         return "".join(parts)
 
-    def _escaper(self, passage: Passage) -> Callable[[str], str]:
-        """SRT has no escapes, so what would be read as a tag or as times is parted by a character of no width."""
+    def _make_escaper(self, passage: Passage) -> Callable[[str], str]:
+        """Return a function that breaks up what would be read as a tag. SRT has no escapes, so it adds U+2060."""
         return lambda text: self.TAG.sub(lambda tag: tag[0][0] + WORD_JOINER + tag[0][1:], text)
 
-    def _as_line(self, line: str) -> str:
-        is_times = TIMING.fullmatch(line) or LIKE_A_TIMING.match(line)
-        return line.replace(":", f"{WORD_JOINER}:") if is_times else line
+    def _escape_line(self, line: str) -> str:
+        return line.replace(":", f"{WORD_JOINER}:") if TIMING.fullmatch(line) or LIKE_A_TIMING.match(line) else line
 
 
 class WebVtt(Srt):
+    """A WebVTT file. Unlike SRT, it has a header, notes, styles, regions and HTML's escapes."""
+
     NAME = "WebVTT"
     TAG = re.compile(r"<(/?)([A-Za-z]++)(?:[.\s][^<>]{0,200}+)?>|<[\d:.]{5,20}+>")
 
-    def _cues(self, lines: list[tuple[int, str]]) -> Iterator[tuple[tuple[float, float], list[tuple[int, str]]]]:
-        """A cue's text ends at a blank line. Notes, styles and regions are kept."""
+    def _find_cues(self, lines: Lines) -> Iterator[Cue]:
+        """Yield the cues, skipping their ids, the header, and NOTE, STYLE and REGION blocks."""
         if not self.source.lstrip().startswith("WEBVTT"):
-            raise self._damaged(0, "it must begin with WEBVTT")
-        times, text = None, list[tuple[int, str]]()
-        is_note = False
-        for number, (start, line) in enumerate(lines):
+            raise self._syntax_error(0, "it must begin with WEBVTT")
+        times, text, is_metadata = None, Lines(), False
+        for row, (start, line) in enumerate(lines):
+            starts_block = row == 0 or not lines[row - 1][1].strip()
             if not line.strip():
-                is_note = False
+                is_metadata = False
             elif TIMING.fullmatch(line):
                 if times:
                     yield times, text
-                times, text, is_note = _times(line), [], False
-            elif is_note or (
-                not (number and lines[number - 1][1].strip()) and re.match(r"\s*(NOTE|STYLE|REGION|WEBVTT)\b", line)
-            ):
-                is_note = True
+                times, text, is_metadata = _parse_timing(line), [], False
+            elif is_metadata or (starts_block and re.match(r"\s*(NOTE|STYLE|REGION|WEBVTT)\b", line)):
+                is_metadata = True
             elif "-->" in line or LIKE_A_TIMING.match(line):
-                raise self._damaged(start, f"{quoted(line)} is not two times, as in '00:01.000 --> 00:02.500'")
-            elif times and (
-                lines[number - 1][1].strip()
-                or not any(TIMING.fullmatch(each) for _, each in lines[number + 1 : number + 2])
-            ):
+                raise self._syntax_error(start, f"{quoted(line)} is not a timing like '00:01.000 --> 00:02.500'")
+            elif times and not (starts_block and row + 1 < len(lines) and TIMING.fullmatch(lines[row + 1][1])):
                 text.append((start, line))
         if times:
             yield times, text
 
-    def _words(self, start: int, end: int) -> Iterator[Piece]:
-        return with_references(self.source, (start, end), self._text)
+    def _read_text(self, start: int, end: int) -> Iterator[Piece]:
+        return parse_references(self.source, (start, end), self._literal_text)
 
-    def _escaper(self, passage: Passage) -> Callable[[str], str]:
-        return escaper({sign: spelled for sign, spelled in self.spellings(passage).items() if spelled != "<"})
+    def _make_escaper(self, passage: Passage) -> Callable[[str], str]:
+        return make_escaper({key: spelling for key, spelling in self._spellings(passage).items() if spelling != "<"})
 
-    def _as_line(self, line: str) -> str:
+    def _escape_line(self, line: str) -> str:
         return line
 
-    def _other_edits(self, translations: Translations, languages: Languages) -> Iterator[Edit]:
+    def _metadata_edits(self, languages: Languages) -> Iterator[Edit]:
         declared = re.match(r"\s*WEBVTT.*(?:\r?\n.*\S.*){0,9}?\r?\nLanguage: *([\w-]+)", self.source[:2000])
-        if declared and is_language(declared[1], languages[0]):
-            yield Edit(*declared.span(1), languages[1])
+        if declared and is_language(declared[1], languages.source):
+            yield Edit(*declared.span(1), languages.target)
 
 
-def _is_index(line: str) -> bool:
+def _is_cue_number(line: str) -> bool:
     return line.strip().lstrip("\ufeff").isdecimal()
 
 
-def _times(line: str) -> tuple[float, float]:
-    def seconds(hours: str, minutes: str, whole: str, fraction: str) -> float:
-        return int(hours or 0) * 3600 + int(minutes) * 60 + int(whole) + int((fraction or "0").ljust(3, "0")) / 1000
+def _parse_timing(line: str) -> tuple[float, float]:
+    def to_seconds(hours: str, minutes: str, seconds: str, fraction: str) -> float:
+        return int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds) + int((fraction or "0").ljust(3, "0")) / 1000
 
-    first, second = re.findall(TIME, line)[:2]
-    return seconds(*first), seconds(*second)
+    start, end, *_ = re.findall(TIME, line)
+    return to_seconds(*start), to_seconds(*end)
 
 
-def _goes_on(before: Turn, after: Turn) -> bool:
-    last, first = before.text.rstrip(), after.text.lstrip()
-    if after.is_new or not (has_words(before.pieces) and has_words(after.pieces)):
+def _continues_sentence(before: Turn, after: Turn) -> bool:
+    earlier, later = before.text.rstrip(), after.text.lstrip()
+    if after.starts_sentence or not (has_words(before.pieces) and has_words(after.pieces)):
         return False
-    if len(first) > REPEATED and first[:REPEATED] in last:  # captions that roll up say each line twice
+    if len(later) > ROLL_UP_CHARACTERS and later[:ROLL_UP_CHARACTERS] in earlier:
         return False
-    if ENDS.search(last[-8:]) and not (last.endswith(("...", "…")) and first[:1].islower()):
+    if SENTENCE_END.search(earlier[-8:]) and not (earlier.endswith(("...", "…")) and later[:1].islower()):
         return False
-    is_doubtful = first[:1].isupper() and not last.endswith(",")
-    return -1 < after.times[0] - before.times[1] <= (LONGEST_BEFORE_A_CAPITAL if is_doubtful else LONGEST_PAUSE)
+    may_be_new = later[:1].isupper() and not earlier.endswith(",")
+    pause = after.times[0] - before.times[1]
+    return -1 < pause <= (MAX_PAUSE_BEFORE_CAPITAL_SECONDS if may_be_new else MAX_PAUSE_SECONDS)

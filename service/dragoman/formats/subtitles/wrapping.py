@@ -1,72 +1,72 @@
-"""Laying a translated sentence out over its subtitles, and each of those in lines of about equal width."""
+"""Laying out subtitles: sharing a translated sentence among its cues, and wrapping each cue into even lines."""
 
 import math
 import unicodedata
-from itertools import accumulate, groupby, pairwise
+from functools import partial
+from itertools import accumulate, pairwise
 
-from dragoman.formats.passage import Piece, Role, Written
-from dragoman.formats.projection import PAUSE
+from dragoman.formats.passage import MarkedText, Piece, Role, join_strings
+from dragoman.formats.projection import PAUSES
 from dragoman.text.scripts import IS_UNSPACED
 
-WIDTH = 42  # columns, the usual limit of broadcasters' style guides
-WIDEST = 50  # before a cue gets more lines than it should have
-PAUSE_WORTH = 8  # columns by which a line may be uneven to end at a comma or a stop
-LONGEST = 2000  # characters; more is no subtitle, and stays on one line
+LINE_COLUMNS = 42  # the usual limit in broadcasters' style guides
+MAX_LINE_COLUMNS = 50  # past this, a cue gets more lines than it should have
+PAUSE_BONUS_COLUMNS = 8  # how uneven the lines may become so that one ends at a comma or a full stop
+MAX_CUE_CHARACTERS = 2000  # more is no real subtitle, and stays on one line
 
 
-def spread(written: Written) -> list[Written]:
-    """Each cue's share. Where there are fewer words than cues, a neighbour's words stay on the screen."""
-    shares: list[Written] = [[]]
-    for each in written:
-        if isinstance(each, Piece) and each.role is Role.CUT:
-            shares.append([])
+def split_into_cues(translation: MarkedText) -> list[MarkedText]:
+    """Split a translation at its cuts. A cue left with no words repeats a neighbour's, so they stay on the screen."""
+    cues: list[MarkedText] = [[]]
+    for part in translation:
+        if isinstance(part, Piece) and part.role is Role.CUT:
+            cues.append([])
         else:
-            shares[-1].append(" " if isinstance(each, Piece) and each.role is Role.SPACE else each)
-    texts = ["".join(each for each in share if isinstance(each, str)).strip() for share in shares]
-    spoken = [text if any(map(str.isalnum, text)) else "" for text in texts]
-    for number, share in enumerate(shares):
-        if not spoken[number]:
-            before = next(filter(None, spoken[:number][::-1]), "")
-            share.insert(
-                0 if before else len(share), before or next(filter(None, spoken), "" if texts[number] else "…")
-            )
-    return shares
+            cues[-1].append(" " if isinstance(part, Piece) and part.role is Role.SPACE else part)
+    texts = ["".join(part for part in cue if isinstance(part, str)).strip() for cue in cues]
+    spoken = [text for text in texts if any(map(str.isalnum, text))]
+    last_spoken = ""
+    for cue, text in zip(cues, texts, strict=True):
+        if any(map(str.isalnum, text)):
+            last_spoken = text
+        elif last_spoken:
+            cue.insert(0, last_spoken)
+        else:
+            cue.append(spoken[0] if spoken else "" if text else "…")
+    return cues
 
 
-def wrapped(written: Written, count: int | None, *, most: int) -> list[Written]:
-    """In `count` lines; or if that is None, in as few as fit, up to `most`. There are fewer if the words run out."""
-    units: Written = [unit for each in written for unit in (each if isinstance(each, str) else [each])]
-    visible = [at for at, unit in enumerate(units) if isinstance(unit, str) and unit != " "]
-    if not visible or len(units) > LONGEST:
-        return [written]
-    units = [unit for at, unit in enumerate(units) if unit != " " or visible[0] < at < visible[-1]]
-    columns = [0, *accumulate(map(_width, units))]
-    count = count or max(min(most, math.ceil(columns[-1] / WIDTH)), math.ceil(columns[-1] / WIDEST))
-    places, cuts = [at for at in range(1, len(units)) if _may_break(units, at) and 0 < columns[at] < columns[-1]], [0]
-    for line in range(1, count):
-        goal = columns[-1] * line / count
+def wrap_cue(cue: MarkedText, line_count: int | None, *, max_lines: int) -> list[MarkedText]:
+    """Wrap into `line_count` lines, or if None into as few as fit, up to `max_lines`. Few words give fewer lines."""
+    units: MarkedText = [unit for part in cue for unit in (part if isinstance(part, str) else [part])]
+    visible = [index for index, unit in enumerate(units) if isinstance(unit, str) and unit != " "]
+    if not visible or len(units) > MAX_CUE_CHARACTERS:
+        return [cue]
+    units = [unit for index, unit in enumerate(units) if unit != " " or visible[0] < index < visible[-1]]
+    columns = [0, *accumulate(map(_width, units))]  # at which each character or tag starts
+    width, starts = columns[-1], [0]
+    line_count = line_count or max(min(max_lines, math.ceil(width / LINE_COLUMNS)), math.ceil(width / MAX_LINE_COLUMNS))
+    breaks = [index for index in range(1, len(units)) if _may_break(units, index) and 0 < columns[index] < width]
 
-        def cost(at: int, goal: float = goal) -> float:
-            is_too_wide = max(columns[at] - columns[cuts[-1]], (columns[-1] - columns[at] - 1) * (count == 2)) > WIDTH
-            return abs(columns[at] - goal) - PAUSE_WORTH * (str(units[at - 1]) in PAUSE and not is_too_wide)
+    def cost(index: int, goal: float) -> float:
+        last_line = width - columns[index] - 1 if line_count == 2 else 0
+        fits = max(columns[index] - columns[starts[-1]], last_line) <= LINE_COLUMNS
+        return abs(columns[index] - goal) - (PAUSE_BONUS_COLUMNS if fits and str(units[index - 1]) in PAUSES else 0)
 
-        if left := [at for at in places if columns[at] > columns[cuts[-1]] + 1]:
-            cuts.append(min(left, key=cost))
-    return [_joined(units[start + (units[start] == " ") : end]) for start, end in pairwise([*cuts, len(units)])]
+    for line in range(1, line_count):
+        if candidates := [index for index in breaks if columns[index] > columns[starts[-1]] + 1]:
+            starts.append(min(candidates, key=partial(cost, goal=width * line / line_count)))
+    lines = [units[start:end] for start, end in pairwise([*starts, len(units)])]
+    return [join_strings(line[1:] if line[0] == " " else line) for line in lines]
 
 
-def _may_break(units: Written, at: int) -> bool:
-    unit, before, after = units[at], units[at - 1], units[at + 1 : at + 2]
-    if unit == " ":  # not before a dash, which would be a new speaker's
+def _may_break(units: MarkedText, index: int) -> bool:
+    unit, before, after = units[index], units[index - 1], units[index + 1 : index + 2]
+    if unit == " ":  # but not before a dash, which would look like a new speaker's
         return before != " " and after not in (["-"], ["–"], ["—"], [" "])
-    is_opened = isinstance(before, Piece) and before.role is Role.OPEN
-    return isinstance(unit, str) and IS_UNSPACED.match(unit) is not None and before != " " and not is_opened
+    follows_start_tag = isinstance(before, Piece) and before.role is Role.OPEN
+    return isinstance(unit, str) and IS_UNSPACED.match(unit) is not None and before != " " and not follows_start_tag
 
 
 def _width(unit: str | Piece) -> int:
     return 0 if isinstance(unit, Piece) else 2 if unicodedata.east_asian_width(unit) in "WF" else 1
-
-
-def _joined(units: Written) -> Written:
-    groups = groupby(units, key=lambda unit: isinstance(unit, str))
-    return [each for is_text, group in groups for each in (["".join(map(str, group))] if is_text else group)]

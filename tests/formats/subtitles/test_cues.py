@@ -1,7 +1,9 @@
+"""SRT and WebVTT: joining cues into sentences, and laying their translations out again."""
+
 import pytest
 
 from dragoman.errors import DragomanError
-from tests.support.documents import always, opened, texts, through
+from tests.support.documents import always, open_document, passage_texts, through
 
 
 def srt(*cues, pause=0):
@@ -30,7 +32,7 @@ def srt(*cues, pause=0):
     ],
 )
 def test_what_is_joined(source, expected):
-    assert texts(source, "srt") == expected
+    assert passage_texts(source, "srt") == expected
 
 
 @pytest.mark.parametrize(
@@ -43,7 +45,7 @@ def test_what_is_joined(source, expected):
     ],
 )
 def test_indexes_and_blank_lines_may_be_missing_or_stray(source):
-    assert texts(source, "srt") == ["I am 7 years old."]
+    assert passage_texts(source, "srt") == ["I am 7 years old."]
     assert through(source, "srt").lower().split() == source.lower().split()
 
 
@@ -77,15 +79,15 @@ def test_a_translation_is_spread_and_wrapped(cues, translation, expected):
 
 def test_a_translation_cannot_add_a_tag_or_a_cue():
     for text in ("<b>x</b> {\\an8}", "00:00:05,000 --> 00:00:06,000 x"):
-        [read] = texts(through(srt("a"), "srt", always(text)), "srt")
-        assert read.replace("\u2060", "") == text
+        [parsed] = passage_texts(through(srt("a"), "srt", always(text)), "srt")
+        assert parsed.replace("\u2060", "") == text
     result = through("WEBVTT\n\n00:01.000 --> 00:02.000\na > b", "vtt", always("<b> & --> x"))
     assert result.endswith("\n&lt;b> &amp; --&gt; x")
 
 
 def test_a_voice_goes_on_until_another_speaks():
     source = "WEBVTT\n\n" + srt("<v Tom>I have", "<v Tom>seen", "<v Ann>what").replace(",", ".")
-    assert texts(source, "vtt") == ["I have seen", "what"]
+    assert passage_texts(source, "vtt") == ["I have seen", "what"]
 
 
 def test_webvtt_keeps_all_but_its_words():
@@ -101,12 +103,12 @@ def test_webvtt_keeps_all_but_its_words():
     ("format", "source", "message"),
     [
         ("srt", "Dear Ann,\nhello.", "Line 1: 'Dear Ann,' is not in a cue"),
-        ("srt", srt("a", "b").replace("01,000 --> 00:00:02", "01,000 -> 00:00:02"), "Line 6: .* is not two times"),
-        ("srt", srt("a", "b")[:-12], "Line 6: .* is not two times"),
+        ("srt", srt("a", "b").replace("01,000 --> 00:00:02", "01,000 -> 00:00:02"), "Line 6: .* is not a timing"),
+        ("srt", srt("a", "b")[:-12], "Line 6: .* is not a timing"),
         ("vtt", srt("a"), "Line 1: it must begin with WEBVTT"),
-        ("vtt", "WEBVTT\n\n00:01.000 --> soon\na", "Line 3: .* is not two times"),
+        ("vtt", "WEBVTT\n\n00:01.000 --> soon\na", "Line 3: .* is not a timing"),
     ],
 )
 def test_damage_is_named_with_its_line(format, source, message):
     with pytest.raises(DragomanError, match=message):
-        opened(source, format)
+        open_document(source, format)

@@ -1,3 +1,5 @@
+"""gettext catalogues: entries, the header, plurals and placeholders. msgfmt checks the results."""
+
 import io
 import os
 import shutil
@@ -7,7 +9,8 @@ import pytest
 from babel.messages.pofile import read_po
 
 from dragoman.errors import DragomanError
-from tests.support.documents import always, backwards, opened, shouted, texts, through, word_by_word
+from dragoman.formats.base import Languages
+from tests.support.documents import always, backwards, open_document, passage_texts, through, uppercase, word_by_word
 from tests.support.generated import generated
 
 HEADER = r"""msgid ""
@@ -24,7 +27,7 @@ GERMAN = HEADER.format("de", "UTF-8", 2, "(n != 1)")
 PLURAL = 'msgid "a file"\nmsgid_plural "files"\nmsgstr[0] ""\nmsgstr[1] ""\n'
 
 
-def checked(text):
+def check_with_msgfmt(text):
     if not shutil.which("msgfmt"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs gettext's msgfmt on the PATH")
     command = ["msgfmt", "--check", "--use-fuzzy", "--output-file", os.devnull, "-"]
@@ -33,9 +36,9 @@ def checked(text):
     return text
 
 
-def translated(msgid, flag, translate):
-    result = checked(through(f'{TEMPLATE}#, {flag}\nmsgid "{msgid}"\nmsgstr ""\n', "po", translate))
-    return next(each.string for each in read_po(io.StringIO(result)) if each.id)
+def translate_message(msgid, flag, translate):
+    result = check_with_msgfmt(through(f'{TEMPLATE}#, {flag}\nmsgid "{msgid}"\nmsgstr ""\n', "po", translate))
+    return next(message.string for message in read_po(io.StringIO(result)) if message.id)
 
 
 def test_empty_entries_are_filled_and_all_else_is_kept():
@@ -45,7 +48,7 @@ def test_empty_entries_are_filled_and_all_else_is_kept():
         '#,{} no-wrap\nmsgid "a \\"b\\"\\t\\\\"\nmsgstr "{}"'
     )
     result = through(TEMPLATE + entries.format("", "", "", ""), "po")
-    assert checked(result) == GERMAN + entries.format("#, fuzzy\n", "ONE", " fuzzy,", 'A \\"B\\"\\t\\\\')
+    assert check_with_msgfmt(result) == GERMAN + entries.format("#, fuzzy\n", "ONE", " fuzzy,", 'A \\"B\\"\\t\\\\')
 
 
 @pytest.mark.parametrize(
@@ -56,26 +59,26 @@ def test_empty_entries_are_filled_and_all_else_is_kept():
     "header", [TEMPLATE, "", 'msgid ""\nmsgstr "Language: en\\nX: y"\n\n', 'msgid ""\nmsgstr ""\n\n']
 )
 def test_plurals_follow_the_language(header, target, language, forms):
-    result = checked(through(header + PLURAL, "po", target=target))
+    result = check_with_msgfmt(through(header + PLURAL, "po", target=target))
     assert f"Language: {language}\\n" in result
     assert result.endswith("".join(f'msgstr[{number}] "{form}"\n' for number, form in enumerate(forms)))
 
 
 def test_a_catalogue_keeps_its_own_region_and_plural_forms():
     header = HEADER.format("de_AT", "UTF-8", 3, "n==0 ? 0 : n==1 ? 1 : 2")
-    result = checked(through(header + PLURAL, "po"))
+    result = check_with_msgfmt(through(header + PLURAL, "po"))
     assert result.startswith(header)
     assert result.endswith('msgstr[0] "FILES"\nmsgstr[1] "A FILE"\nmsgstr[2] "FILES"\n')
 
 
 def test_translations_that_are_there_settle_the_number_of_forms():
     done = 'msgid "a"\nmsgid_plural "b"\nmsgstr[0] "c"\nmsgstr[1] "d"\n\n'
-    assert "nplurals=2" in checked(through((done + PLURAL).encode("utf-8-sig"), "po", target="ro").decode())
+    assert "nplurals=2" in check_with_msgfmt(through((done + PLURAL).encode("utf-8-sig"), "po", target="ro").decode())
 
 
 def test_translations_in_another_language_get_a_warning():
-    document = opened(HEADER.format("fr", "UTF-8", 2, "n>1") + 'msgid "a"\nmsgstr "un"\n', "po")[0]
-    document.write({}, ("en", "de"))
+    document = open_document(HEADER.format("fr", "UTF-8", 2, "n>1") + 'msgid "a"\nmsgstr "un"\n', "po")[0]
+    document.write({}, Languages("en", "de"))
     assert document.warnings == [("other_language", None)]
 
 
@@ -92,32 +95,32 @@ def test_translations_in_another_language_get_a_warning():
         ("copy %1% to %2%", "boost-format", backwards, "%2% TO %1% COPY"),
         ("see {0,-10} now", "csharp-format", backwards, "NOW {0,-10} SEE"),
         ("it''s {0} a", "java-format", word_by_word(lambda word: word.replace("a", "l'{z}")), "it''s {0} l'''{'z'}'"),
-        ("5% of it", "no-c-format", shouted, "5% OF IT"),
+        ("5% of it", "no-c-format", uppercase, "5% OF IT"),
         ("\\nsee <a href='x'>the page</a> now\\n", "no-wrap", backwards, "\nNOW <a href='x'>PAGE THE</a> SEE\n"),
         ("save _as", "no-wrap", backwards, "_AS SAVE"),
         ("e&xit", "no-wrap", always("Beenden"), "&Beenden"),
     ],
 )
 def test_placeholders_still_work(msgid, flag, translate, expected):
-    assert translated(msgid, flag, translate) == expected
+    assert translate_message(msgid, flag, translate) == expected
 
 
 def test_a_wrapped_sentence_is_read_whole():
-    assert texts('msgid "It is a\\n"\n"long one.\\nNext"\nmsgstr ""', "po") == ["It is a long one.\nNext"]
+    assert passage_texts('msgid "It is a\\n"\n"long one.\\nNext"\nmsgstr ""', "po") == ["It is a long one.\nNext"]
 
 
 def test_generated_catalogues_pass_msgfmt():
     for seed in range(20):
-        checked(through(generated("po", seed).decode(), "po", backwards))
+        check_with_msgfmt(through(generated("po", seed).decode(), "po", backwards))
 
 
 @pytest.mark.parametrize(
     ("source", "message"),
     [
         ('msgid "a"\nmsgstr "b', "Line 2: .* not closed"),
-        ('msgid "a"\nmsgid "b"', "Line 2: msgstr is due"),
+        ('msgid "a"\nmsgid "b"', "Line 2: expected msgstr"),
         ('\nmsgid "a"', "Line 2: the entry has no msgstr"),
-        ('msgid "a"\nmsgid_plural "b"\nmsgstr[1] ""', r"Line 3: msgstr\[0\] is due"),
+        ('msgid "a"\nmsgid_plural "b"\nmsgstr[1] ""', r"Line 3: expected msgstr\[0\]"),
         ('msgid "\\q"\nmsgstr ""', r"Line 1: \\q is not an escape"),
         ('msgid\nmsgstr ""', "Line 1: msgid has no string"),
         ("Dear Ann", "Line 1: 'Dear Ann' is not a comment"),
@@ -125,4 +128,4 @@ def test_generated_catalogues_pass_msgfmt():
 )
 def test_damage_is_named_with_its_line(source, message):
     with pytest.raises(DragomanError, match=message):
-        opened(source, "po")
+        open_document(source, "po")
