@@ -1,3 +1,4 @@
+import copy
 import functools
 from contextlib import ExitStack
 
@@ -7,6 +8,7 @@ import torch
 
 from benchmarks.server import ServerProcess
 from dragoman.catalog.selection import DEFAULT_MODEL
+from dragoman.text.unknown_tokens import UnknownTokenRepairer
 from dragoman_model.checkpoint import locate
 from tests.support import tiny
 from tests.support.rig import Rig
@@ -32,6 +34,30 @@ TINY_MODELS = {
     "t5-v1.0": tiny.save_t5,
     "t5-v1.1": functools.partial(tiny.save_t5, feed_forward_proj="gated-gelu", tie_word_embeddings=False),
 }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    """PyTorch gains nothing from more, since the other test process has the other core. Loading a model resets it."""
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_word_lists():
+    """Indexing a language's word list is most of the time that a tiny model takes to load, so do it once."""
+    repairers = {}
+
+    def share(language, can_write):
+        key = language, *(can_write(letter) for letter in map(chr, range(0x500)) if letter.isalpha())
+        if key not in repairers:
+            repairers[key] = UnknownTokenRepairer(language, can_write)
+        repairer = copy.copy(repairers[key])
+        repairer._can_write = can_write
+        return repairer
+
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr("dragoman.catalog.model.UnknownTokenRepairer", share)
+        yield
 
 
 @pytest.fixture(scope="session")

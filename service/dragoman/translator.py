@@ -77,7 +77,7 @@ class Translator(BaseClient):
         result = self._run(partial(self._pipeline.attention, schemas.AttentionRequest.parse(fields)))
         return cast(AttentionResult, result).to_reply()
 
-    def _picture(self, fields: Fields) -> str:
+    def _attention_svg(self, fields: Fields) -> str:
         return cast(str, self._run(partial(self._pipeline.attention, schemas.AttentionRequest.parse(fields))))
 
     def _run(self, method: Callable[[RequestContext], Coroutine[Any, Any, T]]) -> T:

@@ -10,7 +10,7 @@ from huggingface_hub import constants
 
 from dragoman import Client, DragomanError, Translator
 from dragoman.catalog.selection import BUNDLED, DEFAULT_MODEL, bundled_folder
-from dragoman.cli.train import _usual_folder
+from dragoman.cli.train import default_output_folder
 from dragoman_model.checkpoint.card import read_card
 
 
@@ -68,7 +68,7 @@ def test_the_wheel_has_each_whole_and_under_20_mb(tmp_path):
 
 
 def test_training_does_not_aim_at_a_bundled_models_folder():
-    assert [_usual_folder(("en", target)).name for target in ("zh", "de")] == ["my-en-zh", "en-de"]
+    assert [default_output_folder(("en", target)).name for target in ("zh", "de")] == ["my-en-zh", "en-de"]
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def train(
     """
     require_packages("sacrebleu", "matplotlib")
     languages, recipe = parse_language_pair(source, target), _build_recipe(context.params)
-    settings, folder = Settings.read(device=device, threads=threads), output or _usual_folder(languages)
+    settings, folder = Settings.read(device=device, threads=threads), output or default_output_folder(languages)
     pairs = read_pairs(files, languages, swap=swap)
     validation = read_pairs(valid, languages, swap=swap) if valid else None
 
@@ -125,7 +125,7 @@ def train(
         raise DragomanError("training_failed", f"Training ran out of memory. {advice}") from error
 
 
-def _usual_folder(languages: Pair) -> Path:
+def default_output_folder(languages: Pair) -> Path:
     """Return the default output folder, under a name that does not hide a bundled model."""
     name = "-".join(languages)
     return DEFAULT_CHECKPOINTS / (f"my-{name}" if name in BUNDLED else name)

@@ -103,7 +103,7 @@ class BaseClient(ABC):
 
     def attention_svg(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> str:
         """Draw one heat map: the mean of the chosen heads, or by default the map behind the word alignment."""
-        return self._picture(attention_fields(text, target, options, "svg"))
+        return self._attention_svg(attention_fields(text, target, options, "svg"))
 
     @abstractmethod
     def languages(self) -> list[schemas.Language]: ...
@@ -133,4 +133,4 @@ class BaseClient(ABC):
     def _attention(self, fields: Fields) -> Attention: ...
 
     @abstractmethod
-    def _picture(self, fields: Fields) -> str: ...
+    def _attention_svg(self, fields: Fields) -> str: ...

@@ -103,7 +103,7 @@ class Client(_HttpClient[httpx.Client], BaseClient):
     def _attention(self, fields: Fields) -> Attention:
         return _parse(Attention, self._send("/attention", fields))
 
-    def _picture(self, fields: Fields) -> str:
+    def _attention_svg(self, fields: Fields) -> str:
         return self._send("/attention", fields).decode(errors="replace")
 
     def _stream(self, fields: Fields) -> base.EventStream:
