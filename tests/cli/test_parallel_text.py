@@ -48,7 +48,7 @@ def test_a_tsv_as_people_save_it(read, content):
 
 
 def test_a_guessed_encoding_is_logged_with_its_file(read, caplog):
-    assert read("a\nb\n", "1\nGröße à la carte\n".encode("cp1252")) == [("a", "1"), ("b", "Größe à la carte")]
+    assert read("a\nb\n", "1\nDie Straße ist schön.\n".encode("cp1252")) == [("a", "1"), ("b", "Die Straße ist schön.")]
     [message] = caplog.messages
     assert "/b: " in message
     assert "Windows-1252" in message

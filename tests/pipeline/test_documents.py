@@ -116,10 +116,10 @@ def test_a_document_that_needs_no_model_or_has_none_comes_back_as_it_is(client):
 
 
 def test_a_guessed_encoding_is_named_in_a_warning_and_a_declared_one_gives_none(client):
-    page = "<p>It’s a house.</p>".encode("cp1252")
+    page = "<p>It is a house.</p><!-- Die Straße ist schön. -->".encode("cp1252")
     result = client.translate_file(page, "de", format="html")
     [warning] = result.warnings
-    assert result.content == b"<p>Es ist ein Haus.</p>"
+    assert result.content == "<p>Es ist ein Haus.</p><!-- Die Straße ist schön. -->".encode()
     assert (warning.code, warning.location) == ("encoding_guessed", "the file")
     assert "Windows-1252" in warning.message
     assert client.translate_file(b"<meta charset=windows-1252>" + page, "de", format="html").warnings == []

@@ -64,7 +64,8 @@ def decode(
             raise DecodeError("unsupported_format", f"This is {kind}, not a text file. Save its text as UTF-8.")
     detected = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
     if detected is None:
-        raise DecodeError("unsupported_format", "This looks like a binary file, not text. Save its text as UTF-8.")
+        message = "This is a binary file, or has many control characters, such as a terminal's colour codes."
+        raise DecodeError("unsupported_format", f"{message} Save only its text, as UTF-8.")
     is_utf = detected.lower().startswith("utf")
     is_unicode = is_utf or content.isascii()
     declared = _declared_codec(content[:MAX_DECLARATION_OFFSET].decode("latin-1"), declaration)
