@@ -11,17 +11,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "AsyncClient",
-    "Attention",
-    "Client",
-    "Delta",
-    "DragomanError",
-    "Progress",
-    "TranslatedFile",
-    "Translation",
-    "TranslationReply",
-    "Translator",
-]
+    "AsyncClient", "Attention", "Client", "Delta", "DragomanError", "Progress", "TranslatedFile", "Translation",
+    "TranslationReply", "Translator",
+]  # fmt: skip
 
 # Each name is imported on first use, so that the clients work without PyTorch, and the engine without a web library.
 _MODULES = {"AsyncClient": "client", "Client": "client", "DragomanError": "errors", "Translator": "translator"}

@@ -1,6 +1,6 @@
 """Dragoman's one exception type, its error codes, and the HTTP status of each."""
 
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 # fmt: off
 HttpErrorCode = Literal[
@@ -10,43 +10,29 @@ HttpErrorCode = Literal[
     "unknown_field", "invalid_field", "unknown_model", "unsupported_pair", "rate_limited", "engine_fault",
     "internal_error", "starting", "overloaded", "out_of_memory", "draining", "unhealthy", "timeout",
 ]
-# The rest come from the clients and the commands. Only the other services' protocols, which show no code, use the last.
+# The others come from the clients and the commands. `not_stored` is for other services' protocols, which show no code.
 ErrorCode = HttpErrorCode | Literal[
     "bad_checkpoint", "bad_file", "cannot_listen", "closed", "connection_failed", "invalid_setting", "missing_package",
     "training_failed", "unexpected_reply", "not_stored",
 ]
-# fmt: on
-STATUSES: dict[ErrorCode, int] = {
-    "malformed_request": 400,
-    "unauthorized": 401,
-    "not_found": 404,
-    "method_not_allowed": 405,
-    "request_too_slow": 408,
-    "body_too_large": 413,
-    "too_many_texts": 413,
-    "text_too_long": 413,
-    "too_many_terms": 413,
-    "attention_too_large": 413,
-    "document_too_large": 413,
-    "document_too_deep": 413,
-    "unsupported_format": 415,
-    "damaged_document": 422,
-    "encrypted_document": 422,
-    "missing_field": 422,
-    "unknown_field": 422,
-    "invalid_field": 422,
-    "unknown_model": 422,
-    "unsupported_pair": 422,
-    "rate_limited": 429,
-    "engine_fault": 500,
-    "internal_error": 500,
-    "starting": 503,
-    "overloaded": 503,
-    "out_of_memory": 503,
-    "draining": 503,
-    "unhealthy": 503,
-    "timeout": 504,
+CODES_BY_STATUS: dict[int, list[HttpErrorCode]] = {
+    400: ["malformed_request"],
+    401: ["unauthorized"],
+    404: ["not_found"],
+    405: ["method_not_allowed"],
+    408: ["request_too_slow"],
+    413: ["body_too_large", "too_many_texts", "text_too_long", "too_many_terms", "attention_too_large",
+          "document_too_large", "document_too_deep"],
+    415: ["unsupported_format"],
+    422: ["damaged_document", "encrypted_document", "missing_field", "unknown_field", "invalid_field", "unknown_model",
+          "unsupported_pair"],
+    429: ["rate_limited"],
+    500: ["engine_fault", "internal_error"],
+    503: ["starting", "overloaded", "out_of_memory", "draining", "unhealthy"],
+    504: ["timeout"],
 }
+# fmt: on
+STATUSES: dict[str, int] = {code: status for status, codes in CODES_BY_STATUS.items() for code in codes}
 
 
 class DragomanError(Exception):
@@ -80,7 +66,7 @@ class DragomanError(Exception):
         """Return a new error with the same code, for a caller that can say more about where it happened."""
         return DragomanError(cast(ErrorCode, self.code), message, field)
 
-    def to_json(self) -> dict[str, dict[str, str]]:
+    def to_json(self) -> dict[str, Any]:
         return {"error": {"code": self.code, "message": self.message} | ({"field": self.field} if self.field else {})}
 
 

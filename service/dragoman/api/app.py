@@ -1,8 +1,10 @@
 """The FastAPI application: its routes, its middleware, and each protocol's replies to errors."""
 
+import math
 from collections.abc import Mapping
 from urllib.parse import unquote
 
+import orjson
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
@@ -17,7 +19,7 @@ from dragoman.api.compat.common import CompatAdapter
 from dragoman.api.compat.paths import CompatPathMiddleware
 from dragoman.api.page import page_routes
 from dragoman.api.request_log import ID_HEADER, RequestLogMiddleware
-from dragoman.api.responses import CALLER_LEFT, ERROR_CODE, error_reply
+from dragoman.api.responses import CALLER_LEFT, ERROR_CODE, JSON
 from dragoman.api.routes import native_routes, probe_routes
 from dragoman.errors import DragomanError, quoted
 from dragoman.pipeline.service import Pipeline
@@ -78,7 +80,11 @@ def _error_response(request: Request, error: DragomanError, headers: Mapping[str
     """Return an error in the format of the protocol that the request's path belongs to."""
     request.scope[ERROR_CODE] = error.code
     prefix = "/" + request.scope["path"].lstrip("/").partition("/")[0]
-    for error_format in (libretranslate.ERROR_FORMAT, deepl.ERROR_FORMAT):
-        if prefix in error_format.prefixes:
-            return error_reply(error, *error_format.render(error), headers)
-    return error_reply(error, error.status or 500, error.to_json(), headers)
+    status, content = error.status or 500, error.to_json()
+    for protocol in (libretranslate.ERROR_FORMAT, deepl.ERROR_FORMAT):
+        if prefix in protocol.prefixes:
+            status, content = protocol.render(error)
+    extra = {"Retry-After": str(math.ceil(error.retry_after))} if error.retry_after else {}
+    if status == 401:
+        extra["WWW-Authenticate"] = "Bearer"
+    return Response(orjson.dumps(content), status, {**extra, **(headers or {})}, JSON)

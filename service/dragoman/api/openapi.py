@@ -3,17 +3,10 @@
 from typing import Any
 
 from dragoman import schemas
-from dragoman.errors import STATUSES
+from dragoman.errors import CODES_BY_STATUS
 
 HOUSE = {"text": "The house is wonderful.", "source": "en", "target": "de"}
-TRANSLATED_HOUSE = {
-    "text": "Das Haus ist wunderbar.",
-    "source": "en",
-    "target": "de",
-    "model": "google-t5/t5-small",
-    "confidence": 0.78,
-    "warnings": [],
-}
+TRANSLATED_HOUSE = HOUSE | {"text": "Das Haus ist wunderbar.", "model": "google-t5/t5-small", "confidence": 0.78}
 TRANSLATION_EXAMPLES = {
     "One sentence": HOUSE,
     "Several texts": {"text": ["Good morning.", "The ferry was late. We waited inside."], "target": "fr"},
@@ -32,11 +25,8 @@ STREAM_EXAMPLE = 'event: delta\ndata: {"index":0,"text":"Das Haus ist wunderbar.
 
 def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """Describe the error replies with these statuses, and list the codes of each."""
-
-    def codes(status: int) -> str:
-        return ", ".join(f"`{code}`" for code in STATUSES if STATUSES[code] == status)
-
-    return {status: {"model": schemas.ErrorReply, "description": codes(status)} for status in statuses}
+    codes = {status: ", ".join(f"`{code}`" for code in CODES_BY_STATUS[status]) for status in statuses}
+    return {status: {"model": schemas.ErrorReply, "description": codes[status]} for status in statuses}
 
 
 def _body(request: type[schemas.Request], examples: dict[str, Any]) -> dict[str, Any]:
@@ -90,7 +80,7 @@ _REFUSALS = errors(400, 401, 408, 413, 422, 429, 500, 503, 504)
 _TRANSLATED = {
     "description": "The translations; or with `stream`, a `delta` event for each sentence and then `done` or `error`.",
     "content": {
-        "application/json": {"example": {"translations": [TRANSLATED_HOUSE]}},
+        "application/json": {"example": {"translations": [TRANSLATED_HOUSE | {"warnings": []}]}},
         "text/event-stream": {"schema": EVENT, "example": STREAM_EXAMPLE},
     },
 }

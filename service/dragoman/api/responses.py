@@ -2,9 +2,8 @@
 
 import asyncio
 import logging
-import math
 import re
-from collections.abc import AsyncIterator, Awaitable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Awaitable, Coroutine
 from typing import Any, Self, TypeVar
 from unicodedata import normalize
 from urllib.parse import quote
@@ -57,13 +56,6 @@ def log_internal_error() -> DragomanError:
     """Log the exception that is being handled, and return what to tell the caller."""
     logger.exception("A request failed.")
     return DragomanError("internal_error", "The server failed. Its log has the cause.")
-
-
-def error_reply(error: DragomanError, status: int, content: object, headers: Mapping[str, str] | None) -> Response:
-    extra = {"Retry-After": str(math.ceil(error.retry_after))} if error.retry_after else {}
-    if status == 401:
-        extra["WWW-Authenticate"] = "Bearer"
-    return Response(orjson.dumps(content), status, {**extra, **(headers or {})}, JSON)
 
 
 def attention_reply(result: AttentionResult) -> Response:

@@ -15,9 +15,11 @@ from dragoman.text.unknown_tokens import UnknownTokenRepairer
 from dragoman_model.alignment.heads import HeadSearch
 from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.checkpoint import Checkpoint, Direction
+from dragoman_model.checkpoint.hub import Location
 from dragoman_model.transformer import Transformer
 
 LanguagePair = tuple[str, str]
+Directions = dict[LanguagePair, Direction]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,20 +61,14 @@ class ServedModel:
     """A model that the catalog offers. It can be closed to free its memory, and is reopened on demand."""
 
     def __init__(
-        self,
-        name: str,
-        revision: str | None,
-        checkpoint: Checkpoint,
-        directions: dict[LanguagePair, Direction],
-        device: torch.device,
-        settings: Settings,
+        self, place: Location, checkpoint: Checkpoint, directions: Directions, device: torch.device, settings: Settings
     ) -> None:
-        self.name, self.revision, self.directions = name, revision, directions
+        self.name, self.revision, self.directions = place.name, place.revision, directions
         self.config, self._family, self._card = checkpoint.config, checkpoint.family.name, checkpoint.card
-        blueprint = replace(Blueprint.of(checkpoint, name), build=lambda: self.open().checkpoint.build_model())
+        blueprint = replace(Blueprint.of(checkpoint, self.name), build=lambda: self.open().checkpoint.build_model())
         self.runtime = prepare(blueprint, device, settings.precision, settings.gpu_backend)
         self._reopen = checkpoint.reopener()
-        self._open: OpenModel | None = OpenModel(name, checkpoint, device)
+        self._open: OpenModel | None = OpenModel(self.name, checkpoint, device)
         self._pair_models: dict[LanguagePair, PairModel] = {}
         self._lock = threading.RLock()
 

@@ -73,7 +73,7 @@ def load_catalog(settings: Settings, device: torch.device) -> Catalog:
         if not (other := locations.setdefault(name, location)).folder.samefile(location.folder):
             raise CheckpointError(f"{other.folder} and {location.folder} are both named {name}. Rename or drop one.")
         if name not in models:
-            models[name] = ServedModel(name, location.revision, checkpoint, directions, device, settings)
+            models[name] = ServedModel(location, checkpoint, directions, device, settings)
             if len(models) > LOADED_AT_START:
                 models[name].close()
         return models[name]

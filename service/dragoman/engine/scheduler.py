@@ -117,6 +117,11 @@ class Scheduler:
     def backlog(self) -> Backlog:
         return Backlog(len(self._queue), self.waiting_tokens, self.waiting_work)
 
+    @property
+    def used(self) -> Capacity:
+        rows = sum(self.capacity.rows - batch.free_rows for batch in self.batches)
+        return Capacity(rows, sum(self.capacity.blocks - batch.free_blocks for batch in self.batches))
+
     def is_full_for(self, caller: int, request: Backlog) -> bool:
         queue = self._queue
         own = Backlog(queue.count_jobs(caller), queue.waiting_tokens[caller], queue.waiting_work[caller])

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from dragoman import schemas
 from dragoman.catalog.routing import Route
-from dragoman.formats.base import NO_HINTS, Document, Hints
-from dragoman.formats.names import FORMATS, require_format, translated_name
+from dragoman.formats.base import NO_HINTS, Document, DocumentOptions, Hints
+from dragoman.formats.names import FORMATS, FileFormat, require_format, translated_name
 from dragoman.formats.projection import WordLink
 from dragoman.formats.registry import open_file, open_texts
-from dragoman.pipeline import limits
 from dragoman.pipeline.active_request import ActiveRequest
 from dragoman.pipeline.active_text import ActiveTexts, ModelsByRoute
 from dragoman.pipeline.align import align
@@ -32,7 +31,8 @@ class ActiveDocuments(ActiveTexts):
     def __init__(self, request: schemas.TranslationRequest, settings: Settings, hints: Hints = NO_HINTS) -> None:
         super().__init__(request)
         self.texts = [""] * len(request.texts)  # markup does not count as text, so the parser checks their length
-        self._options = limits.document_options(settings, request, hints)
+        sizes = settings.max_characters, settings.max_depth, settings.max_markup, settings.max_unpacked
+        self._options = DocumentOptions(*sizes, set(request.ignore_tags), hints)
         self._parsed: list[Document] = []
         self._documents: list[DocumentTask] = []
 
@@ -46,9 +46,7 @@ class ActiveDocuments(ActiveTexts):
         for parsed, route in zip(self._parsed, routes, strict=True):
             self._documents.append(DocumentTask(parsed, route, models[route], request, glossaries[route]))
         self.tasks = [task for document in self._documents for task in document.text_tasks]
-
-    def count_sentences_to_align(self) -> int:
-        return sum(len(document.to_align) for document in self._documents)
+        self.sentences_to_align = sum(len(document.to_align) for document in self._documents)
 
     async def postprocess(self, active: ActiveRequest, executor: TextExecutor) -> None:
         """Align the sentences that have markup among their words, as they are translated, and write each document."""
@@ -98,25 +96,23 @@ class ActiveFile(ActiveDocuments):
     """The content of a request for a file: one document, which comes as bytes and goes back as bytes."""
 
     def __init__(self, upload: schemas.Upload, request: schemas.FileRequest, settings: Settings) -> None:
-        self._upload, self._format = upload, request.format or require_format(upload.filename)
         fields = {name: value for name, value in request if name != "format"}
         super().__init__(schemas.TranslationRequest.model_construct(text=[], **fields), settings)
-
-    def check_options(self, settings: Settings) -> None:
-        limits.check_options(settings, self.request, self._format)
+        self._upload = upload
+        self.format: FileFormat = request.format or require_format(upload.filename)
 
     async def parse(self, executor: TextExecutor) -> None:
-        parse = partial(open_file, self._upload.content, self._format, self._options)
+        parse = partial(open_file, self._upload.content, self.format, self._options)
         document, self._encode = await executor.run(parse, [], extra_cost=UNPACKING_FACTOR * len(self._upload.content))
         self._parsed, self.texts = [document], [document_text(document)]
 
     def result(self) -> FileResult:
         [document] = self._documents
         route, content = document.route, self._upload.content if document.result is None else document.result
-        name = translated_name(self._upload.filename, self._format, route.target)
+        name = translated_name(self._upload.filename, self.format, route.target)
         content = self._encode(content) if isinstance(content, str) else content
         warnings = list(document.located_warnings())
-        return FileResult(name, FORMATS[self._format].media_type, content, route.source, route.target, warnings)
+        return FileResult(name, FORMATS[self.format].media_type, content, route.source, route.target, warnings)
 
 
 def _report_progress(active: ActiveRequest, on_progress: Callable[[schemas.Progress], object]) -> None:

@@ -46,15 +46,6 @@ async def time_limit(seconds: float, started: float) -> AsyncIterator[None]:
         raise DragomanError("timeout", message) from None
 
 
-def first_sentences(tasks: Sequence[TextTask]) -> SentencesByModel:
-    """Start every task, and collect the sentences that each model must decode first."""
-    sentences: SentencesByModel = {}
-    for index, task in enumerate(tasks):
-        for number, (model, sentence) in task.first_requests():
-            sentences.setdefault(model, {})[index, number] = sentence
-    return sentences
-
-
 class ActiveRequest:
     """What one request holds while it runs. All of it is put on `cleanup`, which frees it however the request ends."""
 

@@ -4,12 +4,10 @@ from collections.abc import Mapping
 
 from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
-from dragoman.pipeline import limits
-from dragoman.pipeline.active_request import ActiveRequest
+from dragoman.pipeline.active_request import ActiveRequest, SentencesByModel
 from dragoman.pipeline.align import align
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.schemas import TranslationReply, TranslationRequest
-from dragoman.settings import Settings
 from dragoman.text.glossary import Glossary
 from dragoman.text.warnings import WarningCode
 from dragoman.translation.text_task import TextTask
@@ -22,21 +20,25 @@ class ActiveTexts:
 
     def __init__(self, request: TranslationRequest) -> None:
         self.request, self.texts = request, request.texts
+        self.format: str = request.format
         self.tasks: list[TextTask] = []
-
-    def check_options(self, settings: Settings) -> None:
-        limits.check_options(settings, self.request, self.request.format)
 
     async def parse(self, executor: TextExecutor) -> None:
         """Find the text to translate, and put it in `texts`. Plain texts need no parsing."""
 
     def preprocess(self, routes: list[Route], models: ModelsByRoute, glossaries: Mapping[Route, Glossary]) -> None:
-        """Make the `tasks`. It may run on a thread."""
+        """Make the `tasks`, and count the sentences that need word links. It may run on a thread."""
         routed = zip(self.texts, routes, strict=True)
         self.tasks = [TextTask(text, route, models[route], self.request, glossaries[route]) for text, route in routed]
+        self.sentences_to_align = sum(len(task.segments) for task in self.tasks) if self.request.alignment else 0
 
-    def count_sentences_to_align(self) -> int:
-        return sum(len(task.segments) for task in self.tasks) if self.request.alignment else 0
+    def first_sentences(self) -> SentencesByModel:
+        """Start every task, and collect the sentences that each model must decode first."""
+        sentences: SentencesByModel = {}
+        for index, task in enumerate(self.tasks):
+            for number, (model, sentence) in task.first_requests():
+                sentences.setdefault(model, {})[index, number] = sentence
+        return sentences
 
     async def postprocess(self, active: ActiveRequest, executor: TextExecutor) -> None:
         """Wait for each text's translation, and add its word links while the later texts are still being decoded."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from dragoman.errors import DragomanError
-from dragoman.formats.base import DocumentOptions, Hints
 from dragoman.schemas import TranslationRequest
 from dragoman.settings import Settings
 
@@ -28,8 +27,3 @@ def check_options(settings: Settings, request: TranslationRequest, format: str) 
     if request.alignment and format != "text":
         message = f"Word links are given only for plain text. Leave out 'alignment' with {format}."
         raise DragomanError("invalid_field", message, "alignment")
-
-
-def document_options(settings: Settings, request: TranslationRequest, hints: Hints) -> DocumentOptions:
-    sizes = settings.max_characters, settings.max_depth, settings.max_markup, settings.max_unpacked
-    return DocumentOptions(*sizes, set(request.ignore_tags), hints)

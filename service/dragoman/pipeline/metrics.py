@@ -16,38 +16,23 @@ from dragoman.text.warnings import WarningCode
 
 BUCKET_SECONDS = (0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 180, 600)
 
-MetricReader = tuple[str, Callable[[Scheduler], float]]
-GAUGES: dict[str, MetricReader] = {
-    "model_loaded": ("1 while the model is in memory.", lambda scheduler: scheduler.admitting),
-    "queue_requests": ("Requests with sentences that wait for a row.", lambda scheduler: scheduler.backlog.requests),
-    "queue_sentences": ("Sentences that wait for a row.", lambda scheduler: scheduler.waiting_sentences),
-    "queue_tokens": ("Source tokens of the waiting sentences.", lambda scheduler: scheduler.waiting_tokens),
-    "queue_seconds": (
-        "Time to decode the waiting sentences.",
-        lambda scheduler: scheduler.backlog.work / scheduler.throughput.per_second,
-    ),
-    "rows_live": (
-        "Beams that are being decoded.",
-        lambda scheduler: sum(scheduler.capacity.rows - batch.free_rows for batch in scheduler.batches),
-    ),
-    "rows_capacity": (
-        "Beams that can be decoded at once.",
-        lambda scheduler: len(scheduler.batches) * scheduler.capacity.rows,
-    ),
-    "pool_blocks_used": (
-        "Blocks of the key-value cache that sentences hold.",
-        lambda scheduler: sum(scheduler.capacity.blocks - batch.free_blocks for batch in scheduler.batches),
-    ),
-    "pool_blocks_capacity": (
-        "Blocks of the key-value cache.",
-        lambda scheduler: len(scheduler.batches) * scheduler.capacity.blocks,
-    ),
+Readers = dict[str, tuple[str, Callable[[Scheduler], float]]]  # each metric's description, and how to read it
+GAUGES: Readers = {
+    "model_loaded": ("1 while the model is in memory.", lambda model: model.admitting),
+    "queue_requests": ("Requests with sentences that wait for a row.", lambda model: model.backlog.requests),
+    "queue_sentences": ("Sentences that wait for a row.", lambda model: model.waiting_sentences),
+    "queue_tokens": ("Source tokens of the waiting sentences.", lambda model: model.waiting_tokens),
+    "queue_seconds": ("Time to decode the queue.", lambda model: model.waiting_work / model.throughput.per_second),
+    "rows_live": ("Beams that are being decoded.", lambda model: model.used.rows),
+    "rows_capacity": ("Beams that can be decoded at once.", lambda model: len(model.batches) * model.capacity.rows),
+    "pool_blocks_used": ("Key-value blocks that sentences hold.", lambda model: model.used.blocks),
+    "pool_blocks_capacity": ("Key-value blocks in all.", lambda model: len(model.batches) * model.capacity.blocks),
 }
-COUNTERS: dict[str, MetricReader] = {
-    "sentences": ("Sentences decoded, retries included.", lambda scheduler: scheduler.totals.sentences),
-    "source_tokens": ("Source tokens decoded.", lambda scheduler: scheduler.totals.source_tokens),
-    "target_tokens": ("Tokens of the best translations.", lambda scheduler: scheduler.totals.target_tokens),
-    "cache_hits": ("Sentences that were cached, or already running.", lambda scheduler: scheduler.totals.reused),
+COUNTERS: Readers = {
+    "sentences": ("Sentences decoded, retries included.", lambda model: model.totals.sentences),
+    "source_tokens": ("Source tokens decoded.", lambda model: model.totals.source_tokens),
+    "target_tokens": ("Tokens of the best translations.", lambda model: model.totals.target_tokens),
+    "cache_hits": ("Sentences that were cached, or already running.", lambda model: model.totals.reused),
 }
 
 

@@ -19,18 +19,13 @@ from dragoman.errors import DragomanError, draining, queue_full
 from dragoman.formats.base import NO_HINTS, Hints
 from dragoman.pipeline import limits
 from dragoman.pipeline.active_document import ActiveDocuments, ActiveFile, FileResult
-from dragoman.pipeline.active_request import (
-    ActiveRequest,
-    RequestContext,
-    SentencesByModel,
-    first_sentences,
-    time_limit,
-)
+from dragoman.pipeline.active_request import ActiveRequest, RequestContext, SentencesByModel, time_limit
 from dragoman.pipeline.active_text import ActiveTexts
 from dragoman.pipeline.align import align, find_aligning_heads, run_on_worker
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.pipeline.metrics import Metrics
 from dragoman.pipeline.startup import Started, start_engine
+from dragoman.schemas import FileRequest, TranslationRequest, Upload
 from dragoman.settings import Settings
 from dragoman.text.detection import Detection, detect_candidates
 from dragoman.text.glossary import Glossary
@@ -59,27 +54,21 @@ class Pipeline:
         self._in_flight = 0
 
     async def translate(
-        self,
-        request: schemas.TranslationRequest,
-        context: RequestContext,
-        hints: Hints = NO_HINTS,
-        on_routes: OnRoutes = None,
+        self, request: TranslationRequest, context: RequestContext, hints: Hints = NO_HINTS, on_routes: OnRoutes = None
     ) -> schemas.TranslationReply:
         """Translate texts, with or without markup. `on_routes` sees each text's languages, and may refuse them."""
         content = ActiveTexts(request) if request.format == "text" else ActiveDocuments(request, self.settings, hints)
         await self._translate(content, context, on_routes)
         return content.reply()
 
-    async def translate_file(
-        self, upload: schemas.Upload, request: schemas.FileRequest, context: RequestContext
-    ) -> FileResult:
+    async def translate_file(self, upload: Upload, request: FileRequest, context: RequestContext) -> FileResult:
         await self._translate(content := ActiveFile(upload, request, self.settings), context)
         return content.result()
 
     async def _translate(self, content: ActiveTexts, context: RequestContext, on_routes: OnRoutes = None) -> None:
         """Take a request all the way. `content` knows what is particular to plain texts, to markup or to a file."""
         router = self._validate(content.request, content.texts)
-        content.check_options(self.settings)
+        limits.check_options(self.settings, content.request, content.format)
         async with self._open(context) as active:
             await content.parse(self._executor)  # a document's text is known only after this
             self._admit(active, router, content.texts, content.request.beam_size)
@@ -106,7 +95,7 @@ class Pipeline:
             query = await self._executor.run(partial(AttentionQuery, request, route, model, max_numbers), texts)
             if request.translation is None:
                 fields = request.model_dump(include={"text", "target", "beam_size"})
-                content = ActiveTexts(schemas.TranslationRequest(**fields, split_sentences=False))
+                content = ActiveTexts(TranslationRequest(**fields, split_sentences=False))
                 await self._preprocess_and_submit(active, content, [route])
                 await content.postprocess(active, self._executor)
                 self.metrics.count_warnings(content.warning_codes())
@@ -170,10 +159,10 @@ class Pipeline:
         def preprocess() -> SentencesByModel:
             own_terms = Glossary(content.request.glossary)
             content.preprocess(routes, models, {route: self._add_server_terms(own_terms, route) for route in models})
-            return first_sentences(content.tasks)
+            return content.first_sentences()
 
         sentences = await self._executor.run(preprocess, content.texts, extra_cost=len(content.request.glossary))
-        active.links_left = content.count_sentences_to_align()
+        active.links_left = content.sentences_to_align
         if active.links_left:
             active.join(self._alignment_queue, lambda: active.links_left)
         active.submit(sentences)

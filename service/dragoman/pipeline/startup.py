@@ -9,16 +9,10 @@ import torch
 
 from dragoman.catalog.model import ServedModel
 from dragoman.catalog.registry import LOADED_AT_START, Catalog, load_catalog
+from dragoman.engine import memory_budget
 from dragoman.engine.admission import MAX_WAIT_SHARE, QueueLimits
 from dragoman.engine.loader import Loadable, Loader
-from dragoman.engine.memory_budget import (
-    Footprint,
-    batching_policy,
-    divide_gpu_memory,
-    divide_memory,
-    fit_container,
-    gpu_budget,
-)
+from dragoman.engine.memory_budget import Footprint
 from dragoman.engine.scheduler import Policy
 from dragoman.engine.workers import Engine, ModelBackends
 from dragoman.errors import DragomanError
@@ -94,11 +88,12 @@ def _share_memory(
     """Return how many workers fit, each model's capacity for one worker, and the budget for all loaded models."""
     if device.type == "cuda":
         free = free_memory(device)
-        return workers, divide_gpu_memory(footprints, memory, free), gpu_budget(memory, free)
+        capacities = memory_budget.divide_gpu_memory(footprints, memory, free)
+        return workers, capacities, memory_budget.gpu_budget(memory, free)
     if limit := memory_limit():
         spare = limit - OVERHEAD_BYTES
         if memory is None:
-            workers, memory = fit_container(footprints, workers, spare)
+            workers, memory = memory_budget.fit_container(footprints, workers, spare)
             if memory:
                 logger.info("The memory limit of %d MB leaves room for %d worker(s).", limit // 10**6, workers)
         if memory and memory > spare:
@@ -108,7 +103,7 @@ def _share_memory(
                 *(size // 10**6 for size in (memory, OVERHEAD_BYTES, limit)),
             )
     budget = memory or (limit and limit - OVERHEAD_BYTES) or int(HOST_SHARE * (physical_memory() or sys.maxsize))
-    return workers, divide_memory(footprints, workers, memory), budget
+    return workers, memory_budget.divide_memory(footprints, workers, memory), budget
 
 
 def _load(model: ServedModel, capacity: Capacity, workers: int, cache_size: int) -> ModelBackends:
@@ -120,7 +115,7 @@ def _load(model: ServedModel, capacity: Capacity, workers: int, cache_size: int)
         *(model.name, runtime.precision, runtime.device, runtime.ladder.rung.name),
         *(workers * capacity.rows, workers * capacity.blocks * runtime.block_bytes // 10**6),
     )
-    return ModelBackends(capacity, backends, batching_policy(capacity, backends[0], cache_size))
+    return ModelBackends(capacity, backends, memory_budget.batching_policy(capacity, backends[0], cache_size))
 
 
 def _warm_up(model: ServedModel, backend: Backend) -> None:

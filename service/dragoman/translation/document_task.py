@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
 
@@ -14,11 +14,10 @@ from dragoman.formats.placement import Placement
 from dragoman.formats.projection import AlignedText, WordLink, sentences_needing_links
 from dragoman.schemas import Translation, TranslationRequest, TranslationWarning
 from dragoman.text.edits import Span
-from dragoman.text.encoding import GUESS_MESSAGE
 from dragoman.text.glossary import Glossary
 from dragoman.text.protected import STAND_IN
 from dragoman.text.warnings import WarningCode
-from dragoman.translation.text_task import TextTask, described
+from dragoman.translation.text_task import TextTask, build_translation
 from dragoman.translation.warning_codes import WARNING_MESSAGES, warning
 
 MAX_EXCERPT_CHARACTERS = 80
@@ -35,18 +34,11 @@ class DocumentTask:
     """One document's translation. The caller runs `text_tasks`, fills `links` for `to_align`, and calls `write`."""
 
     def __init__(
-        self,
-        document: Document,
-        route: Route,
-        pair_models: Sequence[PairModel],
-        request: TranslationRequest,
-        glossary: Glossary,
+        self, document: Document, route: Route, models: list[PairModel], request: TranslationRequest, glossary: Glossary
     ) -> None:
-        self.document, self.route, self.pair_models, self._passages = document, route, pair_models, document.passages
+        self.document, self.route, self.pair_models, self._passages = document, route, models, document.passages
         quiet_route = replace(route, warnings=())  # its warnings are given once, and not for every passage
-        self.text_tasks = [
-            TextTask(passage.text, quiet_route, pair_models, request, glossary) for passage in self._passages
-        ]
+        self.text_tasks = [TextTask(passage.text, quiet_route, models, request, glossary) for passage in self._passages]
         self.to_align = [  # the sentences that need word links, each as its task and its index in the task
             (task, index)
             for passage, task in zip(self._passages, self.text_tasks, strict=True)
@@ -62,7 +54,7 @@ class DocumentTask:
             translations: dict[Passage, MarkedText] = {}
             for passage, task in zip(self._passages, self.text_tasks, strict=True):
                 self._warnings += [(code, passage, span) for code, span in task.warnings]
-                if (text := task.written) != passage.text:
+                if (text := task.output) != passage.text:
                     placement = Placement(passage, AlignedText(text, task.sentences(), self.links.get(task, ())))
                     translations[passage] = placement.marked_text()
                     self._warnings += [("markup_guessed", passage, span) for span in sorted(set(placement.guessed))]
@@ -79,7 +71,7 @@ class DocumentTask:
             for code, passage, span in self._warnings
         ]
         text = self.result if isinstance(self.result, str) else source
-        return described(text, self.route, self.pair_models, self.text_tasks, warnings)
+        return build_translation(text, self.route, self.pair_models, self.text_tasks, warnings)
 
     def warning_codes(self) -> list[WarningCode]:
         return [code for code, _, _ in self._warnings]
@@ -89,7 +81,7 @@ class DocumentTask:
         for code, passage, span in self._warnings:
             located = TranslationWarning(code=code, message=WARNING_MESSAGES[code], location="the file")
             if code == "encoding_guessed":
-                located.message = GUESS_MESSAGE.format(self.document.guessed_encoding)
+                located.message = located.message.format(self.document.guessed_encoding)
             if passage:
                 words = re.sub(STAND_IN, "…", " ".join(passage.text[slice(*span)].split()))
                 located.location = self.document.location(passage, span)

@@ -88,7 +88,7 @@ class TextTask:
         return len(self._parts) >= len(self.segments)
 
     @property
-    def written(self) -> str:
+    def output(self) -> str:
         return "".join(self._parts)
 
     def sentences(self) -> list[tuple[Span, Span]]:
@@ -97,7 +97,7 @@ class TextTask:
 
     def translation(self) -> Translation:
         warnings = [warning(code, span) for code, span in self.warnings]
-        result = described(self.written, self.route, self.pair_models, [self], warnings)
+        result = build_translation(self.output, self.route, self.pair_models, [self], warnings)
         if self._request.alternatives:
             result.alternatives = self._list_alternatives(self.segments[0]) if len(self.segments) == 1 else []
         if self.alignment is not None:
@@ -175,7 +175,7 @@ class TextTask:
         return list(alternatives.values())[: self._request.alternatives]
 
 
-def described(
+def build_translation(
     text: str, route: Route, models: Sequence[PairModel], tasks: Sequence[TextTask], warnings: list[TranslationWarning]
 ) -> Translation:
     """Build the reply for a translated text, with the models that ran and their confidence over all of `tasks`."""

@@ -2,12 +2,13 @@
 
 from dragoman.schemas import TranslationWarning
 from dragoman.text.edits import Span
+from dragoman.text.encoding import GUESS_MESSAGE
 from dragoman.text.warnings import WarningCode
 
 WARNING_MESSAGES: dict[WarningCode, str] = {
     "cap_reached": "The translation reached its length limit, so its end may be missing. Try shorter sentences.",
     "empty_translation": "The model wrote nothing for this text. Try rephrasing it.",
-    "encoding_guessed": "The file is not Unicode, and does not name its encoding, which was guessed. Save it as UTF-8.",
+    "encoding_guessed": GUESS_MESSAGE,  # which has a place for the name of the encoding
     "likely_omission": "The translation is much shorter than this text, so part of it may be missing.",
     "low_confidence": "The model was unsure of this translation. Check it.",
     "markup_guessed": "The formatting of these words may be on the wrong words in the translation. Check it.",

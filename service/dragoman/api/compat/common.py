@@ -32,7 +32,7 @@ class ErrorFormat(NamedTuple):
     statuses: Mapping[int, int]  # its statuses for ours, where they differ
     field_names: Mapping[str, str]  # its names for ours
 
-    def render(self, error: DragomanError) -> tuple[int, dict[str, str]]:
+    def render(self, error: DragomanError) -> tuple[int, dict[str, Any]]:
         status, message = error.status or 500, error.message
         if error.field and (name := self.field_names.get(error.field)):
             is_named = f"field {error.field!r}" in message

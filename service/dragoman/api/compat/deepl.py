@@ -67,13 +67,9 @@ def deepl_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
         texts = fields["text"] if isinstance(fields["text"], list) else [fields["text"]]
         model = {"model_type_used": "latency_optimized"} if fields.get("model_type") else {}
         results = [
-            {
-                "detected_source_language": _to_source_code(translation.source),
-                "text": translation.text,
-                "billed_characters": len(text),
-                **model,
-            }
-            for text, translation in zip(texts, translations, strict=True)
+            {"detected_source_language": _to_source_code(result.source), "text": result.text}
+            | {"billed_characters": len(text), **model}
+            for text, result in zip(texts, translations, strict=True)
         ]
         return translated_reply({"translations": results}, translations)
 
