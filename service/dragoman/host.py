@@ -17,9 +17,7 @@ def usable_cores() -> int:
     """Count the cores that this process may use. A quota is rounded, since a throttled thread holds up the others."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for group in _control_groups("cpu"):
-        quota = _read_numbers(group / "cpu.max") or _read_numbers(
-            group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us"
-        )
+        quota = _read_numbers(group, "cpu.max") or _read_numbers(group, "cpu.cfs_quota_us", "cpu.cfs_period_us")
         if len(quota) == 2:
             cores = min(cores, max(1, math.floor(quota[0] / quota[1] + 0.5)))
     return cores
@@ -30,7 +28,7 @@ def memory_limit() -> int | None:
     limits: list[int] = []
     for group in _control_groups("memory"):
         for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
-            limits += _read_numbers(group / name)
+            limits += _read_numbers(group, name)
         limits += map(int, re.findall(r"hierarchical_memory_limit (\d+)", _read_file(group / "memory.stat")))
     return min((limit for limit in limits if limit < UNLIMITED_BYTES), default=None)
 
@@ -85,9 +83,9 @@ def _control_groups(controller: str) -> Iterator[Path]:
             yield from (folder / part for part in (inside, *inside.parents))
 
 
-def _read_numbers(*files: Path) -> list[int]:
+def _read_numbers(folder: Path, *names: str) -> list[int]:
     """Return the numbers in these files, or none if any word is not a positive number, such as `max` or -1."""
-    words = [word for file in files for word in _read_file(file).split()]
+    words = [word for name in names for word in _read_file(folder / name).split()]
     return list(map(int, words)) if all(word.isdecimal() and int(word) for word in words) else []
 
 

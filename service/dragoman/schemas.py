@@ -24,10 +24,8 @@ MAX_TAGS = 1000
 
 def _check_unicode(value: object, where: str = "") -> object:
     if isinstance(value, str) and (found := SURROGATE.search(value)):
-        raise ValueError(
-            f"{where}has a lone surrogate, U+{ord(found[0]):04X}, at offset {found.start()}. "
-            "Send whole Unicode characters"
-        )
+        where += f"has a lone surrogate, U+{ord(found[0]):04X}, at offset {found.start()}"
+        raise ValueError(f"{where}. Send whole Unicode characters")
     return value
 
 
@@ -124,9 +122,7 @@ class TranslationRequest(Request):
     text: Annotated[str | list[str], BeforeValidator(_check_texts)] = Field(
         description="A string, or a list of strings. The reply has one translation for each, in order."
     )
-    alternatives: int = Field(
-        0, ge=0, lt=MAX_BEAM, description="How many other translations to add for a single sentence, at most."
-    )
+    alternatives: int = Field(0, ge=0, lt=MAX_BEAM, description="Add up to this many other translations.")
     split_sentences: bool = Field(True, description="Set it to false if each text is one sentence already.")
     format: TextFormat = Field("text", description="The markup of each text, which is kept.")
     ignore_tags: TagNames = Field(default_factory=list)

@@ -3,21 +3,20 @@
 import asyncio
 import threading
 import weakref
-from collections.abc import Callable, Coroutine, Generator, Iterator, Sequence
+from collections.abc import Coroutine, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from dragoman import schemas
-from dragoman.attention.query import AttentionResult
 from dragoman.client.base import BaseClient, Fields, OnProgress
 from dragoman.errors import DragomanError
 from dragoman.pipeline.active_request import RequestContext
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.pipeline.service import Pipeline
+from dragoman.schemas import Upload
 from dragoman.settings import Settings
 
 T = TypeVar("T")
@@ -51,7 +50,9 @@ class Translator(BaseClient):
         self._shut_down()
 
     def _translate(self, fields: Fields) -> schemas.TranslationReply:
-        return self._run(partial(self._pipeline.translate, schemas.TranslationRequest.parse(fields)))
+        request = schemas.TranslationRequest.parse(fields)
+        with self._start(self._pipeline.translate(request, RequestContext(self._caller))) as future:
+            return future.result()
 
     def _stream(self, fields: Fields) -> Generator[schemas.Delta | schemas.TranslationReply, None, None]:
         deltas: SimpleQueue[schemas.Delta | None] = SimpleQueue()
@@ -61,9 +62,7 @@ class Translator(BaseClient):
             yield from iter(deltas.get, None)
             yield future.result()
 
-    def _translate_file(
-        self, upload: schemas.Upload, fields: Fields, on_progress: OnProgress
-    ) -> schemas.TranslatedFile:
+    def _translate_file(self, upload: Upload, fields: Fields, on_progress: OnProgress) -> schemas.TranslatedFile:
         steps: SimpleQueue[schemas.Progress | None] = SimpleQueue()
         context = RequestContext(self._caller, on_progress=steps.put)
         with self._start(self._pipeline.translate_file(upload, schemas.FileRequest.parse(fields), context)) as future:
@@ -73,16 +72,10 @@ class Translator(BaseClient):
                     on_progress(progress)
             return future.result().to_reply()
 
-    def _attention(self, fields: Fields) -> schemas.Attention:
-        result = self._run(partial(self._pipeline.attention, schemas.AttentionRequest.parse(fields)))
-        return cast(AttentionResult, result).to_reply()
-
-    def _attention_svg(self, fields: Fields) -> str:
-        return cast(str, self._run(partial(self._pipeline.attention, schemas.AttentionRequest.parse(fields))))
-
-    def _run(self, method: Callable[[RequestContext], Coroutine[Any, Any, T]]) -> T:
-        with self._start(method(RequestContext(self._caller))) as future:
-            return future.result()
+    def _attention(self, fields: Fields) -> schemas.Attention | str:
+        request = schemas.AttentionRequest.parse(fields)
+        with self._start(self._pipeline.attention(request, RequestContext(self._caller))) as future:
+            return result if isinstance(result := future.result(), str) else result.to_reply()
 
     @contextmanager
     def _start(self, work: Coroutine[Any, Any, T]) -> Iterator[Future[T]]:

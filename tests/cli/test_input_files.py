@@ -14,15 +14,6 @@ def test_files_as_people_save_them(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    ("data", "message"), [("one\ncafé".encode("cp1252"), "line 2"), ("one".encode("utf-16-le"), "UTF-16")]
-)
-def test_an_unmarked_encoding_is_not_guessed(tmp_path, data, message):
-    (tmp_path / "in.txt").write_bytes(data)
-    with pytest.raises(DragomanError, match=message):
-        read_text(tmp_path / "in.txt")
-
-
-@pytest.mark.parametrize(
     ("name", "content"),
     [
         ("a.tsv", "door\tTür\n\nyes, sir\tjawohl"),

@@ -183,7 +183,8 @@ def test_a_bad_upload_is_refused_with_its_status_code_and_field(upload, fields, 
             b'--x\r\nContent-Disposition: form-data; name="file"\r\n\r\ncut',
             "malformed_request",
         ),
-        ("multipart/form-data; boundary=x", b"--x\r\nA: b\r\n\r\n\r\n--x--\r\n", "missing_field"),
+        ("multipart/form-data; boundary=x", b"--x\r\nA: b\r\n\r\n\r\n--x--\r\n", "malformed_request"),
+        ("multipart/form-data; boundary=x", b"--x--\r\n", "missing_field"),
     ],
 )
 def test_a_broken_form_is_refused(server, kind, body, code):

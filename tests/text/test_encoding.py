@@ -106,8 +106,8 @@ def test_a_declaration_counts_if_it_is_usable_and_the_bytes_are_not_unicode(decl
         (b"%PDF-1.7", "unsupported_format", "a PDF"),
         (zipped({"a.txt": "Yes."}), "unsupported_format", "a ZIP file"),
         (b"{\\rtf1 Yes.}", "unsupported_format", "an RTF file"),
-        (bytes(range(256)), "unsupported_format", "a binary file"),
-        (b"\x1b[1mYes\x1b[0m", "unsupported_format", "a binary file"),
+        (bytes(range(256)), "damaged_document", "not UTF-8 text"),
+        (bytes(range(128)), "unsupported_format", "control character U.0000"),
         ("A café.\n\x01".encode(), "unsupported_format", "Line 2 has the control character U.0001"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -156,3 +156,9 @@ def test_a_corpus_may_hold_stray_control_characters_but_no_nul(tmp_path):
     with pytest.raises(DragomanError, match=r"a\.tsv: Line 2 has the control character U.0000") as refusal:
         read_text(path)
     assert refusal.value.code == "bad_file"
+
+
+@pytest.mark.parametrize("text", ["\x1b[1mYes\x1b[0m", "Yes.\r\n\x1a", "GIF89a is a format."])
+def test_text_that_chardet_takes_for_binary_is_still_read(text):
+    decoded = decode(text.encode())
+    assert (decoded.text, decoded.guessed_encoding) == (text, None)

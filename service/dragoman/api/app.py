@@ -60,14 +60,11 @@ def create_app(pipeline: Pipeline, settings: ServerSettings, second_port: int | 
     @app.exception_handler(HTTPException)
     async def on_unknown_route(request: Request, error: HTTPException) -> Response:
         path = quoted(unquote(request.scope["raw_path"].decode("latin-1")))  # as it was sent
-        if error.status_code == 405:
-            refusal = DragomanError("method_not_allowed", f"{path} does not take {request.method}. See /docs.")
-            methods = app.openapi()["paths"].get(request.scope["path"])  # the router knows only its first match's
-            return _error_response(
-                request, refusal, {"Allow": ", ".join(methods).upper()} if methods else error.headers
-            )
-        refusal = DragomanError("not_found", f"There is nothing at {path}. See /docs for the routes.")
-        return _error_response(request, refusal)
+        if error.status_code != 405:
+            return _error_response(request, DragomanError("not_found", f"There is nothing at {path}. See /docs."))
+        refusal = DragomanError("method_not_allowed", f"{path} does not take {request.method}. See /docs.")
+        methods = app.openapi()["paths"].get(request.scope["path"])  # the router knows only those of its first match
+        return _error_response(request, refusal, {"Allow": ", ".join(methods).upper()} if methods else error.headers)
 
     @app.exception_handler(ClientDisconnect)
     async def on_disconnect(request: Request, error: ClientDisconnect) -> Response:

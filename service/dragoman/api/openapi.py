@@ -41,7 +41,7 @@ def compat_errors(key: str) -> dict[int | str, dict[str, Any]]:
     return {"4XX": reply, "5XX": reply}
 
 
-def compat_route(example: dict[str, Any]) -> dict[str, Any]:
+def compat_route(**example: Any) -> dict[str, Any]:
     """Describe another service's route by an example. That service's own documentation is the reference."""
     content = {"application/json": {"schema": {"type": "object"}, "example": example}}
     return {"openapi_extra": {"requestBody": {"content": content}}}

@@ -34,10 +34,6 @@ def json_reply(reply: BaseModel) -> Response:
     return Response(_to_json(reply), media_type=JSON)
 
 
-def svg_reply(svg: str) -> Response:
-    return Response(svg, headers={"Content-Security-Policy": "default-src 'none'"}, media_type="image/svg+xml")
-
-
 def file_reply(file: FileResult) -> Response:
     """Send a file to be saved, and never shown: a caller's HTML must not run as a page of this server."""
     ascii_name = re.sub(r"[^A-Za-z0-9 ._()+,=@-]", "_", re.sub("[\u0300-\u036f]", "", normalize("NFD", file.filename)))
@@ -58,8 +54,10 @@ def log_internal_error() -> DragomanError:
     return DragomanError("internal_error", "The server failed. Its log has the cause.")
 
 
-def attention_reply(result: AttentionResult) -> Response:
-    """Send the maps a head at a time. Millions of numbers at once would hold the GIL, and stall every request."""
+def attention_reply(result: AttentionResult | str) -> Response:
+    """Send a picture, or else the maps a head at a time: millions of numbers at once would stall every request."""
+    if isinstance(result, str):
+        return Response(result, headers={"Content-Security-Policy": "default-src 'none'"}, media_type="image/svg+xml")
 
     async def chunks() -> AsyncIterator[bytes]:
         pending = bytearray(_to_json(result.summary).removesuffix(b"}"))

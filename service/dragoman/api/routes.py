@@ -6,11 +6,11 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from dragoman import schemas
-from dragoman.api import openapi, responses
+from dragoman.api import openapi
 from dragoman.api.auth import Keys, key_in_header
 from dragoman.api.body import BodyReader, read_query
 from dragoman.api.forms import read_upload
-from dragoman.api.responses import EVENTS, JSON, EventStream, json_reply, while_connected
+from dragoman.api.responses import EVENTS, JSON, EventStream, attention_reply, file_reply, json_reply, while_connected
 from dragoman.pipeline.active_request import RequestContext
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.pipeline.service import Pipeline
@@ -34,10 +34,8 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
         """Translate a text or a list of texts. Sentences from all callers are batched together, token by token."""
         caller = authenticate_within_rate(request)
         async with bodies.read(request) as body:
-            fields, context = (
-                schemas.TranslationRequest.parse(bodies.parse_json(body.content)),
-                body.context_for(caller),
-            )
+            fields = schemas.TranslationRequest.parse(bodies.parse_json(body.content))
+            context = body.context_for(caller)
             if fields.stream:
                 stream = EventStream()
                 context.on_delta = stream.add
@@ -58,25 +56,22 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
                 context.on_progress = stream.add
                 return await stream.start(request.receive, context, pipeline.translate_file(upload, fields, context))
             file = await while_connected(request.receive, pipeline.translate_file(upload, fields, context))
-        return json_reply(file.to_reply()) if reply_type == JSON else responses.file_reply(file)
+        return json_reply(file.to_reply()) if reply_type == JSON else file_reply(file)
 
     @router.get("/attention", **openapi.GET_ATTENTION)
     async def attention(request: Request) -> Response:
         """Show what the model attends to as it translates one sentence, or as it reads a translation of yours."""
         context = RequestContext(authenticate(request))
-        return await show_attention(request, schemas.AttentionRequest.parse(read_query(request), strict=False), context)
+        fields = schemas.AttentionRequest.parse(read_query(request), strict=False)
+        return attention_reply(await while_connected(request.receive, pipeline.attention(fields, context)))
 
     @router.post("/attention", **openapi.POST_ATTENTION)
     async def attention_from_json(request: Request) -> Response:
         """Do the same as `GET /attention`, with the fields as JSON."""
         caller = authenticate_within_rate(request)
         async with bodies.read(request) as body:
-            fields = schemas.AttentionRequest.parse(bodies.parse_json(body.content))
-            return await show_attention(request, fields, body.context_for(caller))
-
-    async def show_attention(request: Request, fields: schemas.AttentionRequest, context: RequestContext) -> Response:
-        result = await while_connected(request.receive, pipeline.attention(fields, context))
-        return responses.svg_reply(result) if isinstance(result, str) else responses.attention_reply(result)
+            fields, context = schemas.AttentionRequest.parse(bodies.parse_json(body.content)), body.context_for(caller)
+            return attention_reply(await while_connected(request.receive, pipeline.attention(fields, context)))
 
     @router.get("/positions", **openapi.POSITIONS)
     async def positions(request: Request) -> Response:

@@ -104,9 +104,7 @@ def serve(settings: ServerSettings) -> None:
     if failures:
         raise failures[0]
     if not pipeline.healthy:
-        raise DragomanError(
-            "unhealthy", "The engine has failed. Start the server again; the cause is in the log above."
-        )
+        raise DragomanError("unhealthy", "The engine has failed, as the log above shows. Start the server again.")
 
 
 def warn_if_open(address: str, settings: ServerSettings) -> None:

@@ -49,9 +49,7 @@ def check_single_model(route: Route) -> None:
         raise DragomanError("unsupported_pair", f"{message} Ask for {first}, or for {second}.", "target")
     if not route.models:
         reason = "already" if route.source == route.target else f"and no model translates that to {route.target}"
-        message = (
-            f"The text is in {route.source} {reason}, so there is no attention to show. Check the source language."
-        )
+        message = f"The text is in {route.source} {reason}, so there is no attention to show. Check its language."
         raise DragomanError("unsupported_pair", message, "source")
 
 
@@ -179,11 +177,9 @@ class AttentionQuery:
             layers = min(len(self._layers), self._count_layers(kind))
             numbers += map_sizes[kind] if self._is_picture else layers * len(self._heads) * map_sizes[kind]
         if numbers > self._max_numbers:
-            raise DragomanError(
-                "attention_too_large",
-                f"The attention maps would hold at least {numbers:,} numbers, and the limit is {self._max_numbers:,}. "
-                "Choose one 'kind', 'layer' or 'head', or use a shorter text.",
-            )
+            message = f"The maps would hold at least {numbers:,} numbers, and the limit is {self._max_numbers:,}."
+            advice = "Choose one 'kind', 'layer' or 'head', or use a shorter text."
+            raise DragomanError("attention_too_large", f"{message} {advice}")
 
 
 def _name_count(count: int, noun: str) -> str:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack, overload
+from typing import Any, Self, TypedDict, Unpack, cast, overload
 
 from dragoman import schemas
 from dragoman.errors import DragomanError
@@ -99,11 +99,11 @@ class BaseClient(ABC):
 
     def attention(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> Attention:
         """Return the attention maps behind one sentence's translation."""
-        return self._attention(attention_fields(text, target, options, "json"))
+        return cast(Attention, self._attention(attention_fields(text, target, options, "json")))
 
     def attention_svg(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> str:
         """Draw one heat map: the mean of the chosen heads, or by default the map behind the word alignment."""
-        return self._attention_svg(attention_fields(text, target, options, "svg"))
+        return cast(str, self._attention(attention_fields(text, target, options, "svg")))
 
     @abstractmethod
     def languages(self) -> list[schemas.Language]: ...
@@ -130,7 +130,4 @@ class BaseClient(ABC):
     def _translate_file(self, upload: Upload, fields: Fields, on_progress: OnProgress) -> TranslatedFile: ...
 
     @abstractmethod
-    def _attention(self, fields: Fields) -> Attention: ...
-
-    @abstractmethod
-    def _attention_svg(self, fields: Fields) -> str: ...
+    def _attention(self, fields: Fields) -> Attention | str: ...

@@ -100,11 +100,9 @@ class Client(_HttpClient[httpx.Client], BaseClient):
     def _translate(self, fields: Fields) -> TranslationReply:
         return _parse(TranslationReply, self._send("/translate", fields))
 
-    def _attention(self, fields: Fields) -> Attention:
-        return _parse(Attention, self._send("/attention", fields))
-
-    def _attention_svg(self, fields: Fields) -> str:
-        return self._send("/attention", fields).decode(errors="replace")
+    def _attention(self, fields: Fields) -> Attention | str:
+        body = self._send("/attention", fields)
+        return body.decode(errors="replace") if fields["format"] == "svg" else _parse(Attention, body)
 
     def _stream(self, fields: Fields) -> base.EventStream:
         return self._stream_events(TEXT_EVENTS, self._build_request("/translate", fields))

@@ -52,22 +52,15 @@ def divide_memory(models: Sequence[Footprint], workers: int, memory: int | None)
         default = min(CPU_ROWS * BLOCKS_PER_ROW, MAX_DEFAULT_BLOCKS // workers)
         return [Capacity(CPU_ROWS, max(default, model.min_blocks)) for model in models]
     if memory < (needed := _min_memory(_largest(models, 1), workers, CPU_ROWS)):
-        raise DragomanError(
-            "invalid_setting",
-            f"--memory is {_megabytes(memory)}, but the largest model's weights and the smallest caches for {workers} "
-            f"worker(s) take {_megabytes(needed)}. Raise it, or use a smaller model or fewer --threads.",
-        )
+        raise _too_little("--memory", memory, needed, "Raise it, or use a smaller model or fewer --threads.")
     return _divide(models, workers, CPU_ROWS, memory)
 
 
 def divide_gpu_memory(models: Sequence[Footprint], memory: int | None, free: int) -> list[Capacity]:
     """Return each model's capacity on a GPU with `free` bytes. A small budget gets only the rows that it can fill."""
     if memory is not None and memory > free - min(GPU_HEADROOM_BYTES, (1 - GPU_SHARE) * free):
-        message = (
-            f"--memory is {_megabytes(memory)}, but the GPU has only {_megabytes(free)} free, "
-            f"and CUDA needs up to {_megabytes(GPU_HEADROOM_BYTES)} of that. Lower it."
-        )
-        raise DragomanError("invalid_setting", message)
+        cause = f"only {_megabytes(free)} free, and CUDA needs up to {_megabytes(GPU_HEADROOM_BYTES)} of that"
+        raise DragomanError("invalid_setting", f"--memory is {_megabytes(memory)}, but the GPU has {cause}. Lower it.")
     budget = gpu_budget(memory, free)
     together = models if _min_memory(models, 1, MIN_GPU_ROWS) <= budget else _largest(models, 2)
     rows = GPU_ROWS
@@ -75,11 +68,7 @@ def divide_gpu_memory(models: Sequence[Footprint], memory: int | None, free: int
         rows //= 2
     if budget < (needed := _min_memory(_largest(models, 1), 1, rows)):
         given = f"{GPU_SHARE:.0%} of the GPU's free memory" if memory is None else "--memory"
-        raise DragomanError(
-            "invalid_setting",
-            f"{given} is {_megabytes(budget)}, but the largest model's weights and the smallest caches take "
-            f"{_megabytes(needed)}. Set a larger --memory, free the GPU, or use a smaller model.",
-        )
+        raise _too_little(given, budget, needed, "Set a larger --memory, free the GPU, or use a smaller model.")
     if together is not models:
         return [Capacity(rows, max(model.min_blocks, rows * BLOCKS_PER_ROW // 2)) for model in models]
     return _divide(models, 1, rows, budget)
@@ -122,6 +111,11 @@ def _divide(models: Sequence[Footprint], workers: int, rows: int, memory: int) -
         Capacity(rows, min(model.min_blocks * for_caches // caches, rows * most_blocks(model.max_length, 1)))
         for model in models
     ]
+
+
+def _too_little(what: str, budget: int, needed: int, advice: str) -> DragomanError:
+    cause = f"the largest model's weights and the smallest caches take {_megabytes(needed)}"
+    return DragomanError("invalid_setting", f"{what} is {_megabytes(budget)}, but {cause}. {advice}")
 
 
 def _megabytes(size: int) -> str:

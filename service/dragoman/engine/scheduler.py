@@ -29,6 +29,7 @@ from dragoman.engine.result_cache import ResultCache, cache_key
 from dragoman.errors import queue_full
 from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence
 
+Ended = Mapping[int, list[Hypothesis]]  # the sentences that ended in a step, by ticket
 RESERVE_DIVISOR = 8  # for rule 3
 MAX_STEP_TOKENS = 512  # for rule 4
 MAX_REUSED_AT_ONCE = 256  # sentences, since the engine's lock is held meanwhile
@@ -183,9 +184,7 @@ class Scheduler:
             plan.admit[running.ticket] = sentence
         return plan
 
-    def record_step(
-        self, batch: WorkerBatch, plan: StepPlan, ended: Mapping[int, list[Hypothesis]], now: float
-    ) -> None:
+    def record_step(self, batch: WorkerBatch, plan: StepPlan, ended: Ended, now: float) -> None:
         """Count a step's work; call it before `finish`. Every step counts, so that a few show the throughput."""
         totals = self.totals
         for ticket in ended.keys() & batch.running.keys():
@@ -197,7 +196,7 @@ class Scheduler:
         decoded = (self.capacity.rows - batch.free_rows) * (totals.source_tokens + 1) / (totals.target_tokens + 1)
         self.throughput.record(encoded + decoded, now, has_backlog=self.admitting and self.waiting_sentences > 0)
 
-    def finish(self, batch: WorkerBatch, ended: Mapping[int, list[Hypothesis]]) -> list[Result]:
+    def finish(self, batch: WorkerBatch, ended: Ended) -> list[Result]:
         """Free the rows of the sentences that ended, and return a result for each job that still waits for one."""
         results = []
         for running in [batch.running[ticket] for ticket in ended if ticket in batch.running]:

@@ -71,9 +71,8 @@ class ActiveDocuments(ActiveTexts):
 
     def reply(self) -> schemas.TranslationReply:
         translations = list(map(DocumentTask.translation, self._documents, self.request.texts))
-        if self.request.alternatives:
-            for translation in translations:
-                translation.alternatives = []
+        for translation in translations if self.request.alternatives else ():
+            translation.alternatives = []  # a document has none, but the field is sent whenever it is asked for
         return schemas.TranslationReply(translations=translations)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -21,7 +22,7 @@ class TextExecutor:
 
     def __init__(self, max_waiting: int) -> None:
         # There is a thread for each size, so that a page never waits for a book. More would only share the GIL.
-        self._lines, self._pages, self._books = (ThreadPoolExecutor(1, name) for name in ("lines", "pages", "books"))
+        self._threads = [ThreadPoolExecutor(1, name) for name in ("lines", "pages", "books")]
         self._inline_repaid_at = 0.0  # when the inline work so far will be back within its share
         self._free_places = max_waiting
         self._closed = False
@@ -44,9 +45,7 @@ class TextExecutor:
             raise queue_full()
         self._free_places -= 1
         try:
-            thread = (
-                self._lines if cost <= SHORT_CHARACTERS else self._pages if cost <= LONG_CHARACTERS else self._books
-            )
+            thread = self._threads[bisect_left((SHORT_CHARACTERS, LONG_CHARACTERS), cost)]
             return await asyncio.wrap_future(thread.submit(self._run_unless_closed, work))
         finally:
             self._free_places += 1
@@ -58,5 +57,5 @@ class TextExecutor:
 
     def close(self) -> None:
         self._closed = True
-        for executor in (self._lines, self._pages, self._books):
+        for executor in self._threads:
             executor.shutdown(wait=False)

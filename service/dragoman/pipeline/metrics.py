@@ -50,9 +50,7 @@ class Metrics(Collector):
         self.latency = histogram("dragoman_request_seconds", "Time to serve a successful request.", ["route"])
         self.queue_wait = histogram("dragoman_queue_wait_seconds", "Wait for a request's first row.", ["model"])
         Info("dragoman_build", "The version of Dragoman.", registry=registry).info({"version": __version__})
-        Gauge("dragoman_threads", "Python threads that are alive.", registry=registry).set_function(
-            threading.active_count
-        )
+        Gauge("dragoman_threads", "Live Python threads.", registry=registry).set_function(threading.active_count)
         ProcessCollector(registry=registry)
         registry.register(self)
         for counter, codes in ((self.errors, STATUSES), (self.warnings, get_args(WarningCode))):

@@ -44,8 +44,7 @@ def start_engine(settings: Settings) -> Started:
     torch.set_num_threads(threads)  # for loading, where PyTorch would otherwise use every core of the host
     try:
         device = choose_device(settings.device, settings.precision)
-        catalog = load_catalog(settings, device)
-        return _start(catalog, device, threads, settings)
+        return _start(load_catalog(settings, device), device, threads, settings)
     except CheckpointError as error:
         raise DragomanError("bad_checkpoint", str(error)) from error
     except UnsupportedRuntimeError as error:
@@ -97,11 +96,8 @@ def _share_memory(
             if memory:
                 logger.info("The memory limit of %d MB leaves room for %d worker(s).", limit // 10**6, workers)
         if memory and memory > spare:
-            logger.warning(
-                "Weights and caches may take %d MB, and the rest %d MB. That is past the memory limit of %d MB. "
-                "Raise the limit, or lower --memory.",
-                *(size // 10**6 for size in (memory, OVERHEAD_BYTES, limit)),
-            )
+            needed = (memory + OVERHEAD_BYTES) // 10**6
+            logger.warning("Up to %d MB is needed, past the memory limit of %d MB. Raise it.", needed, limit // 10**6)
     budget = memory or (limit and limit - OVERHEAD_BYTES) or int(HOST_SHARE * (physical_memory() or sys.maxsize))
     return workers, memory_budget.divide_memory(footprints, workers, memory), budget
 

@@ -62,10 +62,8 @@ def decode(
     for signature, kind in FILE_SIGNATURES.items():
         if content.startswith(signature):
             raise DecodeError("unsupported_format", f"This is {kind}, not a text file. Save its text as UTF-8.")
-    detected = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
-    if detected is None:
-        message = "This is a binary file, or has many control characters, such as a terminal's colour codes."
-        raise DecodeError("unsupported_format", f"{message} Save only its text, as UTF-8.")
+    # chardet names no encoding for text with many control characters, such as a terminal's colour codes.
+    detected = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"] or "utf-8"
     is_utf = detected.lower().startswith("utf")
     is_unicode = is_utf or content.isascii()
     declared = _declared_codec(content[:MAX_DECLARATION_OFFSET].decode("latin-1"), declaration)

@@ -13,12 +13,8 @@ from dragoman.pipeline.rate_limit import Caller
 from dragoman.schemas import tag_names
 from dragoman.text.languages import language_name
 
-ERROR_FORMAT = ErrorFormat(
-    ("/v2", "/v3"),
-    "message",
-    {401: 403, 415: 400, 422: 400},
-    {"source": "source_lang", "target": "target_lang", "format": "tag_handling"},
-)
+FIELD_NAMES = {"source": "source_lang", "target": "target_lang", "format": "tag_handling"}
+ERROR_FORMAT = ErrorFormat(("/v2", "/v3"), "message", {401: 403, 415: 400, 422: 400}, FIELD_NAMES)
 KEY_ADVICE = "Send 'Authorization: DeepL-Auth-Key KEY'."
 MAX_BODY_BYTES_WITH_A_KEY = 128 * 1024  # DeepL's own limit, which older clients that send auth_key keep to
 NO_QUOTA = 10**12
@@ -41,10 +37,7 @@ METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 
 def deepl_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
-    router, pipeline = (
-        APIRouter(tags=["DeepL"], responses=openapi.compat_errors(ERROR_FORMAT.message_key)),
-        adapter.pipeline,
-    )
+    router = APIRouter(tags=["DeepL"], responses=openapi.compat_errors("message"))
 
     async def authenticate(request: Request) -> Caller:
         key = key_in_header(request, "deepl-auth-key", "bearer") or adapter.read_query(request).get("auth_key")
@@ -56,7 +49,7 @@ def deepl_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
         return keys.require(key, KEY_ADVICE)
 
     @router.get("/v2/translate", include_in_schema=False)
-    @router.post("/v2/translate", **openapi.compat_route({"text": ["The house is wonderful."], "target_lang": "DE"}))
+    @router.post("/v2/translate", **openapi.compat_route(text=["The house is wonderful."], target_lang="DE"))
     async def translate(request: Request) -> Response:
         """Translate `text` to `target_lang`. DeepL's other fields are read too, from JSON or a form."""
         caller = await authenticate(request)
@@ -80,7 +73,7 @@ def deepl_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
         await authenticate(request)
         async with adapter.read(request) as (fields, _):
             kind = get_choice(fields, "type", ("source", "target"))
-        sources, targets = (sorted(set(side)) for side in zip(*pipeline.catalog.models_by_pair, strict=True))
+        sources, targets = (sorted(set(side)) for side in zip(*adapter.pipeline.catalog.models_by_pair, strict=True))
         if kind == "source":
             codes = dict.fromkeys(map(_to_source_code, sources))
             return [{"language": code, "name": language_name(code.lower())} for code in codes]

@@ -22,9 +22,7 @@ KEY_ADVICE = "Send it in the field 'api_key'."
 
 
 def libretranslate_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
-    router = APIRouter(
-        prefix=PREFIX, tags=["LibreTranslate"], responses=openapi.compat_errors(ERROR_FORMAT.message_key)
-    )
+    router = APIRouter(prefix=PREFIX, tags=["LibreTranslate"], responses=openapi.compat_errors("error"))
     pipeline = adapter.pipeline
 
     def authenticate_before_body(request: Request) -> Caller | None:
@@ -40,9 +38,7 @@ def libretranslate_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
         caller.check()
         return caller
 
-    @router.post(
-        "/translate", **openapi.compat_route({"q": "The house is wonderful.", "source": "auto", "target": "de"})
-    )
+    @router.post("/translate", **openapi.compat_route(q="The house is wonderful.", source="auto", target="de"))
     async def translate(request: Request) -> Response:
         """Translate `q` from `source` to `target`. The fields may come as JSON, as a form or in the query."""
         caller = authenticate_before_body(request)
@@ -58,7 +54,7 @@ def libretranslate_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
         reply = columns if is_list else {name: values[0] for name, values in columns.items()}
         return translated_reply(reply, translations)
 
-    @router.post("/detect", **openapi.compat_route({"q": "The house is wonderful."}))
+    @router.post("/detect", **openapi.compat_route(q="The house is wonderful."))
     async def detect(request: Request) -> list[dict[str, Any]]:
         """List the likeliest languages of `q`, served or not. The texts of an array are judged together."""
         caller = authenticate_before_body(request)
