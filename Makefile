@@ -20,7 +20,7 @@ test: $(VENV)/.installed-dev
 
 # Also runs what is slow by nature: Ray, training, long fuzzing, and every check of the GPU backend.
 test-all: $(VENV)/.installed-dev+ray
-	$(PYTEST) $(ARGS)
+	FUZZ_EXAMPLES=$${FUZZ_EXAMPLES:-20} $(PYTEST) $(ARGS)
 	@$(MAKE) --no-print-directory check-cuda ARGS=
 
 lint: $(VENV)/.installed-dev

@@ -1,4 +1,3 @@
-import copy
 import functools
 from contextlib import ExitStack
 
@@ -8,7 +7,6 @@ import torch
 
 from benchmarks.server import ServerProcess
 from dragoman.catalog.selection import DEFAULT_MODEL
-from dragoman.text.unknown_tokens import UnknownTokenRepairer
 from dragoman_model.checkpoint import locate
 from tests.support import tiny
 from tests.support.rig import Rig
@@ -40,24 +38,6 @@ TINY_MODELS = {
 def one_thread():
     """PyTorch gains nothing from more, since the other test process has the other core. Loading a model resets it."""
     torch.set_num_threads(1)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def shared_word_lists():
-    """Indexing a language's word list is most of the time that a tiny model takes to load, so do it once."""
-    repairers = {}
-
-    def share(language, can_write):
-        key = language, *(can_write(letter) for letter in map(chr, range(0x500)) if letter.isalpha())
-        if key not in repairers:
-            repairers[key] = UnknownTokenRepairer(language, can_write)
-        repairer = copy.copy(repairers[key])
-        repairer._can_write = can_write
-        return repairer
-
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        monkeypatch.setattr("dragoman.catalog.model.UnknownTokenRepairer", share)
-        yield
 
 
 @pytest.fixture(scope="session")

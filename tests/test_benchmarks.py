@@ -8,6 +8,7 @@ from benchmarks import gpu
 from benchmarks.traffic import Traffic, percentile
 
 
+@pytest.mark.slow
 def test_the_gpu_benchmark_reports_every_part(folder_of, capsys, monkeypatch):
     monkeypatch.setattr(gpu, "RUNS", 1)
     monkeypatch.setattr(gpu, "PEER_BATCHES", (4,))

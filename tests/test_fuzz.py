@@ -20,7 +20,7 @@ from dragoman.translation.glossary_files import read_glossary
 from tests.support.documents import at_random, through
 from tests.support.generated import generated
 
-SEEDS = range(20 * int(os.environ.get("FUZZ_EXAMPLES", "20")))
+SEEDS = range(20 * int(os.environ.get("FUZZ_EXAMPLES", "5")))
 SCRAPS = [b"\0", b"\xff", b"\xff\xfe", b"\xef\xbb\xbf", b"\xed\xa0\x80", b"\r\n", b"\r", b'"', b"\\", b"%", b"9" * 5000]
 FORM_TYPE = "multipart/form-data; boundary=x"
 FORM = httpx.Request(

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import dragoman
 from dragoman import DragomanError, Translator
 from dragoman_model.decoding.interface import Hypothesis
-from tests.support import SENTENCES, tiny
-from tests.support.text_tasks import text_task_of, without_word_lists
+from tests.support import SENTENCES, tiny, without_word_lists
+from tests.support.text_tasks import text_task_of
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -43,7 +43,7 @@ class Settings(BaseSettings):
     glossary: Names = Field([], description="Apply this file's terms to every request for the pair. Repeat for more.")
     checkpoints: Path | None = Field(None, description="Look for your own models here, not in ./checkpoints.")
     device: str = Field("auto", description="Run on cpu, cuda or cuda:N. auto picks a GPU if there is one.")
-    precision: Precision = Field("auto", description="auto picks int8 on a CPU, and bf16 on a GPU that has it.")
+    precision: Precision = Field("auto", description="With auto, a CPU uses int8, and a GPU bf16 if it can.")
     gpu_backend: GpuBackend = Field("triton-graphs", description="Try this backend first. The fastest is listed first.")
     threads: Count | None = Field(None, description="Use this many CPU cores. The default is all of them, up to 16.")
     memory: ByteSize | None = Field(None, description="Keep the weights and caches within this size, such as 2GB.")

@@ -18,10 +18,11 @@ from dragoman.api import server as server_module
 from dragoman.engine import workers
 from dragoman_model import compiled
 from dragoman_model.checkpoint import locate
-from tests.support import wait_until
+from tests.support import wait_until, without_word_lists
 from tests.support.hub import stand_in
 
 
+@pytest.mark.slow
 def test_sigterm_finishes_what_it_can_refuses_the_rest_and_exits_cleanly(folder_of):
     limits = {
         "DRAGOMAN_CLIENT_TIMEOUT": "600",
@@ -125,7 +126,7 @@ def attempt(cache, hub=None, **variables):
 
 def test_each_start_recovers_from_what_stopped_the_last(hub):
     def translate():
-        with Translator("acme/marian", device="cpu", threads=1) as translator:
+        with without_word_lists(), Translator("acme/marian", device="cpu", threads=1) as translator:
             return translator.translate("the house", "de")
 
     hub.cuts = "model.safetensors"

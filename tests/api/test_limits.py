@@ -78,7 +78,9 @@ LIMITS = {
 }
 
 
-@pytest.mark.parametrize("name", LIMITS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.slow) if name == "markup" else name for name in LIMITS]
+)
 def test_a_limit_is_exact(http, name):
     limit, request_of, code = LIMITS[name]
     assert http.post(**request_of(limit + 1)).json()["error"]["code"] == code

@@ -246,7 +246,8 @@ def test_a_body_is_refused_by_its_declared_size_or_as_it_grows(http, server):
     assert_error(http.post("/translate", content=(b" " * 1_000_000 for _ in range(21))), 413, "body_too_large")
 
 
-def test_requests_at_the_limits_are_accepted(client):
+@pytest.mark.slow  # test_limits.py tries each limit by itself
+def test_a_request_at_both_limits_of_size_is_accepted(client):
     assert len(client.translate(["1," * 50] * 10_000, "de")) == 10_000
 
 
@@ -328,6 +329,6 @@ def test_a_client_with_the_wrong_url_says_so():
         reserved.bind(("127.0.0.1", 0))  # ours, and not listening
         with (
             Client(f"http://127.0.0.1:{reserved.getsockname()[1]}") as lost,
-            pytest.raises(DragomanError, match="Is the server running"),
+            pytest.raises(DragomanError, match="that the server is running"),
         ):
             lost.translate("a", "de")

@@ -42,7 +42,7 @@ def others_are_served(rig):
     ],
 )
 def test_a_request_that_stalls(start, sent, status):
-    rig = start(client_timeout=1)
+    rig = start(client_timeout=0.5)
     peer = rig.connect(sent)
     assert others_are_served(rig)
     assert select.select([peer], [], [], 60)[0]
@@ -60,7 +60,7 @@ def test_a_request_that_stalls(start, sent, status):
     ],
 )
 def test_a_trickle_does_not_keep_a_connection_open(start, sent):
-    rig = start(client_timeout=1, api_key="key")
+    rig = start(client_timeout=0.5, api_key="key")
     peer = rig.connect(sent.replace(b"Host: a", b"Authorization: Bearer key"))
     with pytest.raises(ConnectionError):  # noqa: PT012
         for _ in range(900):

@@ -11,7 +11,7 @@ from hypothesis import given, settings, strategies
 
 from benchmarks.alignment import error_rate, read_gold
 from dragoman import AsyncClient, Client, DragomanError
-from dragoman.text.words import word_spans
+from dragoman.text.words import split_words
 from dragoman_model.positions import sinusoidal_table
 from tests.support import HOSTILE, SENTENCES, shared_path
 
@@ -40,7 +40,7 @@ def linked(text, translation, links):
     ],
 )
 def test_words(text, token_starts, words):
-    assert [text[start:end] for start, end in word_spans(text, token_starts)] == words.split(" ")
+    assert [text[start:end] for start, end in split_words(text, token_starts)] == words.split(" ")
 
 
 def test_links_are_offsets_into_the_whole_texts(client):

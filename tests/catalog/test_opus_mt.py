@@ -8,9 +8,8 @@ from dragoman import DragomanError, Translator
 from dragoman.catalog import opus_mt
 from dragoman.cli.pull import pull
 from dragoman_model.checkpoint import CheckpointError
-from tests.support import tiny
+from tests.support import tiny, without_word_lists
 from tests.support.hub import stand_in
-from tests.support.text_tasks import without_word_lists
 
 ON_THE_HUB = {
     "en-de": {"languages": ("en", "de")},

@@ -99,7 +99,14 @@ def test_the_ladder_steps_down_until_a_rung_passes(caplog):
         Ladder("model", rungs[:2], check).new_backend(None)
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("t5-small", torch.bfloat16), ("marian", torch.float16)])
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        pytest.param("t5-small", torch.bfloat16, marks=pytest.mark.slow),
+        ("t5-v1.0", torch.bfloat16),
+        ("marian", torch.float16),
+    ],
+)
 def test_mixed_precision_passes_the_probe_and_a_missing_sub_layer_does_not(folder_of, name, dtype):
     model = Blueprint.of(load_checkpoint(folder_of(name)), name)
     rounded = with_matrices_in(model.build(), dtype, CPU)

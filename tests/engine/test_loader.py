@@ -15,7 +15,7 @@ from dragoman.engine import loader
 from dragoman.engine.memory_budget import Footprint, divide_memory
 from dragoman.engine.messages import Job
 from dragoman_model.decoding.interface import Capacity, Sentence
-from tests.support import SENTENCES, tiny, wait_until
+from tests.support import SENTENCES, tiny, wait_until, without_word_lists
 
 PAIRS = ["en-de", "fr-en", "en-it", "en-nl", "en-sv", "en-pl"]
 
@@ -25,7 +25,8 @@ def models(tmp_path_factory):
     root = tmp_path_factory.mktemp("many")
     for pair in PAIRS:
         tiny.save_marian(root / pair, languages=pair.split("-"))
-    return root
+    with without_word_lists():
+        yield root
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +69,10 @@ def test_the_model_idle_longest_leaves_and_its_memory_is_freed(with_room_for):
         assert translator.translate("house", "de", source="en") == first
 
 
-def test_with_room_for_one_every_caller_and_a_pivot_get_the_same_as_with_room_for_all(with_room_for, roomy):
+def test_with_room_for_one_every_caller_and_a_pivot_get_the_same_as_with_room_for_all(
+    with_room_for, roomy, monkeypatch
+):
+    monkeypatch.setattr(loader, "collect_all_garbage", lambda: None)  # it takes a second in a process that runs tests
     calls = [("fr", "de"), ("en", "it"), ("en", "sv"), ("fr", "pl"), ("en", "de")]
     with with_room_for(1) as tight, ThreadPoolExecutor(5) as pool:
         results = list(pool.map(lambda pair: tight.translate(SENTENCES, pair[1], source=pair[0]), calls))

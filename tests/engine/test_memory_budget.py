@@ -12,7 +12,7 @@ def test_weights_and_caches_stay_within_the_budget(memory):
     shares = list(zip(MODELS, divide_memory(MODELS, 2, memory), strict=True))
     assert sum(model.weight_bytes + 2 * share.blocks * model.block_bytes for model, share in shares) <= memory
     assert all(
-        model.fewest_blocks <= share.blocks <= share.rows * most_blocks(model.max_length, 1) for model, share in shares
+        model.min_blocks <= share.blocks <= share.rows * most_blocks(model.max_length, 1) for model, share in shares
     )
 
 

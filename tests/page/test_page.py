@@ -264,6 +264,7 @@ def test_back_restores_the_text_that_an_example_replaced(page):
     page.fill("#text", HOUSE)
     press(page, "I Love China")
     expect(page.locator("#figure")).to_contain_text("中国")
+    expect(page).to_have_url(re.compile("layer="))  # the page writes its URL a moment after it draws
     page.go_back()
     expect(page.locator("#text")).to_have_value(HOUSE)
     expect(page.locator("#result")).to_have_text("Das Haus ist wunderbar.")

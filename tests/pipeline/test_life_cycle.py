@@ -13,7 +13,7 @@ import torch
 from dragoman import DragomanError
 from dragoman.api import responses, server
 from dragoman.catalog import model as served
-from dragoman.pipeline import align
+from dragoman.pipeline import align, service
 from dragoman.translation import alignment
 from dragoman_model.backends.ladder import Ladder, Rung
 from dragoman_model.decoding.interface import MAX_BEAM
@@ -163,6 +163,19 @@ def test_draining_finishes_what_was_accepted_and_refuses_the_rest(start):
         rig.client.translate("house", "de")
     rig.run_freely()
     assert accepted.result(60).model == "marian-endless"
+
+
+def test_what_outlasts_the_drain_timeout_gets_a_503_and_a_stream_an_error_event(start, monkeypatch):
+    monkeypatch.setattr(service, "LAST_STEPS_SECONDS", 0)
+    rig = start(drain_timeout=0.2)
+    plain, streamed = (
+        rig.pool.submit(rig.http.post, "/translate", json={"text": "house", "target": "de", "stream": stream})
+        for stream in (False, True)
+    )
+    rig.wait_for_jobs(2)
+    rig.server.should_exit = True
+    assert (plain.result().status_code, plain.result().headers["Retry-After"]) == (503, "1")
+    assert streamed.result().text.startswith('event: error\ndata: {"error":{"code":"draining"')
 
 
 def test_a_reply_on_its_way_has_the_whole_drain_timeout(start, monkeypatch):

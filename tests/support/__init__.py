@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from unittest import SkipTest
+from unittest import SkipTest, mock
 
 SHARED = Path(__file__).parents[3] / "shared"
 
@@ -32,3 +32,11 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.005)
+
+
+def without_word_lists():
+    """Return a context in which no word list is loaded.
+
+    A tiny test model lacks most letters, so indexing the words that it cannot write takes a second for each pair.
+    """
+    return mock.patch("wordfreq.available_languages", return_value={})

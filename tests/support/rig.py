@@ -12,7 +12,7 @@ from dragoman import Client
 from dragoman.api.server import Server
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings
-from tests.support import wait_until
+from tests.support import wait_until, without_word_lists
 
 
 def posted(path, **fields):
@@ -41,7 +41,8 @@ class Rig:
             self.load()
 
     def load(self):
-        self.pipeline.load()
+        with without_word_lists():
+            self.pipeline.load()
         engine = self.pipeline._started.engine
         (self.scheduler,), (model,) = engine.schedulers.values(), engine._models.values()
         self.backend, self.capacity, step = model.backends[0], model.capacity, model.backends[0].step

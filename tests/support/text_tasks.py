@@ -1,7 +1,5 @@
 """Helpers for tests of the text work around a model."""
 
-from unittest import mock
-
 from dragoman.catalog.routing import Router
 from dragoman.schemas import TranslationRequest
 from dragoman.text.glossary import Glossary
@@ -15,11 +13,3 @@ def text_task_of(translator, text, **fields):
     return TextTask(
         text, route, [model.pair_model(pair) for model, pair in route.hops], request, Glossary(request.glossary)
     )
-
-
-def without_word_lists():
-    """Return a context in which no word list is loaded.
-
-    A tiny test model lacks most letters, so indexing the words that it cannot write takes a second for each pair.
-    """
-    return mock.patch("wordfreq.available_languages", return_value={})

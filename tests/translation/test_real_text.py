@@ -198,7 +198,7 @@ def test_a_glossary_is_kept_and_aligned(client):
         ({"\u200b": "b"}, 422, "empty"),
         ({"a": ""}, 422, "empty"),
         ({"a": "b\nc"}, 422, "line break"),
-        ({"a": "b" * 201}, 422, "past 200"),
+        ({"a": "b" * 201}, 422, "over 200"),
         ({f"t{number}": "b" for number in range(10_001)}, 413, "10,001 terms"),
     ],
 )

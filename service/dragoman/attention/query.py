@@ -20,7 +20,7 @@ from dragoman.text.whitespace import WHITESPACE
 from dragoman.translation.alignment import AlignmentUnit
 from dragoman.translation.postprocess import ModelCall, SentenceTranslation
 from dragoman.translation.text_task import TextTask
-from dragoman.translation.warning_codes import warning
+from dragoman.translation.warning_codes import make_warning
 from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.decoding.interface import Hypothesis
 from dragoman_model.maps import attention_maps, mean_map
@@ -49,7 +49,7 @@ def check_single_model(route: Route) -> None:
         raise DragomanError("unsupported_pair", f"{message} Ask for {first}, or for {second}.", "target")
     if not route.models:
         reason = "already" if route.source == route.target else f"and no model translates that to {route.target}"
-        message = f"The text is in {route.source} {reason}, so there is no attention to show. Check its language."
+        message = f"The text is in {route.source} {reason}, so there is no attention to show. Check 'source'."
         raise DragomanError("unsupported_pair", message, "source")
 
 
@@ -167,7 +167,7 @@ class AttentionQuery:
         if self._tokenizer.source.unknown_id in self._source_ids:
             warnings.append(SpanWarning("unreadable_source", (0, len(self._text))))
         warnings += check_translation(self._text, self._translation, (self.pair_model.source, self.pair_model.target))
-        return [warning(code, span) for code, span in warnings]
+        return [make_warning(code, span) for code, span in warnings]
 
     def _check_size(self) -> None:
         source, target = len(self._source_ids), len(self._target_ids)

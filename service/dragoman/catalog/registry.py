@@ -19,7 +19,7 @@ from dragoman_model.checkpoint.hub import Location
 logger = logging.getLogger(__name__)
 
 PIVOT = "en"
-LOADED_AT_START = 4  # models; the rest wait for their first request
+MAX_MODELS_AT_START = 4  # models; the rest wait for their first request
 
 
 class Catalog:
@@ -74,7 +74,7 @@ def load_catalog(settings: Settings, device: torch.device) -> Catalog:
             raise CheckpointError(f"{other.folder} and {location.folder} are both named {name}. Rename or drop one.")
         if name not in models:
             models[name] = ServedModel(location, checkpoint, directions, device, settings)
-            if len(models) > LOADED_AT_START:
+            if len(models) > MAX_MODELS_AT_START:
                 models[name].close()
         return models[name]
 

@@ -18,10 +18,9 @@ FIELDS = (TranslationRequest.model_fields | AttentionRequest.model_fields).keys(
 FLAGS_BY_FIELD = {field: f"--{field.replace('_', '-')}" for field in FIELDS} | {"source": "--from", "target": "--to"}
 MESSAGES_BY_CODE = {
     "unauthorized": "The server needs a valid key. Give one with --api-key or DRAGOMAN_API_KEY.",
-    "starting": "The server is still loading its models. Try again shortly.",
     "not_found": "There is no Dragoman server at that address. Check --url, which usually ends with the port.",
 }
-HTTP_TERMS = r"(?<=answered )\d{3} | in /languages|; /languages [^.]*"  # a status code, or a pointer to a route
+STATUS_CODE = r"(?<=answered )\d{3} "
 
 
 class Command(TyperCommand):
@@ -58,13 +57,13 @@ def describe_error(error: DragomanError, arguments: Mapping[str, Any]) -> str:
     """Return an error's message in the terms of the command that was run with these arguments."""
     if error.status is None or error.code == "damaged_document":  # names no field, but may quote a file
         return error.message
-    message = MESSAGES_BY_CODE.get(error.code) or re.sub(HTTP_TERMS, "", error.message)
+    message = MESSAGES_BY_CODE.get(error.code) or re.sub(STATUS_CODE, "", error.message)
     message = _name_flags(message, user_values=list(arguments.values()))
     if error.code == "invalid_field" and (flag := FLAGS_BY_FIELD.get(error.field or "")) and flag not in message:
         message = f"{flag}: {message}"
-    if not arguments.get("url") and message.startswith("This server"):
+    if not arguments.get("url") and message.startswith("No model here"):
         flag = "--pair FROM:TO" if "pair" in arguments else "--model"
-        message = f"{message.replace('This server', 'Dragoman', 1)} Add a model with {flag}."
+        message = f"{message} Add a model with {flag}."
     return message
 
 

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from itertools import cycle, groupby
 
 from dragoman.text.edits import Span
-from dragoman.text.protected import NOUNS
+from dragoman.text.protected import NOUN_STAND_INS
 
 MID_SENTENCE = re.compile(r"[^.!?:\s]")  # a character after which the sentence goes on
 WORD = re.compile(r"[^\W\d]{4}")  # raised or lowered text with fewer letters is an index or a footnote's number
@@ -38,7 +38,7 @@ class Piece:
     end: int
     text: str = ""  # the unescaped text of a TEXT, or the name of markup
     markup: tuple[Span | str, ...] | None = None  # what to write, if not the source from `start` to `end`
-    stand_ins: range = NOUNS  # the code points that may stand for an OBJECT in the passage's text
+    stand_ins: range = NOUN_STAND_INS  # the code points that may stand for an OBJECT in the passage's text
 
     @property
     def is_literal(self) -> bool:

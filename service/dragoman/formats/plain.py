@@ -2,7 +2,7 @@
 
 from dragoman.formats.base import TextDocument
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
-from dragoman.text.layout import after_markers
+from dragoman.text.layout import skip_markers
 
 
 class PlainText(TextDocument):
@@ -24,7 +24,7 @@ class WrappedText(PlainText):
     def _find_passages(self) -> None:
         pieces: list[Piece] = []
         for start, line in self._lines():
-            if not line.strip() or after_markers(line, 0, len(line)):
+            if not line.strip() or skip_markers(line, 0, len(line)):
                 self._add_passage(pieces, self._write)
                 pieces = []
             if words := self._literal_text(start + len(line) - len(line.lstrip()), start + len(line.rstrip())):

@@ -11,7 +11,7 @@ from dragoman.formats.passage import Passage, Role
 from dragoman.text.edits import END, START, Span
 from dragoman.text.protected import STAND_IN
 from dragoman.text.scripts import IS_UNSPACED, SPACED
-from dragoman.text.words import word_spans
+from dragoman.text.words import split_words
 
 FIRST_TO_LAST_WORD = re.compile(rf"(?:\w|{STAND_IN})(?:.*(?:\w|{STAND_IN}))?", re.DOTALL)
 ONLY_OBJECTS = re.compile(rf"(?:{STAND_IN}|\s)+")
@@ -300,7 +300,7 @@ def _strip_punctuation(text: str, span: Span) -> Span:
 
 
 def _split_words(text: str, start: int, end: int) -> list[Span]:
-    return [(start + first, start + last) for first, last in word_spans(text[start:end], range(end - start))]
+    return [(start + first, start + last) for first, last in split_words(text[start:end], range(end - start))]
 
 
 def _may_break(text: str, offset: int) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 
 from dragoman.catalog.model import ServedModel
-from dragoman.catalog.registry import LOADED_AT_START, Catalog, load_catalog
+from dragoman.catalog.registry import MAX_MODELS_AT_START, Catalog, load_catalog
 from dragoman.engine import memory_budget
 from dragoman.engine.admission import MAX_WAIT_SHARE, QueueLimits
 from dragoman.engine.loader import Loadable, Loader
@@ -66,7 +66,7 @@ def _start(catalog: Catalog, device: torch.device, threads: int, settings: Setti
     engine = Engine(unloaded, limits, threads // workers, device, workers)
     loader = Loader(engine, loadables, budget)
     try:
-        for model in models[:LOADED_AT_START]:
+        for model in models[:MAX_MODELS_AT_START]:
             if not loader.has_room(model.name):
                 model.close()
                 continue

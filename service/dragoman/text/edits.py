@@ -43,7 +43,7 @@ class Edited:
         return self._earlier.to_original(span) if self._earlier else span
 
 
-def shifted(span: Span, offset: int) -> Span:
+def shift_span(span: Span, offset: int) -> Span:
     return span[0] + offset, span[1] + offset
 
 

@@ -27,12 +27,12 @@ def split_cells(text: str) -> Iterator[Span]:
     start = 0
     for edge in CELL_EDGE.finditer(text):
         if edge.start() > start:
-            yield after_markers(text, start, edge.start()), edge.start()
+            yield skip_markers(text, start, edge.start()), edge.start()
         start = edge.end()
-    yield after_markers(text, start, len(text)), len(text)
+    yield skip_markers(text, start, len(text)), len(text)
 
 
-def after_markers(text: str, start: int, end: int) -> int:
+def skip_markers(text: str, start: int, end: int) -> int:
     """Return the offset after any bullets, list numbers and Markdown markers at `start`."""
     markers = MARKERS.match(text, start, end)
     return markers.end() if markers else start

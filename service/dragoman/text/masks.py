@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dragoman.text.edits import START, Edit, Edited, Span
-from dragoman.text.protected import COUNT, ONES, Kind, ProtectedSpan
+from dragoman.text.protected import COUNT_PLACEHOLDER, ONE_STAND_INS, Kind, ProtectedSpan
 from dragoman.text.scripts import IS_SPACED, IS_UNSPACED
 
 DEFAULT_LABEL = r"X\d+"
@@ -37,8 +37,8 @@ def choose_labels(spans: Sequence[ProtectedSpan], text: str) -> list[str]:
     labels: list[str] = []
     for span in spans:
         default = f"X{len(labels) + 1}"
-        if len(labels) < len(NUMBER_LABELS) and COUNT.fullmatch(span.text):
-            numbers = ("1", *NUMBER_LABELS) if ord(span.text[0]) in ONES else NUMBER_LABELS
+        if len(labels) < len(NUMBER_LABELS) and COUNT_PLACEHOLDER.fullmatch(span.text):
+            numbers = ("1", *NUMBER_LABELS) if ord(span.text[0]) in ONE_STAND_INS else NUMBER_LABELS
             labels.append(next((number for number in unused_labels(numbers, text) if number not in labels), default))
         elif span.kind is not Kind.BREAK:
             labels.append(default)

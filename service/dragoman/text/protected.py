@@ -74,12 +74,12 @@ ORNAMENTS = (
 STAND_INS = range(0x100000, 0x10FFFE)  # private-use characters, which stand for a document's images and other objects
 STAND_IN = f"[{chr(STAND_INS[0])}-{chr(STAND_INS[-1])}]"
 # The model reads a stand-in as a noun, as a number, or as the number 1, by its range.
-NOUNS, NUMBERS, ONES = STAND_INS[:-2000], STAND_INS[-2000:-1000], STAND_INS[-1000:]
+NOUN_STAND_INS, NUMBER_STAND_INS, ONE_STAND_INS = STAND_INS[:-2000], STAND_INS[-2000:-1000], STAND_INS[-1000:]
 # A placeholder that will be filled with a number.
-COUNT = re.compile(
+COUNT_PLACEHOLDER = re.compile(
     rf"%(?:\d{{1,2}}\$|\({NAME}\))?[-+#0']?\d{{0,3}}(?:\.\d{{1,2}})?(?:(?:ll?|hh?|[zjt])?[diuf]|<PRI[diu]\w+>)"
     rf"|%\((?:count|num|number|n)\)s|[$%]?\{{\{{? ?(?:count|num|number|n|\w{{0,40}}:,?d) ?\}}?\}}"
-    rf"|[{chr(NUMBERS[0])}-{chr(ONES[-1])}]"
+    rf"|[{chr(NUMBER_STAND_INS[0])}-{chr(ONE_STAND_INS[-1])}]"
 )
 VALUES = (
     STAND_IN,

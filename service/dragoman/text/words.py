@@ -15,7 +15,7 @@ SKIN_TONES, FLAG_LETTERS = range(0x1F3FB, 0x1F400), range(0x1F1E6, 0x1F200)
 WORD = re.compile(r"[a0](?:[a0mj]|-(?=[a0])|(?<=0),(?=0))*|[Uu][umj]*|(?:ff|[^ ])(?:jx|[mj])*")
 
 
-def word_spans(text: str, token_starts: Collection[int]) -> list[Span]:
+def split_words(text: str, token_starts: Collection[int]) -> list[Span]:
     """Return each run of letters and digits, such as "didn't" or "3.5", and each other sign by itself.
 
     Where a script has no spaces, the model's tokens are its words.

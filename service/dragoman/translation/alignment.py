@@ -8,9 +8,9 @@ from itertools import product
 
 from dragoman.catalog.model import PairModel
 from dragoman.schemas import Link
-from dragoman.text.edits import END, START, Edited, Span, shifted
+from dragoman.text.edits import END, START, Edited, Span, shift_span
 from dragoman.text.protected import Kind
-from dragoman.text.words import word_spans
+from dragoman.text.words import split_words
 from dragoman.translation.postprocess import ModelCall, SentenceTranslation
 from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.alignment.links import choose_links, token_weights, word_weights
@@ -42,9 +42,9 @@ def link_words(unit: AlignmentUnit, aligners: Sequence[tuple[PairModel, Aligning
             links |= _link_by_attention(call, *aligners[index])
         links_by_model.append(_add_protected_links(links, translation))
     for (source, target), weight in sorted(reduce(_chain_links, links_by_model).items()):
-        source = shifted(source, unit.source_start)
+        source = shift_span(source, unit.source_start)
         source = unit.cleaned.to_original(source) if unit.cleaned else source
-        yield Link(source=source, target=shifted(target, unit.target_start), weight=max(round(weight, 4), 0.0001))
+        yield Link(source=source, target=shift_span(target, unit.target_start), weight=max(round(weight, 4), 0.0001))
 
 
 def _link_by_attention(call: ModelCall, pair_model: PairModel, aligning: AligningHeads) -> LinkWeights:
@@ -54,13 +54,13 @@ def _link_by_attention(call: ModelCall, pair_model: PairModel, aligning: Alignin
     target_offsets = call.target_offsets or tokenizer.target.decoded_offsets(target_ids)
     source_tokens = [call.source.to_original(span) for span in tokenizer.source.offsets(call.source.text)]
     target_tokens = [call.target.to_edited(span) for span in target_offsets]
-    source_words = word_spans(call.source.original, {start for start, _ in source_tokens})
-    target_words = word_spans(call.target.text, {start for start, _ in target_tokens})
+    source_words = split_words(call.source.original, {start for start, _ in source_tokens})
+    target_words = split_words(call.target.text, {start for start, _ in target_tokens})
     by_token = token_weights(transformer, aligning, call.source_ids, tokenizer.special.start, target_ids)
     by_token = by_token[:, len(pair_model.direction.prefix) : -1]  # without the task prefix and the end token
     by_word = word_weights(by_token, (target_tokens, source_tokens), (target_words, source_words))
-    sources = [shifted(word, call.source_start) for word in source_words]
-    targets = [shifted(word, call.target_start) for word in target_words]
+    sources = [shift_span(word, call.source_start) for word in source_words]
+    targets = [shift_span(word, call.target_start) for word in target_words]
     chosen = zip(*choose_links(by_word).T.nonzero(), strict=True)
     return {(sources[column], targets[row]): float(by_word[row, column]) for column, row in chosen}
 
@@ -76,10 +76,10 @@ def _add_protected_links(by_attention: LinkWeights, translation: SentenceTransla
     }
     for protected, (target_start, _) in placed:
         original = translation.source[protected.start : protected.end]
-        words = word_spans(original, ()), word_spans(protected.text, ())
+        words = split_words(original, ()), split_words(protected.text, ())
         is_translated = protected.kind is Kind.TERM and original != protected.text
         for source, target in product(*words) if is_translated else zip(*words, strict=False):
-            links[shifted(source, protected.start), shifted(target, target_start)] = 1
+            links[shift_span(source, protected.start), shift_span(target, target_start)] = 1
     return links
 
 

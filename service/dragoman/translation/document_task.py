@@ -18,7 +18,7 @@ from dragoman.text.glossary import Glossary
 from dragoman.text.protected import STAND_IN
 from dragoman.text.warnings import WarningCode
 from dragoman.translation.text_task import TextTask, build_translation
-from dragoman.translation.warning_codes import WARNING_MESSAGES, warning
+from dragoman.translation.warning_codes import WARNING_MESSAGES, make_warning
 
 MAX_EXCERPT_CHARACTERS = 80
 
@@ -54,8 +54,8 @@ class DocumentTask:
             translations: dict[Passage, MarkedText] = {}
             for passage, task in zip(self._passages, self.text_tasks, strict=True):
                 self._warnings += [(code, passage, span) for code, span in task.warnings]
-                if (text := task.output) != passage.text:
-                    placement = Placement(passage, AlignedText(text, task.sentences(), self.links.get(task, ())))
+                if (text := task.translated_text) != passage.text:
+                    placement = Placement(passage, AlignedText(text, task.segment_spans(), self.links.get(task, ())))
                     translations[passage] = placement.marked_text()
                     self._warnings += [("markup_guessed", passage, span) for span in sorted(set(placement.guessed))]
             self.result = self.document.write(translations, Languages(self.route.source, self.route.target))
@@ -67,7 +67,7 @@ class DocumentTask:
     def translation(self, source: str) -> Translation:
         """Return the reply for a document that was sent as text. Its warnings point into `source`."""
         warnings = [
-            warning(code, passage.source_span(span) if passage else (0, len(source)))
+            make_warning(code, passage.source_span(span) if passage else (0, len(source)))
             for code, passage, span in self._warnings
         ]
         text = self.result if isinstance(self.result, str) else source

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dragoman.text import casing, checks
-from dragoman.text.edits import Edit, Edited, Span, shifted
+from dragoman.text.edits import Edit, Edited, Span, shift_span
 from dragoman.text.masks import LabelMatches, PlacedSpan, restore_spans
 from dragoman.text.protected import Kind
 from dragoman.text.sentences import sentence_separator
@@ -118,8 +118,8 @@ def join_pieces(sentence: PreparedSentence, pieces: Iterable[tuple[int, Sentence
     for start, piece in pieces:
         gap = source[position:start]
         text += sentence_separator(gap, languages, source[position - 1], text, piece.text) if position else gap
-        joined.placed.extend(PlacedSpan(part.shift(start), shifted(span, len(text))) for part, span in piece.placed)
-        joined.warnings.extend(SpanWarning(code, shifted(span, start)) for code, span in piece.warnings)
+        joined.placed.extend(PlacedSpan(part.shift(start), shift_span(span, len(text))) for part, span in piece.placed)
+        joined.warnings.extend(SpanWarning(code, shift_span(span, start)) for code, span in piece.warnings)
         joined.calls.extend(
             replace(call, source_start=call.source_start + start, target_start=call.target_start + len(text))
             for call in piece.calls

@@ -9,9 +9,9 @@ from dragoman.catalog.routing import Route
 from dragoman.errors import DragomanError
 from dragoman.schemas import Alternative, Link, Translation, TranslationRequest, TranslationWarning, Via
 from dragoman.text.cleaning import clean_text
-from dragoman.text.edits import Edited, Span, shifted
+from dragoman.text.edits import Edited, Span, shift_span
 from dragoman.text.glossary import Glossary, add_terms
-from dragoman.text.layout import after_markers, find_inner_breaks
+from dragoman.text.layout import find_inner_breaks, skip_markers
 from dragoman.text.masks import PlacedSpan
 from dragoman.text.protected import Kind, ProtectedSpan, find_protected_spans, make_outline, merge_spans
 from dragoman.text.sentences import sentence_separator, split_sentences, trim_span
@@ -21,7 +21,7 @@ from dragoman.translation import strategy
 from dragoman.translation.alignment import AlignmentUnit
 from dragoman.translation.postprocess import SentenceTranslation, compute_confidence
 from dragoman.translation.preprocess import PreparedSentence, prepare_span
-from dragoman.translation.warning_codes import warning
+from dragoman.translation.warning_codes import make_warning
 from dragoman_model.decoding.interface import Hypothesis
 
 
@@ -88,16 +88,16 @@ class TextTask:
         return len(self._parts) >= len(self.segments)
 
     @property
-    def output(self) -> str:
+    def translated_text(self) -> str:
         return "".join(self._parts)
 
-    def sentences(self) -> list[tuple[Span, Span]]:
+    def segment_spans(self) -> list[tuple[Span, Span]]:
         """Return each segment's span in the text, and its span in the translation."""
         return [(segment.span, segment.target_span) for segment in self.segments]
 
     def translation(self) -> Translation:
-        warnings = [warning(code, span) for code, span in self.warnings]
-        result = build_translation(self.output, self.route, self.pair_models, [self], warnings)
+        warnings = [make_warning(code, span) for code, span in self.warnings]
+        result = build_translation(self.translated_text, self.route, self.pair_models, [self], warnings)
         if self._request.alternatives:
             result.alternatives = self._list_alternatives(self.segments[0]) if len(self.segments) == 1 else []
         if self.alignment is not None:
@@ -126,7 +126,7 @@ class TextTask:
         if may_split := self._request.split_sentences:
             spans = split_sentences(outline, pair_model.source)
         else:
-            spans = trim_span(outline, after_markers(outline, 0, len(text)), len(text))
+            spans = trim_span(outline, skip_markers(outline, 0, len(text)), len(text))
             protected = merge_spans(protected, find_inner_breaks(outline))
         for span in spans:
             for offset, piece in prepare_span(text, protected, span, pair_model).cut_to_fit(may_split=may_split):
@@ -149,13 +149,13 @@ class TextTask:
         else:
             gap, length = self.text[:start], 0
         self._parts.append(gap + translated + (self.text[end:] if segment is self.segments[-1] else ""))
-        segment.target_span = shifted((0, len(translated)), length + len(gap))
+        segment.target_span = shift_span((0, len(translated)), length + len(gap))
         self.warnings += self._locate_warnings(segment)
 
     def _locate_warnings(self, segment: Segment) -> list[SpanWarning]:
         """Map a segment's warnings to the caller's text. Those of a second model cover the whole segment."""
         (first, *later), offset = segment.translations, segment.clean_start
-        located = [(code, self._clean.to_original(shifted(span, offset))) for code, span in first.warnings]
+        located = [(code, self._clean.to_original(shift_span(span, offset))) for code, span in first.warnings]
         located += [(code, segment.span) for translation in later for code, _ in translation.warnings]
         return [SpanWarning(code, span) for code, span in dict.fromkeys(located)]
 

@@ -17,7 +17,7 @@ WARNING_MESSAGES: dict[WarningCode, str] = {
     "placeholders_reordered": "These placeholders have no names, so they had to keep their order. Check the result.",
     "placement_guessed": "The model did not place this in the translation, so its position is a guess. Check it.",
     "repetition": "The translation repeats itself, even after a retry. Try rephrasing this text.",
-    "source_guessed": "The text could be in several languages, so one was guessed. State the source language.",
+    "source_guessed": "The text could be in several languages, so one was guessed. Set 'source' to its language.",
     "unreadable_source": "The model cannot read some of these characters, so this was not translated.",
     "unsupported_source": "No model here translates this text's language to the target, so it is unchanged.",
     "untranslated": "This came back almost unchanged, so it may not be translated.",
@@ -25,5 +25,5 @@ WARNING_MESSAGES: dict[WarningCode, str] = {
 }
 
 
-def warning(code: WarningCode, span: Span) -> TranslationWarning:
+def make_warning(code: WarningCode, span: Span) -> TranslationWarning:
     return TranslationWarning(code=code, message=WARNING_MESSAGES[code], source=span)

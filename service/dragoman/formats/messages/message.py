@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from dragoman.formats.passage import MarkedText, Piece, Role
-from dragoman.text.protected import COUNT, NUMBERS, ONES
+from dragoman.text.protected import COUNT_PLACEHOLDER, NUMBER_STAND_INS, ONE_STAND_INS
 
 PRINTF = (  # SPACE is replaced by " " where the space flag is allowed
     r"%(?:\d{1,2}\$|\([^()]{1,99}+\)|<(?!PRI)\w{1,20}+>)?[-+#0'SPACE]{0,5}+(?:\*|\d{0,3})(?:\.(?:\*|\d{0,3}))?"
@@ -40,9 +40,11 @@ class Message:
         self.pieces = list(self._parse())
         self.needs_reordering = False  # set by `write` if the placeholders could not follow the translation's order
         # The model is shown a count as a number, so that the noun agrees with it: one in a singular, or else many.
-        counts = [piece for piece in self.pieces if piece.role is Role.OBJECT and COUNT.fullmatch(piece.text)]
+        counts = [
+            piece for piece in self.pieces if piece.role is Role.OBJECT and COUNT_PLACEHOLDER.fullmatch(piece.text)
+        ]
         for index, count in enumerate(counts):
-            count.stand_ins = ONES if is_singular and index == 0 else NUMBERS
+            count.stand_ins = ONE_STAND_INS if is_singular and index == 0 else NUMBER_STAND_INS
 
     def write(self, translation: MarkedText) -> str:
         """Write a translation. A program fills unnumbered placeholders in order, so number them if they moved."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from dragoman.errors import quoted
 from dragoman.formats.base import TextDocument
-from dragoman.text.edits import Span, shifted
+from dragoman.text.edits import Span, shift_span
 
 STRING = r'"((?:[^"\\]++|\\.)*+)"'
 STATEMENT = re.compile(
@@ -85,7 +85,7 @@ class PoSource(TextDocument):
             current = entry.fields[last_keyword]
             current.end = start + len(line[: statement.end("strings")].rstrip())
             for string in re.compile(STRING).finditer(line, *statement.span("strings")):
-                current.strings.append((shifted(string.span(), start), self._unescape(string[1], start)))
+                current.strings.append((shift_span(string.span(), start), self._unescape(string[1], start)))
         if last_keyword and not last_keyword.startswith("msgstr"):
             raise self._syntax_error(entry.fields[last_keyword].start, "the entry has no msgstr")
         if last_keyword:
