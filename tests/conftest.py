@@ -1,4 +1,5 @@
 import functools
+import gc
 from contextlib import ExitStack
 
 import hypothesis
@@ -32,6 +33,10 @@ TINY_MODELS = {
     "t5-v1.0": tiny.save_t5,
     "t5-v1.1": functools.partial(tiny.save_t5, feed_forward_proj="gated-gelu", tie_word_embeddings=False),
 }
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would scan all of PyTorch and transformers again
 
 
 @pytest.fixture(scope="module", autouse=True)

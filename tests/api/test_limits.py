@@ -88,6 +88,12 @@ def test_a_limit_is_exact(http, name):
     assert accepted.status_code == 200, accepted.text
 
 
+def test_the_limit_on_markup_is_exact_when_it_is_set_lower(start):
+    rig = start(max_markup=100)
+    rig.run_freely()
+    assert [rig.http.post(**LIMITS["markup"][1](count)).status_code for count in (100, 101)] == [200, 413]
+
+
 def test_a_url_has_a_limit_too(http):
     assert [http.get("/health", params={"a": "a" * size}).status_code for size in (65_000, 65_500)] == [200, 200]
     with http.stream("GET", "/health", extensions={"target": b"/health?" + b"a" * 66_000}) as refused:

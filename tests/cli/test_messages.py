@@ -7,7 +7,7 @@ import pytest
 
 from dragoman.cli.command import describe_error, print_warning
 from dragoman.errors import DragomanError
-from dragoman.translation.warning_codes import warning
+from dragoman.translation.warning_codes import make_warning
 
 API_TERMS = re.compile(r"field|'(source|target|format|kind|layer|head)'|\w_\w|/languages|/docs|Traceback")
 
@@ -85,5 +85,5 @@ def test_an_error_is_put_in_the_commands_terms(error, expected):
 
 
 def test_a_warning_is_put_in_the_commands_terms(capsys):
-    print_warning(warning("source_guessed", (0, 4)), "line 3")
+    print_warning(make_warning("source_guessed", (0, 4)), "line 3")
     assert re.fullmatch(r"Warning, line 3: .* --from\b.* \(source_guessed\)\n", capsys.readouterr().err)

@@ -103,7 +103,7 @@ def test_the_ladder_steps_down_until_a_rung_passes(caplog):
     ("name", "dtype"),
     [
         pytest.param("t5-small", torch.bfloat16, marks=pytest.mark.slow),
-        ("t5-v1.0", torch.bfloat16),
+        ("marian", torch.bfloat16),
         ("marian", torch.float16),
     ],
 )
