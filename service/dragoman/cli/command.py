@@ -18,6 +18,7 @@ FIELDS = (TranslationRequest.model_fields | AttentionRequest.model_fields).keys(
 FLAGS_BY_FIELD = {field: f"--{field.replace('_', '-')}" for field in FIELDS} | {"source": "--from", "target": "--to"}
 MESSAGES_BY_CODE = {
     "unauthorized": "The server needs a valid key. Give one with --api-key or DRAGOMAN_API_KEY.",
+    "starting": "The server is still loading its models. Try again shortly.",
     "not_found": "There is no Dragoman server at that address. Check --url, which usually ends with the port.",
 }
 STATUS_CODE = r"(?<=answered )\d{3} "
