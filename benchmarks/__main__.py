@@ -47,7 +47,7 @@ def benchmark(
     transformers: Annotated[bool, typer.Option(help="Add transformers, in fp32, to the table.")] = True,
     plot: Annotated[Path, typer.Option(help="Where the curve goes.", dir_okay=False)] = Path("latency.svg"),
 ) -> None:
-    """Dragoman over HTTP beside CTranslate2 in process, both in int8. Exits 1 if a goal is missed."""
+    """Compare Dragoman over HTTP with CTranslate2 in process, both in int8. Exit with 1 if a goal is missed."""
     if reference and not source:
         raise typer.BadParameter("--reference needs --source.")
     parts, cores, goals = only or list(Part), usable_cores(), list[Goal]()
@@ -64,7 +64,7 @@ def benchmark(
         backend = client.models()[0].backend
         print(title := f"{_cpu_name()}, {cores} cores, {backend}; {model.partition('@')[0]}", flush=True)
 
-        if Part.CONDUCT in parts:  # first, so that the memory is that of its own load
+        if Part.CONDUCT in parts:  # first, so that the other parts do not add to its memory figure
             goals += _conduct(corpus, ours, client, runs)
             goals.append(
                 Goal("A second start, until ready", f"{start_seconds:.1f} s", "under 10 s", start_seconds < 10)
@@ -114,7 +114,7 @@ def _conduct(corpus: Corpus, ours: OverHttp, client: Client, runs: int) -> Itera
 
 
 def _cpu_name() -> str:
-    """With its family and model, since a virtual machine may give only the brand."""
+    """Name the CPU with its family and model, since a virtual machine may give only the brand."""
     info = Path("/proc/cpuinfo")
     pattern = r"cpu family\s*: (\d+)\nmodel\s*: (\d+)\nmodel name\s*: (.*)"
     found = re.search(pattern, info.read_text()) if info.exists() else None

@@ -20,11 +20,11 @@ class GoldPair:
     source: str
     target: str
     sure: Links
-    possible: Links  # the sure ones too
+    possible: Links  # which include the sure links
 
 
 def read_gold(stem: Path, source: str, target: str) -> list[GoldPair]:
-    """STEM.SOURCE and STEM.TARGET are split on spaces. STEM.gold has the links, in the order that STEM ends with."""
+    """Read words from STEM.SOURCE and STEM.TARGET, and links from STEM.gold, in the language order that ends STEM."""
     order = 1 if stem.name.endswith(f"{source}-{target}") else -1
     files = (Path(f"{stem}.{suffix}").read_text("utf-8").splitlines() for suffix in (source, target, "gold"))
     pairs = []
@@ -36,7 +36,7 @@ def read_gold(stem: Path, source: str, target: str) -> list[GoldPair]:
 
 
 def error_rate(translator: BaseClient, pairs: Iterable[GoldPair], source: str, target: str) -> float:
-    """Och and Ney's (2003), in percent."""
+    """Return the alignment error rate of Och and Ney (2003), in percent."""
     right = total = 0
     for pair in pairs:
         links = translator.attention(

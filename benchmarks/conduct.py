@@ -28,7 +28,7 @@ EXPLAINED_TEXT = (  # 30 tokens for t5-small, with the end token
 
 
 def beside_a_document(server: OverHttp, lines: Sequence[str]) -> Iterator[Goal]:
-    """Short requests, one after another, for as long as one long request takes. All use beam 4."""
+    """Time short requests, one after another, while one long request runs. All use beam 4."""
     request, waits = Traffic("One request", 4), list[float]()
     with ThreadPoolExecutor(1) as pool:
         document = pool.submit(server.run_watched, request, repeated(lines, DOCUMENT_SENTENCES))
@@ -41,7 +41,7 @@ def beside_a_document(server: OverHttp, lines: Sequence[str]) -> Iterator[Goal]:
 
 
 def cost_of_attention(client: Client, source: str, target: str, runs: int) -> Iterator[Goal]:
-    """What maps and links add to a translation. The search for the aligning heads is over before the timing."""
+    """Time what attention maps and word links add to a translation, once the aligning heads have been found."""
     translate = partial(client.translate, EXPLAINED_TEXT, target, source=source)
     explain = partial(client.attention, EXPLAINED_TEXT, target, source=source)
     explain()
@@ -51,7 +51,7 @@ def cost_of_attention(client: Client, source: str, target: str, runs: int) -> It
 
 
 def beside_large_maps(url: str, source: str, target: str) -> Goal:
-    """Probes and short requests, while replies of /attention near the limit are made one after another."""
+    """Time health probes and short requests while the server writes one very large /attention reply after another."""
     with httpx.Client(base_url=url, timeout=None, trust_env=False) as http, ThreadPoolExecutor(1) as pool:
 
         def post(path: str, **fields: str) -> httpx.Response:
@@ -71,7 +71,7 @@ def beside_large_maps(url: str, source: str, target: str) -> Goal:
 
 
 def same_in_a_crowd(client: Client, lines: Sequence[str], source: str, target: str) -> Goal:
-    """The text and the confidence alone, and among callers with beams 1 to 8 wide."""
+    """Check that a line gets the same text and confidence alone as among other callers, with beam sizes 1 to 8."""
 
     def translate(index: int) -> tuple[str, float | None]:
         result = client.translate(lines[index], target, source=source, beam_size=1 + index % 8, split_sentences=False)
@@ -85,7 +85,7 @@ def same_in_a_crowd(client: Client, lines: Sequence[str], source: str, target: s
 
 
 def growth(server: OverHttp, lines: Sequence[str], runs: int) -> Iterator[Goal]:
-    """The short job is timed ten times over, so that both sides see as much of the machine's noise."""
+    """Compare a job with one ten times its size. The short one runs ten times, so that both see as much noise."""
     bulk, few, throng = Traffic("Bulk", 1), list(spread(lines, 200)), replace(CROWD, callers=10 * CROWD.callers)
     longer, busier = [], []
     for _ in range(runs):

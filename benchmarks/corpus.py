@@ -16,7 +16,7 @@ from dragoman.catalog.registry import language_pairs
 from dragoman_model.checkpoint import Checkpoint
 from dragoman_model.decoding.interface import Sentence, length_cap
 
-FORCED_SOURCE = 16  # tokens. One length, so that a peer, whose cap is for a whole batch, has full batches.
+FORCED_SOURCE = 16  # tokens in every line. A peer has one length cap for a batch, so this keeps its batches full.
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Corpus:
         return [Sentence(source, beam_size, length_cap(len(source), limit)) for source in sources]
 
     def target_tokens(self, lines: Sequence[str], texts: Sequence[str]) -> int:
-        """Counted from the text, so alike for every system."""
+        """Count the tokens of the translations from their text, so that every system is counted alike."""
         if self.forced:
             return sum(sentence.cap for sentence in self.sentences(lines, 1))
         return sum(len(self.checkpoint.tokenizer.encode_target(text)) for text in texts)
@@ -60,7 +60,7 @@ def load_test_set(
 
 
 def save_random_marian(folder: Path, lines: Sequence[str], languages: tuple[str, str]) -> list[str]:
-    """A model of OPUS-MT's shape that never ends a sentence. Returns `lines` cut to `FORCED_SOURCE`."""
+    """Save a model of OPUS-MT's shape that never ends a sentence, and return `lines` cut to `FORCED_SOURCE`."""
     config, written = SHAPES["opus-mt"], io.BytesIO()
     save_random_model(config, folder)
     options = {"vocab_size": 2000, "hard_vocab_limit": False, "minloglevel": 2}

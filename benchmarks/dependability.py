@@ -41,7 +41,7 @@ def change_a_number(source: str, translation: str, chance: random.Random) -> str
 
 
 def loop(source: str, translation: str, chance: random.Random) -> str:
-    """A phrase of one to five words comes four to eight times."""
+    """Repeat a phrase of one to five words, four to eight times."""
     words = translation.split()
     end = chance.randint(1, len(words))
     return " ".join(words[:end] + words[max(0, end - chance.randint(1, 5)) : end] * chance.randint(3, 7) + words[end:])
@@ -53,7 +53,7 @@ def lose_half(source: str, translation: str, chance: random.Random) -> str | Non
     return " ".join(words[:start] + words[start + len(words) // 2 :]) if len(words) > 1 else None
 
 
-PLANTS: dict[str, tuple[Plant, float]] = {  # by the warning that is due, with the share that must get it
+PLANTS: dict[str, tuple[Plant, float]] = {  # by warning: how to plant its fault, and the share to catch
     "number_changed": (change_a_number, 0.9),
     "untranslated": (lambda source, translation, chance: source, 0.9),
     "repetition": (loop, 0.9),
@@ -62,7 +62,7 @@ PLANTS: dict[str, tuple[Plant, float]] = {  # by the warning that is due, with t
 
 
 def caught(code: str, good: Sequence[Pair], languages: Pair) -> tuple[int, int]:
-    """How many of the faults planted in good translations get their warning, and of how many."""
+    """Plant a fault in each good translation. Return how many get their warning, and how many were planted."""
     chance = random.Random(0)
     planted = [(source, bad) for source, translation in good if (bad := PLANTS[code][0](source, translation, chance))]
     return sum(any(fault.code == code for fault in check_translation(*pair, languages)) for pair in planted), len(
@@ -90,7 +90,7 @@ def quality(lines: list[str], references: list[str], results: list[Translation],
 
 
 def bare(pipeline: Pipeline, lines: Sequence[str], languages: Pair, beam_size: int) -> list[str]:
-    """The same engine with nothing around it but the tokenizer."""
+    """Translate with only the engine and the tokenizer, to see what the rest of the pipeline costs."""
     [model] = pipeline.catalog.models_by_pair[languages]
     pair_model = model.pair_model(languages)
     tokenizer, max_length = pair_model.tokenizer, pair_model.max_length
@@ -100,7 +100,7 @@ def bare(pipeline: Pipeline, lines: Sequence[str], languages: Pair, beam_size: i
 
 
 def cost(translator: Translator, lines: list[str], languages: Pair, runs: int) -> Iterator[Goal]:
-    """Each part of the lines is timed both ways in turn, since the machine's speed drifts."""
+    """Time the pipeline against the bare engine. They take turns on each part, since the machine's speed drifts."""
     for beam_size in (4, 1):
         seconds = [0.0, 0.0]
         for number, start in enumerate([*range(0, len(lines), 500)] * runs):
@@ -130,7 +130,7 @@ def measure(
     only: Annotated[list[Part] | None, typer.Option(help="Repeatable.")] = None,
     runs: Annotated[int, typer.Option(min=1, help="Times that the cost is measured.")] = 1,
 ) -> None:
-    """The default models and settings, in process. Exits 1 if a goal for t5-small on newstest2014 is missed."""
+    """Measure the default models in process. Exit with 1 if a goal for t5-small on newstest2014 is missed."""
     lines, references = read_test_set(source, reference)
     parts, languages, goals = only or list(Part), (pair.partition(":")[0], pair.partition(":")[2]), list[Goal]()
     with Translator(cache_size=0, device="cpu") as translator:

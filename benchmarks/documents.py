@@ -38,7 +38,7 @@ def as_po(lines: Sequence[str]) -> str:
 
 
 def as_srt(lines: Sequence[str]) -> str:
-    """Ten seconds apart, so that no two lines are joined."""
+    """Make subtitles whose cues are ten seconds apart, so that no two lines are joined into a sentence."""
     times = (f"{number // 360:02}:{number // 6 % 60:02}:{number % 6}" for number in range(len(lines)))
     return "\n".join(f"{at}0,000 --> {at}4,000\n{line}\n" for at, line in zip(times, lines, strict=True))
 
@@ -58,7 +58,7 @@ def goals(client: Client, lines: list[str], target: str) -> Iterator[Goal]:
         return timed(partial(client.translate_file, content.encode(), target, filename=name))[0]
 
     def share_of_list(name: str, make: Maker) -> tuple[float, float]:
-        """The list is timed before and after, since the machine's speed drifts."""
+        """Compare a file's speed with a list's. The list is timed before and after, since the machine's speed drifts."""
         as_list = partial(client.translate, lines, target, source="en")
         before, own, after = timed(as_list)[0], seconds_for(name, make(lines)), timed(as_list)[0]
         return (before + after) / 2 / own, len(lines) / own
@@ -80,7 +80,7 @@ def measure(
     target: str = "de",
     every: Annotated[int, typer.Option(min=1, help="Take every Nth line.")] = 10,
 ) -> None:
-    """On a server of its own, with the default models and settings. Exits 1 if a goal is missed."""
+    """Start a server with the default settings, and time documents on it. Exit with 1 if a goal is missed."""
     lines = [line for line in source.read_text(encoding="utf-8").splitlines() if line.strip()][::every]
     with (
         ServerProcess("--cache-size", "0", "--device", "cpu") as server,

@@ -20,7 +20,7 @@ DEPTH, MANY_ROWS, TRIES = 512, 96, 100
 class Floor:
     def __init__(self, config: TransformerConfig, cores: int) -> None:
         attention, gates = config.d_model * config.attention_width, 2 + config.gated
-        # The weights that a source token meets, and that a row of a step does.
+        # The numbers of weights that multiply each source token, and each row of a decoder step.
         self._encoder = config.encoder_layers * (4 * attention + gates * config.d_model * config.encoder_d_ff)
         self._encoder += config.decoder_layers * 2 * attention
         self._decoder = config.decoder_layers * (6 * attention + gates * config.d_model * config.decoder_d_ff)
@@ -29,7 +29,7 @@ class Floor:
         self.bandwidth = _weights_a_second(self._decoder // cores, 1, cores)
 
     def seconds(self, traffic: Traffic, sentences: Sequence[Sentence], target_tokens: int) -> float:
-        """A step takes the longer of its arithmetic and of reading its weights once for all the callers."""
+        """Return the least possible time. A step is bound by its arithmetic, or by reading its weights once."""
         rows = len(sentences) + traffic.beam_size * (target_tokens - len(sentences))  # a first step has one beam
         steps = target_tokens / (traffic.callers or len(sentences))
         encoding = sum(len(sentence.source) for sentence in sentences) * self._encoder / self.products
@@ -37,7 +37,7 @@ class Floor:
 
 
 def _weights_a_second(weights: int, rows: int, cores: int) -> float:
-    """Every core multiplies by so many weights of its own, all at once. The best try counts."""
+    """Measure the weights multiplied in a second when every core has a matrix of its own. The best try counts."""
     product, panels = RUNNABLE.index(choose_product()), max(1, weights // (DEPTH * PANEL * STRIP)) * STRIP
 
     together = threading.Barrier(cores)
@@ -45,7 +45,7 @@ def _weights_a_second(weights: int, rows: int, cores: int) -> float:
     def try_times(_: int) -> list[float]:
         x, out = new_quantized(rows, DEPTH + 64), aligned_zeros((rows, (panels + 1) * PANEL), np.float32)
         matrix = aligned_zeros((panels, DEPTH // GROUP + FOOTER, PANEL * GROUP), np.int8)
-        matrix[:, :-FOOTER] = 1  # untouched pages would all be one page
+        matrix[:, :-FOOTER] = 1  # memory that was never written would all map to one page
         times = []
         for _ in range(TRIES):
             together.wait()

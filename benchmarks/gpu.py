@@ -131,7 +131,7 @@ def bulk(workload: Workload, served: Served, rivals: dict[str, peers.Peer]) -> I
         if beam_size == 1:
             yield Goal("Bulk greedy, target tokens/s", f"{rate:,.0f}", "100,000", rate >= 100_000)
         for name, peer in rivals.items():
-            torch.cuda.empty_cache()  # what PyTorch keeps in reserve is lost to CTranslate2
+            torch.cuda.empty_cache()  # CTranslate2 cannot use what PyTorch keeps in reserve
             setup = best_setup(name, peer, sentences[::2])
             peer.translate(sentences[:1], setup)  # warm
             theirs, outputs = timed(partial(peer.translate, sentences, setup))
@@ -158,7 +158,7 @@ def best_setup(name: str, peer: peers.Peer, sentences: Sequence[Sentence]) -> pe
 
 
 def load_peers(model: Path | None, workload: Workload, served: Served, scratch: Path) -> dict[str, peers.Peer]:
-    """Each is left out, with the reason, if it is not installed or cannot use this device."""
+    """Load the peers. One that is not installed, or cannot use this device, is left out, and the reason is printed."""
     folder, device, precision = model or scratch / "random", str(served.runtime.device), served.runtime.precision
     if model is None and find_spec("transformers"):
         save_random_model(workload.model.config, folder)

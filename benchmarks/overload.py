@@ -35,7 +35,7 @@ class Reply(NamedTuple):
 
 
 class Wire:
-    """The least that speaks HTTP. The callers share the server's cores, and httpx would take a tenth of them."""
+    """A minimal HTTP client. The callers share the server's cores, and httpx would take a tenth of them."""
 
     def __init__(self, url: str) -> None:
         self._port = httpx.URL(url).port
@@ -54,7 +54,7 @@ class Wire:
         return Reply(int(head[9:12]), head, content, time.monotonic() - started)
 
     async def rates(self, seconds: float) -> tuple[float, float]:
-        """Sentences and tokens a second, over so many from now."""
+        """Measure the server's sentences and tokens a second over the next `seconds`."""
         before = await self._totals()
         await asyncio.sleep(seconds)
         elapsed, sentences, tokens = (late - early for late, early in zip(await self._totals(), before, strict=True))
@@ -82,7 +82,7 @@ async def peak(wire: Wire, lines: Sequence[str], size: int) -> tuple[float, floa
 
 
 class Flood:
-    """Requests of `size` sentences at random moments, whatever the replies do, just after one long request."""
+    """Sends one long request, and then requests of `size` sentences at random moments, without waiting for replies."""
 
     def __init__(self, server: ServerProcess, lines: Sequence[str], size: int) -> None:
         self._wire, self._process, self._lines, self._size = (
@@ -160,7 +160,7 @@ def measure(
     seconds: Annotated[float, typer.Option(min=10)] = 90,
     timeout: Annotated[float, typer.Option(help="The server's. Short, so that a queue too long would show.")] = 90,
 ) -> None:
-    """On a server of its own, with the default models. Exits 1 if a goal is missed."""
+    """Start a server with the default models, and flood it. Exit with 1 if a goal is missed."""
     lines, goals = read_test_set(source, None)[0], list[Goal]()
     with ServerProcess("--device", "cpu", "--timeout", str(timeout)) as server:
         for each in size or (1, 20):

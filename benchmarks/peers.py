@@ -27,7 +27,7 @@ class Setup:
 
 
 class Peer(ABC):
-    """With `forced` lengths, every sentence runs to its cap. The sentences of one call share a beam size."""
+    """Another translator. The sentences of one call share a beam size, and if `forced`, each runs to its cap."""
 
     forced: bool
 
@@ -35,7 +35,7 @@ class Peer(ABC):
     def _translate(self, batches: Sequence[Sequence[Sentence]], setup: Setup) -> Iterator[Tokens]: ...
 
     def translate(self, sentences: Sequence[Sentence], setup: Setup) -> list[Tokens]:
-        """Batches are sorted by length, and take their longest's cap. The longest go first, to end level."""
+        """Translate in batches of similar length and one cap. The longest go first, so that the workers end together."""
         order = sorted(range(len(sentences)), key=lambda index: -len(sentences[index].source))
         ordered = [sentences[index] for index in order]
         groups = [list(group) for _, group in itertools.groupby(ordered, lambda each: self.forced and each.cap)]
@@ -86,7 +86,7 @@ class CTranslate2(Peer):
 
 
 def lean_ctranslate2(converted: Path, *, forced: bool) -> CTranslate2:
-    """For a process of its own. It would load PyTorch for its converters, which serving does not need."""
+    """Load CTranslate2 without PyTorch, which only its converters need. Call it in a process of its own."""
     sys.modules.update(dict.fromkeys(("torch", "transformers")))  # type: ignore[arg-type]
     return CTranslate2(converted, "cpu", "int8", forced=forced)
 
@@ -121,7 +121,7 @@ class Transformers(Peer):
 
 
 def _numbered_tokens(folder: Path) -> SimpleNamespace:
-    """All that the converter asks of a tokenizer, for random weights that have none."""
+    """Stand in for a tokenizer, which the converter needs and random weights do not have."""
     config = json.loads((folder / "config.json").read_text())
     names = [str(token) for token in range(config["vocab_size"])]
     names[config["pad_token_id"]] = "<pad>"  # the converter drops it by this name

@@ -17,7 +17,7 @@ class Goal(NamedTuple):
 
 
 def read_test_set(source: Path, reference: Path | None) -> tuple[list[str], list[str]]:
-    """A sentence a line, in UTF-8. Without a reference, the second list is empty."""
+    """Read the sources and the references, a sentence on each line. With no reference, the second list is empty."""
     lines, references = _lines(source), _lines(reference) if reference else []
     if references and len(references) != len(lines):
         sys.exit(f"{source} has {len(lines)} lines, but {reference} has {len(references)}.")
@@ -42,7 +42,7 @@ def print_row(*cells: object, header: bool = False) -> None:
 
 
 def print_goals(goals: Sequence[Goal]) -> bool:
-    """Returns whether all were met."""
+    """Print the goals as a table, and return whether all were met."""
     print_row("What", "Measured", "Goal", "Met", header=True)
     for *cells, met in goals:
         print_row(*cells, "yes" if met else "NO")

@@ -17,7 +17,7 @@ from dragoman_model.backends.device import free_memory
 from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.decoding.interface import Hypothesis, Sentence
 
-# So that peers and a second precision have room beside it. It holds every row of an ordinary batch.
+# Enough for every row of an ordinary batch, and little enough to leave room for the peers and a second precision.
 GPU_MEMORY = 6 * 10**9
 STEP_SOURCE, STEP_CAP = 30, 32
 

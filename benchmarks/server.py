@@ -31,7 +31,7 @@ class ServerProcess:
 
     @property
     def url(self) -> str:
-        """Known as soon as the port is open."""
+        """The server's URL. It waits only until the port is open, and not until the models are loaded."""
         return self._wait_for(r"Listening on (http://\S+),")[1]
 
     def wait_until_ready(self) -> Self:

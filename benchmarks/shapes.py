@@ -38,7 +38,7 @@ SHAPES = {
 
 
 def random_model(name: str, config: TransformerConfig) -> Blueprint:
-    """It may not write the end token, so every sentence runs to its cap."""
+    """Make a model with random weights. It may not write the end token, so every sentence runs to its cap."""
 
     def build() -> Transformer:
         with torch.random.fork_rng(devices=[]):
@@ -50,7 +50,7 @@ def random_model(name: str, config: TransformerConfig) -> Blueprint:
 
 
 def save_random_model(config: TransformerConfig, folder: Path) -> None:
-    """One of `SHAPES`, as files. With forced lengths the time does not depend on the values of the weights."""
+    """Save one of `SHAPES` with random weights. With forced lengths, their values do not change the time."""
     import transformers
 
     quiet_transformers()

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.soak`: mixed traffic with cancellations, and every reply held to the one that it got alone."""
+"""`python -m benchmarks.soak`: mixed traffic with cancellations, checking each reply against the one it got alone."""
 
 import html
 import random
@@ -30,7 +30,7 @@ class Use(NamedTuple):
 
 
 def mixed_requests(http: httpx.Client, lines: Sequence[str], count: int) -> Iterator[httpx.Request]:
-    """Of every front door, and some that are wrong."""
+    """Make requests for every route and protocol, and some that are wrong."""
     chance = random.Random(0)
     for _ in range(count):
         line, several = chance.choice(lines), chance.choices(lines, k=chance.randint(2, 6))
@@ -55,7 +55,7 @@ def mixed_requests(http: httpx.Client, lines: Sequence[str], count: int) -> Iter
 
 
 def hang_up(request: httpx.Request, chance: random.Random) -> None:
-    """Part way through the request, or through the wait for its reply."""
+    """Hang up part way through a request, or while waiting for its reply."""
     headers = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
     sent = f"POST {request.url.path} HTTP/1.1\r\n{headers}\r\n".encode() + request.read()
     with socket.create_connection((request.url.host, request.url.port or 80)) as connection:
@@ -108,7 +108,7 @@ def measure(
     minutes: Annotated[float, typer.Option(min=0.1)] = 20,
     variety: Annotated[int, typer.Option(min=1, help="Distinct requests of each kind.")] = 30,
 ) -> None:
-    """On a server of its own, with the default models in int8, whose results are exact. Exits 1 if a goal is missed."""
+    """Start a server in int8, whose results are repeatable, and load it. Exit with 1 if a goal is missed."""
     with ServerProcess("--device", "cpu") as server:
         goals = list(soak(server.wait_until_ready(), read_test_set(source, None)[0], 60 * minutes, variety))
     sys.exit(not print_goals(goals))

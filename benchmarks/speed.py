@@ -12,7 +12,7 @@ from benchmarks.systems import InProcess, OverHttp, System
 from benchmarks.traffic import Outcome, Traffic, percentile
 
 CROWD = Traffic("32 callers, beam 4", 4, callers=32)
-# Times CTranslate2, with AVX-512 VNNI and without.
+# The goals: how many times as fast as CTranslate2, with AVX-512 VNNI and without.
 GOALS = {
     Traffic("Bulk, greedy", 1): (2.0, 1.4),
     Traffic("Bulk, beam 4", 4): (2.0, 1.5),
@@ -33,7 +33,7 @@ def repeated(lines: Sequence[str], count: int) -> list[str]:
 
 
 def setups_to_try(traffic: Traffic, cores: int) -> list[Setup]:
-    """For CTranslate2. The last is one worker on all the cores."""
+    """Find CTranslate2's fastest set-up. The last one tried is a single worker on all the cores."""
     if traffic.callers == 1:
         return [Setup(1), Setup(1, 1, cores)]
     sizes = (8, 16, 32) if traffic.callers else (16, 32, 64, 128)
@@ -48,7 +48,7 @@ def tune(peer: InProcess, traffic: Traffic, lines: Sequence[str], cores: int) ->
 def table(
     corpus: Corpus, ours: OverHttp, peers: Sequence[InProcess], cores: int, runs: int, *, has_vnni: bool
 ) -> Iterator[Goal]:
-    """The first peer is CTranslate2, which is tuned and takes turns with Dragoman. Any other runs once, untuned."""
+    """Print the table. The first peer, CTranslate2, is tuned and takes turns with Dragoman. Others run once."""
     floor, (rival, *others) = Floor(corpus.checkpoint.config, cores), peers
     print(f"The floor: {floor.products / 1e9:.0f} G multiply-adds and {floor.bandwidth / 1e9:.0f} GB a second.")
     print_row("Traffic", "System", *COLUMNS, "Set-up", header=True)

@@ -31,10 +31,10 @@ class System(ABC):
 
     @abstractmethod
     def run(self, traffic: Traffic, lines: Sequence[str]) -> Outcome:
-        """Its outputs are texts."""
+        """Translate the lines under this traffic. The outputs are the translated texts."""
 
     def run_watched(self, traffic: Traffic, lines: Sequence[str]) -> tuple[Outcome, int]:
-        """With the most resident bytes seen meanwhile."""
+        """Run the traffic, and also return the peak of resident memory meanwhile, in bytes."""
         process, peak = psutil.Process(self.process_id), 0
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(self.run, traffic, lines)
@@ -45,7 +45,7 @@ class System(ABC):
 
 
 class OverHttp(System):
-    """It uses the standard library's client, which takes the least from the cores that it shares with the server."""
+    """Dragoman, called with the standard library's client, which takes the least CPU away from the server."""
 
     name = "Dragoman"
 
@@ -90,7 +90,7 @@ class InProcess(System):
         return replace(outcome, outputs=list(map(self._corpus.checkpoint.tokenizer.decode_target, outcome.outputs)))
 
     def tune(self, traffic: Traffic, lines: Sequence[str], setups: Sequence[Setup]) -> None:
-        """The best two are timed again, since a wrong pick would flatter Dragoman."""
+        """Keep the fastest set-up. The best two are timed again, since a wrong pick would flatter Dragoman."""
 
         def seconds(setup: Setup) -> float:
             self.setup = setup
@@ -121,7 +121,7 @@ def _run(traffic: Traffic, sentences: Sequence[Sentence], setup: Setup) -> Outco
 
 @contextmanager
 def _gathering(translate: Translate, setup: Setup) -> Iterator[Translate]:
-    """What a good server would put before a peer: each free worker takes a batch of whatever waits."""
+    """Batch a peer's requests as a good server would: each free worker takes a batch of whatever waits."""
     waiting: queue.SimpleQueue[tuple[Sentence, Future[Tokens]] | None] = queue.SimpleQueue()
     taking = threading.Lock()
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 Translate = Callable[[Sequence[Any]], list[Any]]
-MOST_IN_FLIGHT = 1000
+MAX_IN_FLIGHT = 1000
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Traffic:
-    """With neither `callers` nor `rate`, all the sentences are one request."""
+    """One way for sentences to arrive. With neither `callers` nor `rate`, they all come as one request."""
 
     name: str
     beam_size: int
@@ -36,7 +36,7 @@ class Traffic:
             outputs = translate(request)
             return time.perf_counter() - due, outputs
 
-        with ThreadPoolExecutor(self.callers or MOST_IN_FLIGHT) as pool:
+        with ThreadPoolExecutor(self.callers or MAX_IN_FLIGHT) as pool:
             if self.rate:
                 generator, pending = random.Random(0), []
                 gaps = [generator.expovariate(1) for _ in inputs]
@@ -53,5 +53,5 @@ class Traffic:
 
 
 def percentile(values: Sequence[float], percent: int) -> float:
-    """By nearest rank."""
+    """Return a percentile, by the nearest-rank method."""
     return sorted(values)[max(0, -(-len(values) * percent // 100) - 1)]

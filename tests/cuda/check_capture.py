@@ -149,7 +149,7 @@ class BrokenOnPurpose(unittest.TestCase):
 
 class HostCost(unittest.TestCase):
     def lines_in_a_round(self, sentences):
-        """The lines of Python that the engine, the batcher and the backend run while every sentence continues."""
+        """The lines of Python that the engine, the scheduler and the backend run while every sentence continues."""
         model, capacity, lines = random_model("tiny", CONFIGS["marian"]), Capacity(512, 2048), itertools.count()
         weights = place_weights(model.build(), model.special, torch.float32, torch.device("cpu"))
 

@@ -155,8 +155,8 @@ def test_a_reused_translation_is_the_fresh_one_whatever_was_asked_before(folder_
         (" Good morning.", "de", {"alternatives": 3}),
         ("Good morning.", "de", {"alternatives": 5}),
     ]
-    seated, running = [], Pool.seat
-    monkeypatch.setattr(Pool, "seat", lambda pool, sentences: seated.extend(sentences) or running(pool, sentences))
+    seated, seat = [], Pool.seat
+    monkeypatch.setattr(Pool, "seat", lambda pool, sentences: seated.extend(sentences) or seat(pool, sentences))
     replies, counts = [], []
     for size in (0, None):
         with Translator(folder_of("t5-small"), device="cpu", cache_size=size) as translator:

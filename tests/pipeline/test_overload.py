@@ -68,10 +68,10 @@ def test_light_load_does_not_lower_the_throughput():
 
 
 def test_idle_time_does_not_count_against_the_throughput():
-    pace = ThroughputMeter()
+    meter = ThroughputMeter()
     for now in (*range(10), *range(1000, 1010)):
-        pace.record(7, now, has_backlog=now != 9)
-    assert pace.per_second == pytest.approx(7)
+        meter.record(7, now, has_backlog=now != 9)
+    assert meter.per_second == pytest.approx(7)
 
 
 def test_background_tasks_are_refused_by_their_number_and_their_time_for_each_caller():

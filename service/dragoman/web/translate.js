@@ -5,7 +5,7 @@ import { byId, html, setValue } from "./dom.js";
 import { request, say, warn } from "./notices.js";
 import { state, update } from "./state.js";
 
-const LONGEST_ALIGNED = 10_000; // characters; aligning words takes several times as long as translating
+const MAX_ALIGNED_CHARACTERS = 10_000; // aligning words takes several times as long as translating
 const [input, mirror, result] = ["text", "mirror", "result"].map(byId);
 let words = { source: [], target: [] }; // each {element, partners, start, end}, in UTF-16 units
 let lit = null;
@@ -41,7 +41,7 @@ export const shownTranslation = () => (byId("copy").disabled ? "" : result.textC
 export function showTranslate() {
   const { text, source, target } = state;
   setValue(input, text);
-  const fields = { text, source, target, alternatives: 3, alignment: text.length <= LONGEST_ALIGNED };
+  const fields = { text, source, target, alternatives: 3, alignment: text.length <= MAX_ALIGNED_CHARACTERS };
   request(JSON.stringify(fields), () => begin(fields), (signal) => translate(fields, signal));
 }
 

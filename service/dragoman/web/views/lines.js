@@ -7,7 +7,7 @@ import { update } from "../state.js";
 import { MEANINGS, titleOf } from "./titles.js";
 
 const [ROW, TOP, PAD, THICKEST] = [26, 24, 8, 12];
-const MOST_LINES = 3000;
+const MAX_LINES = 3000;
 
 export function lines(scene) {
   const { reply, kind, layer, heads, width, tell } = scene;
@@ -29,7 +29,7 @@ export function lines(scene) {
         maps[head][query].flatMap((weight, key) => (weight >= 0.01 ? [{ head, query, key, weight }] : [])),
       ),
     );
-    const paths = links.sort((a, b) => b.weight - a.weight).slice(0, MOST_LINES).map(({ head, query, key, weight }) => {
+    const paths = links.sort((a, b) => b.weight - a.weight).slice(0, MAX_LINES).map(({ head, query, key, weight }) => {
       const [from, to, bend] = [queryY(query), keyY(key), (left + right) / 2];
       return svg("path", {
         d: `M${left} ${from}C${bend} ${from} ${bend} ${to} ${right} ${to}`,
