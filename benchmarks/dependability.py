@@ -96,7 +96,10 @@ def bare(pipeline: Pipeline, lines: Sequence[str], languages: Pair, beam_size: i
     tokenizer, max_length = pair_model.tokenizer, pair_model.max_length
     sources = [tokenizer.encode_source(line, pair_model.direction)[:max_length] for line in lines]
     sentences = [Sentence(source, beam_size, length_cap(len(source), max_length)) for source in sources]
-    return [tokenizer.decode_target(best.tokens) for best, *_ in decode(pipeline._parts.engine, model.name, sentences)]
+    return [
+        tokenizer.decode_target(best.tokens)
+        for best, *_ in decode(pipeline._require_started().engine, model.name, sentences)
+    ]
 
 
 def cost(translator: Translator, lines: list[str], languages: Pair, runs: int) -> Iterator[Goal]:

@@ -58,7 +58,7 @@ def goals(client: Client, lines: list[str], target: str) -> Iterator[Goal]:
         return timed(partial(client.translate_file, content.encode(), target, filename=name))[0]
 
     def share_of_list(name: str, make: Maker) -> tuple[float, float]:
-        """Compare a file's speed with a list's. The list is timed before and after, since the machine's speed drifts."""
+        """Compare a file's speed with a list's, timed before and after, since the machine's speed drifts."""
         as_list = partial(client.translate, lines, target, source="en")
         before, own, after = timed(as_list)[0], seconds_for(name, make(lines)), timed(as_list)[0]
         return (before + after) / 2 / own, len(lines) / own

@@ -34,7 +34,7 @@ class Reply(NamedTuple):
     seconds: float
 
 
-class Wire:
+class MinimalHttpClient:
     """A minimal HTTP client. The callers share the server's cores, and httpx would take a tenth of them."""
 
     def __init__(self, url: str) -> None:
@@ -67,7 +67,7 @@ class Wire:
         return time.monotonic(), totals["dragoman_sentences"], totals["dragoman_target_tokens"]
 
 
-async def peak(wire: Wire, lines: Sequence[str], size: int) -> tuple[float, float]:
+async def peak(wire: MinimalHttpClient, lines: Sequence[str], size: int) -> tuple[float, float]:
     chance, measuring = random.Random(0), True
 
     async def call() -> None:
@@ -86,7 +86,7 @@ class Flood:
 
     def __init__(self, server: ServerProcess, lines: Sequence[str], size: int) -> None:
         self._wire, self._process, self._lines, self._size = (
-            Wire(server.url),
+            MinimalHttpClient(server.url),
             psutil.Process(server.process.pid),
             lines,
             size,

@@ -35,7 +35,7 @@ class Peer(ABC):
     def _translate(self, batches: Sequence[Sequence[Sentence]], setup: Setup) -> Iterator[Tokens]: ...
 
     def translate(self, sentences: Sequence[Sentence], setup: Setup) -> list[Tokens]:
-        """Translate in batches of similar length and one cap. The longest go first, so that the workers end together."""
+        """Translate in batches of similar length and one cap. The longest go first, so that workers end together."""
         order = sorted(range(len(sentences)), key=lambda index: -len(sentences[index].source))
         ordered = [sentences[index] for index in order]
         groups = [list(group) for _, group in itertools.groupby(ordered, lambda each: self.forced and each.cap)]

@@ -33,7 +33,7 @@ def repeated(lines: Sequence[str], count: int) -> list[str]:
 
 
 def setups_to_try(traffic: Traffic, cores: int) -> list[Setup]:
-    """Find CTranslate2's fastest set-up. The last one tried is a single worker on all the cores."""
+    """List the set-ups to try for CTranslate2. The last is a single worker on all the cores."""
     if traffic.callers == 1:
         return [Setup(1), Setup(1, 1, cores)]
     sizes = (8, 16, 32) if traffic.callers else (16, 32, 64, 128)

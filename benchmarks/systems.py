@@ -115,12 +115,12 @@ def _run(traffic: Traffic, sentences: Sequence[Sentence], setup: Setup) -> Outco
     translate(sentences[:1])  # warm
     if traffic.callers == 1 or not (traffic.callers or traffic.rate):
         return traffic.drive(translate, sentences)
-    with _gathering(translate, setup) as gathered:
+    with _dynamic_batching(translate, setup) as gathered:
         return traffic.drive(gathered, sentences)
 
 
 @contextmanager
-def _gathering(translate: Translate, setup: Setup) -> Iterator[Translate]:
+def _dynamic_batching(translate: Translate, setup: Setup) -> Iterator[Translate]:
     """Batch a peer's requests as a good server would: each free worker takes a batch of whatever waits."""
     waiting: queue.SimpleQueue[tuple[Sentence, Future[Tokens]] | None] = queue.SimpleQueue()
     taking = threading.Lock()

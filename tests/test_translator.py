@@ -102,7 +102,7 @@ def test_long_input_is_cut_and_never_truncated(translator, text):
 
 def test_results_that_arrive_out_of_order_are_put_in_order(translator):
     task = text_task_of(translator, " The sea. The tea.\tThe barn.\n", beam_size=8)
-    assert len(list(task.first_requests())) == 3
+    assert len(list(task.first_decode_requests())) == 3
     encode = task.pair_models[0].tokenizer.encode_target
     written = [encode("Haus"), encode(""), encode("Tee")[:-1]]
     results = [[Hypothesis(tokens, -0.5 * len(tokens), capped=number == 2)] for number, tokens in enumerate(written)]
@@ -192,3 +192,11 @@ def test_public_names_exist_and_the_clients_import_without_torch():
         "import sys; sys.modules.update(torch=None, numpy=None, fastapi=None); from dragoman import Client, AsyncClient"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_stream_says_so_if_its_translator_is_closed_meanwhile(models):
+    with Translator(models / "first") as own:
+        next(stream := own.stream(["the house"] * 999, "de"))
+    with pytest.raises(DragomanError) as failure:
+        list(stream)
+    assert failure.value.code == "closed"

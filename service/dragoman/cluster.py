@@ -69,15 +69,12 @@ def app(arguments: dict[str, Any]) -> serve.Application:
     options = {"threads": fleet.cores, "device": "cuda" if fleet.gpu else "cpu", **(fleet.model_extra or {})}
     settings = ServerSettings.read(**options)
     target = fleet.in_flight or (IN_FLIGHT_PER_GPU if fleet.gpu else IN_FLIGHT_PER_CORE * fleet.cores)
+    replica_range = fleet.model_dump(include={"min_replicas", "max_replicas"})
     deployment = serve.deployment(
         serve.ingress()(Replica),
         name="dragoman",
         ray_actor_options={"num_cpus": fleet.cores, "num_gpus": int(fleet.gpu)},
-        autoscaling_config={
-            "min_replicas": fleet.min_replicas,
-            "max_replicas": fleet.max_replicas,
-            "target_ongoing_requests": target,
-        },
+        autoscaling_config={**replica_range, "target_ongoing_requests": target},
         # More than a replica's own queue holds, so that Dragoman refuses first, and says when to try again.
         max_ongoing_requests=2 * settings.max_queued_requests,
         max_queued_requests=settings.max_queued_requests,

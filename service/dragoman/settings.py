@@ -54,7 +54,7 @@ class Settings(BaseSettings):
     max_glossary_terms: Count = Field(10_000, description="A glossary may have this many terms.")
     # A depth over 400 would come near Python's recursion limit.
     max_depth: int = Field(256, gt=0, le=400, description="A document may nest this many levels deep.")
-    max_markup: Count = Field(1_000_000, description="A document may have this many tags or lines.")
+    max_markup: Count = Field(1_000_000, description="Documents may have this many markup characters, such as <.")
     max_unpacked: ByteSize = Field(ByteSize(100_000_000), gt=0, description="A DOCX may unpack to this many bytes.")
     max_attention_numbers: Count = Field(4_000_000, description="An attention reply may have this many weights.")
     max_queued_requests: Count = Field(1024, description="This many requests may wait for a model.")

@@ -60,6 +60,8 @@ class Translator(BaseClient):
         with self._start(self._pipeline.translate(schemas.TranslationRequest.parse(fields), context)) as future:
             future.add_done_callback(lambda _: deltas.put(None))
             yield from iter(deltas.get, None)
+            if not self._shut_down.alive:
+                raise DragomanError("closed", "This Translator was closed during the stream.")
             yield future.result()
 
     def _translate_file(self, upload: Upload, fields: Fields, on_progress: OnProgress) -> schemas.TranslatedFile:

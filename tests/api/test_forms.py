@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+import threading
 
 import pytest
 
@@ -64,3 +65,13 @@ def test_the_limits_on_fields_are_exact():
     assert code_of(FILE, *fields) == "malformed_request"
     assert len(read(FILE, (b'name="a"', b"a" * MAX_FIELD_BYTES))[1]["a"]) == 5_000_000
     assert code_of(FILE, (b'name="a"', b"a" * (MAX_FIELD_BYTES + 1))) == "body_too_large"
+
+
+def test_a_large_form_is_parsed_off_the_event_loop(monkeypatch):
+    threads = []
+    monkeypatch.setattr(
+        "dragoman.api.forms._find_filename", lambda _: threads.append(threading.current_thread()) or "a"
+    )
+    for size in (10, 100_000):
+        read((FILE[0], bytes(size)))
+    assert [thread is threading.main_thread() for thread in threads] == [True, False]

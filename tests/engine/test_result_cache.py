@@ -144,7 +144,7 @@ def test_under_random_traffic_everyone_gets_their_own_results_once(seed):
         running = [cache_key(running.sentence) for batch in scheduler.batches for running in batch.running.values()]
         assert len(running) == len(set(running))
     assert {answered[job, number] for job in live for number in range(len(job.sentences))} == {1}
-    assert (scheduler.jobs(), held, scheduler.waiting_tokens) == (set(), [{}, {}], 0)
+    assert (scheduler.jobs(), held, scheduler.waiting.tokens) == (set(), [{}, {}], 0)
 
 
 def test_a_reused_translation_is_the_fresh_one_whatever_was_asked_before(folder_of, monkeypatch):

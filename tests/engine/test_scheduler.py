@@ -132,9 +132,9 @@ class Traffic(RuleBasedStateMachine):
     @invariant()
     def the_queue_is_counted_truly(self):
         waiting = [sentence for rest in self.waiting().values() for sentence in rest]
-        assert self.scheduler.waiting_sentences == len(waiting)
-        assert self.scheduler.waiting_rows == sum(sentence.beam_size for sentence in waiting)
-        assert self.scheduler.waiting_tokens == sum(len(sentence.source) for sentence in waiting)
+        assert self.scheduler.waiting.sentences == len(waiting)
+        assert self.scheduler.waiting.rows == sum(sentence.beam_size for sentence in waiting)
+        assert self.scheduler.waiting.tokens == sum(len(sentence.source) for sentence in waiting)
 
     def teardown(self):
         """Everything accepted is answered exactly once, and then nothing is held."""
@@ -185,7 +185,7 @@ def test_an_idle_queue_takes_any_request_and_a_full_one_still_takes_short_ones()
         scheduler.submit(copies(200))
     assert (refusal.value.status, refusal.value.retry_after) == (503, 1)
     scheduler.submit(copies(2))
-    assert scheduler.waiting_sentences == 10_002
+    assert scheduler.waiting.sentences == 10_002
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ def test_a_queue_of_6_requests_and_3000_tokens_refuses_just_past_its_limits(wait
         scheduler.submit(copies(size, length=1))
     with pytest.raises(DragomanError, match="queue is full") if is_refused else nullcontext():
         scheduler.submit(copies(tokens, length=1))
-    assert scheduler.waiting_tokens == sum(waiting) + (0 if is_refused else tokens)
+    assert scheduler.waiting.tokens == sum(waiting) + (0 if is_refused else tokens)
 
 
 def test_a_few_rows_share_one_batch_and_more_spread_out():

@@ -1,8 +1,10 @@
 """Callers who share, wait and leave. The server runs in this process, where steps are let through one by one."""
 
+import gc
 import json
 import socket
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.client import HTTPResponse
@@ -13,8 +15,9 @@ import torch
 from dragoman import DragomanError
 from dragoman.api import responses, server
 from dragoman.catalog import model as served
-from dragoman.pipeline import align, service
+from dragoman.pipeline import active_document, align, service
 from dragoman.translation import alignment
+from dragoman.translation.text_task import TextTask
 from dragoman_model.backends.ladder import Ladder, Rung
 from dragoman_model.decoding.interface import MAX_BEAM
 from tests.support import wait_until
@@ -45,7 +48,7 @@ def test_a_short_request_takes_only_its_own_steps_beside_1000_sentences(start):
     own_steps = max(rig.scheduler.jobs(), key=lambda job: -len(job.sentences)).sentences[0].cap
     rig.allow(1 + own_steps)
     assert short.result(60).text
-    assert rig.scheduler.waiting_sentences > 950
+    assert rig.scheduler.waiting.sentences > 950
 
 
 @pytest.mark.parametrize(
@@ -289,3 +292,26 @@ def test_every_kind_of_request_is_charged_once_and_not_if_it_is_refused(start):
 def test_the_time_that_a_body_takes_counts_towards_the_deadline(start):
     rig = start(timeout=0.3, client_timeout=60)
     assert rig.connect(b"POST /translate HTTP/1.1\r\nContent-Length: 9\r\n\r\n{").recv(12) == b"HTTP/1.1 504"
+
+
+def test_markup_is_not_parsed_for_a_full_queue(start, monkeypatch):
+    rig = start(max_queued_requests=1)
+    rig.send("/translate", text="the")
+    wait_until(lambda: rig.scheduler.batches[0].running)
+    rig.send("/translate", text="house")
+    rig.wait_for_jobs(2)
+    monkeypatch.setattr(active_document, "open_texts", None)
+    monkeypatch.setattr(active_document, "open_file", None)
+    assert [rig.http.post(**EVERY_WAY_IN[kind]).status_code for kind in ("markup", "file")] == [503, 503]
+
+
+def test_a_stream_whose_caller_left_is_freed_without_the_garbage_collector(start, monkeypatch):
+    tasks, start_task, rig = weakref.WeakSet(), TextTask.first_decode_requests, start()
+    monkeypatch.setattr(TextTask, "first_decode_requests", lambda task: tasks.add(task) or start_task(task))
+    gc.disable()
+    try:
+        with rig.send("/translate", text="the", stream=True) as connection:
+            assert (connection.recv(12), len(tasks)) == (b"HTTP/1.1 200", 1)
+        wait_until(lambda: not tasks)
+    finally:
+        gc.enable()

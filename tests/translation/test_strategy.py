@@ -16,7 +16,7 @@ def play(folder_of):
 
         def run(text, *answers, score=-0.1, **fields):
             task, asked = text_task_of(translator, text, **fields), []
-            [(_, request)], pair_model = task.first_requests(), task.pair_models[0]
+            [(_, request)], pair_model = task.first_decode_requests(), task.pair_models[0]
             for texts in answers:
                 read = pair_model.tokenizer.decode_target(request.sentence.source[len(pair_model.direction.prefix) :])
                 asked.append((read, request.sentence.beam_size))

@@ -17,8 +17,8 @@ from dragoman.settings import ServerSettings
 
 SMALL_BODY_BYTES = 64_000  # a body this small is never refused for the memory that others hold
 MAX_LARGE_BODIES = 4  # the larger bodies together may hold this many times --max-body
-MIN_BYTES_PER_SECOND = 1000  # that a caller must send or read, on average
-GRACE_SECONDS = 5.0  # for a large body to arrive, before it may lose its room to a newer one
+MIN_BYTES_PER_SECOND = 1000  # a caller must send and read this fast, on average
+GRACE_SECONDS = 5.0  # a large body that has been arriving this long may be cut off for a newer one
 
 
 class Body(NamedTuple):
@@ -78,7 +78,7 @@ class BodyReader:
         try:
             fields = json.loads(content, object_pairs_hook=without_repeats)
         except UnicodeDecodeError as error:
-            raise DragomanError("malformed_request", f"The body is not UTF-8, at byte {error.start}.") from None
+            raise DragomanError("malformed_request", f"The body is not UTF-8 JSON, at byte {error.start}.") from None
         except RecursionError:
             raise DragomanError("malformed_request", "The body's JSON is nested too deeply.") from None
         except ValueError as error:

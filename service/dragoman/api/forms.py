@@ -5,6 +5,7 @@ import json
 import logging
 import re
 from collections.abc import AsyncGenerator
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -12,14 +13,13 @@ from python_multipart.multipart import parse_options_header
 from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from dragoman.api.body import without_repeats
+from dragoman.api.body import SMALL_BODY_BYTES, without_repeats
 from dragoman.errors import DragomanError, quoted
 from dragoman.schemas import Upload
 
 MAX_UPLOAD_PARTS = 20
 MAX_FIELD_BYTES = 5_000_000  # enough for a glossary at its limits
-CHUNK_BYTES = 32_000
-AS_FILE = '; filename=""'
+AS_FILE = '; filename=""'  # Starlette gives the raw bytes of a part only if its header has this parameter
 EXAMPLE = "curl -F file=@letter.docx -F target=de"
 PERCENT_ESCAPES = re.compile("%22|%0D|%0A")  # browsers and curl escape only these in a file's name
 EXTENDED_FILENAME = re.compile(r"filename\*=(?i:utf-8)'[\w-]*'([^;\s]+)")  # RFC 5987, as .NET sends it
@@ -38,7 +38,7 @@ class _InMemoryParser(MultiPartParser):
     is_complete = False
 
     def on_header_end(self) -> None:
-        """Mark every part as a file, to get its bytes. Starlette would silently read a field that is not UTF-8."""
+        """Add `AS_FILE` to every header. Starlette would silently read a text field that is not UTF-8 as Latin-1."""
         self.on_header_value(AS_FILE.encode(), 0, len(AS_FILE))
         super().on_header_end()
 
@@ -65,16 +65,20 @@ async def read_text_fields(content_type: str, body: bytearray, max_parts: int) -
 
 
 async def _read_parts(content_type: str, body: bytearray, max_parts: int) -> list[Part]:
-    async def chunks() -> AsyncGenerator[bytes, None]:
-        for start in range(0, len(body), CHUNK_BYTES):
-            yield bytes(body[start : start + CHUNK_BYTES])
-            await asyncio.sleep(0)  # other requests go on while a large form is parsed
-        if not parser.is_complete:  # Starlette would silently drop the last part
-            raise MultiPartException("It is cut short, or its boundary is not the one in Content-Type.")
-
     if parse_options_header(content_type)[0] != b"multipart/form-data":
         raise DragomanError("malformed_request", f"The body must be multipart/form-data, as from: {EXAMPLE}")
-    parser = _InMemoryParser(Headers({"Content-Type": content_type}), chunks(), max_files=max_parts, max_fields=0)
+    parse = partial(_parse_form, content_type, bytes(body), max_parts)
+    # The parser is a coroutine that never pauses, so a large form gets an event loop of its own, on a thread.
+    return await (parse() if len(body) < SMALL_BODY_BYTES else asyncio.to_thread(lambda: asyncio.run(parse())))
+
+
+async def _parse_form(content_type: str, body: bytes, max_parts: int) -> list[Part]:
+    async def stream() -> AsyncGenerator[bytes, None]:
+        yield body
+        if not parser.is_complete:  # checked once the parser below has read it all, since it would drop the last part
+            raise MultiPartException("It is cut short, or its boundary is not the one in Content-Type.")
+
+    parser = _InMemoryParser(Headers({"Content-Type": content_type}), stream(), max_files=max_parts, max_fields=0)
     try:
         form = await parser.parse()
     except MultiPartException as error:

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 from unicodedata import normalize
 from urllib.parse import quote
@@ -24,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 JSON, EVENTS = "application/json", "text/event-stream"
-KEEP_ALIVE_SECONDS = 15.0  # of silence in a stream, after which a comment tells proxies that it is alive
+KEEP_ALIVE_SECONDS = 15.0  # after this much silence in a stream, a comment tells proxies that it is alive
 CHUNK_BYTES = 64_000
 CALLER_LEFT = 499  # a status that only the log and the metrics see
 ERROR_CODE = "dragoman.error"  # the key in a request's scope from which the log and the metrics read its error
@@ -84,11 +85,11 @@ async def while_connected(receive: Receive, work: Awaitable[T]) -> T:
     async def cancel_on_disconnect() -> None:
         while (await receive())["type"] != "http.disconnect":
             pass
-        cancellation.reschedule(0)
+        cancellation.reschedule(0)  # makes the timeout below expire now
 
     watcher = asyncio.create_task(cancel_on_disconnect())
     try:
-        async with asyncio.timeout(None) as cancellation:
+        async with asyncio.timeout(None) as cancellation:  # a timeout with no deadline is a cancellable scope
             return await work
     except TimeoutError:
         if cancellation.expired():
@@ -106,9 +107,7 @@ class EventStream(StreamingResponse):
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         super().__init__(self._write_events(), headers=headers, media_type=EVENTS)
         self._events: asyncio.Queue[Delta | Progress | None] = asyncio.Queue()  # None when the work has ended
-
-    def add(self, event: Delta | Progress) -> None:
-        self._events.put_nowait(event)
+        self.add: Callable[[Delta | Progress], None] = self._events.put_nowait
 
     async def start(
         self, receive: Receive, context: RequestContext, work: Coroutine[Any, Any, BaseModel | FileResult]
@@ -116,25 +115,26 @@ class EventStream(StreamingResponse):
         """Begin the work, and wait until its request is accepted. So a refusal gets its own status, and not a 200."""
         accepted = asyncio.get_running_loop().create_future()
         context.on_accepted.append(lambda: accepted.set_result(None))
-        self._work = asyncio.create_task(work)
-        self._work.add_done_callback(lambda _: self._events.put_nowait(None))
+        task = asyncio.create_task(work)
+        task.add_done_callback(lambda _: self._events.put_nowait(None))
         try:
-            await while_connected(receive, asyncio.wait([accepted, self._work], return_when=asyncio.FIRST_COMPLETED))
+            await while_connected(receive, asyncio.wait([accepted, task], return_when=asyncio.FIRST_COMPLETED))
         except BaseException:
-            self._work.cancel()
+            task.cancel()
             raise
         if not accepted.done():
-            self._work.result()  # raises the refusal
+            task.result()  # raises the refusal
+        self._work = task
         return self
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._scope = scope
         try:
-            await while_connected(receive, self.stream_response(send))
-        except ClientDisconnect:
-            pass
+            with suppress(ClientDisconnect):
+                await while_connected(receive, self.stream_response(send))
         finally:
             self._work.cancel()
+            del self._work  # its traceback leads back here, and that cycle would keep the request's memory
 
     async def _write_events(self) -> AsyncIterator[bytes]:
         while True:
@@ -147,6 +147,7 @@ class EventStream(StreamingResponse):
             if event is None:
                 break
             yield _format_event("delta" if isinstance(event, Delta) else "progress", _to_json(event))
+            await asyncio.sleep(0)  # a slow reader's backlog must not be written all at once
         try:
             result = self._work.result()
             last = _format_event("done", _to_json(result.to_reply() if isinstance(result, FileResult) else result))

@@ -61,7 +61,7 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
     @router.get("/attention", **openapi.GET_ATTENTION)
     async def attention(request: Request) -> Response:
         """Show what the model attends to as it translates one sentence, or as it reads a translation of yours."""
-        context = RequestContext(authenticate(request))
+        context = RequestContext(authenticate_within_rate(request))
         fields = schemas.AttentionRequest.parse(read_query(request), strict=False)
         return attention_reply(await while_connected(request.receive, pipeline.attention(fields, context)))
 

@@ -15,8 +15,8 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 from dragoman.api.body import MIN_BYTES_PER_SECOND
 
 CHECKS_PER_TIMEOUT = 4
-MAX_FRAMING_BYTES = 400_000  # of a request, besides its body: headers, chunk sizes and trailers
-MAX_DISCARDED_BYTES = 200_000_000  # of a refused body. Most clients read a refusal only after sending it all
+MAX_FRAMING_BYTES = 400_000  # a request's headers, chunk sizes and trailers together
+MAX_DISCARDED_BYTES = 200_000_000  # a refused body is still read, as most clients read no reply until it is sent
 MAX_PIPELINED_REQUESTS = 64
 
 
@@ -52,7 +52,7 @@ class GuardedProtocol(HttpToolsProtocol):
         except httptools.HttpParserUpgrade as offer:
             self._decline_upgrade(data[offer.args[0] :])
         except httptools.HttpParserError:
-            self._refuse(400, "The request is not valid HTTP, or its URL is too long.")
+            self._refuse(400, "The request is not valid HTTP. Percent-encode the URL, or if it is long, use POST.")
         if self._framing_bytes > MAX_FRAMING_BYTES + self._body_bytes // 8:
             self._refuse(400, "The request's headers are too large, or its body comes in too many tiny chunks.")
         elif self._discarded_bytes > MAX_DISCARDED_BYTES or len(self.pipeline) > MAX_PIPELINED_REQUESTS:

@@ -21,7 +21,7 @@ class Route:
     target: str
     models: tuple[ServedModel, ...] = ()
     warnings: tuple[SpanWarning, ...] = ()
-    probability: float = field(default=1, compare=False)  # that the source is right
+    probability: float = field(default=1, compare=False)  # how likely it is that `source` is right
 
     @property
     def hops(self) -> list[tuple[ServedModel, LanguagePair]]:

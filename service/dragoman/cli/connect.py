@@ -20,7 +20,7 @@ def local_settings(url: str | None, **options: Any) -> dict[str, Any]:
     """Return the settings that were given for models in this process. With --url, any of them is wrong usage."""
     given = {name: value for name, value in options.items() if value not in (None, [])}
     if url and given:
-        raise typer.BadParameter(f"--{next(iter(given))} is the server's choice. Leave out either it or --url.")
+        raise typer.BadParameter(f"--{next(iter(given))} is the server's choice. Drop it, or --url and DRAGOMAN_URL.")
     return given
 
 

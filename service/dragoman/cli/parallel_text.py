@@ -41,11 +41,9 @@ def _read_aligned(source: Path, target: Path) -> list[Pair]:
     sources, targets = _read_lines(source), _read_lines(target)
     if len(sources) != len(targets):
         longer, line = source if len(sources) > len(targets) else target, min(len(sources), len(targets)) + 1
-        raise DragomanError(
-            "bad_file",
-            f"{source} has {len(sources):,} lines and {target} has {len(targets):,}, so {longer}, line {line}, has no "
-            "partner. Each line must translate the same line of the other file.",
-        )
+        counts = f"{source} has {len(sources):,} lines and {target} has {len(targets):,}"
+        advice = "Each line must translate the same line of the other file."
+        raise DragomanError("bad_file", f"{counts}, so {longer}, line {line}, has no partner. {advice}")
     return list(zip(sources, targets, strict=True))
 
 

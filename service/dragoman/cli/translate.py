@@ -38,7 +38,7 @@ def translate(
     ignore_tags: Annotated[str | None, INPUT.option("A,B", "Leave these XML or HTML elements untranslated.")] = None,
     split_sentences: Annotated[bool, INPUT.option(None, "Split each line into sentences, or take it as one.")] = True,
     output: options.Output = None,
-    alternatives: Annotated[int, OUTPUT.option("N", "Add up to N other translations after each sentence.")] = 0,
+    alternatives: Annotated[int, OUTPUT.option("N", "Add up to N other translations of one-sentence lines.")] = 0,
     alignment: Annotated[bool, OUTPUT.option(None, "Write each line as JSON, with word links.", "--alignment")] = False,
     beam_size: options.BeamSize = 4,
     glossary: Annotated[Path | None, TRANSLATION.option("FILE", "Use the terms in this TSV, CSV or JSON file.")] = None,

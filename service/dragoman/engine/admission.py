@@ -47,7 +47,7 @@ def is_refused(
         return False
     ahead = Backlog(*(min(everyone, mine * callers) for everyone, mine in zip(total, own, strict=True)))
     tokens = min(total.tokens + new.tokens, (own.tokens + new.tokens) * callers)
-    # Requests take turns, so a short one waits for no more of any other request than its own length.
+    # Requests take turns, so each other request delays this one by at most this one's own work.
     seconds = min(ahead.work + new.work, (ahead.requests + 1) * new.work) / throughput
     is_too_long = tokens > limits.tokens and new.tokens > SHORT_REQUEST_TOKENS
     return ahead.requests >= limits.requests or is_too_long or seconds > limits.seconds

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import Generic, TypeVar
 
 J = TypeVar("J", bound=Hashable)
-MAX_TURNS_OWED = 8  # that new jobs may take ahead of the oldest job, before it gets every other turn
+MAX_TURNS_OWED = 8  # new jobs may take so many turns ahead of the oldest job, which then gets every second turn
 
 
 class _CallerQueue(Generic[J]):
@@ -22,9 +22,7 @@ class FairQueue(Generic[J]):
     """The jobs that have waiting sentences, ordered so that callers, and then their jobs, take turns."""
 
     def __init__(self) -> None:
-        self.running_rows: Counter[int] = Counter()  # these three are by caller, and the scheduler keeps them
-        self.waiting_tokens: Counter[int] = Counter()
-        self.waiting_work: Counter[int] = Counter()
+        self.running_rows: Counter[int] = Counter()  # by caller; the scheduler keeps it up to date
         self._queues: OrderedDict[int, _CallerQueue[J]] = OrderedDict()
 
     def __iter__(self) -> Iterator[J]:

@@ -18,6 +18,7 @@ blocks of the key-value cache. These are the rules for joining.
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -52,9 +53,22 @@ class Totals:
     reused: int = 0
 
 
+class Waiting:
+    """The totals of some waiting sentences. They are kept up to date, so that a long queue is never counted again."""
+
+    def __init__(self, sentences: Sequence[Sentence] = ()) -> None:
+        self.sentences, self.rows = len(sentences), sum(sentence.beam_size for sentence in sentences)
+        self.tokens = sum(len(sentence.source) for sentence in sentences)
+        self.work = sum(estimate_work(len(sentence.source), sentence.beam_size) for sentence in sentences)
+
+    def add(self, other: "Waiting", sign: int) -> None:
+        self.sentences, self.rows = self.sentences + sign * other.sentences, self.rows + sign * other.rows
+        self.tokens, self.work = self.tokens + sign * other.tokens, self.work + sign * other.work
+
+
 @dataclass(eq=False)
 class JobState:
-    """The scheduler's record of a job. Its sentences leave the queue in order, and `admitted` of them have."""
+    """The scheduler's record of a job. Its sentences leave the queue in order, and `admitted` counts those gone."""
 
     sentences: list[Sentence]
     caller: int = 0
@@ -62,6 +76,9 @@ class JobState:
     listener: Listener = lambda event: None
     admitted: int = 0
     running: dict[int, "RunningSentence"] = field(default_factory=dict)  # by ticket
+
+    def __post_init__(self) -> None:
+        self.waiting = Waiting(self.sentences)
 
 
 @dataclass(eq=False)
@@ -107,7 +124,7 @@ class Scheduler:
         self.capacity, self.limits, self.policy = capacity, limits, policy or Policy()
         self.batches = [WorkerBatch(capacity.rows, capacity.blocks) for _ in range(workers)]
         self.admitting = True  # false while the model is unloaded, or about to be
-        self.waiting_sentences = self.waiting_tokens = self.waiting_rows = self.waiting_work = 0
+        self.waiting, self._waiting_by_caller = Waiting(), defaultdict[int, Waiting](Waiting)
         self.totals, self.throughput = Totals(), ThroughputMeter()
         self._queue: FairQueue[JobState] = FairQueue()
         self._tickets = itertools.count()
@@ -116,7 +133,7 @@ class Scheduler:
 
     @property
     def backlog(self) -> Backlog:
-        return Backlog(len(self._queue), self.waiting_tokens, self.waiting_work)
+        return Backlog(len(self._queue), self.waiting.tokens, self.waiting.work)
 
     @property
     def used(self) -> Capacity:
@@ -124,25 +141,26 @@ class Scheduler:
         return Capacity(rows, sum(self.capacity.blocks - batch.free_blocks for batch in self.batches))
 
     def is_full_for(self, caller: int, request: Backlog) -> bool:
-        queue = self._queue
-        own = Backlog(queue.count_jobs(caller), queue.waiting_tokens[caller], queue.waiting_work[caller])
-        callers = queue.count_callers(including=caller)
+        waiting = self._waiting_by_caller[caller]
+        own = Backlog(self._queue.count_jobs(caller), waiting.tokens, waiting.work)
+        callers = self._queue.count_callers(including=caller)
         return is_refused(request, own, self.backlog, callers, self.limits, self.throughput.per_second)
 
     def submit(self, job: JobState) -> list[Result]:
         """Queue a job, or raise 503. Return the results that the cache has for its first sentences."""
         if not job.sentences:
             return []
-        if self.is_full_for(job.caller, _measure(job.sentences)):
+        if self.is_full_for(job.caller, Backlog(1, job.waiting.tokens, job.waiting.work)):
             raise queue_full()
         self._queue.add(job.caller, job, is_running=False)
-        self._count_waiting(job, job.sentences, 1)
+        self.waiting.add(job.waiting, 1)
+        self._waiting_by_caller[job.caller].add(job.waiting, 1)
         return self._reuse(job, MAX_REUSED_AT_ONCE)[1]
 
     def extend(self, job: JobState, sentence: Sentence) -> list[Result]:
         """Add a sentence to a job. It is more work for a request that was accepted, so it is never refused."""
         job.sentences.append(sentence)
-        self._count_waiting(job, [sentence], 1)
+        self._count_waiting(job, Waiting([sentence]), 1)
         if not self._queue.holds(job.caller, job):
             self._queue.add(job.caller, job, is_running=bool(job.running), is_oldest=True)
         return self._reuse(job, 1)[1]
@@ -151,7 +169,7 @@ class Scheduler:
         """Drop whatever is left of a job. Its rows and blocks serve others from each worker's next step."""
         if self._queue.holds(job.caller, job):
             self._queue.remove(job.caller, job)
-            self._count_waiting(job, job.sentences[job.admitted :], -1)
+            self._count_waiting(job, job.waiting, -1)
             job.admitted = len(job.sentences)
         while job.running:
             _, running = job.running.popitem()
@@ -168,7 +186,7 @@ class Scheduler:
         """Move waiting sentences into a batch by the rules above, and say what its backend must be told."""
         plan, batch.cancelled = StepPlan(batch.cancelled, {}, []), []
         share, tokens, may_reuse = self._fair_share(batch), 0, MAX_REUSED_AT_ONCE
-        while len(plan.admit) < share and self.waiting_sentences and may_reuse:
+        while len(plan.admit) < share and self.waiting.sentences and may_reuse:
             job = self._queue.peek()
             reused, results = self._reuse(job, may_reuse)
             if reused:
@@ -185,7 +203,7 @@ class Scheduler:
         return plan
 
     def record_step(self, batch: WorkerBatch, plan: StepPlan, ended: Ended, now: float) -> None:
-        """Count a step's work; call it before `finish`. Every step counts, so that a few show the throughput."""
+        """Count a step's work; call it before `finish`. So the throughput is known after only a few steps."""
         totals = self.totals
         for ticket in ended.keys() & batch.running.keys():
             totals.sentences += 1
@@ -194,7 +212,7 @@ class Scheduler:
         encoded = sum(len(sentence.source) for sentence in plan.admit.values())
         # Work is estimated in source tokens, so the token that each row wrote is converted to those.
         decoded = (self.capacity.rows - batch.free_rows) * (totals.source_tokens + 1) / (totals.target_tokens + 1)
-        self.throughput.record(encoded + decoded, now, has_backlog=self.admitting and self.waiting_sentences > 0)
+        self.throughput.record(encoded + decoded, now, has_backlog=self.admitting and self.waiting.sentences > 0)
 
     def finish(self, batch: WorkerBatch, ended: Ended) -> list[Result]:
         """Free the rows of the sentences that ended, and return a result for each job that still waits for one."""
@@ -221,13 +239,13 @@ class Scheduler:
         """Return how many of the waiting sentences a batch may take, by rules 5 and 6."""
         if not self.admitting:
             return 0
-        if self.waiting_sentences and not batch.running:
-            job, spare_rows = self._queue.peek(), self.policy.few_rows - self.waiting_rows
+        if self.waiting.sentences and not batch.running:
+            job, spare_rows = self._queue.peek(), self.policy.few_rows - self.waiting.rows
             for other in self.batches:
                 stays_small = 0 < self.capacity.rows - other.free_rows <= spare_rows and not other.paused
                 if stays_small and self._fits(other, job, job.sentences[job.admitted]):
                     return 0
-        return math.ceil(self.waiting_sentences / len(self.batches))
+        return math.ceil(self.waiting.sentences / len(self.batches))
 
     def _fits(self, batch: WorkerBatch, job: JobState, sentence: Sentence) -> bool:
         rows, blocks = batch.free_rows - sentence.beam_size, batch.free_blocks - sentence.blocks
@@ -255,7 +273,7 @@ class Scheduler:
                 self._queue.running_rows[job.caller] += running.sentence.beam_size
             running.waiters.setdefault(job, []).append(job.admitted)
             job.running[running.ticket] = running
-        self._count_waiting(job, [job.sentences[job.admitted]], -1)
+        self._count_waiting(job, Waiting([job.sentences[job.admitted]]), -1)
         if not job.admitted:
             job.listener(JobStarted(job.id))
         job.admitted += 1
@@ -265,14 +283,9 @@ class Scheduler:
         else:
             self._queue.remove(job.caller, job)
 
-    def _count_waiting(self, job: JobState, sentences: Sequence[Sentence], sign: int) -> None:
-        size = _measure(sentences)
-        self.waiting_sentences += sign * len(sentences)
-        self.waiting_rows += sign * sum(sentence.beam_size for sentence in sentences)
-        self.waiting_tokens += sign * size.tokens
-        self.waiting_work += sign * size.work
-        self._queue.waiting_tokens[job.caller] += sign * size.tokens
-        self._queue.waiting_work[job.caller] += sign * size.work
+    def _count_waiting(self, job: JobState, amount: Waiting, sign: int) -> None:
+        for totals in (self.waiting, self._waiting_by_caller[job.caller], job.waiting):
+            totals.add(amount, sign)
 
     def _take_rows(self, batch: WorkerBatch, sentence: Sentence) -> RunningSentence:
         running = RunningSentence(next(self._tickets), batch, sentence, cache_key(sentence) if self._cache else b"")
@@ -289,8 +302,3 @@ class Scheduler:
         running.batch.free_blocks += running.sentence.blocks
         if self._cache:
             del self._running_by_key[running.cache_key]
-
-
-def _measure(sentences: Sequence[Sentence]) -> Backlog:
-    tokens = sum(len(sentence.source) for sentence in sentences)
-    return Backlog(1, tokens, sum(estimate_work(len(sentence.source), sentence.beam_size) for sentence in sentences))

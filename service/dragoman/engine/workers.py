@@ -25,9 +25,9 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Failure = tuple[ErrorCode, str]
-MAX_HELPERS = 3  # for one step: with more, each one's part of a matrix product would be too small
+MAX_HELPERS = 3  # workers that help with one step. With more, each part of a product would be too small
 UNLOAD_POLL_SECONDS = 0.01
-STUCK_SECONDS, WATCHDOG_TICKS = 120.0, 24  # a step that takes this long is stuck; the watchdog looks so often in it
+STUCK_SECONDS, WATCHDOG_TICKS = 120.0, 24  # a step this long is stuck, and the watchdog checks 24 times meanwhile
 CPU = torch.device("cpu")
 
 
@@ -122,7 +122,7 @@ class Engine:
         """Block until sentences wait for an unloaded model, and return its name. Return None once stopped."""
         with self._lock:
             while not self._stop_reason:
-                self._wanted = {name: None for name in self._wanted if self.schedulers[name].waiting_sentences}
+                self._wanted = {name: None for name in self._wanted if self.schedulers[name].waiting.sentences}
                 if self._wanted:
                     return next(iter(self._wanted))
                 self._model_wanted.wait()

@@ -38,7 +38,7 @@ def format_of(filename: str) -> FileFormat | None:
 def require_format(filename: str) -> FileFormat:
     if (format := format_of(filename)) is None:
         known = ", ".join(f".{extension}" for file_type in FORMATS.values() for extension in file_type.extensions)
-        message = f"The name {quoted(filename)} ends in none of {known}. Save it as one of these, or set 'format'."
+        message = f"The name {quoted(filename)} ends in none of {known}. Convert it, or if it is one, set 'format'."
         raise DragomanError("unsupported_format", message, "file")
     return format
 

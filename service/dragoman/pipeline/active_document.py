@@ -13,7 +13,7 @@ from dragoman.formats.names import FORMATS, FileFormat, require_format, translat
 from dragoman.formats.projection import WordLink
 from dragoman.formats.registry import open_file, open_texts
 from dragoman.pipeline.active_request import ActiveRequest
-from dragoman.pipeline.active_text import ActiveTexts, ModelsByRoute
+from dragoman.pipeline.active_text import ModelsByRoute, TextContent
 from dragoman.pipeline.align import align
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.settings import Settings
@@ -25,7 +25,7 @@ PROGRESS_SECONDS = 0.25
 UNPACKING_FACTOR = 20  # about how many times larger a file can be once unpacked, to estimate the cost of parsing it
 
 
-class ActiveDocuments(ActiveTexts):
+class DocumentContent(TextContent):
     """The content of a request whose texts have markup. Each is final only when it is whole, so it has one delta."""
 
     def __init__(self, request: schemas.TranslationRequest, settings: Settings, hints: Hints = NO_HINTS) -> None:
@@ -37,6 +37,7 @@ class ActiveDocuments(ActiveTexts):
         self._documents: list[DocumentTask] = []
 
     async def parse(self, executor: TextExecutor) -> None:
+        """Find the passages to translate, and put the text of each document in `texts`."""
         sources = self.request.texts
         self._parsed = [*await executor.run(partial(open_texts, sources, self.request.format, self._options), sources)]
         self.texts = list(map(document_text, self._parsed))
@@ -48,7 +49,7 @@ class ActiveDocuments(ActiveTexts):
         self.tasks = [task for document in self._documents for task in document.text_tasks]
         self.sentences_to_align = sum(len(document.to_align) for document in self._documents)
 
-    async def postprocess(self, active: ActiveRequest, executor: TextExecutor) -> None:
+    async def decode_and_postprocess(self, active: ActiveRequest, executor: TextExecutor) -> None:
         """Align the sentences that have markup among their words, as they are translated, and write each document."""
         active.receive_results(self.tasks)
         if active.context.on_progress:
@@ -58,7 +59,7 @@ class ActiveDocuments(ActiveTexts):
                 await active.wait_for(task)
                 for link in await align([task.alignment_unit(number)], task.pair_models, active.engine):
                     document.links.setdefault(task, []).append(WordLink(link.source, link.target, link.weight))
-                active.links_left -= 1
+                active.sentences_left_to_align -= 1
             for task in document.text_tasks:
                 await active.wait_for(task)
             await executor.run(document.write, [task.text for task in document.text_tasks], is_accepted=True)
@@ -91,7 +92,7 @@ class FileResult(NamedTuple):
         return schemas.TranslatedFile(**{name: fields[name] for name in schemas.TranslatedFile.model_fields})
 
 
-class ActiveFile(ActiveDocuments):
+class FileContent(DocumentContent):
     """The content of a request for a file: one document, which comes as bytes and goes back as bytes."""
 
     def __init__(self, upload: schemas.Upload, request: schemas.FileRequest, settings: Settings) -> None:
@@ -116,11 +117,11 @@ class ActiveFile(ActiveDocuments):
 
 def _report_progress(active: ActiveRequest, on_progress: Callable[[schemas.Progress], object]) -> None:
     """Report progress now, as the request ends, and a few times a second in between, whenever it has changed."""
-    total, reported = active.sentences_left + active.links_left, None
+    total, reported = active.sentences_left + active.sentences_left_to_align, None
 
     def report() -> None:
         nonlocal reported
-        if (done := total - active.sentences_left - active.links_left) != reported:
+        if (done := total - active.sentences_left - active.sentences_left_to_align) != reported:
             on_progress(schemas.Progress(done=done, total=total))
             reported = done
 

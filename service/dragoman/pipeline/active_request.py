@@ -17,7 +17,7 @@ from dragoman.schemas import Delta, Progress
 from dragoman.translation.text_task import TextTask
 from dragoman_model.decoding.interface import Sentence
 
-MAX_BUSY_SECONDS = 0.005  # of work on one request's results, before other requests get the event loop
+MAX_BUSY_SECONDS = 0.005  # after so long on one request's results, other requests get the event loop
 _job_ids = itertools.count()
 
 Origin = tuple[int, int]  # where a sentence comes from: the index of its text, and its number in that text
@@ -26,7 +26,7 @@ SentencesByModel = dict[str, dict[Origin, Sentence]]
 
 @dataclass
 class RequestContext:
-    """Who sent a request and when, and how they want to hear of it. The callbacks run on the event loop."""
+    """Who sent a request and when, and its callbacks for streams and progress, which run on the event loop."""
 
     caller: Caller
     started: float = field(default_factory=time.monotonic)
@@ -51,12 +51,12 @@ class ActiveRequest:
 
     def __init__(self, context: RequestContext, engine: Engine, metrics: Metrics, cleanup: ExitStack) -> None:
         self.context, self.engine, self.cleanup, self._metrics = context, engine, cleanup, metrics
-        self.sentences_left = self.links_left = 0  # the sentences still to be translated, and to be aligned
+        self.sentences_left = self.sentences_left_to_align = 0
         self._until_accepted = cleanup.enter_context(ExitStack())
         self._origins: dict[int, list[Origin]] = {}  # of each job's sentences, by the job's id
         self._follow_up_jobs: dict[str, int] = {}  # by model
         self._inbox: asyncio.Queue[SentenceDecoded | JobFailed] = asyncio.Queue()
-        self._task_ended = asyncio.Event()
+        self._text_completed = asyncio.Event()
         self._error: Exception | None = None
 
     def charge(self, characters: int) -> None:
@@ -69,7 +69,7 @@ class ActiveRequest:
         self.cleanup.enter_context(queue.join(self.context.caller.id, tasks_left, throughput))
 
     def accept(self) -> None:
-        """Note that nothing can refuse the request any more, so that a stream may begin."""
+        """Make the charge final, and let a stream begin. Otherwise the charge is final when the request ends."""
         self._until_accepted.close()
         for callback in self.context.on_accepted:
             callback()
@@ -90,8 +90,8 @@ class ActiveRequest:
         while not task.is_complete:
             if self._error:
                 raise self._error
-            self._task_ended.clear()
-            await self._task_ended.wait()
+            self._text_completed.clear()
+            await self._text_completed.wait()
 
     async def _receive(self, tasks: Sequence[TextTask], on_delta: Callable[[Delta], object] | None) -> None:
         next_pause = 0.0
@@ -110,10 +110,10 @@ class ActiveRequest:
                 self.sentences_left -= 1
                 _send_deltas([(index, tasks[index])], on_delta)
                 if tasks[index].is_complete:
-                    self._task_ended.set()
+                    self._text_completed.set()
         except Exception as error:
             self._error = error
-            self._task_ended.set()
+            self._text_completed.set()
 
     def _follow_up(self, origin: Origin, model: str, sentence: Sentence) -> None:
         """Queue one more sentence. These have a job of their own, so that a retry never waits behind a document."""

@@ -15,16 +15,14 @@ from dragoman.translation.text_task import TextTask
 ModelsByRoute = Mapping[Route, list[PairModel]]
 
 
-class ActiveTexts:
+class TextContent:
     """The content of a request for plain texts. The pipeline calls these methods in the order in which they stand."""
 
     def __init__(self, request: TranslationRequest) -> None:
         self.request, self.texts = request, request.texts
         self.format: str = request.format
         self.tasks: list[TextTask] = []
-
-    async def parse(self, executor: TextExecutor) -> None:
-        """Find the text to translate, and put it in `texts`. Plain texts need no parsing."""
+        self.sentences_to_align = 0
 
     def preprocess(self, routes: list[Route], models: ModelsByRoute, glossaries: Mapping[Route, Glossary]) -> None:
         """Make the `tasks`, and count the sentences that need word links. It may run on a thread."""
@@ -36,19 +34,19 @@ class ActiveTexts:
         """Start every task, and collect the sentences that each model must decode first."""
         sentences: SentencesByModel = {}
         for index, task in enumerate(self.tasks):
-            for number, (model, sentence) in task.first_requests():
+            for number, (model, sentence) in task.first_decode_requests():
                 sentences.setdefault(model, {})[index, number] = sentence
         return sentences
 
-    async def postprocess(self, active: ActiveRequest, executor: TextExecutor) -> None:
-        """Wait for each text's translation, and add its word links while the later texts are still being decoded."""
+    async def decode_and_postprocess(self, active: ActiveRequest, executor: TextExecutor) -> None:
+        """Check each result as the engine sends it, and retry if need be. Add word links to each finished text."""
         active.receive_results(self.tasks, active.context.on_delta)
         for task in self.tasks:
             await active.wait_for(task)
             if self.request.alignment:
                 models = task.pair_models if task.segments else ()
                 task.alignment = await align(task.alignment_units(), models, active.engine)
-                active.links_left -= len(task.segments)
+                active.sentences_left_to_align -= len(task.segments)
 
     def warning_codes(self) -> list[WarningCode]:
         return [warning.code for task in self.tasks for warning in task.warnings]

@@ -13,7 +13,7 @@ T = TypeVar("T")
 SHORT_CHARACTERS = 2000  # so few are tokenised in less time than it takes to wake a thread
 LONG_CHARACTERS = 50_000
 CHARACTERS_PER_TEXT = 20  # what even an empty text costs
-# Short work runs on the event loop itself: for so long at once, and for this share of its time in the long run.
+# The limits on work that is done on the event loop itself: its longest burst, and its average share of the time.
 INLINE_BURST_SECONDS, INLINE_SHARE = 0.01, 0.2
 
 

@@ -20,9 +20,9 @@ Readers = dict[str, tuple[str, Callable[[Scheduler], float]]]  # each metric's d
 GAUGES: Readers = {
     "model_loaded": ("1 while the model is in memory.", lambda model: model.admitting),
     "queue_requests": ("Requests with sentences that wait for a row.", lambda model: model.backlog.requests),
-    "queue_sentences": ("Sentences that wait for a row.", lambda model: model.waiting_sentences),
-    "queue_tokens": ("Source tokens of the waiting sentences.", lambda model: model.waiting_tokens),
-    "queue_seconds": ("Time to decode the queue.", lambda model: model.waiting_work / model.throughput.per_second),
+    "queue_sentences": ("Sentences that wait for a row.", lambda model: model.waiting.sentences),
+    "queue_tokens": ("Source tokens of the waiting sentences.", lambda model: model.waiting.tokens),
+    "queue_seconds": ("Time to decode the queue.", lambda model: model.waiting.work / model.throughput.per_second),
     "rows_live": ("Beams that are being decoded.", lambda model: model.used.rows),
     "rows_capacity": ("Beams that can be decoded at once.", lambda model: len(model.batches) * model.capacity.rows),
     "pool_blocks_used": ("Key-value blocks that sentences hold.", lambda model: model.used.blocks),

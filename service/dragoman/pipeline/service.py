@@ -18,9 +18,9 @@ from dragoman.engine.admission import MAX_WAIT_SHARE, BackgroundQueue, Backlog, 
 from dragoman.errors import DragomanError, draining, queue_full
 from dragoman.formats.base import NO_HINTS, Hints
 from dragoman.pipeline import limits
-from dragoman.pipeline.active_document import ActiveDocuments, ActiveFile, FileResult
+from dragoman.pipeline.active_document import DocumentContent, FileContent, FileResult
 from dragoman.pipeline.active_request import ActiveRequest, RequestContext, SentencesByModel, time_limit
-from dragoman.pipeline.active_text import ActiveTexts
+from dragoman.pipeline.active_text import TextContent
 from dragoman.pipeline.align import align, find_aligning_heads, run_on_worker
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.pipeline.metrics import Metrics
@@ -36,8 +36,8 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 CHARACTERS_PER_TOKEN = 4  # to estimate a request's size before it is tokenised
-MAX_ATTENTION_REQUESTS = 64  # that may wait, since a reply can be tens of megabytes
-LAST_STEPS_SECONDS = 2  # for the workers to end their steps after a drain
+MAX_ATTENTION_REQUESTS = 64  # so many may wait at once, since a reply can be tens of megabytes
+LAST_STEPS_SECONDS = 2  # after a drain, the workers get this long to end their steps
 OnRoutes = Callable[[list[Route]], object] | None
 
 
@@ -57,28 +57,29 @@ class Pipeline:
         self, request: TranslationRequest, context: RequestContext, hints: Hints = NO_HINTS, on_routes: OnRoutes = None
     ) -> schemas.TranslationReply:
         """Translate texts, with or without markup. `on_routes` sees each text's languages, and may refuse them."""
-        content = ActiveTexts(request) if request.format == "text" else ActiveDocuments(request, self.settings, hints)
+        content = TextContent(request) if request.format == "text" else DocumentContent(request, self.settings, hints)
         await self._translate(content, context, on_routes)
         return content.reply()
 
     async def translate_file(self, upload: Upload, request: FileRequest, context: RequestContext) -> FileResult:
-        await self._translate(content := ActiveFile(upload, request, self.settings), context)
+        await self._translate(content := FileContent(upload, request, self.settings), context)
         return content.result()
 
-    async def _translate(self, content: ActiveTexts, context: RequestContext, on_routes: OnRoutes = None) -> None:
-        """Take a request all the way. `content` knows what is particular to plain texts, to markup or to a file."""
+    async def _translate(self, content: TextContent, context: RequestContext, on_routes: OnRoutes = None) -> None:
+        """Run a request from validation to its result. `content` has the steps that differ for documents."""
         router = self._validate(content.request, content.texts)
         limits.check_options(self.settings, content.request, content.format)
         async with self._open(context) as active:
-            await content.parse(self._executor)  # a document's text is known only after this
+            if isinstance(content, DocumentContent):  # its text is known only once it is parsed, which is slow
+                _check_room(active, router.candidate_models, [""], content.request.beam_size)
+                await content.parse(self._executor)
             self._admit(active, router, content.texts, content.request.beam_size)
             routes = await self._route(active, router, content.texts, content.request.beam_size)
             if on_routes:
                 on_routes(routes)
             await self._preprocess_and_submit(active, content, routes)
             active.accept()
-            # The engine decodes. Each result is checked as it comes, and is sent back for a retry if need be.
-            await content.postprocess(active, self._executor)
+            await content.decode_and_postprocess(active, self._executor)
             self.metrics.count_warnings(content.warning_codes())
 
     async def attention(self, request: schemas.AttentionRequest, context: RequestContext) -> AttentionResult | str:
@@ -95,9 +96,9 @@ class Pipeline:
             query = await self._executor.run(partial(AttentionQuery, request, route, model, max_numbers), texts)
             if request.translation is None:
                 fields = request.model_dump(include={"text", "target", "beam_size"})
-                content = ActiveTexts(TranslationRequest(**fields, split_sentences=False))
+                content = TextContent(TranslationRequest(**fields, split_sentences=False))
                 await self._preprocess_and_submit(active, content, [route])
-                await content.postprocess(active, self._executor)
+                await content.decode_and_postprocess(active, self._executor)
                 self.metrics.count_warnings(content.warning_codes())
                 query.use_translation(content.tasks[0])
             if request.format == "svg":
@@ -122,7 +123,7 @@ class Pipeline:
             return await self._executor.run(lambda: detect_candidates("\n".join(texts)), texts)
 
     def _validate(self, request: schemas.Request, texts: Sequence[str]) -> Router:
-        """Refuse a request that is too large, that comes at the wrong time, or whose languages are not served."""
+        """Refuse a request that is too large, that finds the server not ready, or whose languages are not served."""
         limits.check_size(self.settings, texts)
         self.check_ready()
         return Router(self.catalog, request)
@@ -134,7 +135,7 @@ class Pipeline:
         try:
             async with time_limit(self.settings.timeout, context.started):
                 with ExitStack() as cleanup:
-                    yield ActiveRequest(context, self._parts.engine, self.metrics, cleanup)
+                    yield ActiveRequest(context, self._require_started().engine, self.metrics, cleanup)
         finally:
             self._in_flight -= 1
 
@@ -152,7 +153,7 @@ class Pipeline:
             _check_room(active, [second_models], texts, beam_size)  # later, a pivot's second model cannot refuse
         return routes
 
-    async def _preprocess_and_submit(self, active: ActiveRequest, content: ActiveTexts, routes: list[Route]) -> None:
+    async def _preprocess_and_submit(self, active: ActiveRequest, content: TextContent, routes: list[Route]) -> None:
         """Split, mask and tokenise the texts, and queue their sentences. Now the queue knows their exact size."""
         models = {route: await _open_models(route) for route in dict.fromkeys(routes)}
 
@@ -162,9 +163,9 @@ class Pipeline:
             return content.first_sentences()
 
         sentences = await self._executor.run(preprocess, content.texts, extra_cost=len(content.request.glossary))
-        active.links_left = content.sentences_to_align
-        if active.links_left:
-            active.join(self._alignment_queue, lambda: active.links_left)
+        active.sentences_left_to_align = content.sentences_to_align
+        if active.sentences_left_to_align:
+            active.join(self._alignment_queue, lambda: active.sentences_left_to_align)
         active.submit(sentences)
 
     def _add_server_terms(self, own_terms: Glossary, route: Route) -> Glossary:
@@ -178,22 +179,22 @@ class Pipeline:
         for pair in self._glossaries.keys() - self.catalog.models_by_pair.keys():
             logger.warning("There is a glossary from %s to %s, but that pair is not served.", *pair)
 
-    @property
-    def _parts(self) -> Started:
+    def _require_started(self) -> Started:
         if self._started is None:
             raise DragomanError("starting", "The server is still loading its models. Try again shortly.")
         return self._started
 
     @property
     def catalog(self) -> Catalog:
-        return self._parts.catalog
+        return self._require_started().catalog
 
     @property
     def healthy(self) -> bool:
         return self._started is None or self._started.engine.healthy
 
     def describe_models(self) -> list[schemas.Model]:
-        return [model.describe(loaded=name in self._parts.loader.loaded) for name, model in self.catalog.models.items()]
+        catalog, _, loader = self._require_started()
+        return [model.describe(loaded=name in loader.loaded) for name, model in catalog.models.items()]
 
     def check_health(self) -> None:
         if not self.healthy:
@@ -202,8 +203,8 @@ class Pipeline:
 
     def check_ready(self) -> None:
         """Raise 503 if the server is still loading, has failed, or is shutting down."""
-        if not self._parts.engine.healthy:
-            self.check_health()
+        self._require_started()
+        self.check_health()
         if self.is_draining:
             raise draining()
 
@@ -224,13 +225,13 @@ class Pipeline:
 
 
 def _check_room(
-    active: ActiveRequest, routes: Sequence[Iterable[ServedModel]], texts: Sequence[str], beam_size: int
+    active: ActiveRequest, choices: Sequence[Iterable[ServedModel]], texts: Sequence[str], beam_size: int
 ) -> None:
-    """Raise 503 if each route has a model whose queue is full. A cheap estimate, made before tokenising."""
+    """Raise 503 if each choice of models has one with a full queue. A cheap estimate, made before tokenising."""
     tokens = sum(map(len, texts)) // CHARACTERS_PER_TOKEN
     size, caller = Backlog(1, tokens, estimate_work(tokens, beam_size)), active.context.caller.id
-    are_full = (any(active.engine.is_full_for(model.name, caller, size) for model in route) for route in routes)
-    if texts and routes and all(are_full):
+    are_full = (any(active.engine.is_full_for(model.name, caller, size) for model in models) for models in choices)
+    if texts and choices and all(are_full):
         raise queue_full()
 
 

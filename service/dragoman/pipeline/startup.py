@@ -28,8 +28,8 @@ logger = logging.getLogger(__name__)
 
 MAX_DEFAULT_THREADS = 16  # each worker has a cache of its own, and all share one GIL between steps
 OVERHEAD_BYTES = 500 * 10**6  # besides the weights and caches: Python, PyTorch, and the requests in flight
-HOST_SHARE = 0.5  # of the machine's memory, for the models when nothing else limits them
-PAIRS_READY_AT_START = 3  # for each model; another pair's first request waits for its word list
+HOST_SHARE = 0.5  # with no other limit, the models may take this share of the machine's memory
+PAIRS_READY_AT_START = 3  # pairs of each model. The first request for any other waits for its word list
 
 
 class Started(NamedTuple):
@@ -106,11 +106,9 @@ def _load(model: ServedModel, capacity: Capacity, workers: int, cache_size: int)
     runtime = model.runtime
     backends = [runtime.ladder.new_backend(capacity) for _ in range(workers)]
     _warm_up(model, backends[0])
-    logger.info(
-        "Loaded %s: %s on %s (%s), with %d rows and %d MB of cache.",
-        *(model.name, runtime.precision, runtime.device, runtime.ladder.rung.name),
-        *(workers * capacity.rows, workers * capacity.blocks * runtime.block_bytes // 10**6),
-    )
+    how = f"{runtime.precision} on {runtime.device} ({runtime.ladder.rung.name})"
+    rows, megabytes = workers * capacity.rows, workers * capacity.blocks * runtime.block_bytes // 10**6
+    logger.info("Loaded %s: %s, with %d rows and %d MB of cache.", model.name, how, rows, megabytes)
     return ModelBackends(capacity, backends, memory_budget.batching_policy(capacity, backends[0], cache_size))
 
 

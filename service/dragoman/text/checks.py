@@ -9,8 +9,8 @@ from dragoman.text.scripts import UNSPACED, latin_length
 from dragoman.text.warnings import SpanWarning
 
 WORD = re.compile(rf"[^\W\d_{UNSPACED}]+|[{UNSPACED}]")
-MAX_COPIED_SHARE = 0.75  # of the source's words that are not names
-MIN_LENGTH_RATIO = 0.66  # to the expected length
+MAX_COPIED_SHARE = 0.75  # a translation may copy this share of the words that are not names
+MIN_LENGTH_RATIO = 0.66  # a translation's length over its expected length
 MIN_LETTERS_TO_COMPARE = 20  # below this, lengths vary too much
 # Measured on WMT's news. Other languages count as 1.
 LETTERS_PER_ENGLISH_LETTER = {"de": 1.16, "fr": 1.17, "ro": 1.1}

@@ -19,7 +19,7 @@ SAMPLE_CHARACTERS, SAMPLE_PLACES = 600, 3  # a long text is sampled at several p
 # To be believed, a short text needs a high probability, and a long one a moderate probability.
 HIGH_PROBABILITY, SHORT_TEXT_LETTERS = 0.85, 10
 MODERATE_PROBABILITY, LONG_TEXT_LETTERS = 0.5, 40
-CLEAR_LEAD_RATIO = 4  # of one probability to the next
+CLEAR_LEAD_RATIO = 4  # a language leads clearly if it is so many times as likely as the next
 MIN_PROBABILITY = 1e-4
 NOISE_PROBABILITY = 0.03  # almost any language gets this much for some word
 LABEL_TO_CODE = {"als": "gsw", "wuu": "zh", "yue": "zh", "arz": "ar"}  # fastText's labels that stand for another code

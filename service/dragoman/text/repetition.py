@@ -11,7 +11,7 @@ from dragoman.text.scripts import SPACED
 WORD = re.compile(rf"{SPACED}+|[^\s\-,，、{SPACE_FILLER}{BREAK_FILLER}]")  # or one sign, or one Chinese character
 LOOP_INSIDE_WORD = re.compile(r"([^\W\d]{1,12}?)\1{4,}|([^\W\d]{5,20}?)\2{2,}")
 LONG_WORD_CHARACTERS = 20
-MAX_PERIODS = 8  # that are tracked at once, which is how often one word may occur within the phrase
+MAX_PERIODS = 8  # so many phrase lengths are tracked, so a word may occur this often within a phrase
 LONG_LOOP_WORDS, MIN_PIECE_WORDS = 10, 2
 
 
@@ -40,7 +40,7 @@ def has_runaway_repetition(source: str, translation: str) -> bool:
 
 
 def find_repeat_starts(text: str) -> Iterator[int]:
-    """Yield the offset of each repeat in a long loop. A model that reads them all at once loses count, and the rest."""
+    """Yield the offset of each repeat in a long loop. A model given them all loses count, and drops what follows."""
     words = WORD.findall(text)
     if len(words) - len(set(words)) < LONG_LOOP_WORDS // 2:
         return

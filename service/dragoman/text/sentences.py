@@ -15,8 +15,8 @@ from dragoman.text.whitespace import WHITESPACE
 TO_PLAIN_SPACES = dict.fromkeys(map(ord, WHITESPACE), " ")
 QUOTE_OR_BRACKET = re.compile(r"""["“”„«»()\[\]{}「」『』《》（）]|(?<!\w)['‘’]|['‘’](?!\w)""")
 CLOSERS = re.compile(r"""["'”’“«»)\]}]+(?= |$)|[”’」』》）]+| »(?= |$)""")
-UNSPACED_LANGUAGES = ("zh", "yue", "wuu", "lzh", "ja")  # which put no space between sentences
-MAX_QUOTATION_CHARACTERS = 160  # to keep whole
+UNSPACED_LANGUAGES = ("zh", "yue", "wuu", "lzh", "ja")  # these put no space between sentences
+MAX_QUOTATION_CHARACTERS = 160  # a quotation up to this long is not split into sentences
 WINDOW_CHARACTERS, MARGIN_CHARACTERS = 2000, 100
 # Where a sentence that is too long may be cut, from the best kind of place to the worst.
 CUT_POINTS = (

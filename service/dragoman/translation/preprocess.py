@@ -19,7 +19,7 @@ from dragoman.text.warnings import SpanWarning
 # Models are trained on sentences, and silently leave out parts of input that is much longer, well before their limit.
 MAX_SENTENCE_TOKENS, MAX_PIECE_TOKENS = 128, 64
 
-Piece = tuple[int, "PreparedSentence"]  # where a part of a sentence starts, and that part
+SentencePart = tuple[int, "PreparedSentence"]  # where a part of a sentence starts, and that part
 
 
 class ModelInput(NamedTuple):
@@ -61,7 +61,7 @@ class PreparedSentence:
             if protected.kind is Kind.FOREIGN and (not self.has_words or is_ordinary_word(protected.text)):
                 yield SpanWarning("unreadable_source", protected.span)
 
-    def cut_to_fit(self, *, may_split: bool) -> Iterator[Piece]:
+    def cut_to_fit(self, *, may_split: bool) -> Iterator[SentencePart]:
         """Yield the sentence, or its pieces if it is long or loops. Unless `may_split`, cut only if it cannot fit."""
         if not may_split:
             return self._cut_if_longer(self.pair_model.max_length, 0)
@@ -72,7 +72,7 @@ class PreparedSentence:
         spans = (span for edges in pairwise([0, *cuts, len(outline)]) for span in trim_span(outline, *edges))
         return (piece for start, part in self._prepare_parts(spans) for piece in part._cut_if_longer(max_tokens, start))
 
-    def cut(self, max_tokens: int) -> Iterator[Piece]:
+    def cut(self, max_tokens: int) -> Iterator[SentencePart]:
         source, outline = self.model_input.source, make_outline(self.text, self.joined_spans)
         token_starts = [source.to_original(span)[0] for span in self.pair_model.tokenizer.source.offsets(source.text)]
         return self._prepare_parts(cut_span(outline, (0, len(self.text)), token_starts, max_tokens))
@@ -88,7 +88,7 @@ class PreparedSentence:
         words = [Edit(start, end, Edited(word, simplify(word)).text) for start, end, word in recased]
         return sorted([*words, *simplify(blank_out(prose, recased))])
 
-    def _cut_if_longer(self, max_tokens: int, offset: int) -> Iterator[Piece]:
+    def _cut_if_longer(self, max_tokens: int, offset: int) -> Iterator[SentencePart]:
         if not self.has_words or len(self.model_input.token_ids) <= max_tokens:
             yield offset, self
             return
@@ -98,7 +98,7 @@ class PreparedSentence:
                 raise DragomanError("text_too_long", message, "text")
             yield from piece._cut_if_longer(max_tokens, offset + start)
 
-    def _prepare_parts(self, spans: Iterable[Span]) -> Iterator[Piece]:
+    def _prepare_parts(self, spans: Iterable[Span]) -> Iterator[SentencePart]:
         return ((span[0], prepare_span(self.text, self.protected, span, self.pair_model)) for span in spans)
 
 

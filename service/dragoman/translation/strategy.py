@@ -15,11 +15,11 @@ from dragoman.text.masks import NAME_LABELS, NUMBER_LABELS, Mask, unused_labels
 from dragoman.text.protected import Kind, ProtectedSpan
 from dragoman.text.scripts import script_pattern
 from dragoman.translation.postprocess import Candidate, SentenceTranslation, join_pieces, translate_without_model
-from dragoman.translation.preprocess import ModelInput, Piece, PreparedSentence
+from dragoman.translation.preprocess import ModelInput, PreparedSentence, SentencePart
 from dragoman_model.decoding.interface import MAX_BEAM, Hypothesis, Sentence, length_cap
 
 MIN_TOKENS_TO_CUT = 12
-MAX_CAPS_RUNS = 4  # to translate separately, for one sentence
+MAX_CAPS_RUNS = 4  # so many runs of capitals in one sentence are translated separately
 FAILED_CUT_WARNINGS = ("repetition", "cap_reached", "likely_omission", "empty_translation", "untranslated")
 KINDS_AFTER_PIVOT = {Kind.FOREIGN: Kind.VALUE, Kind.TASK_PREFIX: Kind.VALUE}  # so that none is warned of twice
 
@@ -93,7 +93,7 @@ def _translate_with_retries(sentence: PreparedSentence, options: SearchOptions) 
 
 
 def _translate_pieces(
-    sentence: PreparedSentence, pieces: Iterable[Piece], options: SearchOptions
+    sentence: PreparedSentence, pieces: Iterable[SentencePart], options: SearchOptions
 ) -> Steps[SentenceTranslation]:
     translated = []
     for start, piece in pieces:

@@ -40,7 +40,7 @@ class Segment:
 class TextTask:
     """The translation of one text, in progress. It never calls a model itself.
 
-    Its owner decodes `first_requests()`, and passes each result to `receive()`, which may return a further request.
+    Its owner decodes `first_decode_requests()`, and passes each result to `receive()`, which may return another.
     Results may arrive in any order. Once `is_complete`, `translation()` is the reply.
     """
 
@@ -55,7 +55,7 @@ class TextTask:
         self._parts: list[str] = [] if self.segments else [text]  # each final segment, with the gap before it
         self._parts_taken = 0
 
-    def first_requests(self) -> Iterator[tuple[int, strategy.DecodeRequest]]:
+    def first_decode_requests(self) -> Iterator[tuple[int, strategy.DecodeRequest]]:
         """Start every segment, and yield the index and the first request of each one that needs a model."""
         alternatives = self._request.alternatives if len(self.segments) == 1 else 0
         beam_size = max(self._request.beam_size, alternatives + 1)

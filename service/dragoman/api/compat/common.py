@@ -45,7 +45,7 @@ class CompatAdapter:
 
     def __init__(self, pipeline: Pipeline, bodies: BodyReader, settings: ServerSettings) -> None:
         self.pipeline, self.bodies, self._max_fields = pipeline, bodies, settings.max_texts + 100
-        # Bodies that may hold the key have a room of their own, so that strangers cannot crowd out known callers.
+        # Bodies that may hold the key have their own memory budget, so that they cannot crowd out known callers.
         self._anonymous_bodies = BodyReader(settings)
 
     def read_query(self, request: Request) -> Fields:

@@ -103,7 +103,7 @@ def libretranslate_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
 
     @router.post("/suggest", include_in_schema=False)
     async def refuse_suggestions() -> None:
-        message = "Dragoman stores no suggestions. To fix terms, use 'glossary' in POST /translate, or --glossary."
+        message = "Dragoman stores no suggestions. For fixed terms, use 'glossary' in POST /translate, or --glossary."
         raise DragomanError("not_stored", message, status=403)
 
     return router
