@@ -29,7 +29,7 @@ def read(tmp_path):
         TSV.replace("\n", "\r"),
         TSV.encode("utf-16"),
         TSV.encode("utf-16-le"),
-        gzip.compress(TSV.encode()),
+        gzip.compress(TSV.encode(), mtime=0),
         "\n" + TSV.replace("\n", "\n\n\t\n"),
         TSV.replace("\n", "\tCC-BY 2.0 #123\n"),
         "".join('"{}"\t"{}"\n'.format(source.replace('"', '""'), target) for source, target in PAIRS),
@@ -75,7 +75,7 @@ def test_aligned_files_keep_their_lines_together(read):
     [
         (("a\nb\nc\n", "1\n2\n"), r"a has 3 lines and .*b has 2, so .*a, line 3"),
         (("a\nb\n", "是\n否".encode()[:-1]), "b: Line 2 is not UTF-8"),
-        ((gzip.compress(TSV.encode())[:-9],), "damaged or partial gzip"),
+        ((gzip.compress(TSV.encode(), mtime=0)[:-9],), "damaged or partial gzip"),
         (("a,b\nc,d\n",), "not a TSV"),
         (("Mandarin\tEnglish\n是\tYes\n",), "column 2 is headed 'English'.*as en and zh"),
         (("1276\tYes\t5350\t是\n",), "column 1 holds numbers"),
