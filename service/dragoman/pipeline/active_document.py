@@ -97,7 +97,7 @@ class FileContent(DocumentContent):
 
     def __init__(self, upload: schemas.Upload, request: schemas.FileRequest, settings: Settings) -> None:
         fields = {name: value for name, value in request if name != "format"}
-        super().__init__(schemas.TranslationRequest.model_construct(text=[], **fields), settings)
+        super().__init__(schemas.TranslationRequest.model_construct(text="", **fields), settings)
         self._upload = upload
         self.format: FileFormat = request.format or require_format(upload.filename)
 

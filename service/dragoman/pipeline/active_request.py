@@ -59,9 +59,9 @@ class ActiveRequest:
         self._text_completed = asyncio.Event()
         self._error: Exception | None = None
 
-    def charge(self, characters: int) -> None:
+    def charge(self, texts: Sequence[str]) -> None:
         """Count the request against its caller's rate limits, or raise 429. A later refusal takes the charge back."""
-        self._until_accepted.enter_context(self.context.caller.charged(characters))
+        self._until_accepted.enter_context(self.context.caller.charged(sum(map(len, texts))))
 
     def join(self, queue: BackgroundQueue, tasks_left: Callable[[], int]) -> None:
         """Take a place in a queue for background tasks until the request ends, or raise 503."""

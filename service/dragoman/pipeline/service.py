@@ -24,6 +24,7 @@ from dragoman.pipeline.active_text import TextContent
 from dragoman.pipeline.align import align, find_aligning_heads, run_on_worker
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.pipeline.metrics import Metrics
+from dragoman.pipeline.rate_limit import Caller
 from dragoman.pipeline.startup import Started, start_engine
 from dragoman.schemas import FileRequest, TranslationRequest, Upload
 from dragoman.settings import Settings
@@ -38,6 +39,7 @@ T = TypeVar("T")
 CHARACTERS_PER_TOKEN = 4  # to estimate a request's size before it is tokenised
 MAX_ATTENTION_REQUESTS = 64  # so many may wait at once, since a reply can be tens of megabytes
 LAST_STEPS_SECONDS = 2  # after a drain, the workers get this long to end their steps
+ModelChoices = Sequence[Iterable[ServedModel]]
 OnRoutes = Callable[[list[Route]], object] | None
 
 
@@ -66,15 +68,16 @@ class Pipeline:
         return content.result()
 
     async def _translate(self, content: TextContent, context: RequestContext, on_routes: OnRoutes = None) -> None:
-        """Run a request from validation to its result. `content` has the steps that differ for documents."""
-        router = self._validate(content.request, content.texts)
-        limits.check_options(self.settings, content.request, content.format)
+        """Run a request from admission to its result. `content` has the steps that differ for documents."""
+        request = content.request
+        router = self._admit(request, content.texts, context.caller)
+        limits.check_options(self.settings, request, content.format)
         async with self._open(context) as active:
-            if isinstance(content, DocumentContent):  # its text is known only once it is parsed, which is slow
-                _check_room(active, router.candidate_models, [""], content.request.beam_size)
+            if isinstance(content, DocumentContent):  # only parsing tells how much text a document has
                 await content.parse(self._executor)
-            self._admit(active, router, content.texts, content.request.beam_size)
-            routes = await self._route(active, router, content.texts, content.request.beam_size)
+                self._check_room(router.candidate_models, content.texts, request.beam_size, context.caller)
+            active.charge(content.texts)
+            routes = await self._route(router, content.texts, request.beam_size, context.caller)
             if on_routes:
                 on_routes(routes)
             await self._preprocess_and_submit(active, content, routes)
@@ -85,11 +88,11 @@ class Pipeline:
     async def attention(self, request: schemas.AttentionRequest, context: RequestContext) -> AttentionResult | str:
         """Return the attention maps of one sentence's translation, or for the format `svg`, a picture of one."""
         texts = [request.text + (request.translation or "")]
-        router = self._validate(request, texts)
+        router = self._admit(request, texts, context.caller)
         async with self._open(context) as active:
             active.join(self._attention_queue, lambda: 1)
-            self._admit(active, router, texts, request.beam_size)
-            [route] = await self._route(active, router, [request.text], request.beam_size)
+            active.charge(texts)
+            [route] = await self._route(router, [request.text], request.beam_size, context.caller)
             check_single_model(route)
             [model] = await _open_models(route)
             max_numbers = self.settings.max_attention_numbers
@@ -119,14 +122,24 @@ class Pipeline:
         limits.check_size(self.settings, texts)
         self.check_ready()
         async with self._open(context) as active:
-            active.charge(sum(map(len, texts)))
+            active.charge(texts)
             return await self._executor.run(lambda: detect_candidates("\n".join(texts)), texts)
 
-    def _validate(self, request: schemas.Request, texts: Sequence[str]) -> Router:
-        """Refuse a request that is too large, that finds the server not ready, or whose languages are not served."""
+    def _admit(self, request: schemas.Request, texts: Sequence[str], caller: Caller) -> Router:
+        """Make the cheap refusals, before anything is set up: for size, readiness, languages and room in the queue."""
         limits.check_size(self.settings, texts)
         self.check_ready()
-        return Router(self.catalog, request)
+        router = Router(self.catalog, request)
+        self._check_room(router.candidate_models, texts, request.beam_size, caller)
+        return router
+
+    def _check_room(self, choices: ModelChoices, texts: Sequence[str], beam_size: int, caller: Caller) -> None:
+        """Raise 503 if each choice of models has one with a full queue. It estimates the tokens from the length."""
+        engine, tokens = self._require_started().engine, sum(map(len, texts)) // CHARACTERS_PER_TOKEN
+        size = Backlog(1, tokens, estimate_work(tokens, beam_size))
+        are_full = (any(engine.is_full_for(model.name, caller.id, size) for model in models) for models in choices)
+        if texts and choices and all(are_full):
+            raise queue_full()
 
     @asynccontextmanager
     async def _open(self, context: RequestContext) -> AsyncIterator[ActiveRequest]:
@@ -139,18 +152,13 @@ class Pipeline:
         finally:
             self._in_flight -= 1
 
-    def _admit(self, active: ActiveRequest, router: Router, texts: Sequence[str], beam_size: int) -> None:
-        """Raise 429 if the caller is past a rate limit, or 503 if every route that the texts could take is full."""
-        active.charge(sum(map(len, texts)))
-        _check_room(active, router.candidate_models, texts, beam_size)
-
-    async def _route(self, active: ActiveRequest, router: Router, texts: Sequence[str], beam_size: int) -> list[Route]:
+    async def _route(self, router: Router, texts: Sequence[str], beam_size: int, caller: Caller) -> list[Route]:
         """Choose the models for each text, detecting its language if the caller did not state it."""
         if router.stated_route:
             return [router.stated_route] * len(texts)
         routes = await self._executor.run(lambda: list(map(router.route, texts)), texts)
         if second_models := {model for route in routes for model in route.models[1:]}:
-            _check_room(active, [second_models], texts, beam_size)  # later, a pivot's second model cannot refuse
+            self._check_room([second_models], texts, beam_size, caller)  # they may not refuse the request later
         return routes
 
     async def _preprocess_and_submit(self, active: ActiveRequest, content: TextContent, routes: list[Route]) -> None:
@@ -222,17 +230,6 @@ class Pipeline:
         if self._started:
             self._started.engine.close(timeout)
             self._started.loader.join(timeout)
-
-
-def _check_room(
-    active: ActiveRequest, choices: Sequence[Iterable[ServedModel]], texts: Sequence[str], beam_size: int
-) -> None:
-    """Raise 503 if each choice of models has one with a full queue. A cheap estimate, made before tokenising."""
-    tokens = sum(map(len, texts)) // CHARACTERS_PER_TOKEN
-    size, caller = Backlog(1, tokens, estimate_work(tokens, beam_size)), active.context.caller.id
-    are_full = (any(active.engine.is_full_for(model.name, caller, size) for model in models) for models in choices)
-    if texts and choices and all(are_full):
-        raise queue_full()
 
 
 async def _open_models(route: Route) -> list[PairModel]:
