@@ -9,7 +9,7 @@ from dragoman.cli.command import describe_error, print_warning
 from dragoman.errors import DragomanError
 from dragoman.translation.warning_codes import make_warning
 
-API_TERMS = re.compile(r"field|'(source|target|format|kind|layer|head)'|\w_\w|/languages|/docs|Traceback")
+API_TERMS = re.compile(r"field|'(source|target|format|kind|layer|head)'|[a-z]_[a-z]|/languages|/docs|Traceback")
 
 
 @pytest.fixture

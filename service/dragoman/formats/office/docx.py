@@ -120,7 +120,7 @@ def _unzip(content: bytes, options: base.DocumentOptions) -> dict[str, bytes]:
             return files
     except ZIP_ERRORS as error:
         cause = str(error)[:200].rstrip(".") or "it ends too soon"
-        raise DragomanError("damaged_document", f"This is not a sound DOCX file ({cause}). Save it in Word.") from None
+        raise DragomanError("damaged_document", f"This DOCX file is damaged ({cause}). Resave it in Word.") from None
 
 
 @contextmanager
