@@ -3,6 +3,6 @@
 from dragoman_model.checkpoint.files import CheckpointError
 from dragoman_model.checkpoint.hub import locate
 from dragoman_model.checkpoint.loader import Checkpoint, load_checkpoint
-from dragoman_model.checkpoint.tokenizer import Direction, Tokenizer
+from dragoman_model.checkpoint.tokenizer import Direction, DirectionSet, Tokenizer
 
-__all__ = ["Checkpoint", "CheckpointError", "Direction", "Tokenizer", "load_checkpoint", "locate"]
+__all__ = ["Checkpoint", "CheckpointError", "Direction", "DirectionSet", "Tokenizer", "load_checkpoint", "locate"]

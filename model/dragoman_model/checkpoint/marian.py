@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dragoman_model.checkpoint.family import Family, StoredNames, read_token_id
 from dragoman_model.checkpoint.files import SAME_MODEL, JsonFile, read_sentencepiece
-from dragoman_model.checkpoint.tokenizer import Direction, Tokenizer, Vocabulary
+from dragoman_model.checkpoint.tokenizer import Direction, DirectionSet, Tokenizer, Vocabulary
 from dragoman_model.config import Activation, TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
 
@@ -95,7 +95,7 @@ def read_tokenizer(config_file: JsonFile, config: TransformerConfig) -> Tokenize
         end=read_token_id(config_file, "eos_token_id", size),
         banned=tuple(sorted(token for token in banned if token < size)),
     )
-    return Tokenizer(source, target, source.ids["</s>"], special, _directions(settings, source))
+    return Tokenizer(source, target, source.ids["</s>"], special, (_directions(settings, source),))
 
 
 def _read_vocabulary(cutter_path: Path, table_path: Path, size: int) -> Vocabulary:
@@ -108,13 +108,13 @@ def _read_vocabulary(cutter_path: Path, table_path: Path, size: int) -> Vocabula
     return Vocabulary(read_sentencepiece(cutter_path), table.values, table.get("<unk>", int))
 
 
-def _directions(settings: JsonFile, source: Vocabulary) -> tuple[Direction, ...]:
+def _directions(settings: JsonFile, source: Vocabulary) -> DirectionSet:
     """List the language pairs. A model with several targets picks one by a leading tag, such as `>>fra<<`."""
     tagged: dict[str, tuple[int, ...]]
     tagged = {tag[1]: (token,) for piece, token in source.ids.items() if (tag := LANGUAGE_TAG.fullmatch(piece))}
     targets = tagged or {settings.get("target_lang", str, ""): ()}
     sources = settings.get("source_lang", str, "").split("+")
-    return tuple(Direction(source, target, prefix) for source in sources for target, prefix in targets.items())
+    return DirectionSet(sources, list(targets), lambda source, target: Direction(source, target, targets[target]))
 
 
 MARIAN = Family(

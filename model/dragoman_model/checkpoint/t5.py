@@ -4,7 +4,7 @@ import re
 
 from dragoman_model.checkpoint.family import Family, StoredNames, read_token_id
 from dragoman_model.checkpoint.files import SAME_MODEL, JsonFile, read_sentencepiece
-from dragoman_model.checkpoint.tokenizer import Direction, Tokenizer, Vocabulary
+from dragoman_model.checkpoint.tokenizer import Direction, DirectionSet, Tokenizer, Vocabulary
 from dragoman_model.config import Activation, TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
 
@@ -101,7 +101,7 @@ def read_tokenizer(config_file: JsonFile, config: TransformerConfig) -> Tokenize
             if not isinstance(prefix, str):
                 raise config_file.error(f'"{task}" must be an object whose "prefix" is a string. Correct it.')
             directions.append(Direction(pair[1], pair[2], tuple(vocabulary.encode(prefix))))
-    return Tokenizer(vocabulary, vocabulary, special.end, special, tuple(directions))
+    return Tokenizer(vocabulary, vocabulary, special.end, special, tuple(map(DirectionSet.of, directions)))
 
 
 T5 = Family(

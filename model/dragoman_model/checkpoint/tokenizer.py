@@ -1,8 +1,9 @@
 """Convert between text and token ids. No text, however it is spelled, yields a special token or a language tag."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from functools import cached_property
+from itertools import accumulate, pairwise, product
 
 from sentencepiece import SentencePieceProcessor
 
@@ -19,6 +20,19 @@ class Direction:
     source: str
     target: str
     prefix: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class DirectionSet:
+    """Every one of `sources` to every one of `targets`. A direction is made on demand, since NLLB has 40,000."""
+
+    sources: Sequence[str]
+    targets: Sequence[str]
+    make: Callable[[str, str], Direction]
+
+    @classmethod
+    def of(cls, direction: Direction) -> "DirectionSet":
+        return cls([direction.source], [direction.target], lambda source, target: direction)
 
 
 class Vocabulary:
@@ -82,7 +96,12 @@ class Tokenizer:
     target: Vocabulary
     source_end: int
     special: SpecialTokens
-    directions: tuple[Direction, ...]
+    direction_sets: tuple[DirectionSet, ...]
+
+    @cached_property
+    def directions(self) -> tuple[Direction, ...]:
+        """Every direction. For a model with many languages that is a long list, so prefer `direction_sets`."""
+        return tuple(each.make(*pair) for each in self.direction_sets for pair in product(each.sources, each.targets))
 
     def encode_source(self, text: str, direction: Direction) -> list[int]:
         """Return the encoder's whole input: the direction's prefix, the text and the end token."""
