@@ -21,8 +21,8 @@ from benchmarks.server import ServerProcess
 from benchmarks.systems import InProcess, OverHttp
 from benchmarks.traffic import Traffic
 from dragoman import Client
-from dragoman.catalog.registry import language_pairs
-from dragoman.catalog.selection import DEFAULT_MODEL
+from dragoman.catalog.directions import list_pairs
+from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 from dragoman.host import usable_cores
 from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
 
@@ -40,7 +40,7 @@ def benchmark(
     source: Annotated[Path | None, typer.Option(help="One sentence a line. WMT14 English-German if not given.")] = None,
     reference: Annotated[Path | None, typer.Option(help="Its translation, for BLEU.")] = None,
     pair: str = "en:de",
-    model: Annotated[str, typer.Option(help=f"A hub name, a folder, or {RANDOM_MARIAN}.")] = DEFAULT_MODEL,
+    model: Annotated[str, typer.Option(help=f"A hub name, a folder, or {RANDOM_MARIAN}.")] = PINNED_T5_SMALL,
     every: Annotated[int, typer.Option(min=1, help="Time every Nth line. Quality takes them all.")] = 5,
     runs: Annotated[int, typer.Option(min=1, help="Timed runs of each system, in turns.")] = 3,
     only: Annotated[list[Part] | None, typer.Option(help="Repeatable.")] = None,
@@ -101,7 +101,7 @@ def _load_corpus(model: str, source: Path | None, reference: Path | None, pair: 
         checkpoint = load_checkpoint(locate(model).folder)
     except CheckpointError as error:
         sys.exit(str(error))
-    if languages not in language_pairs(checkpoint):
+    if languages not in list_pairs(checkpoint):
         sys.exit(f"{model} does not translate {pair}. Set --pair.")
     return Corpus(checkpoint, languages, lines, references)
 

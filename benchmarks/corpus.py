@@ -12,7 +12,7 @@ import sentencepiece
 
 from benchmarks.report import bleu, read_test_set
 from benchmarks.shapes import SHAPES, save_random_model
-from dragoman.catalog.registry import language_pairs
+from dragoman.catalog.directions import find_direction
 from dragoman_model.checkpoint import Checkpoint
 from dragoman_model.decoding.interface import Sentence, length_cap
 
@@ -28,7 +28,7 @@ class Corpus:
     forced: bool = False  # every translation runs to its cap
 
     def sentences(self, lines: Sequence[str], beam_size: int) -> list[Sentence]:
-        limit, direction = self.checkpoint.config.max_length, language_pairs(self.checkpoint)[self.languages]
+        limit, direction = self.checkpoint.config.max_length, find_direction(self.checkpoint, self.languages)
         sources = [self.checkpoint.tokenizer.encode_source(line, direction)[:limit] for line in lines]
         return [Sentence(source, beam_size, length_cap(len(source), limit)) for source in sources]
 

@@ -16,6 +16,7 @@ import typer
 from benchmarks.report import Goal, bleu, print_goals, read_test_set, timed
 from benchmarks.served import decode
 from dragoman import Translator
+from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 from dragoman.pipeline.service import Pipeline
 from dragoman.schemas import Translation
 from dragoman.text.checks import check_translation
@@ -91,14 +92,13 @@ def quality(lines: list[str], references: list[str], results: list[Translation],
 
 def bare(pipeline: Pipeline, lines: Sequence[str], languages: Pair, beam_size: int) -> list[str]:
     """Translate with only the engine and the tokenizer, to see what the rest of the pipeline costs."""
-    [model] = pipeline.catalog.models_by_pair[languages]
-    pair_model = model.pair_model(languages)
+    pair_model = pipeline.registry.choices_for(languages)[0].open().pair_model(languages)
     tokenizer, max_length = pair_model.tokenizer, pair_model.max_length
     sources = [tokenizer.encode_source(line, pair_model.direction)[:max_length] for line in lines]
     sentences = [Sentence(source, beam_size, length_cap(len(source), max_length)) for source in sources]
     return [
         tokenizer.decode_target(best.tokens)
-        for best, *_ in decode(pipeline._require_started().engine, model.name, sentences)
+        for best, *_ in decode(pipeline._require_started().engine, pair_model.model.name, sentences)
     ]
 
 
@@ -136,7 +136,7 @@ def measure(
     """Measure the default models in process. Exit with 1 if a goal for t5-small on newstest2014 is missed."""
     lines, references = read_test_set(source, reference)
     parts, languages, goals = only or list(Part), (pair.partition(":")[0], pair.partition(":")[2]), list[Goal]()
-    with Translator(cache_size=0, device="cpu") as translator:
+    with Translator(PINNED_T5_SMALL, cache_size=0, device="cpu") as translator:
         if Part.QUALITY in parts:
             goals += quality(lines, references, translator.translate(lines, languages[1]), languages)
         if Part.COST in parts:

@@ -20,6 +20,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.report import Goal, print_goals, read_test_set
 from benchmarks.server import ServerProcess
 from benchmarks.traffic import percentile
+from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 from dragoman.host import usable_cores
 
 CALLERS = 64  # enough to fill the rows
@@ -162,7 +163,7 @@ def measure(
 ) -> None:
     """Start a server with the default models, and flood it. Exit with 1 if a goal is missed."""
     lines, goals = read_test_set(source, None)[0], list[Goal]()
-    with ServerProcess("--device", "cpu", "--timeout", str(timeout)) as server:
+    with ServerProcess("--model", PINNED_T5_SMALL, "--device", "cpu", "--timeout", str(timeout)) as server:
         for each in size or (1, 20):
             goals += uvloop.run(Flood(server.wait_until_ready(), lines, each).run(times, seconds))
     sys.exit(not print_goals(goals))

@@ -10,6 +10,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
+from dragoman.catalog.stand_ins import BUNDLED, PINNED_T5_SMALL
+
+# Naming the models gives the same results wherever the catalogue's own can be downloaded.
+SMALL_MODELS = [argument for name in (PINNED_T5_SMALL, *BUNDLED) for argument in ("--model", name)]
 COMMAND = (sys.executable, "-m", "dragoman")
 START_SECONDS = 600  # a first start downloads and compiles
 

@@ -16,7 +16,7 @@ import psutil
 import typer
 
 from benchmarks.report import Goal, print_goals, print_row, read_test_set
-from benchmarks.server import ServerProcess
+from benchmarks.server import SMALL_MODELS, ServerProcess
 
 CALLERS = 16
 ROUNDS = 10
@@ -109,7 +109,7 @@ def measure(
     variety: Annotated[int, typer.Option(min=1, help="Distinct requests of each kind.")] = 30,
 ) -> None:
     """Start a server in int8, whose results are repeatable, and load it. Exit with 1 if a goal is missed."""
-    with ServerProcess("--device", "cpu") as server:
+    with ServerProcess(*SMALL_MODELS, "--device", "cpu") as server:
         goals = list(soak(server.wait_until_ready(), read_test_set(source, None)[0], 60 * minutes, variety))
     sys.exit(not print_goals(goals))
 

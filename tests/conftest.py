@@ -6,8 +6,8 @@ import hypothesis
 import pytest
 import torch
 
-from benchmarks.server import ServerProcess
-from dragoman.catalog.selection import DEFAULT_MODEL
+from benchmarks.server import SMALL_MODELS, ServerProcess
+from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 from dragoman_model.checkpoint import locate
 from tests.support import tiny
 from tests.support.rig import Rig
@@ -16,7 +16,7 @@ pytest.register_assert_rewrite("tests.support.conformance")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
-HUB_MODELS = {"t5-small": DEFAULT_MODEL, "flan-t5-small": "google/flan-t5-small"}
+HUB_MODELS = {"t5-small": PINNED_T5_SMALL, "flan-t5-small": "google/flan-t5-small"}
 
 
 def _save_marian_bin(folder, dtype=torch.float32, **options):
@@ -61,9 +61,9 @@ def folder_of(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """`dragoman serve` as a new user starts it: a process of its own, with the real default model."""
-    with ServerProcess("--checkpoints", str(tmp_path_factory.mktemp("empty")), "--device", "cpu") as process:
+def server():
+    """`dragoman serve` in a process of its own, with real weights: t5-small and the bundled models."""
+    with ServerProcess(*SMALL_MODELS, "--device", "cpu") as process:
         yield process.wait_until_ready()
 
 

@@ -9,6 +9,7 @@ HttpErrorCode = Literal[
     "document_too_deep", "unsupported_format", "damaged_document", "encrypted_document", "missing_field",
     "unknown_field", "invalid_field", "unknown_model", "unsupported_pair", "rate_limited", "engine_fault",
     "internal_error", "starting", "overloaded", "out_of_memory", "draining", "unhealthy", "timeout",
+    "model_unavailable",
 ]
 # The others come from the clients and the commands. `not_stored` is for other services' protocols, which show no code.
 ErrorCode = HttpErrorCode | Literal[
@@ -28,7 +29,7 @@ CODES_BY_STATUS: dict[int, list[HttpErrorCode]] = {
           "unsupported_pair"],
     429: ["rate_limited"],
     500: ["engine_fault", "internal_error"],
-    503: ["starting", "overloaded", "out_of_memory", "draining", "unhealthy"],
+    503: ["starting", "overloaded", "out_of_memory", "draining", "unhealthy", "model_unavailable"],
     504: ["timeout"],
 }
 # fmt: on

@@ -114,7 +114,7 @@ class PositionsRequest(Query):
 class Request(Query):
     target: Text = Field(description="The language to translate to, as a BCP 47 code.")
     source: Text = Field("auto", description="The text's language. `auto` detects it for each text.")
-    model: Text | None = Field(None, description="One of the served models. By default, the first for the pair.")
+    model: Text | None = Field(None, description="One of the served models. By default, the best for the pair.")
     beam_size: int = Field(4, ge=1, le=MAX_BEAM, description="How many hypotheses the search keeps. 1 is greedy.")
 
 
@@ -309,12 +309,16 @@ class Model(Reply):
     architecture: Architecture
     revision: str | None
     device: str
-    precision: str
-    backend: str
+    precision: str = Field(description="Until the model is first needed, this is the server's setting, such as auto.")
+    backend: str = Field(description="Empty until the model is first needed.")
     fallbacks: list[Fallback] = Field(description="The faster backends that failed, in order.")
     loaded: bool = Field(True, description="If false, the model is loaded when a text needs it.")
     licence: str | None
     note: str | None = Field(None, description="What the model's card wants its users to know.")
+    downloaded: bool = Field(True, description="If false, the model is downloaded when a text needs it.")
+    downloading: bool = False
+    stands_in_for: list[str] = Field(default_factory=list, description="The better models that could not be had.")
+    problem: str | None = Field(None, description="Why the model cannot be had, or how it failed its self-test.")
 
 
 class ModelsReply(Reply):

@@ -38,10 +38,12 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(env_prefix="DRAGOMAN_", env_ignore_empty=True, frozen=True)
 
+    languages: Names = Field([], description="Serve these to and from English, such as de,ja. Or give all.")
     model: Names = Field([], description="Use this Hugging Face model or folder, not the defaults. Repeat for more.")
-    pair: Names = Field([], description="Add the OPUS-MT model for a language pair, such as de:en. Repeat for more.")
+    pair: Names = Field([], description="Add the best model for one direction, such as de:en. Repeat for more.")
     glossary: Names = Field([], description="Apply this file's terms to every request for the pair. Repeat for more.")
     checkpoints: Path | None = Field(None, description="Look for your own models here, not in ./checkpoints.")
+    no_download: bool = Field(False, description="Use only the models that are on disk.")
     device: str = Field("auto", description="Run on cpu, cuda or cuda:N. auto picks a GPU if there is one.")
     precision: Precision = Field("auto", description="With auto, a CPU uses int8, and a GPU bf16 if it can.")
     gpu_backend: GpuBackend = Field("triton-graphs", description="Try this backend first. The fastest is listed first.")

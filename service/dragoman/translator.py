@@ -23,15 +23,16 @@ T = TypeVar("T")
 
 
 class Translator(BaseClient):
-    """Loads the models, and translates with no server. Calls from several threads are batched together.
+    """Translates with no server. Calls from several threads are batched together.
 
+    With no `model`, it offers every language of the catalogue, and downloads a model when a text first needs it.
     `model` is one or more hub names or folders. The other settings are the options of `dragoman serve`, such as
     `precision="fp32"` or `threads=2`, and are read from the same `DRAGOMAN_*` variables.
     """
 
     def __init__(self, model: str | Path | Sequence[str | Path] | None = None, **settings: Any) -> None:
         self._pipeline = Pipeline(Settings.read(model=[model] if isinstance(model, str) else model, **settings))
-        self._pipeline.load()
+        self._pipeline.load(is_server=False)
         self._caller = Caller()
         # A loop of its own, so that it also works where the calling thread already runs one, as in a notebook.
         self._loop = asyncio.new_event_loop()
@@ -40,7 +41,7 @@ class Translator(BaseClient):
         self._shut_down = weakref.finalize(self, _shut_down, self._pipeline, self._loop, thread)
 
     def languages(self) -> list[schemas.Language]:
-        return list(self._pipeline.catalog.languages)
+        return list(self._pipeline.registry.languages)
 
     def models(self) -> list[schemas.Model]:
         return self._pipeline.describe_models()

@@ -9,7 +9,7 @@ from hatchling.builders.wheel import WheelBuilder
 from huggingface_hub import constants
 
 from dragoman import Client, DragomanError, Translator
-from dragoman.catalog.selection import BUNDLED, DEFAULT_MODEL, bundled_folder
+from dragoman.catalog.stand_ins import BUNDLED, PINNED_T5_SMALL, bundled_folder
 from dragoman.cli.train import default_output_folder
 from dragoman_model.checkpoint.card import read_card
 
@@ -51,7 +51,7 @@ def test_with_no_hub_the_bundled_models_are_served_unless_t5_was_asked_for(monke
         assert tuple(model.name for model in translator.models()) == BUNDLED
     assert "Going on without English to German" in caplog.text
     with pytest.raises(DragomanError, match="could not be downloaded"):
-        Translator([DEFAULT_MODEL, *BUNDLED], device="cpu")
+        Translator([PINNED_T5_SMALL, *BUNDLED], device="cpu")
 
 
 def test_the_wheel_has_each_whole_and_under_20_mb(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.server import ServerProcess
 from dragoman import Client, __version__, logs
-from dragoman.catalog.selection import DEFAULT_MODEL, bundled_folder
+from dragoman.catalog.stand_ins import PINNED_T5_SMALL, bundled_folder
 
 
 def run_process(*arguments):
@@ -27,7 +27,7 @@ def test_a_process_writes_its_output_before_it_exits():
 
 
 def test_translate_with_no_server(dragoman):
-    result = dragoman("translate", "The house is wonderful.", "--to", "de", "--model", DEFAULT_MODEL)
+    result = dragoman("translate", "The house is wonderful.", "--to", "de", "--model", PINNED_T5_SMALL)
     assert result == (0, "Das Haus ist wunderbar.\n", "")
 
 
@@ -112,7 +112,7 @@ def test_a_second_start_needs_no_network_compiles_nothing_and_stops_cleanly(serv
             "PYTHONUNBUFFERED": "1",
         }
         with (
-            ServerProcess("--model", DEFAULT_MODEL, "--device", "cpu", env=variables) as second,
+            ServerProcess("--model", PINNED_T5_SMALL, "--device", "cpu", env=variables) as second,
             Client(second.wait_until_ready().url) as client,
         ):
             assert client.translate("Yes.", "de").text == "Ja."

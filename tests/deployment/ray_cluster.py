@@ -14,7 +14,7 @@ import httpx
 import psutil
 
 from dragoman import Client, DragomanError
-from dragoman.catalog.selection import DEFAULT_MODEL
+from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 from tests.support import SENTENCES, wait_until
 
 URL, CALLERS = "http://127.0.0.1:8000", 12
@@ -81,7 +81,7 @@ def main(report):
             object_store_memory=10**8,
         )
         fleet = {"cores": "1", "min_replicas": "2", "max_replicas": "2"}  # strings, as `serve run` gives them
-        serve.run(app(fleet | {"model": DEFAULT_MODEL, "cache_size": "0", "api_key": "key"}))
+        serve.run(app(fleet | {"model": PINNED_T5_SMALL, "cache_size": "0", "api_key": "key"}))
         with Client(URL, api_key="key") as client:
             found = under_load(client)
             assert client.translate_file(b"Yes.", "de", format="text").content == b"Ja."

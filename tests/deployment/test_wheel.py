@@ -31,11 +31,15 @@ def test_the_installed_wheel_translates_and_serves_the_page(tmp_path, monkeypatc
     where = subprocess.check_output([python, "-c", "import dragoman_model as m; print(m.__file__)"], text=True)
     assert Path(where).is_relative_to(packages)
     with (
-        ServerProcess("--device", "cpu", command=[str(python.with_name("dragoman"))]) as server,
+        ServerProcess(
+            "--model", "t5-small", "--model", "en-zh", "--device", "cpu", command=[str(python.with_name("dragoman"))]
+        ) as server,
         Client(server.wait_until_ready().url) as client,
     ):
         assert client.translate("The house is wonderful.", "de").text == "Das Haus ist wunderbar."
         assert "中国" in client.translate("I love China.", "zh").text
+        listed = subprocess.check_output([python.with_name("dragoman"), "languages", "de"], text=True)
+        assert "Helsinki-NLP/opus-mt-de-en" in listed
         page = ROOT / "service/dragoman/web"
         for file in [*page.rglob("*.js"), *page.rglob("*.css")]:
             assert httpx.get(f"{server.url}/web/{file.relative_to(page)}").content == file.read_bytes()

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from dragoman import AsyncClient, Client, Delta, DragomanError, Translator
-from dragoman.catalog.selection import DEFAULT_MODEL
+from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 from dragoman.formats.names import FORMATS
 from tests.support.documents import docx, passage_texts, run
 from tests.support.generated import generated, structure
@@ -205,7 +205,7 @@ def test_every_client_translates_a_file_and_reports_its_progress(server, client,
         async with AsyncClient(server.url) as async_client:
             return await async_client.translate_file(path, "de", on_progress=steps.append)
 
-    with Translator(DEFAULT_MODEL, device="cpu") as translator:
+    with Translator(PINNED_T5_SMALL, device="cpu") as translator:
         results = [api.translate_file(str(path), "de", on_progress=steps.append) for api in (client, translator)]
         with pytest.raises(DragomanError, match="Cannot read"):
             translator.translate_file(tmp_path / "none.docx", "de")

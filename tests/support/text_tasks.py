@@ -9,7 +9,7 @@ from dragoman.translation.text_task import TextTask
 def text_task_of(translator, text, **fields):
     """Return a `TextTask`, for a test that plays the model's part itself."""
     request = TranslationRequest(text=text, **{"source": "en", "target": "de"} | fields)
-    route = Router(translator._pipeline.catalog, request).route(text)
-    return TextTask(
-        text, route, [model.pair_model(pair) for model, pair in route.hops], request, Glossary(request.glossary)
-    )
+    router = Router(translator._pipeline.registry, request)
+    route = router.route(text)
+    models = [router.likely_model(pair).open().pair_model(pair) for pair in route.hops]
+    return TextTask(text, route, models, request, Glossary(request.glossary))

@@ -84,7 +84,7 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
     async def languages(request: Request) -> schemas.LanguagesReply:
         """List the served languages, and what each can be translated to."""
         authenticate(request)
-        return schemas.LanguagesReply(languages=pipeline.catalog.languages)
+        return schemas.LanguagesReply(languages=pipeline.registry.languages)
 
     @router.get("/models", responses=openapi.errors(503))
     async def models(request: Request) -> schemas.ModelsReply:

@@ -43,11 +43,11 @@ class AttentionResult:
 
 def check_single_model(route: Route) -> None:
     """Refuse a route through English, or one that needs no model. Attention can be shown for exactly one model."""
-    if len(route.models) > 1:
-        first, second = (" to ".join(pair) for _, pair in route.hops)
+    if len(route.hops) > 1:
+        first, second = (" to ".join(pair) for pair in route.hops)
         message = f"{route.source} to {route.target} takes two models, and attention can be shown for only one."
         raise DragomanError("unsupported_pair", f"{message} Ask for {first}, or for {second}.", "target")
-    if not route.models:
+    if not route.hops:
         reason = "already" if route.source == route.target else f"and no model translates that to {route.target}"
         message = f"The text is in {route.source} {reason}, so there is no attention to show. Check 'source'."
         raise DragomanError("unsupported_pair", message, "source")
@@ -167,7 +167,7 @@ class AttentionQuery:
         if self._tokenizer.source.unknown_id in self._source_ids:
             warnings.append(SpanWarning("unreadable_source", (0, len(self._text))))
         warnings += check_translation(self._text, self._translation, (self.pair_model.source, self.pair_model.target))
-        return [make_warning(code, span) for code, span in warnings]
+        return [make_warning(code, span, self._route) for code, span in warnings]
 
     def _check_size(self) -> None:
         source, target = len(self._source_ids), len(self._target_ids)

@@ -1,12 +1,13 @@
-"""A model in the catalog (`ServedModel`), its open files (`OpenModel`), and its use for one pair (`PairModel`)."""
+"""A model on disk (`ServedModel`), its open files (`OpenModel`), and its use for one pair (`PairModel`)."""
 
 import threading
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
 
-from dragoman import schemas
+from dragoman.catalog.directions import find_direction
+from dragoman.catalog.pairs import LanguagePair
 from dragoman.settings import Settings
 from dragoman.text.alphabet import Alphabet
 from dragoman.text.protected import ProtectedSpan, blank_out, merge_spans
@@ -17,9 +18,6 @@ from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.checkpoint import Checkpoint, Direction
 from dragoman_model.checkpoint.hub import Location
 from dragoman_model.transformer import Transformer
-
-LanguagePair = tuple[str, str]
-Directions = dict[LanguagePair, Direction]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +56,11 @@ class PairModel:
 
 
 class ServedModel:
-    """A model that the catalog offers. It can be closed to free its memory, and is reopened on demand."""
+    """A model whose files have been checked. It can be closed to free its memory, and is reopened on demand."""
 
-    def __init__(
-        self, place: Location, checkpoint: Checkpoint, directions: Directions, device: torch.device, settings: Settings
-    ) -> None:
-        self.name, self.revision, self.directions = place.name, place.revision, directions
-        self.config, self._family, self._card = checkpoint.config, checkpoint.family.name, checkpoint.card
+    def __init__(self, place: Location, checkpoint: Checkpoint, device: torch.device, settings: Settings) -> None:
+        self.location, self.name, self.revision = place, place.name, place.revision
+        self.config, self.family, self.card = checkpoint.config, checkpoint.family.name, checkpoint.card
         blueprint = replace(Blueprint.of(checkpoint, self.name), build=lambda: self.open().checkpoint.build_model())
         self.runtime = prepare(blueprint, device, settings.precision, settings.gpu_backend)
         self._reopen = checkpoint.reopener()
@@ -91,21 +87,6 @@ class ServedModel:
         """Return the model for a pair. The first call blocks, so an event loop tries `cached_pair_model` first."""
         with self._lock:
             if pair not in self._pair_models:
-                self._pair_models[pair] = PairModel(self.open(), *pair, self.directions[pair])
+                model = self.open()
+                self._pair_models[pair] = PairModel(model, *pair, find_direction(model.checkpoint, pair, self.name))
             return self._pair_models[pair]
-
-    def describe(self, *, loaded: bool) -> schemas.Model:
-        shape = {name: getattr(self.config, name, None) for name in schemas.Architecture.model_fields}
-        return schemas.Model(
-            name=self.name,
-            pairs=[schemas.Pair(source=source, target=target) for source, target in self.directions],
-            architecture=schemas.Architecture.model_validate(shape | {"family": self._family}),
-            revision=self.revision,
-            device=str(self.runtime.device),
-            precision=self.runtime.precision,
-            backend=self.runtime.ladder.rung.name,
-            fallbacks=[schemas.Fallback(**asdict(fallback)) for fallback in self.runtime.ladder.fallbacks],
-            loaded=loaded,
-            licence=self._card.licence,
-            note=self._card.note,
-        )

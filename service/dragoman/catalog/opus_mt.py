@@ -1,12 +1,12 @@
-"""Find the OPUS-MT model for a pair of languages, by trying likely names on the hub, the most specific first."""
+"""Find an OPUS-MT model for a pair of languages that the catalogue lacks, by trying likely names on the hub."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from dragoman.text.languages import base_language, canonical_language, short_code, spelling_rank
-from dragoman_model.checkpoint import CheckpointError, Direction, Tokenizer, locate
+from dragoman.catalog.directions import choose_code
+from dragoman.text.languages import base_language, canonical_language, short_code
+from dragoman_model.checkpoint import CheckpointError, Tokenizer, locate
 from dragoman_model.checkpoint.card import Card
-from dragoman_model.checkpoint.hub import Location, NoSuchModelError, downloaded
+from dragoman_model.checkpoint.hub import Location, NoSuchModelError, find_downloaded
 
 PREFIX = "Helsinki-NLP/opus-mt-"
 # OPUS-MT names a model for several languages after their group, mostly by ISO 639-5. Narrow groups come first.
@@ -30,32 +30,27 @@ GROUPS = {
 }
 EVERY_LANGUAGE = "mul"
 # The hub's copies of these have the wrong vocabulary, and write nonsense.
-BROKEN = ("tc-big-en-ko", "tc-big-ko-en")
+BROKEN = ("tc-big-en-ko", "tc-big-ko-en", "tc-big-zh-ja")
 
 
-class OpusModel(NamedTuple):
-    location: Location
-    is_group: bool  # if so, it serves only the requested pair, since it knows many of its languages poorly
-
-
-def find(pair: str, *, refresh: bool = False, force: bool = False) -> OpusModel:
-    """Return the best model for a pair such as "de:en". If the hub is unreachable, a downloaded one will do."""
+def find(pair: str, *, refresh: bool = False, force: bool = False, download: bool = True) -> Location:
+    """Return the likeliest model for a pair such as "de:fr". If the hub is unreachable, a downloaded one will do."""
     source, target = (canonical_language(code) or code for code in pair.split(":"))
     tried, hub_error = [], None
-    for name, is_group in candidate_names(pair):
+    for name in candidate_names(pair):
 
         def suits(tokenizer: Tokenizer, card: Card, name: str = name) -> bool:
             is_listed = base_language(source) in map(canonical_language, card.languages)
-            return find_direction(tokenizer, target) is not None and (is_listed or f"-{EVERY_LANGUAGE}-" not in name)
+            return _writes(tokenizer, target) and (is_listed or f"-{EVERY_LANGUAGE}-" not in name)
 
-        if hub_error and not downloaded(name):
+        if hub_error and not find_downloaded(name):
             continue
         try:
-            return OpusModel(locate(name, refresh=refresh, force=force, suits=suits), is_group)
+            return locate(name, refresh=refresh, force=force, suits=suits, download=download)
         except NoSuchModelError:
             tried.append(name.removeprefix(PREFIX))
         except CheckpointError as error:
-            if refresh or force or downloaded(name):
+            if refresh or force or find_downloaded(name):
                 raise
             hub_error = hub_error or error
     if hub_error:
@@ -67,25 +62,28 @@ def find(pair: str, *, refresh: bool = False, force: bool = False) -> OpusModel:
     )
 
 
-def candidate_names(pair: str) -> Iterator[tuple[str, bool]]:
-    """Yield each name to try, and whether it is a group's. Names have no script or region, and keep codes like tl."""
+def candidate_names(pair: str) -> Iterator[str]:
+    """Yield each name to try, the most specific first. Names have no script or region, and keep codes like tl."""
     source, target = map(short_code, pair.split(":"))
-    for name in (f"{source}-{target}", f"tc-big-{source}-{target}"):
-        if name not in BROKEN:
-            yield PREFIX + name, False
-    group_names = [f"{source}-{group}" for group in _groups_of(target)]
-    group_names += [f"{group}-{target}" for group in _groups_of(source)]
+    names = [f"tc-big-{source}-{target}", f"{source}-{target}"]
+    names += [f"{source}-{group}" for group in _groups_of(target)]
+    names += [f"{group}-{target}" for group in _groups_of(source)]
     if target == "en":
-        group_names.append(f"{EVERY_LANGUAGE}-en")
+        names.append(f"{EVERY_LANGUAGE}-en")
     if source == "en":
-        group_names.append(f"en-{EVERY_LANGUAGE}")
-    yield from ((PREFIX + name, True) for name in group_names)
+        names.append(f"en-{EVERY_LANGUAGE}")
+    return (PREFIX + name for name in names if name not in BROKEN)
 
 
-def find_direction(tokenizer: Tokenizer, target: str) -> Direction | None:
-    """Return the model's direction to a canonical target. Of several, it is the one whose code best stands for it."""
-    matching = [direction for direction in tokenizer.directions if canonical_language(direction.target) == target]
-    return min(matching, key=lambda direction: spelling_rank(direction.target), default=None)
+def is_for_one_pair(name: str, pair: str) -> bool:
+    """Tell whether a model is named for this very pair. A group's model knows many of its languages poorly."""
+    return name.replace("tc-big-", "") == PREFIX + "-".join(map(short_code, pair.split(":")))
+
+
+def _writes(tokenizer: Tokenizer, target: str) -> bool:
+    """Tell whether a model writes the target. If its files name none, as ROMANCE-en's do not, its name is believed."""
+    codes = [code for direction_set in tokenizer.direction_sets for code in direction_set.targets]
+    return codes == [""] or choose_code(codes, target) is not None
 
 
 def _groups_of(language: str) -> list[str]:

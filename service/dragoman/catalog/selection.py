@@ -1,57 +1,109 @@
-"""Work out from the settings which models to load, as hub names and folders."""
+"""Work out from the settings which models the operator named, and which languages the catalogue should serve."""
 
+import filecmp
 import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from dragoman.errors import DragomanError
+from dragoman.catalog.catalogue import load_catalogue
+from dragoman.catalog.pairs import PIVOT
+from dragoman.catalog.stand_ins import BUNDLED, bundled_folder, reference_of
+from dragoman.errors import DragomanError, quoted
 from dragoman.settings import Settings
-from dragoman.text.languages import base_language, canonical_language
+from dragoman.text.languages import canonical_language, match_language
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_MODEL = "google-t5/t5-small@df1b051c49625cf57a3d0d8d3863ed4d13564fe4"
 DEFAULT_CHECKPOINTS = Path("checkpoints")
-BUNDLED = ("en-zh", "zh-en")  # each is named for its pair
+STARTER_LANGUAGES = ["de", "fr", "es", "ro", "zh"]
+ALL_LANGUAGES = "all"
+OWNERS = {  # on the hub, by how a model's short name begins
+    "t5-": "google-t5",
+    "flan-t5-": "google",
+    "madlad400-": "google",
+    "opus-mt-": "Helsinki-NLP",
+    "m2m100_": "facebook",
+    "nllb-200-": "facebook",
+}
 
 
-def bundled_folder() -> Path:
-    """Return the bundled models' folder: inside the package, or in an editable install, at the repository's top."""
-    package = Path(__file__).resolve().parents[1]
-    return packaged if (packaged := package / "checkpoints").is_dir() else package.parents[1] / "checkpoints"
+class LanguageChoice(NamedTuple):
+    """The languages that the catalogue's models serve, to and from English."""
+
+    offered: list[str]
+    named: list[str]  # those that --languages lists, whose models are fetched at start
+    is_default: bool  # nobody asked for them, so an earlier release's model keeps its directions
 
 
-def wanted_models(settings: Settings) -> list[str]:
-    """Return the hub names and folders to serve, in order of precedence. The models for --pair are added later."""
+def choose_languages(settings: Settings, default: list[str]) -> LanguageChoice:
+    """Read --languages. Without it, the languages are `default`, or none if --model replaces the defaults."""
+    if not settings.languages:
+        return LanguageChoice([] if settings.model else default, [], is_default=True)
+    words = re.findall(r"[^\s,;]+", ",".join(settings.languages))
+    codes = [_parse_catalogue_language(word) for word in words if word.lower() != ALL_LANGUAGES]
+    named = [code for code in dict.fromkeys(codes) if code != PIVOT]
+    offered = list_all_languages() if len(codes) < len(words) else named
+    if not offered:
+        raise DragomanError("invalid_setting", "--languages needs a language besides English, such as de, or all.")
+    return LanguageChoice(offered, named, is_default=False)
+
+
+def list_all_languages() -> list[str]:
+    """Return the catalogue's languages, the starter languages first."""
+    return list(dict.fromkeys([*STARTER_LANGUAGES, *load_catalogue().languages]))
+
+
+def list_operators_models(settings: Settings) -> list[str]:
+    """Return the hub names and folders that --model names, or without it, those in the folder of checkpoints."""
     folder = settings.checkpoints or DEFAULT_CHECKPOINTS
     if settings.checkpoints and not folder.is_dir():
         raise DragomanError("invalid_setting", f"--checkpoints: {folder} is not a folder. Check its spelling.")
     if settings.model:
-        listed = [resolve_model_name(name, folder) for name in settings.model]
-    else:
-        # A user's model replaces a bundled one of its name, and under any other name comes before it.
-        own = {child.name: child for child in _find_model_folders(folder)}
-        bundled = [own.pop(name, bundled_folder() / name) for name in BUNDLED]
-        listed = [DEFAULT_MODEL, *map(str, [*own.values(), *bundled])]
-    return list(dict.fromkeys(listed))
-
-
-def models_for(settings: Settings, source: str, target: str) -> list[str] | None:
-    """Return the models for a command, or None for the defaults. A bundled pair skips the download of t5-small."""
-    source, target = (base_language(canonical_language(code) or "") for code in (source, target))
-    is_bundled = f"{source}-{target}" in BUNDLED if source else any(name.endswith(f"-{target}") for name in BUNDLED)
-    if is_bundled and not settings.model:
-        return [name for name in wanted_models(settings) if name != DEFAULT_MODEL]
-    return settings.model or None
+        return list(dict.fromkeys(resolve_model_name(name, folder) for name in settings.model))
+    return [str(child) for child in _find_model_folders(folder) if not _is_bundled(child)]
 
 
 def resolve_model_name(name: str, checkpoints: Path) -> str:
-    """Return the folder that a bare name refers to, in `checkpoints` or among the bundled models; else the name."""
+    """Return what a short name refers to: a folder in `checkpoints`, a bundled model, or a hub model with its owner."""
     if not name or Path(name).exists():
         return name
     if (checkpoints / name).is_dir():
         return str(checkpoints / name)
-    return str(bundled_folder() / name) if name in BUNDLED else name
+    if name in BUNDLED:
+        return reference_of(name)
+    from dragoman_model.checkpoint.hub import find_downloaded  # imports PyTorch
+
+    # The hub redirects some old short names, so a model may be on disk under one.
+    return name if add_owner(name) == name or find_downloaded(name) else reference_of(add_owner(name))
+
+
+def add_owner(name: str) -> str:
+    """Return the hub's full name for a short one: google-t5/t5-small for t5-small."""
+    owners = (owner for start, owner in OWNERS.items() if name.startswith(start) and "/" not in name)
+    return next((f"{owner}/{name}" for owner in owners), name)
+
+
+def _parse_catalogue_language(word: str) -> str:
+    known = load_catalogue().languages
+    code = match_language(canonical_language(word) or "", known)
+    if code in (PIVOT, *known):
+        return code
+    if code:
+        problem = f"The catalogue has no model for {code}. Try --pair en:{code} --pair {code}:en, or --model."
+    else:
+        problem = f"{quoted(word)} is not a language code, such as de or ja."
+    raise DragomanError("invalid_setting", f"--languages: {problem} `dragoman languages` lists the codes.")
+
+
+def _is_bundled(folder: Path) -> bool:
+    """Tell whether a folder is a bundled model or a copy of one, as compose mounts. Those are only stand-ins."""
+    if folder.name not in BUNDLED:
+        return False
+    original = bundled_folder() / folder.name
+    _, different, missing = filecmp.cmpfiles(folder, original, ["config.json", "model.safetensors"])
+    return not (different or missing)
 
 
 def _find_model_folders(folder: Path) -> Iterator[Path]:

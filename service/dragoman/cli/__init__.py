@@ -10,12 +10,20 @@ from typing import Annotated
 import typer
 
 from dragoman import __version__
-from dragoman.cli import attention, evaluate, pull, serve, train, translate
+from dragoman.cli import attention, evaluate, languages, pull, serve, train, translate
 from dragoman.cli.command import Command
 
 # The help is plain text, because Typer's boxed help cuts off long option names in an 80-column terminal.
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for function in (serve.serve, translate.translate, attention.attention, pull.pull, train.train, evaluate.evaluate):
+for function in (
+    serve.serve,
+    translate.translate,
+    attention.attention,
+    languages.languages,
+    pull.pull,
+    train.train,
+    evaluate.evaluate,
+):
     description, _, examples = (inspect.getdoc(function) or "").partition("Examples:\n")
     app.command(cls=Command, help=description, epilog=examples)(function)
 

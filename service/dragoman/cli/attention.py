@@ -29,8 +29,10 @@ def attention(
     url: options.Url = None,
     api_key: options.ApiKey = None,
     model: options.ModelName = None,
+    languages: options.Languages = None,
     pair: options.Pairs = None,
     checkpoints: options.Checkpoints = None,
+    no_download: options.NoDownload = None,
     device: options.Device = None,
     precision: options.ModelPrecision = None,
     threads: options.Threads = None,
@@ -45,16 +47,15 @@ def attention(
       dragoman attention "The house is wonderful." --to de -o map.svg
       dragoman attention "I love China." --to zh --layer 1 -o maps.json
     """
-    local = local_settings(
-        url, pair=pair, checkpoints=checkpoints, device=device, precision=precision, threads=threads, memory=memory
-    )
+    local = local_settings(url, languages=languages, pair=pair, checkpoints=checkpoints, no_download=no_download)
+    local |= local_settings(url, device=device, precision=precision, threads=threads, memory=memory)
     suffix = output.suffix.lower() if output else ""
     if format is None and suffix not in ("", ".svg", ".json"):
         raise typer.BadParameter(f"the output cannot be {suffix}. End its name in .svg or .json, or give --format.")
     fields = AttentionOptions(source=source, model=model if url else None, beam_size=beam_size, translation=translation)
     fields |= {"kind": kind, "layer": layer, "head": head}
     AttentionRequest.parse({"text": text, "target": target, **fields})  # fail before loading a model
-    with output_to(output) as write, connect(url, api_key, timeout, model, (source, target), **local) as client:
+    with output_to(output) as write, connect(url, api_key, timeout, model, **local) as client:
         if format == "json" or (format is None and suffix == ".json"):
             reply = client.attention(text, target, **fields)
             write(reply.model_dump_json(exclude_unset=True) + "\n")

@@ -62,9 +62,6 @@ def describe_error(error: DragomanError, arguments: Mapping[str, Any]) -> str:
     message = _name_flags(message, user_values=list(arguments.values()))
     if error.code == "invalid_field" and (flag := FLAGS_BY_FIELD.get(error.field or "")) and flag not in message:
         message = f"{flag}: {message}"
-    if not arguments.get("url") and message.startswith("No model here"):
-        flag = "--pair FROM:TO" if "pair" in arguments else "--model"
-        message = f"{message} Add a model with {flag}."
     return message
 
 

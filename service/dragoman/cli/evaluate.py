@@ -29,6 +29,7 @@ def evaluate(
     api_key: options.ApiKey = None,
     model: options.ModelName = None,
     checkpoints: options.Checkpoints = None,
+    no_download: options.NoDownload = None,
     device: options.Device = None,
     precision: options.ModelPrecision = None,
     threads: options.Threads = None,
@@ -50,11 +51,14 @@ def evaluate(
     pairs = read_pairs(files, languages, swap=swap)
     if half := next(("".join(pair) for pair in pairs if not all(map(str.strip, pair))), None):
         raise DragomanError("bad_file", f"{files[0]} has a pair with an empty side: {quoted(half)}. Fill or remove it.")
-    local = local_settings(url, checkpoints=checkpoints, device=device, precision=precision, threads=threads)
+    local = local_settings(url, checkpoints=checkpoints, no_download=no_download)
+    local |= local_settings(url, device=device, precision=precision, threads=threads)
     with (
         output_to(output) if output else nullcontext(lambda _: None) as write,
-        connect(url, api_key, timeout, model, languages, cache_size=0, **local) as client,
+        connect(url, api_key, timeout, model, cache_size=0, **local) as client,
     ):
+        # So that fetching and loading the model are not timed.
+        client.translate("Hello.", target, source=source, model=model if url else None, beam_size=1)
         started, translations = time.perf_counter(), []
         for batch in split_into_batches([text for text, _ in pairs]):
             translations += client.translate(

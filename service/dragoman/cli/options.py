@@ -21,7 +21,7 @@ class Group:
     def setting(self, name: str, metavar: str | None = None) -> Any:
         """Declare the flag for a setting. Its help is the setting's description and its default."""
         field = ServerSettings.model_fields[name]
-        default = "" if field.default in (None, []) else f"  [default: {field.default}]"
+        default = "" if field.default is False or field.default in (None, []) else f"  [default: {field.default}]"
         return self.option(metavar, f"{field.description}{default}", f"--{name.replace('_', '-')}")
 
 
@@ -40,6 +40,8 @@ BeamSize = Annotated[int, TRANSLATION.option("N", BEAM_SIZE_HELP)]
 Url = Annotated[str | None, SERVER.option("URL", "Use this server, and load no model.", "--url", envvar="DRAGOMAN_URL")]
 ApiKey = Annotated[str | None, SERVER.option("KEY", "Send this key to the server.", envvar="DRAGOMAN_API_KEY")]
 ModelName = Annotated[str | None, MODELS.option("NAME", "Load this model, or with --url, ask the server for it.")]
+Languages = Annotated[list[str] | None, MODELS.setting("languages", "LANG,LANG")]
+NoDownload = Annotated[bool | None, MODELS.setting("no_download")]
 Models = Annotated[list[str] | None, MODELS.setting("model", "NAME[@REV]")]
 Pairs = Annotated[list[str] | None, MODELS.setting("pair", "FROM:TO")]
 Checkpoints = Annotated[Path | None, MODELS.setting("checkpoints", "DIR")]

@@ -5,42 +5,45 @@ from typing import Annotated
 
 import typer
 
-from dragoman.catalog.selection import wanted_models
+from dragoman.catalog.catalogue import load_catalogue
 from dragoman.cli import options
 from dragoman.cli.options import MODELS
-from dragoman.errors import DragomanError
 from dragoman.settings import Settings
 
 
 def pull(
-    names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="Fetch only these models or pairs.")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME", help="Fetch only these languages, pairs or models.")
+    ] = None,
+    languages: options.Languages = None,
     model: options.Models = None,
     pair: options.Pairs = None,
     checkpoints: options.Checkpoints = None,
     force: Annotated[bool, MODELS.option(None, "Download every file again, to mend damaged ones.", "--force")] = False,
 ) -> None:
-    """Download or update models, and check that they load.
+    """Download or update models, and check that they work.
 
-    Without NAME, it fetches the models that 'dragoman serve' would run. The server then needs no network.
+    Without NAME, it fetches the models that 'dragoman serve' would offer with the same options: about 4 GB by default.
+    The server then needs no network. Where a model cannot be had, its stand-in is fetched.
 
     Examples:
+      dragoman pull --languages de,ja
       dragoman pull de:en google/flan-t5-small
     """
-    named_pairs = [name for name in names or [] if re.fullmatch(r"[\w-]{2,}:[\w-]+", name)]
-    models = [*(name for name in names or [] if name not in named_pairs), *(model or [])]
-    settings = Settings.read(model=models or None, pair=[*named_pairs, *(pair or [])] or None, checkpoints=checkpoints)
+    names = names or []
+    named_pairs = [name for name in names if re.fullmatch(r"[\w-]{2,}:[\w-]+", name)]
+    named_languages = [name for name in names if {*name.split(",")} <= {*load_catalogue().languages, "no", "all"}]
+    named_models = [name for name in names if name not in (*named_pairs, *named_languages)]
+    given = {
+        "languages": [*named_languages, *(languages or [])],
+        "model": [*named_models, *(model or [])],
+        "pair": [*named_pairs, *(pair or [])],
+    }
+    # Names stand for themselves alone. Without any, the variables apply, as they do to the server.
+    given = given if names else {setting: values for setting, values in given.items() if values}
+    settings = Settings.read(**given, checkpoints=checkpoints, no_download=False)
 
-    from dragoman.catalog import opus_mt, registry  # these import PyTorch
-    from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
+    from dragoman.catalog.pulling import pull_models  # imports PyTorch
 
-    try:
-        for name in wanted_models(settings) if models or not named_pairs else []:
-            location = locate(name, refresh=True, force=force)
-            pairs = " ".join(map(":".join, registry.language_pairs(load_checkpoint(location.folder))))
-            print(f"{location.name}\t{pairs}\t{location.folder}")
-        for language_pair in settings.pair:
-            location = opus_mt.find(language_pair, refresh=True, force=force).location
-            load_checkpoint(location.folder)
-            print(f"{location.name}\t{language_pair}\t{location.folder}")
-    except CheckpointError as error:
-        raise DragomanError("bad_checkpoint", str(error)) from error
+    for location, pairs in pull_models(settings, with_defaults=not names, force=force):
+        print(f"{location.name}\t{' '.join(map(':'.join, pairs))}\t{location.folder}", flush=True)

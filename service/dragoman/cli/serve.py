@@ -19,9 +19,11 @@ NETWORK, KEYS, LIMITS, LOGGING = Group("Network"), Group("API keys"), Group("Siz
 
 def serve(
     context: typer.Context,
+    languages: options.Languages = None,
     model: options.Models = None,
     pair: options.Pairs = None,
     checkpoints: options.Checkpoints = None,
+    no_download: options.NoDownload = None,
     glossary: Annotated[list[str] | None, MODELS.setting("glossary", "FROM:TO=FILE")] = None,
     cache_size: Annotated[int | None, MODELS.setting("cache_size", "N")] = None,
     host: Annotated[str | None, NETWORK.setting("host", "HOST")] = None,
@@ -55,11 +57,14 @@ def serve(
 ) -> None:
     """Run the HTTP server.
 
+    With no options it offers German, French, Spanish, Romanian and Chinese, to and from English and so between each
+    other. It fetches each model when a request first needs it.
+
     Every option is also an environment variable: --max-body is DRAGOMAN_MAX_BODY. A flag overrides its variable, and
     a variable's list is comma-separated. The other commands read the variables for models, hardware and --timeout too.
 
     Examples:
-      dragoman serve --port 9000 --pair de:en
+      dragoman serve --port 9000 --languages de,ja
     """
     settings = ServerSettings.read(**{name: value for name, value in context.params.items() if value != ()})
     logs.configure(settings.log_format, settings.log_level)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from dragoman.catalog.selection import BUNDLED, DEFAULT_CHECKPOINTS, resolve_model_name
+from dragoman.catalog.selection import DEFAULT_CHECKPOINTS, resolve_model_name
+from dragoman.catalog.stand_ins import BUNDLED
 from dragoman.cli import options
 from dragoman.cli.command import stderr_console
 from dragoman.cli.options import HARDWARE, INPUT, OUTPUT, Group
@@ -147,16 +148,17 @@ def _build_recipe(flags: dict[str, Any]) -> Recipe:
 
 def _load_parent(name: str | None, languages: Pair) -> tuple["Checkpoint | None", "Direction"]:
     """Return the model to fine-tune, if --init names one, and the direction to train."""
-    from dragoman.catalog.registry import language_pairs
+    from dragoman.catalog.directions import find_direction, list_pairs
     from dragoman_model.checkpoint import load_checkpoint, locate
     from dragoman_model.checkpoint.tokenizer import Direction
 
     if name is None:
         return None, Direction(*languages)
-    parent = load_checkpoint(locate(resolve_model_name(name, DEFAULT_CHECKPOINTS)).folder)
+    location = locate(resolve_model_name(name, DEFAULT_CHECKPOINTS))
+    parent = load_checkpoint(location.folder)
     if parent.family.name != "marian":
         raise TrainingError(f"--init takes a Marian model, and {name} is {parent.family.name}.")
-    if languages not in (directions := language_pairs(parent)):
-        offered = ", ".join(" to ".join(pair) for pair in list(directions)[:20])
+    if languages not in (pairs := list_pairs(parent, location.name)):
+        offered = ", ".join(" to ".join(pair) for pair in list(pairs)[:20])
         raise TrainingError(f"{name} does not translate {' to '.join(languages)}. It has: {offered}.")
-    return parent, directions[languages]
+    return parent, find_direction(parent, languages, location.name)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Self, cast
 
 import typer
 from rich.progress import Progress
@@ -26,7 +26,24 @@ LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 # Files that translating as plain text would spoil. They are refused, unless --format says how to read them.
 NOT_PROSE = re.compile(r"\.(?:ass|ssa|sub|json|ya?ml|toml|[ct]sv|tex|rst|xlf|xliff|properties|strings|php|svg)$", re.I)
 MIN_PROGRESS_CHARACTERS = 2000  # a shorter text is done before a progress bar could be read
-NO_TIMEOUT_SECONDS = 1e9  # a document is one long request, and in this process nobody else is waiting
+
+
+class ProgressBar(Progress):
+    """A bar that appears at the first progress, so that it does not cover the bar of a model's download."""
+
+    def __init__(self, *, hidden: bool = False) -> None:
+        console = stderr_console()
+        super().__init__(
+            console=console, transient=True, redirect_stdout=False, disable=hidden or not console.is_terminal
+        )
+        self._task = self.add_task("Translating")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def show(self, done: int, total: int) -> None:
+        self.update(self._task, completed=done, total=total)
+        self.start()
 
 
 def translate(
@@ -45,8 +62,10 @@ def translate(
     url: options.Url = None,
     api_key: options.ApiKey = None,
     model: options.ModelName = None,
+    languages: options.Languages = None,
     pair: options.Pairs = None,
     checkpoints: options.Checkpoints = None,
+    no_download: options.NoDownload = None,
     device: options.Device = None,
     precision: options.ModelPrecision = None,
     threads: options.Threads = None,
@@ -55,7 +74,8 @@ def translate(
 ) -> None:
     """Translate a text, a document or standard input.
 
-    Without TEXT or --file, it reads standard input. Without --from, it detects the language.
+    Without TEXT or --file, it reads standard input. Without --from, it detects the language. The model for a
+    language is downloaded when it is first needed.
 
     Examples:
       dragoman translate "The house is wonderful." --to de
@@ -63,9 +83,8 @@ def translate(
     """
     if text is not None and file is not None:
         raise typer.BadParameter("give TEXT or --file, not both.")
-    local = local_settings(
-        url, pair=pair, checkpoints=checkpoints, device=device, precision=precision, threads=threads, memory=memory
-    )
+    local = local_settings(url, languages=languages, pair=pair, checkpoints=checkpoints, no_download=no_download)
+    local |= local_settings(url, device=device, precision=precision, threads=threads, memory=memory)
     filename = file.name.removesuffix(".gz") if file else ""
     format = format or (require_format(filename) if NOT_PROSE.search(filename) else format_of(filename)) or "text"
     if format != "text" and (alternatives or alignment or not split_sentences):
@@ -87,22 +106,20 @@ def translate(
         run = partial(_translate_lines, decode_file(content, file), line_fields)
     else:
         run = partial(_translate_document, Upload(filename, content), cast(FileOptions, {**fields, "format": format}))
-        timeout = timeout or (None if url else NO_TIMEOUT_SECONDS)
     for stop in signal.Signals:
         if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, lambda *_: sys.exit(1))  # unwinds the stack, which removes the unfinished output
-    with output_to(output) as write, connect(url, api_key, timeout, model, (source, target), **local) as client:
+    with output_to(output) as write, connect(url, api_key, timeout, model, **local) as client:
         run(client, target, write)
 
 
 def _translate_document(upload: Upload, fields: FileOptions, client: BaseClient, target: str, write: Write) -> None:
-    with _progress_bar() as progress:
-        task = progress.add_task("Translating", total=None)
+    with ProgressBar() as bar:
         result = client.translate_file(
             upload.content,
             target,
             filename=upload.filename,
-            on_progress=lambda step: progress.update(task, completed=step.done, total=step.total),
+            on_progress=lambda step: bar.show(step.done, step.total),
             **fields,
         )
     write(result.content)
@@ -113,18 +130,17 @@ def _translate_document(upload: Upload, fields: FileOptions, client: BaseClient,
 def _translate_lines(file: Decoded, fields: TranslationOptions, client: BaseClient, target: str, write: Write) -> None:
     """Translate plain text in batches of lines, so that it may be of any length."""
     byte_order_mark, lines_done, characters_done = file.mark, 0, 0
-    with _progress_bar(hidden=len(file.text) < MIN_PROGRESS_CHARACTERS) as progress:
-        task = progress.add_task("Translating", total=len(file.text))
+    with ProgressBar(hidden=len(file.text) < MIN_PROGRESS_CHARACTERS) as bar:
         for batch in split_into_batches(LINE.findall(file.text)):
             batch_characters, streamed_characters = sum(map(len, batch)), 0
             translations: list[Translation] = []
             for event in client.stream(batch, target, **fields):
                 if isinstance(event, Delta):
                     streamed_characters += len(event.text)  # a translation is about as long as its source
-                    progress.update(task, completed=characters_done + min(streamed_characters, batch_characters))
+                    bar.show(characters_done + min(streamed_characters, batch_characters), len(file.text))
                 else:
                     translations = event.translations
-            progress.stop()  # the bar and the results may share a terminal
+            bar.stop()  # the bar and the results may share a terminal
             for line_number, translation in enumerate(translations, start=lines_done + 1):
                 if fields["alignment"]:
                     write(f"{translation.model_dump_json(exclude_unset=True)}\n".encode())
@@ -133,13 +149,7 @@ def _translate_lines(file: Decoded, fields: TranslationOptions, client: BaseClie
                     byte_order_mark = b""
                 for warning in translation.warnings:
                     print_warning(warning, f"line {line_number}")
-            progress.start()
             lines_done, characters_done = lines_done + len(batch), characters_done + batch_characters
-
-
-def _progress_bar(*, hidden: bool = False) -> Progress:
-    console = stderr_console()
-    return Progress(console=console, transient=True, redirect_stdout=False, disable=hidden or not console.is_terminal)
 
 
 def _join_alternatives(translation: Translation) -> str:

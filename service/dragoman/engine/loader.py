@@ -7,7 +7,7 @@ another's model, and a request that needs more models than fit at once gets them
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -32,27 +32,49 @@ class Loadable:
 class Loader(threading.Thread):
     """The thread that loads and unloads models. It ends when the engine is closed."""
 
-    def __init__(self, engine: Engine, models: Mapping[str, Loadable], budget: int) -> None:
+    def __init__(self, engine: Engine, budget: int) -> None:
         super().__init__(name="loader", daemon=True)
-        self._engine, self._models, self._budget = engine, models, budget
+        self._engine, self._budget = engine, budget
+        self._models: dict[str, Loadable] = {}
+        self._lock = threading.Lock()  # held while a model is loaded or unloaded
         self.loaded: dict[str, float] = {}  # when each model was loaded
 
-    def has_room(self, name: str) -> bool:
-        return not self.loaded or sum(self._models[model].size for model in [name, *self.loaded]) <= self._budget
+    def register(self, name: str, model: Loadable) -> None:
+        self._models[name] = model
 
-    def load(self, name: str) -> None:
-        backends = self._models[name].load()
-        self.loaded[name] = time.monotonic()
-        self._engine.add_model(name, backends)
+    def load_if_room(self, name: str) -> bool:
+        """Load a model on the calling thread, if it fits beside the loaded ones. Return whether it is loaded."""
+        with self._lock:
+            if name in self.loaded:
+                return True
+            if self.loaded and sum(self._models[model].size for model in [name, *self.loaded]) > self._budget:
+                return False
+            backends = self._models[name].load()
+            self.loaded[name] = time.monotonic()
+            self._engine.add_model(name, backends)
+            return True
+
+    def unload(self, name: str, making_room_for: str | None = None) -> None:
+        """Free a model's memory, and that of the models which were opened only for attention maps."""
+        with self._lock:
+            if name in self.loaded:
+                self._engine.remove_model(name)
+                del self.loaded[name]
+            for other in self._models.keys() - {*self.loaded, making_room_for}:
+                self._models[other].close()
+            collect_all_garbage()
+            torch.cuda.empty_cache()
+            return_free_memory()
 
     def run(self) -> None:
         torch.set_num_threads(1)  # the other cores go on translating
         while name := self._engine.next_to_load():
             try:
-                if self.has_room(name):
-                    self.load(name)
-                elif evicted := self._choose_eviction():
-                    self._unload(evicted, making_room_for=name)
+                if self.load_if_room(name):
+                    continue
+                if evicted := self._choose_eviction():
+                    self.unload(evicted, making_room_for=name)
+                    logger.info("Unloaded %s to make room for %s.", evicted, name)
                 else:
                     time.sleep(POLL_SECONDS)
             except Exception as error:
@@ -64,18 +86,8 @@ class Loader(threading.Thread):
         """Choose the model that has been idle longest, or if all are busy, one that has been loaded long enough."""
         if idle := self._engine.idle_models():
             return idle[0]
-        name, loaded_at = next(iter(self.loaded.items()))
-        return name if time.monotonic() - loaded_at >= MIN_LOADED_SECONDS else None
-
-    def _unload(self, name: str, making_room_for: str) -> None:
-        self._engine.remove_model(name)
-        del self.loaded[name]
-        for other in self._models.keys() - {*self.loaded, making_room_for}:  # some were opened only for attention maps
-            self._models[other].close()
-        collect_all_garbage()
-        torch.cuda.empty_cache()
-        return_free_memory()
-        logger.info("Unloaded %s to make room for %s.", name, making_room_for)
+        loaded_before = time.monotonic() - MIN_LOADED_SECONDS
+        return next((name for name, loaded_at in list(self.loaded.items()) if loaded_at <= loaded_before), None)
 
 
 def _diagnose(name: str, error: Exception) -> Failure:

@@ -50,7 +50,7 @@ class Engine:
         workers: int | None = None,
     ) -> None:
         workers = workers or len(next(iter(models.values())).backends)
-        self._device = device
+        self._device, self._limits = device, limits
         self._models = {name: model for name, model in models.items() if model.backends}  # least recently used first
         self.schedulers = {name: Scheduler(one.capacity, workers, limits, one.policy) for name, one in models.items()}
         for name, scheduler in self.schedulers.items():
@@ -78,9 +78,16 @@ class Engine:
         """False if the GPU is lost, or a worker has died or has been in one step for minutes."""
         return self._stop_reason is None or self._stop_reason[0] == "draining"
 
+    def register(self, name: str, capacity: Capacity, policy: Policy) -> None:
+        """Give a model a queue. Its sentences wait there until `add_model` brings its backends."""
+        scheduler = Scheduler(capacity, len(self._threads), self._limits, policy)
+        scheduler.admitting = False
+        with self._lock:
+            self.schedulers[name] = scheduler
+
     def is_full_for(self, model: str, caller: int, request: Backlog) -> bool:
         with self._lock:
-            return self.schedulers[model].is_full_for(caller, request)
+            return model in self.schedulers and self.schedulers[model].is_full_for(caller, request)
 
     def submit(self, job: Job, listener: Listener) -> None:
         """Queue a job, or raise 503. Its events go to `listener`, and it stays open until `cancel` is called."""

@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -18,7 +18,7 @@ from dragoman.translation.text_task import TextTask
 from dragoman_model.decoding.interface import Sentence
 
 MAX_BUSY_SECONDS = 0.005  # after so long on one request's results, other requests get the event loop
-_job_ids = itertools.count()
+job_ids = itertools.count()
 
 Origin = tuple[int, int]  # where a sentence comes from: the index of its text, and its number in that text
 SentencesByModel = dict[str, dict[Origin, Sentence]]
@@ -33,17 +33,20 @@ class RequestContext:
     on_accepted: list[Callable[[], object]] = field(default_factory=list)  # after which it is never refused
     on_delta: Callable[[Delta], object] | None = None
     on_progress: Callable[[Progress], object] | None = None
+    awaited_pairs: list[str] = field(default_factory=list)  # in words, while their models are being fetched
 
 
 @asynccontextmanager
-async def time_limit(seconds: float, started: float) -> AsyncIterator[None]:
+async def time_limit(seconds: float, started: float, awaited_pairs: Collection[str] = ()) -> AsyncIterator[None]:
     """Cancel the block, and raise 504, once `seconds` have passed since the request `started`."""
     try:
         async with asyncio.timeout(started + seconds - time.monotonic()):
             yield
     except TimeoutError:
-        message = f"The request took more than {seconds:g} s. Send less at once, or raise --timeout."
-        raise DragomanError("timeout", message) from None
+        advice = "Send less at once, or raise --timeout."
+        if awaited_pairs:
+            advice = f"The model for {', '.join(awaited_pairs)} is still being fetched. Send the request again later."
+        raise DragomanError("timeout", f"The request took more than {seconds:g} s. {advice}") from None
 
 
 class ActiveRequest:
@@ -123,7 +126,7 @@ class ActiveRequest:
         self.engine.extend(self._follow_up_jobs[model], sentence)
 
     def _open_job(self, model: str, sentences: list[Sentence]) -> int:
-        job, queued_at = Job(next(_job_ids), model, sentences, self.context.caller.id), time.monotonic()
+        job, queued_at = Job(next(job_ids), model, sentences, self.context.caller.id), time.monotonic()
         loop, inbox, queue_wait = asyncio.get_running_loop(), self._inbox, self._metrics.queue_wait
 
         def listen(event: Event) -> None:  # on the engine's threads

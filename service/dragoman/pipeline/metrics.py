@@ -66,7 +66,7 @@ class Metrics(Collector):
         for kind, readers in ((GaugeMetricFamily, GAUGES), (CounterMetricFamily, COUNTERS)):
             for name, (description, read) in readers.items():
                 family = kind(f"dragoman_{name}", description, labels=["model"])
-                for model, scheduler in self.schedulers.items():
+                for model, scheduler in list(self.schedulers.items()):  # a download may add one meanwhile
                     family.add_metric([model], float(read(scheduler)))
                 yield family
 

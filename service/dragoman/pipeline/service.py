@@ -11,8 +11,9 @@ from typing import TypeVar
 from dragoman import schemas
 from dragoman.attention.positions import describe_positions
 from dragoman.attention.query import AttentionQuery, AttentionResult, check_single_model
-from dragoman.catalog.model import PairModel, ServedModel
-from dragoman.catalog.registry import Catalog
+from dragoman.catalog.model import ServedModel
+from dragoman.catalog.pairs import Hops, LanguagePair, name_pair
+from dragoman.catalog.registry import Choices, Registry
 from dragoman.catalog.routing import Route, Router
 from dragoman.engine.admission import MAX_WAIT_SHARE, BackgroundQueue, Backlog, estimate_work
 from dragoman.errors import DragomanError, draining, queue_full
@@ -20,7 +21,7 @@ from dragoman.formats.base import NO_HINTS, Hints
 from dragoman.pipeline import limits
 from dragoman.pipeline.active_document import DocumentContent, FileContent, FileResult
 from dragoman.pipeline.active_request import ActiveRequest, RequestContext, SentencesByModel, time_limit
-from dragoman.pipeline.active_text import TextContent
+from dragoman.pipeline.active_text import ModelsByRoute, TextContent
 from dragoman.pipeline.align import align, find_aligning_heads, run_on_worker
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.pipeline.metrics import Metrics
@@ -30,6 +31,7 @@ from dragoman.schemas import FileRequest, TranslationRequest, Upload
 from dragoman.settings import Settings
 from dragoman.text.detection import Detection, detect_candidates
 from dragoman.text.glossary import Glossary
+from dragoman.text.languages import match_language
 from dragoman.translation.glossary_files import load_server_glossaries
 from dragoman_model.checkpoint import CheckpointError
 
@@ -39,7 +41,6 @@ T = TypeVar("T")
 CHARACTERS_PER_TOKEN = 4  # to estimate a request's size before it is tokenised
 MAX_ATTENTION_REQUESTS = 64  # so many may wait at once, since a reply can be tens of megabytes
 LAST_STEPS_SECONDS = 2  # after a drain, the workers get this long to end their steps
-ModelChoices = Sequence[Iterable[ServedModel]]
 OnRoutes = Callable[[list[Route]], object] | None
 
 
@@ -75,12 +76,13 @@ class Pipeline:
         async with self._open(context) as active:
             if isinstance(content, DocumentContent):  # only parsing tells how much text a document has
                 await content.parse(self._executor)
-                self._check_room(router.candidate_models, content.texts, request.beam_size, context.caller)
+                self._check_room(router, router.possible_hops, content.texts, request.beam_size, context.caller)
             active.charge(content.texts)
             routes = await self._route(router, content.texts, request.beam_size, context.caller)
             if on_routes:
                 on_routes(routes)
-            await self._preprocess_and_submit(active, content, routes)
+            models = await self._get_models(router, routes, context)
+            await self._preprocess_and_submit(active, content, routes, models)
             active.accept()
             await content.decode_and_postprocess(active, self._executor)
             self.metrics.count_warnings(content.warning_codes())
@@ -94,13 +96,14 @@ class Pipeline:
             active.charge(texts)
             [route] = await self._route(router, [request.text], request.beam_size, context.caller)
             check_single_model(route)
-            [model] = await _open_models(route)
+            models = await self._get_models(router, [route], context)
+            [model] = models[route]
             max_numbers = self.settings.max_attention_numbers
             query = await self._executor.run(partial(AttentionQuery, request, route, model, max_numbers), texts)
             if request.translation is None:
                 fields = request.model_dump(include={"text", "target", "beam_size"})
                 content = TextContent(TranslationRequest(**fields, split_sentences=False))
-                await self._preprocess_and_submit(active, content, [route])
+                await self._preprocess_and_submit(active, content, [route], models)
                 await content.decode_and_postprocess(active, self._executor)
                 self.metrics.count_warnings(content.warning_codes())
                 query.use_translation(content.tasks[0])
@@ -112,8 +115,10 @@ class Pipeline:
             return await run_on_worker(active.engine, partial(query.compute_maps, heads, links))
 
     async def positions(self, request: schemas.PositionsRequest, context: RequestContext) -> schemas.Positions:
-        served = self.catalog.find_model(request.model)
+        named = None if request.model is None else self.registry.find_offer(request.model)
+        pair = next(iter((named or self.registry).pairs))
         async with self._open(context) as active:
+            served = await self._wait_for_model([named] if named else self.registry.choices_for(pair), pair, context)
             active.join(self._attention_queue, lambda: 1)
             return await run_on_worker(active.engine, partial(describe_positions, await _read_model(served.open)))
 
@@ -129,16 +134,21 @@ class Pipeline:
         """Make the cheap refusals, before anything is set up: for size, readiness, languages and room in the queue."""
         limits.check_size(self.settings, texts)
         self.check_ready()
-        router = Router(self.catalog, request)
-        self._check_room(router.candidate_models, texts, request.beam_size, caller)
+        router = Router(self.registry, request)
+        self._check_room(router, router.possible_hops, texts, request.beam_size, caller)
         return router
 
-    def _check_room(self, choices: ModelChoices, texts: Sequence[str], beam_size: int, caller: Caller) -> None:
-        """Raise 503 if each choice of models has one with a full queue. It estimates the tokens from the length."""
+    def _check_room(
+        self, router: Router, ways: Iterable[Hops], texts: Sequence[str], beam_size: int, caller: Caller
+    ) -> None:
+        """Raise 503 if each of the ways has a model with a full queue. It estimates the tokens from the length."""
         engine, tokens = self._require_started().engine, sum(map(len, texts)) // CHARACTERS_PER_TOKEN
         size = Backlog(1, tokens, estimate_work(tokens, beam_size))
-        are_full = (any(engine.is_full_for(model.name, caller.id, size) for model in models) for models in choices)
-        if texts and choices and all(are_full):
+
+        def is_full(pair: LanguagePair) -> bool:
+            return engine.is_full_for(router.likely_model(pair).name, caller.id, size)
+
+        if texts and ways and all(any(map(is_full, hops)) for hops in ways):
             raise queue_full()
 
     @asynccontextmanager
@@ -146,7 +156,7 @@ class Pipeline:
         """Count a request as in flight, end it at its deadline, and free what it holds even if it is cancelled."""
         self._in_flight += 1
         try:
-            async with time_limit(self.settings.timeout, context.started):
+            async with time_limit(self.settings.timeout, context.started, context.awaited_pairs):
                 with ExitStack() as cleanup:
                     yield ActiveRequest(context, self._require_started().engine, self.metrics, cleanup)
         finally:
@@ -157,13 +167,30 @@ class Pipeline:
         if router.stated_route:
             return [router.stated_route] * len(texts)
         routes = await self._executor.run(lambda: list(map(router.route, texts)), texts)
-        if second_models := {model for route in routes for model in route.models[1:]}:
-            self._check_room([second_models], texts, beam_size, caller)  # they may not refuse the request later
+        # Until now the languages were unknown, and so was the queue. A pivot's second model may not refuse later.
+        self._check_room(router, [tuple({pair for route in routes for pair in route.hops})], texts, beam_size, caller)
         return routes
 
-    async def _preprocess_and_submit(self, active: ActiveRequest, content: TextContent, routes: list[Route]) -> None:
+    async def _get_models(self, router: Router, routes: list[Route], context: RequestContext) -> ModelsByRoute:
+        """Return each route's models. The first request to need one waits until it is downloaded and tested."""
+        provider, pair_models = self._require_started().provider, {}
+        pairs = dict.fromkeys(pair for route in routes for pair in route.hops)
+        # Polling every pair first starts all their downloads at once.
+        for pair, ready in [(pair, provider.poll(router.choices_for(pair), pair)) for pair in pairs]:
+            model = ready or await self._wait_for_model(router.choices_for(pair), pair, context)
+            pair_models[pair] = model.cached_pair_model(pair) or await _read_model(partial(model.pair_model, pair))
+        return {route: [pair_models[pair] for pair in route.hops] for route in routes}
+
+    async def _wait_for_model(self, choices: Choices, pair: LanguagePair, context: RequestContext) -> ServedModel:
+        context.awaited_pairs.append(name_pair(pair))
+        model = await self._require_started().provider.wait_for(choices, pair)
+        context.awaited_pairs.clear()  # not on cancellation, so that a timeout can tell what it was waiting for
+        return model
+
+    async def _preprocess_and_submit(
+        self, active: ActiveRequest, content: TextContent, routes: list[Route], models: ModelsByRoute
+    ) -> None:
         """Split, mask and tokenise the texts, and queue their sentences. Now the queue knows their exact size."""
-        models = {route: await _open_models(route) for route in dict.fromkeys(routes)}
 
         def preprocess() -> SentencesByModel:
             own_terms = Glossary(content.request.glossary)
@@ -180,12 +207,15 @@ class Pipeline:
         server_terms = self._glossaries.get((route.source, route.target))
         return Glossary({}, own_terms, server_terms) if server_terms else own_terms
 
-    def load(self) -> None:
-        """Block until the models are downloaded, loaded and warm."""
-        self._started = start_engine(self.settings)
-        self.metrics.schedulers = self._started.engine.schedulers
-        for pair in self._glossaries.keys() - self.catalog.models_by_pair.keys():
-            logger.warning("There is a glossary from %s to %s, but that pair is not served.", *pair)
+    def load(self, *, is_server: bool = True) -> None:
+        """Block until the first models are downloaded, loaded and warm."""
+        started = start_engine(self.settings, is_server=is_server)
+        for pair in list(self._glossaries):
+            source, target = (match_language(code, started.registry.codes) for code in pair)
+            self._glossaries[source, target] = self._glossaries[pair]
+            if source not in started.registry.hops_to(target):
+                logger.warning("There is a glossary from %s to %s, but that pair is not served.", *pair)
+        self._started, self.metrics.schedulers = started, started.engine.schedulers
 
     def _require_started(self) -> Started:
         if self._started is None:
@@ -193,16 +223,15 @@ class Pipeline:
         return self._started
 
     @property
-    def catalog(self) -> Catalog:
-        return self._require_started().catalog
+    def registry(self) -> Registry:
+        return self._require_started().registry
 
     @property
     def healthy(self) -> bool:
         return self._started is None or self._started.engine.healthy
 
     def describe_models(self) -> list[schemas.Model]:
-        catalog, _, loader = self._require_started()
-        return [model.describe(loaded=name in loader.loaded) for name, model in catalog.models.items()]
+        return self.registry.describe_models(loaded=self._require_started().loader.loaded)
 
     def check_health(self) -> None:
         if not self.healthy:
@@ -225,16 +254,10 @@ class Pipeline:
         await asyncio.to_thread(self.close, LAST_STEPS_SECONDS)
 
     def close(self, timeout: float = 120) -> None:
-        """Fail every request in flight. Block until the workers and then the loader end, up to `timeout` for each."""
+        """Fail every request in flight. Block until the engine's threads end, up to `timeout` for each kind."""
         self._executor.close()
         if self._started:
-            self._started.engine.close(timeout)
-            self._started.loader.join(timeout)
-
-
-async def _open_models(route: Route) -> list[PairModel]:
-    hops = route.hops
-    return [model.cached_pair_model(pair) or await _read_model(partial(model.pair_model, pair)) for model, pair in hops]
+            self._started.close(timeout)
 
 
 async def _read_model(read: Callable[[], T]) -> T:

@@ -1,124 +1,130 @@
-"""Start the engine: share out threads and memory, and load and warm up the first models."""
+"""Start the engine, and make ready the models that must be there before the first request."""
 
 import logging
-import sys
-from functools import partial
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 import torch
 
-from dragoman.catalog.model import ServedModel
-from dragoman.catalog.registry import MAX_MODELS_AT_START, Catalog, load_catalog
-from dragoman.engine import memory_budget
+from dragoman.catalog.building import MAX_MODELS_AT_START, build_registry, parse_pair
+from dragoman.catalog.catalogue import load_catalogue
+from dragoman.catalog.offer import Offer, Role
+from dragoman.catalog.pairs import PIVOT, LanguagePair
+from dragoman.catalog.registry import Registry
+from dragoman.catalog.selection import STARTER_LANGUAGES, LanguageChoice, choose_languages, list_all_languages
 from dragoman.engine.admission import MAX_WAIT_SHARE, QueueLimits
-from dragoman.engine.loader import Loadable, Loader
+from dragoman.engine.loader import Loader
 from dragoman.engine.memory_budget import Footprint
-from dragoman.engine.scheduler import Policy
-from dragoman.engine.workers import Engine, ModelBackends
+from dragoman.engine.workers import Engine
 from dragoman.errors import DragomanError
-from dragoman.host import memory_limit, physical_memory, usable_cores
+from dragoman.host import usable_cores
+from dragoman.pipeline.installer import Installer
+from dragoman.pipeline.memory_plan import MemoryPlan
+from dragoman.pipeline.provider import ModelProvider
 from dragoman.settings import Settings
-from dragoman.text.detection import language_probabilities
-from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, free_memory
+from dragoman.text.detection import load_detector
+from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device
 from dragoman_model.checkpoint import CheckpointError
-from dragoman_model.decoding.drive import decode_all
-from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Sentence, length_cap
 
 logger = logging.getLogger(__name__)
 
 MAX_DEFAULT_THREADS = 16  # each worker has a cache of its own, and all share one GIL between steps
-OVERHEAD_BYTES = 500 * 10**6  # besides the weights and caches: Python, PyTorch, and the requests in flight
-HOST_SHARE = 0.5  # with no other limit, the models may take this share of the machine's memory
 PAIRS_READY_AT_START = 3  # pairs of each model. The first request for any other waits for its word list
+FIRST_PAIR = (PIVOT, STARTER_LANGUAGES[0])  # a server with no options is ready once this is
 
 
 class Started(NamedTuple):
-    catalog: Catalog
+    registry: Registry
     engine: Engine
     loader: Loader
+    provider: ModelProvider
+
+    def close(self, timeout: float) -> None:
+        """Fail every request in flight. Block until the threads have ended, up to `timeout` for each kind."""
+        self.provider.stop()
+        self.engine.close(timeout)
+        self.loader.join(timeout)
+        self.provider.join(timeout)
 
 
-def start_engine(settings: Settings) -> Started:
-    """Download and check the models, and return an engine that has the first of them loaded."""
+def start_engine(settings: Settings, *, is_server: bool) -> Started:
+    """Return a running engine. Outside a server every language is offered, and none is fetched before it is needed."""
+    languages = choose_languages(settings, STARTER_LANGUAGES if is_server else list_all_languages())
     threads = settings.threads or min(usable_cores(), MAX_DEFAULT_THREADS)
     torch.set_num_threads(threads)  # for loading, where PyTorch would otherwise use every core of the host
     try:
         device = choose_device(settings.device, settings.precision)
-        return _start(load_catalog(settings, device), device, threads, settings)
+        started = _start(build_registry(settings, languages, device), device, threads, settings)
+        try:
+            _load_first_models(started, _provide_first_pairs(started, settings, languages, is_server=is_server))
+            load_detector()
+        except BaseException:
+            started.close(timeout=1)
+            raise
     except CheckpointError as error:
         raise DragomanError("bad_checkpoint", str(error)) from error
     except UnsupportedRuntimeError as error:
         raise DragomanError("invalid_setting", str(error)) from error
+    return started
 
 
-def _start(catalog: Catalog, device: torch.device, threads: int, settings: Settings) -> Started:
-    models = list(catalog.models.values())
-    footprints = [Footprint.of(model.runtime, model.config.max_length) for model in models]
+def _start(registry: Registry, device: torch.device, threads: int, settings: Settings) -> Started:
+    opened = {offer: offer.served for offer in registry.offers.values() if offer.served}
+    expects_more = len(opened) < len(registry.offers)
     # An int8 worker steps its own sentences on one core. PyTorch or a GPU spreads a single worker's step itself.
-    has_int8 = any(model.runtime.precision == "int8" for model in models)
-    workers, capacities, budget = _share_memory(footprints, device, threads if has_int8 else 1, settings.memory)
-    unloaded, loadables = {}, {}
-    for model, footprint, capacity in zip(models, footprints, capacities, strict=True):
-        unloaded[model.name] = ModelBackends(capacity, [], Policy(cache_size=settings.cache_size))
-        load = partial(_load, model, capacity, workers, settings.cache_size)
-        loadables[model.name] = Loadable(footprint.size(workers, capacity), load, model.close)
+    has_int8 = any(model.runtime.precision == "int8" for model in opened.values())
+    expects_int8 = expects_more and device.type == "cpu" and settings.precision in ("auto", "int8")
+    footprints = [Footprint.of(model.runtime, model.config.max_length) for model in opened.values()]
+    workers = threads if has_int8 or expects_int8 else 1
+    plan = MemoryPlan(footprints, device, workers, settings.memory, expects_more=expects_more)
+    for footprint in footprints:
+        plan.capacity(footprint)  # raises if the model does not fit, before any thread is started
     limits = QueueLimits(settings.max_queued_requests, settings.max_queued_tokens, MAX_WAIT_SHARE * settings.timeout)
-    engine = Engine(unloaded, limits, threads // workers, device, workers)
-    loader = Loader(engine, loadables, budget)
-    try:
-        for model in models[:MAX_MODELS_AT_START]:
-            if not loader.has_room(model.name):
-                model.close()
-                continue
-            loader.load(model.name)
-            for pair in list(model.directions)[:PAIRS_READY_AT_START]:
-                model.pair_model(pair)
-        language_probabilities("Hello")  # loads the language identifier
-    except BaseException:
-        engine.close()
-        raise
+    engine = Engine({}, limits, threads // plan.workers, device, plan.workers)
+    loader = Loader(engine, plan.budget)
+    installer = Installer(engine, loader, plan, settings.cache_size)
+    for offer in opened:
+        installer.install(offer)
     loader.start()
-    return Started(catalog, engine, loader)
+    return Started(registry, engine, loader, ModelProvider(installer, settings.max_queued_requests))
 
 
-def _share_memory(
-    footprints: list[Footprint], device: torch.device, workers: int, memory: int | None
-) -> tuple[int, list[Capacity], int]:
-    """Return how many workers fit, each model's capacity for one worker, and the budget for all loaded models."""
-    if device.type == "cuda":
-        free = free_memory(device)
-        capacities = memory_budget.divide_gpu_memory(footprints, memory, free)
-        return workers, capacities, memory_budget.gpu_budget(memory, free)
-    if limit := memory_limit():
-        spare = limit - OVERHEAD_BYTES
-        if memory is None:
-            workers, memory = memory_budget.fit_container(footprints, workers, spare)
-            if memory:
-                logger.info("The memory limit of %d MB leaves room for %d worker(s).", limit // 10**6, workers)
-        if memory and memory > spare:
-            needed = (memory + OVERHEAD_BYTES) // 10**6
-            logger.warning("Up to %d MB is needed, past the memory limit of %d MB. Raise it.", needed, limit // 10**6)
-    budget = memory or (limit and limit - OVERHEAD_BYTES) or int(HOST_SHARE * (physical_memory() or sys.maxsize))
-    return workers, memory_budget.divide_memory(footprints, workers, memory), budget
+def _provide_first_pairs(
+    started: Started, settings: Settings, languages: LanguageChoice, *, is_server: bool
+) -> dict[Offer, list[LanguagePair]]:
+    """Fetch the models for --pair and --languages, or for the first pair. Return the pairs that each model got."""
+    registry, provider = started.registry, started.provider
+    required = list(map(parse_pair, settings.pair))
+    wanted = list(load_catalogue().entries_for(languages.named))
+    if is_server and languages.offered and not languages.named:
+        wanted.append(FIRST_PAIR)
+    pairs = [pair for pair in dict.fromkeys([*wanted, *required]) if pair in registry.pairs]
+    if missing := [pair for pair in required if pair not in pairs]:
+        raise CheckpointError(f"No model for --pair {':'.join(missing[0])} is on disk. {registry.advise(missing[:1])}")
+    for pair in pairs:
+        with suppress(DragomanError):
+            provider.poll(registry.choices_for(pair), pair)  # so that the downloads run side by side
+    provided: dict[Offer, list[LanguagePair]] = {}
+    for pair in pairs:
+        try:
+            model = provider.block_for(registry.choices_for(pair), pair)
+        except DragomanError as error:
+            if pair in required:
+                raise CheckpointError(error.message) from None
+            logger.warning("%s", error)
+        else:
+            provided.setdefault(registry.offers[model.name], []).append(pair)
+    return provided
 
 
-def _load(model: ServedModel, capacity: Capacity, workers: int, cache_size: int) -> ModelBackends:
-    runtime = model.runtime
-    backends = [runtime.ladder.new_backend(capacity) for _ in range(workers)]
-    _warm_up(model, backends[0])
-    how = f"{runtime.precision} on {runtime.device} ({runtime.ladder.rung.name})"
-    rows, megabytes = workers * capacity.rows, workers * capacity.blocks * runtime.block_bytes // 10**6
-    logger.info("Loaded %s: %s, with %d rows and %d MB of cache.", model.name, how, rows, megabytes)
-    return ModelBackends(capacity, backends, memory_budget.batching_policy(capacity, backends[0], cache_size))
-
-
-def _warm_up(model: ServedModel, backend: Backend) -> None:
-    """Compile or load the kernels by translating a sentence that any working model finishes."""
-    if isinstance(backend, Helpable):
-        help_until_dismissed = backend.recruit()
-        backend.dismiss()
-        help_until_dismissed()
-    checkpoint, limit = model.open().checkpoint, model.config.max_length
-    source = checkpoint.tokenizer.encode_source("Hello.", next(iter(model.directions.values())))[:limit]
-    if decode_all(backend, [Sentence(source, beam_size=2, cap=length_cap(len(source), limit))])[0][0].capped:
-        logger.warning("%s does not finish translating 'Hello.'. Its weights may be untrained or wrong.", model.name)
+def _load_first_models(started: Started, provided: dict[Offer, list[LanguagePair]]) -> None:
+    """Load the first few models of the operator's and of `provided`, as far as they fit."""
+    offers = [offer for offer in started.registry.offers.values() if offer.role is Role.OPERATORS or offer in provided]
+    for offer in offers[:MAX_MODELS_AT_START]:
+        model = offer.open()
+        if not started.loader.load_if_room(offer.name):
+            model.close()
+            continue
+        for pair in provided.get(offer) or islice(offer.pairs, PAIRS_READY_AT_START):
+            model.pair_model(pair)

@@ -1,5 +1,6 @@
 """Detect a text's language with fastText. Short text misleads it, so it is believed only with enough evidence."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -14,6 +15,7 @@ from dragoman.text.languages import base_language, canonical_language
 from dragoman.text.protected import blank_out, find_protected_spans, make_outline
 from dragoman.text.scripts import IS_UNSPACED, latin_length, script_pattern
 from dragoman.text.sentences import split_sentences
+from dragoman.text.word_frequency import is_common_english, zipf_frequency
 
 SAMPLE_CHARACTERS, SAMPLE_PLACES = 600, 3  # a long text is sampled at several places
 # To be believed, a short text needs a high probability, and a long one a moderate probability.
@@ -24,6 +26,11 @@ MIN_PROBABILITY = 1e-4
 NOISE_PROBABILITY = 0.03  # almost any language gets this much for some word
 LABEL_TO_CODE = {"als": "gsw", "wuu": "zh", "yue": "zh", "arz": "ar"}  # fastText's labels that stand for another code
 EASILY_CONFUSED = ({"hr", "bs", "sr", "sr-Latn"}, {"id", "ms"}, {"no", "nb", "nn"})
+# For `_weigh_words`, in powers of ten. The priors favour the languages that most text is in.
+PRIORS = {"en": 1.0} | dict.fromkeys(("de", "fr", "es", "it", "pt", "ru", "ar", "hi", "zh"), 0.5)
+CLEAR_LEAD = 1.0
+MAX_CANDIDATES, MAX_WEIGHED_WORDS = 6, 30  # besides those with a prior, since each loads a list of words
+WORD = regex.compile(r"[\p{L}\p{M}]+(?:'\p{L}+)?")
 KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 HAN = regex.compile(r"\p{Han}")
 HAN_NAME = regex.compile(r"[!-/:-@“]*\p{Han}{1,4}[!-/:-@”]*")
@@ -33,7 +40,7 @@ CONTROLS_AND_DIGITS = regex.compile(r"[\p{C}\d]+")
 class Detection(NamedTuple):
     language: str
     probability: float = 0
-    is_guess: bool = False  # another of the sources is about as likely
+    is_guess: bool = False  # another language is about as likely
 
 
 def detect_language(text: str, sources: Sequence[str], target: str) -> Detection:
@@ -44,18 +51,49 @@ def detect_language(text: str, sources: Sequence[str], target: str) -> Detection
     probabilities = language_probabilities(sample)
     [(language, probability)] = probabilities.most_common(1)
     best = Detection(_to_served_code(language, sample, sources, target), probability)
-    if best.language in sources and probability >= MODERATE_PROBABILITY and _is_in_script(best.language, sample):
+    is_likely = (
+        best.language in sources and probability >= MODERATE_PROBABILITY and _is_in_script(best.language, sample)
+    )
+    if is_likely and latin_length(sample) >= LONG_TEXT_LETTERS:
         return best
-    possible = {source: probabilities[base_language(source)] for source in sources if _is_in_script(source, sample)}
-    if _is_convincing(sample, probability, max(possible.values(), default=0)):
+    possible = [source for source in sources if _is_in_script(source, sample)]
+    if is_likely and len({*map(base_language, possible)}) == 1:  # the script leaves no other source
+        return best
+    if _is_convincing(sample, probability, max((probabilities[base_language(code)] for code in possible), default=0)):
         return best
     if not possible:  # no model could read its letters
         may_be_target = probabilities[target] * CLEAR_LEAD_RATIO >= probability
         return Detection(target, probabilities[target]) if may_be_target else best
-    likeliest = max(possible, key=possible.__getitem__)
-    rivals = [possible[source] for source in possible if base_language(source) != base_language(likeliest)]
-    is_guess = bool(rivals) and possible[likeliest] <= CLEAR_LEAD_RATIO * max(*rivals, NOISE_PROBABILITY)
-    return Detection(_to_served_code(likeliest, sample, sources, target), possible[likeliest], is_guess)
+    language, is_guess = _weigh_words(sample, probabilities, possible, target)
+    return Detection(
+        _to_served_code(language, sample, sources, target), probabilities[base_language(language)], is_guess
+    )
+
+
+def _weigh_words(sample: str, probabilities: Counter[str], sources: list[str], target: str) -> tuple[str, bool]:
+    """Choose the language of an unclear text by how common its words are in each. Also return whether it is a guess.
+
+    This is naive Bayes, in powers of ten. fastText's opinion is one more piece of evidence.
+    """
+    words = WORD.findall(sample)[:MAX_WEIGHED_WORDS]
+    by_probability = sorted(sources, key=lambda source: -probabilities[base_language(source)])
+    candidates = [*by_probability[:MAX_CANDIDATES], *(source for source in sources if source in PRIORS)]
+    if "en" in sources and is_common_english(words, [*candidates, target]):
+        return "en", False
+
+    def score(language: str) -> float:
+        opinion = math.log10(probabilities[base_language(language)] + NOISE_PROBABILITY)
+        return PRIORS.get(language, 0) + opinion + sum(zipf_frequency(word, language) for word in words)
+
+    scores = {language: score(language) for language in candidates}
+    best = max(scores, key=scores.__getitem__)
+    rivals = [scores[language] for language in scores if base_language(language) != base_language(best)]
+    is_guess = scores[best] - max(rivals, default=-math.inf) < CLEAR_LEAD
+    # A text that is taken for the target comes back untranslated, so a source that stands out is not easily overruled.
+    lead = score(target) - scores[best] if _is_in_script(target, sample) else -math.inf
+    if lead >= CLEAR_LEAD + PRIORS.get(target, 0) / 2 or (is_guess and lead > 0):
+        return target, lead < CLEAR_LEAD
+    return best, is_guess or (bool(rivals) and lead > 0)
 
 
 def detect_candidates(text: str) -> list[Detection]:
@@ -79,15 +117,20 @@ def find_source_sentences(text: str, sources: Sequence[str], target: str) -> Ite
 def language_probabilities(sample: str) -> Counter[str]:
     """Return fastText's probabilities for the likeliest few languages, by canonical code."""
     probabilities: Counter[str] = Counter()
-    for prediction in _load_detector().detect(sample, k=12, threshold=MIN_PROBABILITY):
+    for prediction in load_detector().detect(sample, k=12, threshold=MIN_PROBABILITY):
         language = canonical_language(LABEL_TO_CODE.get(prediction["lang"], prediction["lang"])) or "und"
         # The model takes much Chinese for Japanese, which is hardly ever written without kana.
         probabilities["zh" if language == "ja" and not KANA.search(sample) else language] += prediction["score"]
     return probabilities
 
 
+def find_relatives(language: str) -> set[str]:
+    """Return the languages that the identifier cannot tell from this one, if there are any."""
+    return next((group for group in EASILY_CONFUSED if language in group), set())
+
+
 @cache
-def _load_detector() -> LangDetector:
+def load_detector() -> LangDetector:
     return LangDetector(LangDetectConfig(model="lite", max_input_length=None))  # any other would be downloaded
 
 
@@ -130,5 +173,5 @@ def _to_served_code(language: str, sample: str, sources: Sequence[str], target: 
         # A model for Chinese mostly reads both scripts, and what it cannot read gets a warning.
         any_chinese = [source for source in sources if base_language(source) == "zh"]
         return ([code for code in fitting if code in served] or any_chinese or fitting)[0]
-    relatives = next((group for group in EASILY_CONFUSED if language in group), ())
+    relatives = find_relatives(language)
     return language if language in served else next((source for source in sources if source in relatives), language)

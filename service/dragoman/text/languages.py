@@ -1,5 +1,6 @@
 """Language codes. Every spelling of a language has one canonical code."""
 
+from collections.abc import Container
 from functools import cache, lru_cache
 
 from langcodes import Language
@@ -7,6 +8,7 @@ from langcodes.registry_parser import parse_registry
 
 MAX_CODE_CHARACTERS = 35  # RFC 5646, section 4.4.1
 NOT_LANGUAGES = ("collection", "special", "private-use")  # scopes in IANA's registry, such as those of roa and mul
+SAME_IN_PRACTICE = {"no": "nb", "nb": "no"}  # written Norwegian is Bokmål unless it says otherwise
 
 
 def canonical_language(code: str) -> str | None:
@@ -15,6 +17,12 @@ def canonical_language(code: str) -> str | None:
     For example, de-AT is de, zho is zh, and zh-TW is zh-Hant.
     """
     return _canonicalise(code) if len(code) <= MAX_CODE_CHARACTERS and code.isascii() else None
+
+
+def match_language(canonical_code: str, known: Container[str]) -> str:
+    """Return the code under which a language is `known`: nb for no, if only that is there. Else return it as it is."""
+    other = SAME_IN_PRACTICE.get(canonical_code)
+    return other if other and other in known and canonical_code not in known else canonical_code
 
 
 def base_language(canonical_code: str) -> str:

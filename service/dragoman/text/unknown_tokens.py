@@ -11,12 +11,12 @@ from wordfreq.preprocess import preprocess_text
 
 from dragoman.text.edits import Edit
 from dragoman.text.scripts import IS_UNSPACED, UNSPACED
+from dragoman.text.word_frequency import WORDFREQ_CODES
 
 UNKNOWN = "⁇"  # the unknown token, decoded
 LETTER = rf"[^\W\d_{UNSPACED}]"
 DAMAGED_WORD = re.compile(rf"(?<!{LETTER}){LETTER}*+[{UNKNOWN}\ufffd](?:{LETTER}|[{UNKNOWN}\ufffd])*+")
 WORD = re.compile(f"{LETTER}+")
-WORDFREQ_CODES = {"no": "nb", "tl": "fil", "hr": "sh", "bs": "sh", "sr-Latn": "sh"}
 MAX_MISSING_LETTERS, MAX_SPELLINGS, MAX_WORD_CHARACTERS = 40, 400, 40
 # A word's rarity is its frequency in centibels below 1, so 100 more is ten times as rare.
 COMMON_WORD_RARITY = 500  # once in 100,000 words

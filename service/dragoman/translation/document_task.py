@@ -18,7 +18,7 @@ from dragoman.text.glossary import Glossary
 from dragoman.text.protected import STAND_IN
 from dragoman.text.warnings import WarningCode
 from dragoman.translation.text_task import TextTask, build_translation
-from dragoman.translation.warning_codes import WARNING_MESSAGES, make_warning
+from dragoman.translation.warning_codes import make_warning, warning_message
 
 MAX_EXCERPT_CHARACTERS = 80
 
@@ -67,7 +67,7 @@ class DocumentTask:
     def translation(self, source: str) -> Translation:
         """Return the reply for a document that was sent as text. Its warnings point into `source`."""
         warnings = [
-            make_warning(code, passage.source_span(span) if passage else (0, len(source)))
+            make_warning(code, passage.source_span(span) if passage else (0, len(source)), self.route)
             for code, passage, span in self._warnings
         ]
         text = self.result if isinstance(self.result, str) else source
@@ -79,7 +79,7 @@ class DocumentTask:
     def located_warnings(self) -> Iterator[TranslationWarning]:
         """Yield the warnings of a file, each with a location and an excerpt in place of offsets."""
         for code, passage, span in self._warnings:
-            located = TranslationWarning(code=code, message=WARNING_MESSAGES[code], location="the file")
+            located = TranslationWarning(code=code, message=warning_message(code, self.route), location="the file")
             if code == "encoding_guessed":
                 located.message = located.message.format(self.document.guessed_encoding)
             if passage:

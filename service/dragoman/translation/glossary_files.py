@@ -17,11 +17,12 @@ from dragoman.text.languages import canonical_language
 SEPARATORS = "\t;,"  # a spreadsheet's CSV has semicolons where the comma is the decimal mark
 
 
-def load_server_glossaries(settings: Iterable[str]) -> dict[tuple[str | None, ...], Glossary]:
+def load_server_glossaries(settings: Iterable[str]) -> dict[tuple[str, ...], Glossary]:
     """Load a glossary for each language pair, from settings such as en:de=terms.tsv. A later file's terms win."""
-    terms: dict[tuple[str | None, ...], dict[str, str]] = {}
+    terms: dict[tuple[str, ...], dict[str, str]] = {}
     for pair, _, path in (setting.partition("=") for setting in settings):
-        terms.setdefault(tuple(map(canonical_language, pair.split(":"))), {}).update(read_glossary(Path(path)))
+        languages = tuple(canonical_language(code) or code for code in pair.split(":"))
+        terms.setdefault(languages, {}).update(read_glossary(Path(path)))
     return {pair: Glossary(terms[pair]) for pair in terms}
 
 

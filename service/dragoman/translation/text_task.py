@@ -96,7 +96,7 @@ class TextTask:
         return [(segment.span, segment.target_span) for segment in self.segments]
 
     def translation(self) -> Translation:
-        warnings = [make_warning(code, span) for code, span in self.warnings]
+        warnings = [make_warning(code, span, self.route) for code, span in self.warnings]
         result = build_translation(self.translated_text, self.route, self.pair_models, [self], warnings)
         if self._request.alternatives:
             result.alternatives = self._list_alternatives(self.segments[0]) if len(self.segments) == 1 else []

@@ -1,5 +1,6 @@
 """The message for each warning code. Codes are stable across releases, but messages may be reworded."""
 
+from dragoman.catalog.routing import Route
 from dragoman.schemas import TranslationWarning
 from dragoman.text.edits import Span
 from dragoman.text.encoding import GUESS_MESSAGE
@@ -25,5 +26,10 @@ WARNING_MESSAGES: dict[WarningCode, str] = {
 }
 
 
-def make_warning(code: WarningCode, span: Span) -> TranslationWarning:
-    return TranslationWarning(code=code, message=WARNING_MESSAGES[code], source=span)
+def make_warning(code: WarningCode, span: Span, route: Route) -> TranslationWarning:
+    return TranslationWarning(code=code, message=warning_message(code, route), source=span)
+
+
+def warning_message(code: WarningCode, route: Route) -> str:
+    has_advice = code == "unsupported_source" and route.advice
+    return f"{WARNING_MESSAGES[code]} {route.advice}" if has_advice else WARNING_MESSAGES[code]

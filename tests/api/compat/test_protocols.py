@@ -14,7 +14,7 @@ from deep_translator import LibreTranslator
 from deep_translator.exceptions import AuthorizationException, ServerException
 from libretranslatepy import LibreTranslateAPI
 
-from benchmarks.server import ServerProcess
+from benchmarks.server import SMALL_MODELS, ServerProcess
 from dragoman import Client, DragomanError
 from tests.support import SENTENCES
 
@@ -31,9 +31,9 @@ def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("protocols")
     (folder / "keys").write_text("\r\n".join(["# wrong-sesame", *SPARE_KEYS, ""]), "utf-8-sig")
     (folder / "terms.csv").write_text("sep=;\r\nticket;Vorgang\r\ncafé;Kaffeehaus\r\n", "cp1252")
-    arguments = f"--checkpoints {folder} --device cpu --api-key {KEY} --api-key-file {folder}/keys"
+    arguments = f"--device cpu --api-key {KEY} --api-key-file {folder}/keys"
     arguments += f" --glossary en:de={folder}/terms.csv --libretranslate-port 0 --characters-per-minute {CHARACTERS}"
-    with ServerProcess(*arguments.split(), "--cors-origin", "https://App.example/") as process:
+    with ServerProcess(*SMALL_MODELS, *arguments.split(), "--cors-origin", "https://App.example/") as process:
         yield process.wait_until_ready()
         assert not re.search("sesame|wonderful|Traceback", process.log)
 

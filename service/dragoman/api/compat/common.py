@@ -118,4 +118,5 @@ def _refuse_unserved(routes: list[Route]) -> None:
         if any(warning.code == "unsupported_source" for warning in route.warnings):
             which, pair = f"Text {index}" if len(routes) > 1 else "The text", (route.source, route.target)
             message = "{} is in {}, which this server does not translate to {}. If it is not, state its language."
-            raise DragomanError("unsupported_pair", message.format(which, *map(language_name, pair)))
+            message = message.format(which, *map(language_name, pair))
+            raise DragomanError("unsupported_pair", f"{message} {route.advice}".strip())

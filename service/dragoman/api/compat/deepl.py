@@ -73,7 +73,9 @@ def deepl_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
         await authenticate(request)
         async with adapter.read(request) as (fields, _):
             kind = get_choice(fields, "type", ("source", "target"))
-        sources, targets = (sorted(set(side)) for side in zip(*adapter.pipeline.catalog.models_by_pair, strict=True))
+        served = adapter.pipeline.registry.languages
+        sources = [language.code for language in served if language.targets]
+        targets = sorted({target for language in served for target in language.targets})
         if kind == "source":
             codes = dict.fromkeys(map(_to_source_code, sources))
             return [{"language": code, "name": language_name(code.lower())} for code in codes]

@@ -70,13 +70,13 @@ def libretranslate_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
     async def languages() -> list[dict[str, Any]]:
         return [
             {"code": _rename(language.code), "name": language.name, "targets": list(map(_rename, language.targets))}
-            for language in pipeline.catalog.languages
+            for language in pipeline.registry.languages
         ]
 
     @router.get("/frontend/settings")
     async def settings() -> dict[str, Any]:
-        names = {language.code: language.name for language in pipeline.catalog.languages}
-        first_pair = next(iter(pipeline.catalog.models_by_pair))
+        names = {language.code: language.name for language in pipeline.registry.languages}
+        first_pair = next(iter(pipeline.registry.pairs))
         source, target = ({"code": SHORT_CODES.get(code, code), "name": names[code]} for code in first_pair)
         return {
             "charLimit": pipeline.settings.max_characters,

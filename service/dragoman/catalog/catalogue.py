@@ -1,0 +1,71 @@
+"""The catalogue: the best open model for each direction with English. `recipes/catalogue.py` writes its data."""
+
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from dragoman.catalog.pairs import PIVOT, LanguagePair
+from dragoman.text.languages import base_language, match_language
+
+SECOND_SCRIPTS = {"zh": ["zh-Hant"]}  # a language's model reads these too
+
+
+class ModelFacts(BaseModel):
+    """What is known of a model before it is downloaded."""
+
+    family: str
+    encoder_layers: int
+    decoder_layers: int
+    heads: int
+    d_model: int
+    positions: str
+    max_length: int
+    megabytes: int
+    licence: str
+
+
+class Entry(BaseModel):
+    """The best model for one direction. The tags are the model's own codes for the languages, if it needs any."""
+
+    source: str
+    target: str
+    model: str
+    source_tag: str | None
+    target_tag: str | None
+    metric: str
+    score: float
+
+
+class _DataFile(BaseModel):
+    models: dict[str, ModelFacts]
+    directions: list[Entry]
+
+
+class Catalogue:
+    def __init__(self, models: dict[str, ModelFacts], entries: list[Entry]) -> None:
+        self.models = models
+        self._entries = {(entry.source, entry.target): entry for entry in entries}
+        self.languages = sorted(target for source, target in self._entries if source == PIVOT)
+
+    def spell(self, pair: LanguagePair) -> LanguagePair:
+        """Return a pair in the catalogue's own codes, which have nb for no."""
+        return match_language(pair[0], self.languages), match_language(pair[1], self.languages)
+
+    def find(self, pair: LanguagePair) -> Entry | None:
+        source, target = self.spell(pair)
+        if source in SECOND_SCRIPTS.get(base_language(source), ()) and (source, target) not in self._entries:
+            source = base_language(source)
+        return self._entries.get((source, target))
+
+    def entries_for(self, languages: list[str]) -> dict[LanguagePair, Entry]:
+        """Return the directions that serve these languages, from English and to English."""
+        pairs = [(PIVOT, language) for language in languages]
+        pairs += [(source, PIVOT) for code in languages for source in [code, *SECOND_SCRIPTS.get(code, [])]]
+        return {pair: entry for pair in pairs if (entry := self.find(pair))}
+
+
+@cache
+def load_catalogue() -> Catalogue:
+    data = _DataFile.model_validate_json(Path(__file__).with_name("catalogue.json").read_bytes())
+    return Catalogue(data.models, data.directions)

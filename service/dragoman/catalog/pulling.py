@@ -1,0 +1,80 @@
+"""Download, update and test models ahead of time, with no engine."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import torch
+
+from dragoman.catalog import opus_mt
+from dragoman.catalog.building import parse_pair
+from dragoman.catalog.catalogue import load_catalogue
+from dragoman.catalog.directions import list_pairs
+from dragoman.catalog.offer import Offer, Role
+from dragoman.catalog.pairs import LanguagePair, name_pair
+from dragoman.catalog.selection import STARTER_LANGUAGES, choose_languages, list_operators_models
+from dragoman.catalog.self_test import decode_alone
+from dragoman.catalog.stand_ins import STAND_INS, T5_SMALL, reference_of
+from dragoman.errors import DragomanError
+from dragoman.settings import Settings
+from dragoman_model.backends.device import UnsupportedRuntimeError
+from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
+from dragoman_model.checkpoint.hub import Location
+
+logger = logging.getLogger(__name__)
+
+Pulled = tuple[Location, Iterable[LanguagePair]]
+
+
+def pull_models(settings: Settings, *, with_defaults: bool, force: bool) -> Iterator[Pulled]:
+    """Yield each model that is fetched. A direction that gets no model is an error, but only after all the others."""
+    catalogue = load_catalogue()
+    languages = choose_languages(settings, STARTER_LANGUAGES if with_defaults else [])
+    pairs = list(catalogue.entries_for(languages.offered))
+    try:
+        for reference in list_operators_models(settings) if with_defaults or settings.model else []:
+            location = locate(reference, refresh=True, force=force)
+            yield location, list_pairs(load_checkpoint(location.folder), location.name)
+        for spelled in settings.pair:
+            if catalogue.find(pair := parse_pair(spelled)):
+                pairs.append(pair)
+            else:
+                location = opus_mt.find(spelled, refresh=True, force=force)
+                load_checkpoint(location.folder)
+                yield location, [pair]
+    except CheckpointError as error:
+        raise DragomanError("bad_checkpoint", str(error)) from error
+    pull = partial(_pull, settings=settings, force=force)
+    unserved = dict.fromkeys(pairs)
+    best = {pair: entry.model for pair in pairs if (entry := catalogue.find(pair))}
+    for location, passed in pull(best, Role.CATALOGUES):
+        unserved = {pair: None for pair in unserved if pair not in passed}
+        yield location, passed
+    # A server with no options also answers to t5-small by name.
+    needed = [*unserved, *(pair for pair in pairs if languages.is_default and STAND_INS.get(pair) == T5_SMALL)]
+    needed = needed if with_defaults else list(unserved)
+    for location, passed in pull({pair: STAND_INS[pair] for pair in needed if pair in STAND_INS}, Role.STAND_IN):
+        unserved = {pair: None for pair in unserved if pair not in passed}
+        yield location, passed
+    if unserved:
+        raise DragomanError("model_unavailable", f"No model can be had for {', '.join(map(name_pair, unserved))}.")
+
+
+def _pull(models: dict[LanguagePair, str], role: Role, settings: Settings, force: bool) -> Iterator[Pulled]:
+    """Fetch each model once, and yield it with the pairs that it is fit for. Tests run on the CPU, as in a build."""
+    for name in dict.fromkeys(models.values()):
+        offer = Offer(name, reference_of(name), role, settings, torch.device("cpu"))
+        pairs = [pair for pair in models if models[pair] == name]
+        try:
+            model = offer.open(refresh=True, force=force)
+            for pair in pairs if role is Role.CATALOGUES else []:
+                offer.test(pair, partial(decode_alone, model))
+        except (CheckpointError, UnsupportedRuntimeError) as error:
+            offer.record_failure(error)
+            logger.warning("%s", offer.failure)
+            continue
+        model.close()
+        for failure in filter(None, map(offer.describe_verdict, pairs)):
+            logger.warning("%s", failure)
+        if passed := list(filter(offer.has_passed, pairs)):
+            yield model.location, passed

@@ -1,0 +1,39 @@
+"""How common a word is in a language, by wordfreq's lists. Of a few words, that tells more than their letters do."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+import wordfreq
+
+WORDFREQ_CODES = {"no": "nb", "tl": "fil", "hr": "sh", "bs": "sh", "sr-Latn": "sh"}
+# Frequencies are on the Zipf scale: 3 is once in a million words, and 6 is once in a thousand.
+MIN_LISTED, UNLISTED = 3.2, 2.2  # rarer words are not kept, so that a language's list takes under 2 MB
+CLEARLY_ENGLISH = 4.3  # such as "die", whatever it means elsewhere. "der" and "si" are quoted often, but stay below
+MAX_FOREIGN_LEAD = 1.5  # a rarer word counts as English if it is not so much commoner in another language
+
+
+def zipf_frequency(word: str, language: str) -> float:
+    return _load_frequencies(WORDFREQ_CODES.get(language, language)).get(word.casefold(), UNLISTED)
+
+
+def is_common_english(words: Sequence[str], others: Iterable[str]) -> bool:
+    """Tell whether every word is common in English, and is not just a borrowing from one of the other languages."""
+    others = list(others)
+    for word in words:
+        english = zipf_frequency(word, "en")
+        if english < CLEARLY_ENGLISH:
+            foreign = max((zipf_frequency(word, other) for other in others), default=0)
+            if english < MIN_LISTED or foreign - english > MAX_FOREIGN_LEAD:
+                return False
+    return bool(words)
+
+
+@cache
+def _load_frequencies(language: str) -> dict[str, float]:
+    if not (path := wordfreq.available_languages("small").get(language)):
+        return {}
+    frequencies: dict[str, float] = {}
+    for centibels, words in enumerate(wordfreq.read_cBpack(path)):  # each bucket is that much below a frequency of 1
+        if (zipf := 9 - centibels / 100) >= MIN_LISTED:
+            frequencies.update(dict.fromkeys(words, zipf))
+    return frequencies
