@@ -1,4 +1,4 @@
-"""`Translator`, and through it the catalog and the pipeline, on small models."""
+"""`Translator`, and through it the registry and the pipeline, on small models."""
 
 import asyncio
 import subprocess

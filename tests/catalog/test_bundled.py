@@ -44,12 +44,11 @@ def test_chinese_to_english_reads_both_scripts_alike(client):
     ]
 
 
-def test_with_no_hub_the_bundled_models_are_served_unless_t5_was_asked_for(monkeypatch, tmp_path, caplog):
+def test_with_no_hub_the_bundled_models_are_served_unless_t5_was_asked_for(monkeypatch, tmp_path):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     with Translator(checkpoints=tmp_path, device="cpu") as translator:
-        assert tuple(model.name for model in translator.models()) == BUNDLED
-    assert "Going on without English to German" in caplog.text
+        assert translator.translate("I have two cats.", "zh").model == "en-zh"
     with pytest.raises(DragomanError, match="could not be downloaded"):
         Translator([PINNED_T5_SMALL, *BUNDLED], device="cpu")
 
@@ -58,7 +57,7 @@ def test_the_wheel_has_each_whole_and_under_20_mb(tmp_path):
     (wheel,) = WheelBuilder(str(Path(__file__).parents[2])).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
         packed = {entry.filename: entry.file_size for entry in archive.infolist()}
-    assert {"dragoman/catalog/selection.py", "dragoman_model/transformer.py"} <= packed.keys()
+    assert {"dragoman/catalog/catalogue.json", "dragoman_model/transformer.py"} <= packed.keys()
     expected = {}
     for name in BUNDLED:
         sizes = {file.name: file.stat().st_size for file in (bundled_folder() / name).iterdir()}

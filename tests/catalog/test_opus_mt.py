@@ -1,4 +1,4 @@
-"""Finding the OPUS-MT model for a pair, against a stand-in for the hub."""
+"""Finding an OPUS-MT model for a pair that the catalogue lacks, against a stand-in for the hub."""
 
 import shutil
 
@@ -6,6 +6,7 @@ import pytest
 
 from dragoman import DragomanError, Translator
 from dragoman.catalog import opus_mt
+from dragoman.catalog.catalogue import load_catalogue
 from dragoman.cli.pull import pull
 from dragoman_model.checkpoint import CheckpointError
 from tests.support import tiny, without_word_lists
@@ -17,7 +18,7 @@ ON_THE_HUB = {
     "tc-big-en-pt": {"languages": ("en", "pt"), "tags": [">>por<<", ">>pob<<"]},
     "en-zlw": {"languages": ("eng", "zlw"), "tags": [">>ces<<", ">>pol<<"]},
     "en-trk": {"languages": ("eng", "trk"), "tags": [">>tur<<"]},
-    "ROMANCE-en": {"languages": ("ROMANCE", "en")},
+    "ROMANCE-en": {"languages": (None, None)},
     "en-mul": {"languages": ("eng", "mul"), "tags": [">>jpn<<", ">>kaz_Cyrl<<", ">>deu<<"]},
     "mul-en": {"languages": ("mul", "eng")},
 }
@@ -27,6 +28,11 @@ ON_THE_HUB = {
 def _no_word_lists():
     with without_word_lists():
         yield
+
+
+@pytest.fixture(autouse=True)
+def _empty_catalogue(monkeypatch):
+    monkeypatch.setattr(load_catalogue(), "_entries", {})
 
 
 @pytest.fixture(scope="module")
@@ -50,8 +56,8 @@ def hub(tmp_path, monkeypatch, models):
 @pytest.mark.parametrize(
     ("pair", "name"), [("DEU:en-GB", "de-en"), ("en:tl", "en-tl"), ("en:swc", "en-swc"), ("en:zh_TW", "en-zh")]
 )
-def test_the_first_name_that_is_tried(pair, name):
-    assert next(opus_mt.candidate_names(pair)) == (f"Helsinki-NLP/opus-mt-{name}", False)
+def test_the_first_names_that_are_tried(pair, name):
+    assert list(opus_mt.candidate_names(pair))[:2] == [f"{opus_mt.PREFIX}tc-big-{name}", opus_mt.PREFIX + name]
 
 
 @pytest.mark.parametrize(
@@ -90,10 +96,10 @@ def test_a_pair_with_no_model_says_so(hub, models, pair, message):
 def test_pull_takes_a_pair_and_then_no_network_is_needed(hub, monkeypatch, capsys):
     pull(["en:ja"])
     assert capsys.readouterr().out.split("\t")[:2] == ["Helsinki-NLP/opus-mt-en-mul", "en:ja"]
-    assert opus_mt.find("en:de").location.name.endswith("en-de")  # and not the group that is at hand
+    assert opus_mt.find("en:de").name.endswith("en-de")  # and not the group that is at hand
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    assert opus_mt.find("en:ja").location.name.endswith("en-mul")
-    with pytest.raises(CheckpointError, match=r"opus-mt-en-pl is not a folder.*network"):
+    assert opus_mt.find("en:ja").name.endswith("en-mul")
+    with pytest.raises(CheckpointError, match=r"opus-mt-tc-big-en-pl is not a folder.*network"):
         opus_mt.find("en:pl")
 
 

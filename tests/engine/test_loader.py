@@ -37,7 +37,7 @@ def roomy(models):
 
 @pytest.fixture
 def with_room_for(models, roomy):
-    footprint = Footprint.of(roomy._pipeline.catalog.find_model(None).runtime, 96)
+    footprint = Footprint.of(roomy._pipeline.registry.find_offer("en-de").served.runtime, 96)
     size = footprint.size(2, Capacity(divide_memory([footprint], 2, None)[0].rows, footprint.min_blocks))
     return lambda count, folder=models: Translator(
         PAIRS, checkpoints=folder, device="cpu", threads=2, cache_size=0, memory=count * size + 1000
@@ -60,7 +60,7 @@ def test_the_model_idle_longest_leaves_and_its_memory_is_freed(with_room_for):
         first = translator.translate("house", "de", source="en")
         started = translator._pipeline._started
         held = [weakref.ref(started.engine._models["fr-en"].backends[0].model.projection)]
-        held.append(weakref.ref(started.catalog.find_model("fr-en").open()))
+        held.append(weakref.ref(started.registry.find_offer("fr-en").served.open()))
         translator.translate("house", "it", source="en")
         gc.collect()
         assert (loaded(translator), [each() is None for each in held]) == (["en-de", "en-it"], [True, True])
@@ -108,7 +108,7 @@ def test_loading_stalls_no_other_model(with_room_for):
 def test_a_model_whose_files_have_gone_fails_only_its_own_requests(with_room_for, models, tmp_path, is_open):
     with with_room_for(2, shutil.copytree(models, tmp_path / "copy")) as translator:
         if is_open:
-            translator._pipeline.catalog.find_model("en-pl").pair_model(("en", "pl"))
+            translator._pipeline.registry.find_offer("en-pl").served.pair_model(("en", "pl"))
         (tmp_path / "copy" / "en-pl" / "model.safetensors").unlink()
         with pytest.raises(DragomanError, match="log has the cause"):
             translator.translate("house", "pl", source="en")
@@ -122,7 +122,7 @@ def test_a_models_size_is_known_before_it_is_loaded(folder_of):
         return {id(item): item.nbytes} if isinstance(item, np.ndarray) else {}
 
     with Translator([folder_of("t5-small"), "en-zh"], device="cpu", threads=1) as translator:
-        catalog, engine, _ = translator._pipeline._started
-        for name, model in catalog.models.items():
+        registry, engine, *_ = translator._pipeline._started
+        for name, offer in registry.offers.items():
             actual = sum(arrays(engine._models[name].backends[0].model).values())
-            assert model.runtime.weight_bytes == pytest.approx(actual, rel=0.03)
+            assert offer.served.runtime.weight_bytes == pytest.approx(actual, rel=0.03)

@@ -34,6 +34,9 @@ class Hub(BaseHTTPRequestHandler):
             headers["ETag"] = f'"{hashlib.sha256(body).hexdigest()}"'
         else:
             status, headers = 404, {"X-Error-Code": "EntryNotFound"}
+        if self.command == "GET" and self.path.endswith(".safetensors"):
+            self.server.downloads.append(folder.name)
+            self.server.gate.wait(60)
         self.send_response(status)
         for name, value in {**headers, "Content-Length": len(body)}.items():
             self.send_header(name, value)
@@ -49,9 +52,14 @@ class Hub(BaseHTTPRequestHandler):
 
 @contextmanager
 def stand_in(tmp_path, monkeypatch):
-    """Serves each folder in its `root` as a model, under any owner. It hangs up part way through the file `cuts`."""
+    """Serves each folder in its `root` as a model, under any owner. It hangs up part way through the file `cuts`.
+
+    Each request for weights is listed in `downloads`, and waits while `gate` is closed.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.root, server.requests, server.commit, server.cuts = tmp_path / "hub", [], COMMIT, None
+        server.downloads, server.gate = [], threading.Event()
+        server.gate.set()
         url, constants = f"http://127.0.0.1:{server.server_port}", huggingface_hub.constants
         monkeypatch.setattr(constants, "ENDPOINT", url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
@@ -61,4 +69,5 @@ def stand_in(tmp_path, monkeypatch):
         try:
             yield server
         finally:
+            server.gate.set()
             server.shutdown()

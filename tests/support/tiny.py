@@ -34,9 +34,19 @@ def _table(pieces, extra=()):
     return {piece: token for token, piece in enumerate([*shuffled, "<pad>"])}
 
 
-def save_marian(folder, *, separate=False, tags=(), languages=("en", "de"), end_bias=1.5, shard_size="1GB", **config):
+def save_marian(
+    folder,
+    *,
+    separate=False,
+    tags=(),
+    languages=("en", "de"),
+    end_bias=1.5,
+    shard_size="1GB",
+    corpus=(SENTENCES, GERMAN),
+    **config,
+):
     folder.mkdir(parents=True)
-    (source_model, source_pieces), (target_model, target_pieces) = train_pieces(SENTENCES), train_pieces(GERMAN)
+    (source_model, source_pieces), (target_model, target_pieces) = map(train_pieces, corpus)
     (folder / "source.spm").write_bytes(source_model)
     (folder / "target.spm").write_bytes(target_model)
     source = target = _table(source_pieces + target_pieces, tags)

@@ -103,6 +103,24 @@ def test_a_language_is_detected_if_it_is_clear_and_else_is_a_served_one(text, la
     assert (detection.language, detection.is_guess) == (language, False)
 
 
+@pytest.mark.parametrize(
+    ("text", "target", "language", "is_guess"),
+    [
+        *[(text, "fr", "en", False) for text in ("Gift", "Die", "Hotel bar", "Bald", "Die Hard", "Login")],
+        *[(text, "de", "en", False) for text in ("Gift", "Die", "Hotel bar", "Pain", "Chat")],
+        *[("Danke", target, "de", False) for target in ("en", "fr", "de")],
+        *[("Hola", target, "es", False) for target in ("en", "de")],
+        *[("Oui", "en", "fr", False), ("Der Mann", "fr", "de", False), ("Mulțumesc", "en", "ro", False)],
+        *[("Die", "en", "de", False), ("Gift", "en", "de", True), ("Ciao", "en", "fr", True)],
+        *[("Hello", "en", "en", False), ("Thank you", "en", "en", False), ("Kubernetes", "en", "en", True)],
+    ],
+)
+def test_short_text_among_the_starter_languages(text, target, language, is_guess):
+    sources = [code for code in ("en", "de", "fr", "es", "ro", "zh") if code != target]
+    detection = detect_language(text, sources, target)
+    assert (detection.language, detection.is_guess) == (language, is_guess)
+
+
 def test_text_that_no_source_could_be_is_the_targets_only_if_it_may_be():
     assert [detect_language(text, ["zh"], "en").language == "en" for text in ("Thank you", "Hola")] == [True, False]
 

@@ -170,5 +170,6 @@ def _advise(settings: Settings, offered: list[str], missing: Sequence[LanguagePa
     if all(code in offered for code in codes):
         steps.append("start Dragoman again")
     else:
-        steps.append(f"start Dragoman with --languages {','.join(dict.fromkeys([*offered, *codes]))}")
+        listed = ",".join(dict.fromkeys([*offered, *codes]))
+        steps.append(f"start Dragoman with --languages {listed} (or --languages all)")
     return f"To add {' and '.join(map(language_name, codes))}, {', and then '.join(steps)}."
