@@ -88,7 +88,10 @@ class Search(unittest.TestCase):
                 del held[ticket]
             for _ in range(3 * (round_number < 120)):
                 source = [generator.randrange(decoding.VOCABULARY) for _ in range(generator.randint(1, 40))]
-                sentence = Sentence(source, generator.randint(1, 8), generator.randint(1, 24))
+                cap = generator.randint(1, 24)
+                forced = generator.choice([0, 0, generator.randrange(cap), cap - 1])
+                prefix = generator.choices(range(decoding.END + 1, decoding.VOCABULARY), k=forced)
+                sentence = Sentence(source, generator.randint(1, 8), cap, target_prefix=prefix)
                 if sentence.beam_size <= backend.free.rows and sentence.blocks <= backend.free.blocks:
                     held[ticket := next(tickets)] = sentence
                     backend.admit({ticket: sentence})

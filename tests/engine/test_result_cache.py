@@ -36,7 +36,7 @@ def run_a_step(scheduler):
 
 
 def test_the_least_recently_used_goes_first():
-    cache, found = ResultCache(2), [Hypothesis([1, 2], -0.25, True), Hypothesis([3], -1.0, False)]
+    cache, found = ResultCache(2), [Hypothesis([1, 2], -0.25, True, forced=1), Hypothesis([3], -1.0, False)]
     for key in (b"a", b"b", b"b"):
         cache.put(key, found)
     cache.get(b"a")[0].tokens.clear()  # a caller's copy
@@ -63,8 +63,10 @@ def test_every_field_of_a_sentence_is_in_its_key():
         Sentence([5, 6], 2, 9),
         Sentence([5, 6], 1, 8),
         Sentence([5, 6], 1, 9, "en:fr"),
+        Sentence([5, 6], 1, 9, target_prefix=[7]),
     ]
     assert len(set(map(cache_key, sentences))) == len(sentences) == 1 + len(Sentence.__dataclass_fields__)
+    assert cache_key(Sentence([6], 1, 9, target_prefix=[5])) != cache_key(Sentence([5, 6], 1, 9))
 
 
 @pytest.mark.parametrize(("size", "computed"), [(100, 2), (0, 6)])

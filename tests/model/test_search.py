@@ -38,15 +38,18 @@ class MadeUpBackend(PooledBackend):
         return search.advance(self.search, count)
 
 
-sentences = st.builds(
-    Sentence, st.lists(st.integers(0, VOCABULARY - 1), min_size=1, max_size=32), st.integers(1, 8), st.integers(1, 32)
-)
+@st.composite
+def sentences(draw):
+    source, cap = draw(st.lists(st.integers(0, VOCABULARY - 1), min_size=1, max_size=32)), draw(st.integers(1, 32))
+    forced = draw(st.sampled_from([0, cap - 1]) | st.integers(0, cap - 1))
+    prefix = draw(st.lists(st.integers(END + 1, VOCABULARY - 1), min_size=forced, max_size=forced))
+    return Sentence(source, draw(st.integers(1, 8)), cap, target_prefix=prefix)
 
 
 @pytest.mark.parametrize("examples", [30, pytest.param(200, marks=pytest.mark.slow)])
 def test_sentences_that_share_a_pool_end_as_each_would_alone(examples):
     @settings(max_examples=examples)
-    @given(st.lists(sentences, min_size=1, max_size=6), st.integers(1, 3))
+    @given(st.lists(sentences(), min_size=1, max_size=6), st.integers(1, 3))
     def check(batch, per_step):
         backend = MadeUpBackend()
         assert decode_all(backend, batch, per_step=per_step) == list(map(made_up_search, batch))
@@ -65,6 +68,10 @@ def test_sentences_that_share_a_pool_end_as_each_would_alone(examples):
         [Sentence([2], 9, 5)],
         [Sentence([VOCABULARY], 1, 5)],
         [Sentence([-1], 1, 5)],
+        [Sentence([2], 1, 2, target_prefix=[3, 4])],
+        [Sentence([2], 1, 5, target_prefix=[3, END])],
+        [Sentence([2], 1, 5, target_prefix=[VOCABULARY])],
+        [Sentence([2], 1, 5, target_prefix=[-1])],
         [Sentence([2], 7, 2)] * 2,
         [Sentence([2] * 32, 6, 32)] * 2,
     ],

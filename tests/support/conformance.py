@@ -1,7 +1,7 @@
 """One suite that holds every backend to the readable model. Plain functions, so that it also runs without pytest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -45,6 +45,7 @@ class Subject:
 def readable_view(family, sentence, hypothesis):
     """The readable model's log-probability of each token of a hypothesis, and of the best token in its place."""
     table = log_probabilities(family.model, family.special, sentence.source, [hypothesis.tokens[:-1]])[0]
+    table = torch.cat([torch.zeros_like(table[: hypothesis.forced]), table[hypothesis.forced :]])  # these score 0
     return table[range(len(table)), hypothesis.tokens], table.max(dim=1).values
 
 
@@ -89,7 +90,8 @@ def results_keep_the_rules(family, subject):
         assert hypotheses == sorted(hypotheses, key=mean_score, reverse=True)
         for hypothesis in hypotheses:
             assert family.special.end not in hypothesis.tokens[:-1]
-            assert not set(hypothesis.tokens) & set(family.special.banned)
+            assert hypothesis.tokens[: hypothesis.forced] == list(sentence.target_prefix)
+            assert not set(hypothesis.tokens[hypothesis.forced :]) & set(family.special.banned)
             assert hypothesis.capped == (hypothesis.tokens[-1] != family.special.end)
             assert (
                 len(hypothesis.tokens) == sentence.cap if hypothesis.capped else len(hypothesis.tokens) <= sentence.cap
@@ -120,11 +122,35 @@ def the_longest_source_and_output(family, subject):
     assert_true_scores(family, [sentence], results, 2 * subject.tolerance)
 
 
+def with_target_prefixes(family):
+    """The family's sentences, some with a prefix: a banned token, several tokens, and all that the cap allows."""
+    special = family.special
+    ordinary = [token for token in range(3, 60) if token != special.end and token not in special.banned]
+    first, second, third, *_, eighth = sentences = list(family.sentences)
+    sentences[0] = replace(first, target_prefix=special.banned[-1:])
+    sentences[1] = replace(second, target_prefix=[ordinary[9], special.banned[0], ordinary[4]])
+    sentences[2] = replace(third, target_prefix=ordinary[: third.cap - 1])
+    sentences[7] = replace(eighth, target_prefix=ordinary[1 : eighth.cap - 1])
+    return replace(family, sentences=sentences)
+
+
+def target_prefixes_are_forced_beside_sentences_with_none(family, subject):
+    family = with_target_prefixes(family)
+    mixed = replace(subject, family=family)
+    scores_are_the_readable_models(family, mixed)
+    results_keep_the_rules(family, mixed)
+    if subject.precision == "fp32":
+        assert_same(mixed, mixed.together, family.expected)
+    if subject.precision == "int8":  # to the last bit, a prefix changes nothing for its neighbours
+        assert mixed.together[3:7] == subject.together[3:7]
+
+
 CHECKS = [
     scores_are_the_readable_models,
     cached_search_finds_what_uncached_search_does,
     results_keep_the_rules,
     a_result_does_not_depend_on_its_neighbours,
+    target_prefixes_are_forced_beside_sentences_with_none,
     a_released_sentence_leaves_nothing_behind,
     the_longest_source_and_output,
 ]

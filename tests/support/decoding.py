@@ -22,13 +22,13 @@ def made_up_search(sentence):
     def next_token(prefixes):
         return torch.stack([made_up_next_token(sentence.source, [START, *prefix]) for prefix in prefixes])
 
-    return beam_search(next_token, END, sentence.beam_size, sentence.cap)
+    return beam_search(next_token, END, sentence.beam_size, sentence.cap, sentence.target_prefix)
 
 
-def beam_search(next_token, end, width, cap):
+def beam_search(next_token, end, width, cap, forced=()):
     """`next_token` maps a list of prefixes to their log-probabilities (prefixes, vocabulary)."""
-    beams, finished = [([], 0.0)], []
-    for length in range(1, cap + 1):
+    beams, finished = [(list(forced), 0.0)], []
+    for length in range(len(forced) + 1, cap + 1):
         scores = next_token([tokens for tokens, _ in beams]) + torch.tensor([[score] for _, score in beams])
         best = scores.flatten().topk(2 * width)
         survivors = []
@@ -38,7 +38,7 @@ def beam_search(next_token, end, width, cap):
             if token != end and length < cap:
                 survivors.append((tokens, score))
             elif rank < width:
-                finished.append(Hypothesis(tokens, score, capped=token != end))
+                finished.append(Hypothesis(tokens, score, capped=token != end, forced=len(forced)))
         finished = sorted(finished, key=mean_score, reverse=True)[:width]
         beams = survivors[:width]
         if not beams or (len(finished) == width and beams[0][1] / length <= mean_score(finished[-1])):
@@ -50,7 +50,7 @@ def uncached_search(model, special, sentence):
     def next_token(prefixes):
         return log_probabilities(model, special, sentence.source, prefixes)[:, -1]
 
-    return beam_search(next_token, special.end, sentence.beam_size, sentence.cap)
+    return beam_search(next_token, special.end, sentence.beam_size, sentence.cap, sentence.target_prefix)
 
 
 def mean_score(hypothesis):

@@ -24,8 +24,11 @@ class Sentence:
 
     source: Sequence[int]  # the encoder's whole input, with any prefix and the end token
     beam_size: int
-    cap: int  # the most tokens to generate, the end token included
+    cap: int  # the most tokens to generate, the target prefix and the end token included
     direction: str = ""  # such as "en:de". Some families have no language in `source`, so a cache needs this too
+    # Every hypothesis begins with these tokens, even banned ones. They score 0, and count in the length that ranks
+    # beams. They must leave room under the cap for one more token, and none may be the end token.
+    target_prefix: Sequence[int] = ()
 
     @property
     def blocks(self) -> int:
@@ -33,9 +36,9 @@ class Sentence:
         return -(-(len(self.source) + self.beam_size * self.cap) // BLOCK_SIZE)
 
 
-def length_cap(source_length: int, max_length: int) -> int:
+def length_cap(source_length: int, max_length: int, target_prefix_length: int = 0) -> int:
     """Return the most tokens to generate: enough for a real translation, but an early end for a repeating one."""
-    return min(2 * source_length + 24, max_length)
+    return min(target_prefix_length + 2 * source_length + 24, max_length)
 
 
 def most_blocks(max_length: int, beam_size: int = MAX_BEAM) -> int:
@@ -50,6 +53,7 @@ class Hypothesis:
     tokens: list[int]  # without the start token; the last is the end token unless `capped`
     log_probability: float  # of all its tokens together
     capped: bool  # stopped at the length cap, before the end token
+    forced: int = 0  # how many of the first tokens are the target prefix, which adds nothing to `log_probability`
 
 
 @dataclass(frozen=True)

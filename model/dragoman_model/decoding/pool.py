@@ -20,8 +20,8 @@ class Seat:
 class Pool:
     """Tracks which slots, rows and cache blocks are free, and which sentence holds the others."""
 
-    def __init__(self, config: TransformerConfig, capacity: Capacity) -> None:
-        self._config = config
+    def __init__(self, config: TransformerConfig, capacity: Capacity, end_token: int) -> None:
+        self._config, self._end_token = config, end_token
         self._free_rows = capacity.rows
         # These are stacks: the most recently freed is reused first, while it may still be in the CPU's cache.
         self._free_slots = list(reversed(range(capacity.rows)))  # as many as rows, since every sentence may be greedy
@@ -66,6 +66,11 @@ class Pool:
                 raise ValueError(f"a beam must be 1 to {MAX_BEAM} wide")
             if min(sentence.source) < 0 or max(sentence.source) >= self._config.source_vocab_size:
                 raise ValueError("a source token is outside the vocabulary")
+            if prefix := sentence.target_prefix:
+                if len(prefix) >= sentence.cap or self._end_token in prefix:
+                    raise ValueError("a target prefix must be shorter than the cap, and must not hold the end token")
+                if min(prefix) < 0 or max(prefix) >= self._config.target_vocab_size:
+                    raise ValueError("a token of a target prefix is outside the vocabulary")
         rows = sum(sentence.beam_size for sentence in sentences.values())
         blocks = sum(sentence.blocks for sentence in sentences.values())
         if rows > self._free_rows or blocks > len(self._free_blocks):

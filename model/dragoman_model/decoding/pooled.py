@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding import search
 from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence, SpecialTokens
@@ -15,7 +17,7 @@ class PooledBackend(ABC):
     def __init__(self, config: TransformerConfig, special: SpecialTokens, capacity: Capacity) -> None:
         self.config = config
         self.search = search.new_search(capacity, config.max_length, special.start, special.end)
-        self._pool = Pool(config, capacity)
+        self._pool = Pool(config, capacity, special.end)
 
     @abstractmethod
     def _encode(self, slots: list[int], sources: list[Sequence[int]]) -> None:
@@ -33,7 +35,9 @@ class PooledBackend(ABC):
         seats = self._pool.seat(sentences)
         for seat in seats:
             self.search.slots.blocks[seat.slot, : len(seat.blocks)] = seat.blocks
-            search.begin(self.search, seat.slot, len(seat.sentence.source), seat.sentence.beam_size, seat.sentence.cap)
+            sentence = seat.sentence
+            prefix = np.array(sentence.target_prefix, np.int32)
+            search.begin(self.search, seat.slot, len(sentence.source), sentence.beam_size, sentence.cap, prefix)
         if seats:
             self._encode([seat.slot for seat in seats], [seat.sentence.source for seat in seats])
 
@@ -51,9 +55,10 @@ class PooledBackend(ABC):
             self.search.slots.live[seat.slot] = 0
 
     def _hypotheses(self, slot: int) -> list[Hypothesis]:
-        finished = self.search.finished
+        finished, forced = self.search.finished, int(self.search.slots.prefix_length[slot])
         found = []
         for place in range(finished.number[slot]):
             tokens = finished.tokens[slot, place, : finished.length[slot, place]].tolist()
-            found.append(Hypothesis(tokens, float(finished.score[slot, place]), tokens[-1] != self.search.end_token))
+            capped = tokens[-1] != self.search.end_token
+            found.append(Hypothesis(tokens, float(finished.score[slot, place]), capped, forced))
         return sorted(found, key=lambda hypothesis: -hypothesis.log_probability / len(hypothesis.tokens))

@@ -2,6 +2,7 @@
 
 The rules are those of transformers' `generate` with its default length penalty and stopping: a finished hypothesis
 scores its mean log-probability, and a sentence ends when it has `width` of them and no live beam scores better.
+A target prefix is read by a single beam, one token in each step. Its tokens score 0, and count in the mean.
 
 A sentence holds a slot. In a step, each of its live beams is a row. Each token that the model reads gets a cell of the
 key-value cache. No cell is ever copied: `ancestry` lists each beam's cells, and only those lists are reordered.
@@ -23,6 +24,7 @@ class Slots(NamedTuple):
     width: Ints
     cap: Ints
     source_length: Ints
+    prefix_length: Ints  # of the target prefix
     position: Ints  # of the token that the decoder reads next
     live: Ints  # beams that go on; 0 in a slot that is free or has ended
     blocks: Ints  # (slots, blocks): their cells hold the source, and then `width` cells for each position
@@ -75,6 +77,7 @@ def new_search(capacity: Capacity, max_length: int, start_token: int, end_token:
         width=ints(count),
         cap=ints(count),
         source_length=ints(count),
+        prefix_length=ints(count),
         position=ints(count),
         live=ints(count),
         blocks=ints(count, most_blocks(max_length)),
@@ -97,15 +100,17 @@ def new_search(capacity: Capacity, max_length: int, start_token: int, end_token:
 
 
 @entry_point
-def begin(search: Search, slot: int, source_length: int, width: int, cap: int) -> None:
-    """Start the search for a sentence whose blocks are set. Its beams would all be alike, so step one has only one."""
+def begin(search: Search, slot: int, source_length: int, width: int, cap: int, prefix: Ints) -> None:
+    """Start the search for a sentence whose blocks are set. It has one beam until it has read its target `prefix`."""
     slots = search.slots
     slots.width[slot], slots.cap[slot], slots.source_length[slot] = width, cap, source_length
     for index in range(source_length):
         slots.source_cells[slot, index] = _cell(slots.blocks[slot], index)
-    first = _cell(slots.blocks[slot], source_length)
-    slots.cell_token[first] = search.start_token
-    slots.ancestry[slot, 0, 0] = first
+    slots.prefix_length[slot] = len(prefix)
+    for position in range(len(prefix) + 1):
+        cell = _cell(slots.blocks[slot], source_length + position * width)
+        slots.cell_token[cell] = prefix[position - 1] if position else search.start_token
+        slots.ancestry[slot, 0, position] = cell
     slots.score[slot, 0] = 0
     slots.position[slot] = 0
     slots.live[slot] = 1
@@ -130,6 +135,10 @@ def advance(search: Search, row_count: int) -> int:
     row = ended = 0
     while row < row_count:
         slot = search.rows.slot[row]
+        if slots.position[slot] < slots.prefix_length[slot]:  # `begin` has put the next token in its cell
+            slots.position[slot] += 1
+            row += 1
+            continue
         survivors = _choose_survivors(search, slot, row)
         row += slots.live[slot]
         length = slots.position[slot] + 1

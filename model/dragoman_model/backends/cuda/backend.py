@@ -40,7 +40,7 @@ class CudaBackend:
     def __init__(self, weights: Weights, capacity: Capacity, *, use_graphs: bool) -> None:
         config, device = weights.config, weights.output.device
         self._rows = capacity.rows
-        self._pool = Pool(config, capacity)
+        self._pool = Pool(config, capacity, weights.special.end)
         self.tables = tables = Tables(config, capacity, weights.output.dtype, device)
         self._reader = ReportReader(len(tables.cache), weights.special.end)
         self._changes: dict[int, list[int]] = {}  # slot -> its new column of `tables.seating`
@@ -68,8 +68,9 @@ class CudaBackend:
             return
         seats = self._pool.seat(sentences)
         for seat in seats:
-            sentence = seat.sentence
-            self._changes[seat.slot] = [sentence.beam_size, sentence.cap, len(sentence.source), 0, *seat.blocks]
+            sentence, prefix = seat.sentence, seat.sentence.target_prefix
+            fields = sentence.beam_size, sentence.cap, len(sentence.source), 0, len(prefix)
+            self._changes[seat.slot] = [*fields, *seat.blocks, *prefix]
         with torch.cuda.device_of(self.cache):
             for batch, tokens in _batches(seats, self._token_buckets[-1]):
                 bucket = bisect_left(self._token_buckets, tokens)
@@ -100,7 +101,7 @@ class CudaBackend:
         flight.arrived.synchronize()
         ended = self._reader.read(flight.report.numpy()[:, : flight.rows], flight.released)
         seats = [self._pool.by_slot[slot] for slot in ended]
-        results = {seat.ticket: self._reader.hypotheses(seat.slot, seat.sentence.beam_size) for seat in seats}
+        results = {seat.ticket: self._reader.hypotheses(seat.slot, seat.sentence) for seat in seats}
         for ticket in results:
             self._vacate(ticket)
         return results

@@ -7,7 +7,7 @@ import numpy as np
 
 from dragoman_model.backends.cuda.tables import PADDING, Rows
 from dragoman_model.compiled import Ints
-from dragoman_model.decoding.interface import Hypothesis
+from dragoman_model.decoding.interface import Hypothesis, Sentence
 
 
 class Ending(NamedTuple):
@@ -40,12 +40,13 @@ class ReportReader:
                 self._endings.setdefault(slot, []).append(Ending(cell, token, position + 1, score))
         return [slot for slot in rows["slot"][rows["ended"] != 0].tolist() if slot not in ignored]
 
-    def hypotheses(self, slot: int, width: int) -> list[Hypothesis]:
-        """Return the `width` best hypotheses of a sentence that has ended, best first."""
+    def hypotheses(self, slot: int, sentence: Sentence) -> list[Hypothesis]:
+        """Return one hypothesis for each beam of a sentence that has ended, best first."""
+        width, forced = sentence.beam_size, len(sentence.target_prefix)
         best = sorted(self._endings.get(slot, []), key=lambda ending: -ending.score / ending.length)[:width]
         if len(best) < width or not math.isfinite(best[-1].score):
             raise FloatingPointError("the model's scores are not finite; if it runs in fp16, use bf16 or fp32")
-        return [Hypothesis(self._spell(ending), ending.score, ending.token != self._end_token) for ending in best]
+        return [Hypothesis(self._spell(last), last.score, last.token != self._end_token, forced) for last in best]
 
     def forget(self, slot: int) -> None:
         self._endings.pop(slot, None)

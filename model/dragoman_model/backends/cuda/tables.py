@@ -23,7 +23,8 @@ class Slots(NamedTuple):
     cap: Tensor
     source_length: Tensor
     position: Tensor  # of the token that the decoder reads next
-    blocks: Tensor  # (most blocks, slots)
+    prefix_length: Tensor  # of the target prefix
+    blocks: Tensor  # (most blocks + max_length, slots): a sentence's blocks, and straight after them its target prefix
 
 
 class Beams(NamedTuple):
@@ -72,7 +73,7 @@ class Tables:
             self.spare_cell + 1, config.decoder_layers, 2 * config.attention_width, dtype=dtype, device=device
         )
         fields = len(Slots._fields) - 1
-        self.seating = zeros(fields + most_blocks(config.max_length), count)
+        self.seating = zeros(fields + most_blocks(config.max_length) + config.max_length, count)
         self.slots = Slots._make([*self.seating[:fields], self.seating[fields:]])
         self.beams = Beams(
             token=zeros(count, MAX_BEAM),

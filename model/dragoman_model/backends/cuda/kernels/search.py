@@ -6,7 +6,7 @@ The card keeps only the scores of finished hypotheses, which the rule for stoppi
 import triton
 import triton.language as tl
 
-from dragoman_model.backends.cuda.kernels.layout import BEAMS, CANDIDATES, FUSED, LOWEST, PADDING, find_cell
+from dragoman_model.backends.cuda.kernels.layout import BEAMS, BLOCK_SIZE, CANDIDATES, FUSED, LOWEST, PADDING, find_cell
 from dragoman_model.backends.cuda.kernels.vocabulary import Candidates
 from dragoman_model.backends.cuda.tables import Beams, Rows, Slots, Tables
 
@@ -23,9 +23,9 @@ def list_rows(tables: Tables, rows: Rows, start_token: int) -> None:
 
 def advance(tables: Tables, rows: Rows, candidates: Candidates, end_token: int) -> None:
     """Extend every sentence from its rows' candidates, and report what finished and which sentences are over."""
-    max_length = tables.beams.ancestry.shape[2]
+    count, _, max_length = tables.beams.ancestry.shape
     _advance[(len(rows.slot),)](
-        tables.slots, tables.beams, rows, candidates, end_token, max_length, num_warps=1, **FUSED
+        tables.slots, tables.beams, rows, candidates, end_token, count, max_length, num_warps=1, **FUSED
     )
 
 
@@ -76,6 +76,7 @@ def _advance(
     rows: "Rows",
     candidates: "Candidates",
     end_token: tl.tensor,
+    SLOTS: tl.constexpr,
     MAX_LENGTH: tl.constexpr,
 ) -> None:
     row = tl.program_id(0)
@@ -83,7 +84,8 @@ def _advance(
         return
     slot, position = tl.load(rows.slot + row), tl.load(rows.position + row)
     width, own = tl.load(slots.width + slot), slot * BEAMS
-    at_cap = position + 1 == tl.load(slots.cap + slot)
+    cap, is_forced = tl.load(slots.cap + slot), position < tl.load(slots.prefix_length + slot)
+    at_cap = position + 1 == cap
     stored = tl.where(position > 0, width, 0)  # how many entries of `beams` are this sentence's
 
     # An offer is one beam with one of its candidates.
@@ -94,6 +96,10 @@ def _advance(
     so_far = tl.load(beams.score + own + parent, parent < stored, tl.where(parent == 0, 0.0, float("-inf")))
     score = so_far + tl.load(candidates.log_probability + row * CANDIDATES + offers, real, float("-inf"))
     score = tl.where(score == score, score, float("-inf"))  # NaN has no rank
+    if is_forced:  # the first beam reads the target prefix, and the others stay spare
+        block_count = (tl.load(slots.source_length + slot) + width * cap + BLOCK_SIZE - 1) // BLOCK_SIZE
+        token = tl.load(slots.blocks + (block_count + position) * SLOTS + slot + 0 * offers)
+        score = tl.where(offers == 0, 0.0, float("-inf"))
     is_end = real & (token == end_token)
 
     rank, heir = _choose_survivors(score, is_end, width)
