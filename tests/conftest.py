@@ -9,7 +9,7 @@ import torch
 from benchmarks.server import SMALL_MODELS, ServerProcess
 from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 from dragoman_model.checkpoint import locate
-from tests.support import tiny
+from tests.support import multilingual, tiny
 from tests.support.rig import Rig
 
 pytest.register_assert_rewrite("tests.support.conformance")
@@ -32,6 +32,10 @@ TINY_MODELS = {
     "marian-endless": functools.partial(tiny.save_marian, end_bias=-100.0),
     "t5-v1.0": tiny.save_t5,
     "t5-v1.1": functools.partial(tiny.save_t5, feed_forward_proj="gated-gelu", tie_word_embeddings=False),
+    "m2m-100": multilingual.save_m2m_100,
+    "small-100": multilingual.save_small_100,
+    "nllb": multilingual.save_nllb,
+    "madlad": multilingual.save_madlad,
 }
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Activation = Literal["relu", "silu", "gelu", "gelu_tanh"]
-Positions = Literal["sinusoidal", "sinusoidal_halves", "learned", "relative"]
+Positions = Literal["sinusoidal", "sinusoidal_halves", "sinusoidal_fairseq", "learned", "relative"]
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,12 @@ class TransformerConfig:
     dropout: float = 0.1
     max_length: int = 512  # tokens that either stack can read
 
-    positions: Positions = "sinusoidal"  # Marian: halves. T5: relative.
+    positions: Positions = "sinusoidal"  # Marian: halves. M2M-100: fairseq. T5: relative.
     relative_buckets: int = 32
     relative_max_distance: int = 128
 
     norm: Literal["layer", "rms"] = "layer"  # T5: rms
-    norm_first: bool = False  # T5 normalises a sub-layer's input, and each stack's output
+    norm_first: bool = False  # T5 and M2M-100 normalise a sub-layer's input, and each stack's output
     norm_eps: float = 1e-5
 
     activation: Activation = "relu"

@@ -16,6 +16,13 @@ def sinusoidal_table(length: int, d_model: int, *, interleaved: bool = True) -> 
     return torch.stack([angle.sin(), angle.cos()], dim=2 if interleaved else 1).flatten(1).float()
 
 
+def fairseq_table(length: int, d_model: int) -> Tensor:
+    """(length, d_model). M2M-100 puts the sines first too, but counts from 2, and its slowest wave reaches 1/10,000."""
+    position = torch.arange(2, length + 2, dtype=torch.float64, device="cpu")[:, None]
+    angle = position / 10_000 ** torch.linspace(0, 1, d_model // 2, dtype=torch.float64, device="cpu")
+    return torch.cat([angle.sin(), angle.cos()], dim=1).float()
+
+
 class AbsolutePositions(nn.Module):
     """A vector for each position, added to the token's embedding."""
 
@@ -25,6 +32,8 @@ class AbsolutePositions(nn.Module):
         super().__init__()
         if config.positions == "learned":
             self.table = nn.Parameter(torch.randn(config.max_length, config.d_model))
+        elif config.positions == "sinusoidal_fairseq":
+            self.register_buffer("table", fairseq_table(config.max_length, config.d_model))
         else:
             interleaved = config.positions == "sinusoidal"
             self.register_buffer("table", sinusoidal_table(config.max_length, config.d_model, interleaved=interleaved))

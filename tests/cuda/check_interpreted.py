@@ -28,6 +28,10 @@ class QuickT5(unittest.TestCase):
         with taped_graphs():
             assert_conforms(self, "t5-v1.1", "fp32", "cpu", "triton-graphs", ONE_RUN)
 
+    def test_m2m_100_with_target_prefixes(self):
+        checks = [conformance.target_prefixes_are_forced_beside_sentences_with_none]
+        assert_conforms(self, "m2m_100", "fp32", "cpu", "triton", checks)
+
     def test_the_lowest_rung_in_16_bits(self):
         for name, precision in (("t5", "bf16"), ("t5-v1.1", "bf16"), ("marian", "bf16"), ("marian", "fp16")):
             assert_conforms(self, name, precision, "cpu", "pytorch")
@@ -36,6 +40,10 @@ class QuickT5(unittest.TestCase):
 class Slow(unittest.TestCase):
     def test_marian_in_16_bits(self):
         assert_conforms(self, "marian", "fp16", "cpu", "triton", ONE_RUN)
+
+    def test_m2m_100(self):
+        assert_conforms(self, "m2m_100", "fp32", "cpu", "triton", ONE_RUN)
+        assert_conforms(self, "m2m_100", "bf16", "cpu", "pytorch")
 
     def test_t5_in_other_batches_and_at_full_length(self):
         assert_conforms(self, "t5", "fp32", "cpu", "triton", FURTHER_RUNS)

@@ -7,6 +7,7 @@ import torch
 
 from benchmarks.shapes import SHAPES
 from dragoman_model.backends.runtime import FLOAT_TYPES, Blueprint, gpu_ladder
+from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import Sentence, SpecialTokens
 from dragoman_model.transformer import Transformer
 from tests.support.conformance import CHECKS, FLOAT_TOLERANCES, WIDTHS, Family, Subject
@@ -29,8 +30,12 @@ CONFIGS = {
     "t5-v1.1": replace(
         _T5, d_model=64, heads=2, head_dim=8, gated=True, activation="gelu_tanh", scale_output=False, tie_output=False
     ),
+    "m2m_100": TransformerConfig(
+        **SMALL, d_model=48, heads=2, head_dim=24, positions="sinusoidal_fairseq", norm_first=True
+    ),
 }
 SPECIAL = {
+    "m2m_100": SpecialTokens(start=2, end=2, banned=(0, 1, *range(280, 300))),  # it starts with its end token
     "marian": SpecialTokens(start=299, end=0, banned=(299,)),
     "t5": SpecialTokens(start=0, end=1, banned=(0, *range(250, 300))),  # as in real T5, a whole tile is banned
 }
@@ -49,6 +54,8 @@ def blueprint(name):
             model.output.weight /= config.output_scale**0.5
             if config.output_bias:  # either way, so that some hypotheses end and others reach their cap
                 model.output.bias[special.end] += 4.5
+            elif config.linear_bias:
+                model.decoder.final_norm.weight[::2] *= -1  # or it would repeat the token that it has just read
             else:
                 model.output.weight[special.end] *= -4
         return model

@@ -29,6 +29,8 @@ NEEDED_FILES = [
     *(("marian-separate", file) for file in ("vocab.json", "target_vocab.json", "tokenizer_config.json")),
     ("marian-bin", "pytorch_model.bin"),
     ("t5-v1.0", "spiece.model"),
+    *(("m2m-100", file) for file in ("sentencepiece.bpe.model", "vocab.json", "tokenizer_config.json")),
+    ("nllb", "tokenizer.json"),
 ]
 
 
@@ -65,7 +67,7 @@ def test_a_git_lfs_pointer_is_recognised(copy_of):
 @pytest.mark.parametrize(
     ("change", "phrase"),
     [
-        ({"model_type": "m2m_100"}, "marian, t5"),
+        ({"model_type": "mbart"}, "marian, t5, m2m_100"),
         ({"activation_function": "mish"}, "activation_function"),
         ({"d_model": None}, '"d_model" is missing'),
         ({"d_model": "64"}, "must be of type int"),

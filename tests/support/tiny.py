@@ -19,11 +19,10 @@ GERMAN = [
 ]
 
 
-def train_pieces(lines, **ids):
+def train_pieces(lines, **options):
     model = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines), model_writer=model, vocab_size=120, hard_vocab_limit=False, minloglevel=2, **ids
-    )
+    options = {"vocab_size": 120, "hard_vocab_limit": False, "minloglevel": 2} | options
+    sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(lines), model_writer=model, **options)
     cutter = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     return model.getvalue(), [cutter.id_to_piece(token) for token in range(3, len(cutter))]
 

@@ -6,6 +6,7 @@ Scores are compared, not tokens, because rounding may break a near tie either wa
 import itertools
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import torch
@@ -14,10 +15,12 @@ from torch import Tensor
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import Backend, Hypothesis, Sentence, SpecialTokens
+from dragoman_model.streaming import StreamedFp32
 from dragoman_model.transformer import Transformer
 
 # Source length, beam size and cap. The first is long enough to need a second tile of keys in each attention.
 LONG, SHORT = (40, 1, 36), [(5, 1, 8), (12, 4, 6), (19, 2, 10), (9, 1, 4)]
+FORCED_TOKENS = 2  # in the one sentence that has a target prefix
 # How far a token's log-probability may be from the readable model's, on average. docs/gpu.md says how they were set.
 TOLERANCES = {torch.float32: 0.005, torch.float16: 0.03, torch.bfloat16: 0.15}
 
@@ -39,7 +42,7 @@ def log_probabilities(
 
 def probe(backend: Backend, readable: Transformer, special: SpecialTokens, dtype: torch.dtype) -> float:
     """Raise ProbeError unless an empty backend agrees with the fp32 model on the host. Returns the largest gap."""
-    sentences = _sentences(readable.config, backend.free.rows)
+    sentences = _sentences(readable.config, special, backend.free.rows)
     # They join a few at a time, so that the batch passes through many sizes on its way to full and back.
     gap = largest_gap(readable, special, sentences, decode_all(backend, sentences, per_step=1 + len(sentences) // 6))
     if not gap <= TOLERANCES[dtype]:
@@ -58,27 +61,31 @@ def largest_gap(
     """Return the largest error per token, over all hypotheses, in log-probability.
 
     A hypothesis' score is compared with the readable model's score of the same tokens. For greedy search, those tokens
-    are also compared with the readable model's best choices.
+    are also compared with the readable model's best choices. A target prefix counts in neither.
     """
 
     @cache
-    def true_scores(source: tuple[int, ...], tokens: tuple[int, ...]) -> tuple[float, float]:
-        table = log_probabilities(readable, special, source, [tokens[:-1]])[0]
-        return table[range(len(tokens)), tokens].sum().item(), table.amax(dim=1).sum().item()
+    def true_scores(source: tuple[int, ...], tokens: tuple[int, ...], forced: int) -> tuple[float, float]:
+        with StreamedFp32():
+            table = log_probabilities(readable, special, source, [tokens[:-1]])[0, forced:]
+        return table[range(len(table)), tokens[forced:]].sum().item(), table.amax(dim=1).sum().item()
 
     gaps = [0.0]
     for sentence, hypotheses in zip(sentences, results, strict=True):
         if len({tuple(hypothesis.tokens) for hypothesis in hypotheses}) != sentence.beam_size:
             raise ProbeError(f"a beam of {sentence.beam_size} did not give as many distinct hypotheses")
+        forced = len(sentence.target_prefix)
         for hypothesis in hypotheses:
-            chosen, best = true_scores(tuple(sentence.source), tuple(hypothesis.tokens))
+            if hypothesis.tokens[:forced] != list(sentence.target_prefix):
+                raise ProbeError("a hypothesis does not begin with its target prefix")
+            chosen, best = true_scores(tuple(sentence.source), tuple(hypothesis.tokens), forced)
             gaps.append(abs(hypothesis.log_probability - chosen) / len(hypothesis.tokens))
             if sentence.beam_size == 1:
                 gaps.append((best - chosen) / len(hypothesis.tokens))
     return torch.tensor(gaps).max().item()  # unlike Python's max, this one propagates NaN
 
 
-def _sentences(config: TransformerConfig, rows: int) -> list[Sentence]:
+def _sentences(config: TransformerConfig, special: SpecialTokens, rows: int) -> list[Sentence]:
     """Make enough sentences to fill the rows. They are copies of a few, so the readable model has little to score."""
     generator, limit = random.Random(0), config.max_length
 
@@ -87,4 +94,7 @@ def _sentences(config: TransformerConfig, rows: int) -> list[Sentence]:
         return Sentence(source, beam_size, min(cap, limit))
 
     short = itertools.cycle([made_up(*shape) for shape in SHORT])
-    return [made_up(*LONG), *itertools.islice(short, max(len(SHORT), rows * 2 // 3))]
+    sentences = [made_up(*LONG), *itertools.islice(short, max(len(SHORT), rows * 2 // 3))]
+    last = made_up(*SHORT[2])
+    tokens = [token for token in range(min(config.target_vocab_size, 2000)) if token != special.end]
+    return [*sentences, replace(last, target_prefix=generator.choices(tokens, k=min(FORCED_TOKENS, last.cap - 1)))]

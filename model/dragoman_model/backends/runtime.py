@@ -35,13 +35,13 @@ class Blueprint:
     name: str
     config: TransformerConfig
     special: SpecialTokens
-    build: Callable[[], Transformer]  # a new readable model each time, in fp32 on the host
+    build: Callable[[], Transformer]  # a new readable model on the host each time. Its matrices may be of any type
     overflows_fp16: bool
 
     @classmethod
     def of(cls, checkpoint: Checkpoint, name: str) -> Self:
-        is_t5 = checkpoint.family.name == "t5"
-        return cls(name, checkpoint.config, checkpoint.tokenizer.special, checkpoint.build_model, is_t5)
+        special = checkpoint.tokenizer.special
+        return cls(name, checkpoint.config, special, checkpoint.map_model, checkpoint.family.overflows_fp16)
 
 
 @dataclass(frozen=True)
@@ -113,11 +113,13 @@ def _float_precision(model: Blueprint, device: torch.device, precision: str) -> 
     if precision == "bf16" and lacks_bf16:
         raise UnsupportedRuntimeError(f"{device} has no bf16. Use --precision auto.")
     if precision == "fp16" and model.overflows_fp16:
-        raise UnsupportedRuntimeError("T5's activations overflow fp16. Use --precision auto, bf16 or fp32.")
+        raise UnsupportedRuntimeError(
+            f"The activations of {model.name} may overflow fp16. Use --precision auto, bf16 or fp32."
+        )
     return precision
 
 
 def _row_bytes(config: TransformerConfig) -> int:
     """Estimate a row's GPU memory generously: the logits twice, the ancestry, and the encoder's widest results."""
     widest = 2 * (config.decoder_layers * config.attention_width + 2 * config.encoder_d_ff)
-    return 4 * (2 * config.target_vocab_size + 9 * config.max_length + ENCODER_TOKENS_PER_ROW * widest)
+    return 4 * (2 * config.target_vocab_size + 10 * config.max_length + ENCODER_TOKENS_PER_ROW * widest)

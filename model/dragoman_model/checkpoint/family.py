@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from dragoman_model.checkpoint.files import JsonFile
+from dragoman_model.checkpoint.files import SAME_MODEL, JsonFile
 from dragoman_model.checkpoint.tokenizer import Tokenizer
 from dragoman_model.config import TransformerConfig
 
@@ -20,6 +20,7 @@ class Family:
     read_tokenizer: Callable[[JsonFile, TransformerConfig], Tokenizer]
     stored_names: Callable[[TransformerConfig], StoredNames]
     languages_hint: str  # where a checkpoint of this family names its languages
+    overflows_fp16: bool = False  # its activations may pass the largest number of fp16
 
 
 def read_token_id(config_file: JsonFile, key: str, vocab_size: int, default: int | None = None) -> int:
@@ -33,3 +34,16 @@ def read_token_id(config_file: JsonFile, key: str, vocab_size: int, default: int
     if not 0 <= token < vocab_size:
         raise file.error(f'"{key}" is {token}, but the vocabulary has {vocab_size} tokens. Correct it.')
     return token
+
+
+def read_token_table(path: Path, vocab_size: int) -> dict[str, int]:
+    """Read a JSON table of each piece's id, such as `vocab.json`. It must have the end token and the unknown token."""
+    table = JsonFile(path)
+    for piece, token in table.values.items():
+        if type(token) is not int or not 0 <= token < vocab_size:
+            raise table.error(
+                f"{piece!r} has the id {token!r:.60}, but config.json has {vocab_size} tokens. {SAME_MODEL}"
+            )
+    for piece in ("</s>", "<unk>"):
+        table.get(piece, int)
+    return table.values

@@ -10,19 +10,21 @@ import torch
 from dragoman_model.checkpoint.card import Card, read_card
 from dragoman_model.checkpoint.family import Family
 from dragoman_model.checkpoint.files import CheckpointError, JsonFile, weight_files
+from dragoman_model.checkpoint.m2m_100 import M2M_100
 from dragoman_model.checkpoint.marian import MARIAN
 from dragoman_model.checkpoint.t5 import T5
 from dragoman_model.checkpoint.tokenizer import Tokenizer
 from dragoman_model.checkpoint.weights import StoredWeights, skeleton
 from dragoman_model.config import TransformerConfig
+from dragoman_model.streaming import join_rows
 from dragoman_model.transformer import Transformer
 
-FAMILIES = {family.name: family for family in (MARIAN, T5)}
+FAMILIES = {family.name: family for family in (MARIAN, T5, M2M_100)}
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A model's folder, validated. It holds no weights: `build_model` reads them from disk each time."""
+    """A model's folder, validated. It holds no weights: each model that it builds reads them from disk."""
 
     folder: Path
     family: Family
@@ -37,8 +39,24 @@ class Checkpoint:
         weights = StoredWeights(self.folder, self.family, self.config).by_name
         distinct = {id(tensor): tensor for tensor in weights.values()}
         converted = {key: tensor.to(device, torch.float32) for key, tensor in distinct.items()}
+        return self._assemble({name: converted[id(tensor)] for name, tensor in weights.items()})
+
+    def map_model(self) -> Transformer:
+        """Build the readable model for a backend to convert, with no matrix read yet. Its weights must not be changed.
+
+        Matrices and embeddings stay memory-mapped in their stored type, so it runs only under `StreamedFp32`. Norms,
+        biases and positions are in fp32.
+        """
+        _check_unchanged(self.folder, self.written)
+        weights = StoredWeights(self.folder, self.family, self.config).stream().by_name
+        for name, tensor in weights.items():
+            if tensor.dim() == 1 or name.endswith(".table"):
+                weights[name] = join_rows([tensor], torch.float32)
+        return self._assemble(weights)
+
+    def _assemble(self, weights: dict[str, torch.Tensor]) -> Transformer:
         model = skeleton(self.config)
-        model.load_state_dict({name: converted[id(tensor)] for name, tensor in weights.items()}, assign=True)
+        model.load_state_dict(weights, assign=True)
         model.tie_weights()
         return model.eval()
 
@@ -56,7 +74,7 @@ def load_checkpoint(folder: Path) -> Checkpoint:
     family = read_family(config_file)
     config = family.read_config(config_file)
     tokenizer = family.read_tokenizer(config_file, config)
-    config = StoredWeights(folder, family, config).check()
+    config = StoredWeights(folder, family, config).stream().check()
     return Checkpoint(folder.absolute(), family, config, tokenizer, read_card(folder), _written(folder))
 
 

@@ -1,78 +1,39 @@
 """Marian (OPUS-MT): the paper's model, except for the layout of its positions, its activation and an output bias."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
-from dragoman_model.checkpoint.family import Family, StoredNames, read_token_id
-from dragoman_model.checkpoint.files import SAME_MODEL, JsonFile, read_sentencepiece
+from dragoman_model.checkpoint import bart_layout
+from dragoman_model.checkpoint.family import Family, StoredNames, read_token_id, read_token_table
+from dragoman_model.checkpoint.files import JsonFile, read_sentencepiece
 from dragoman_model.checkpoint.tokenizer import Direction, DirectionSet, Tokenizer, Vocabulary
-from dragoman_model.config import Activation, TransformerConfig
+from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
 
-ACTIVATIONS: dict[str, Activation] = {
-    "relu": "relu",
-    "swish": "silu",
-    "silu": "silu",
-    "gelu": "gelu",
-    "gelu_new": "gelu_tanh",
-}
 LEARNED_POSITIONS = "learned_positions"  # a key of our own in config.json: Marian has only sinusoids
 LANGUAGE_TAG = re.compile(r">>(\w+)<<")
 
 
 def read_config(file: JsonFile) -> TransformerConfig:
-    d_model, heads = file.size("d_model"), file.size("encoder_attention_heads")
-    if file.size("decoder_attention_heads") != heads or d_model % heads or d_model % 2:
-        raise file.error(
-            '"encoder_attention_heads" and "decoder_attention_heads" must be equal and divide an even "d_model". '
-            "Use a model of that shape."
-        )
-    shared = file.get("share_encoder_decoder_embeddings", bool, True)
-    vocab_size = file.size("vocab_size")
-    return TransformerConfig(
-        source_vocab_size=vocab_size,
+    shape, shared = bart_layout.read_shape(file), file.get("share_encoder_decoder_embeddings", bool, True)
+    vocab_size = shape.source_vocab_size
+    return replace(
+        shape,
         target_vocab_size=vocab_size if shared else file.size("decoder_vocab_size", vocab_size),
-        d_model=d_model,
-        heads=heads,
-        head_dim=d_model // heads,
-        encoder_layers=file.size("encoder_layers"),
-        decoder_layers=file.size("decoder_layers"),
-        encoder_d_ff=file.size("encoder_ffn_dim"),
-        decoder_d_ff=file.size("decoder_ffn_dim"),
-        dropout=file.fraction("dropout", 0.1),
-        max_length=file.size("max_position_embeddings", 1024),
         positions="learned" if file.get(LEARNED_POSITIONS, bool, False) else "sinusoidal_halves",
-        activation=file.choice("activation_function", ACTIVATIONS, "gelu"),
+        activation=file.choice("activation_function", bart_layout.ACTIVATIONS, "gelu"),
         output_bias=True,
         scale_embedding=file.get("scale_embedding", bool, False),
         share_embeddings=shared,
-        tie_output=file.get("tie_word_embeddings", bool, True),
     )
 
 
 def stored_names(config: TransformerConfig) -> StoredNames:
-    encoder, decoder, head = "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight", "lm_head.weight"
-    # A tied head comes last. Some conversions stored a wrong one beside the right embeddings.
-    tied = (head,) if config.tie_output else ()
-    source = (encoder, "model.shared.weight", *((decoder, *tied) if config.share_embeddings else ()))
-    target = (decoder, "model.shared.weight", *((encoder,) if config.share_embeddings else ()), *tied)
-    names = {
-        "encoder.embedding.weight": source,
-        "decoder.embedding.weight": target,
-        "output.weight": target if tied else (head,),
-        "output.bias": ("final_logits_bias",),
-    }
-    for stack, layers in (("encoder", config.encoder_layers), ("decoder", config.decoder_layers)):
+    names = bart_layout.stored_names(config)
+    names["output.bias"] = ("final_logits_bias",)
+    for stack in ("encoder", "decoder"):
         names[f"{stack}.positions.table"] = (f"model.{stack}.embed_positions.weight",)
-        for index in range(layers):
-            ours, theirs = f"{stack}.layers.{index}", f"model.{stack}.layers.{index}"
-            names[f"{ours}.feed_forward.expand"] = (f"{theirs}.fc1",)
-            names[f"{ours}.feed_forward.contract"] = (f"{theirs}.fc2",)
-            names[f"{ours}.feed_forward_residual.norm"] = (f"{theirs}.final_layer_norm",)  # not a norm of the stack
-            for kind, attention in (("self", "self_attn"), ("cross", "encoder_attn")):
-                names[f"{ours}.{kind}_residual.norm"] = (f"{theirs}.{attention}_layer_norm",)
-                for part, short in (("query", "q"), ("key", "k"), ("value", "v"), ("output", "out")):
-                    names[f"{ours}.{kind}_attention.{part}"] = (f"{theirs}.{attention}.{short}_proj",)
     return names
 
 
@@ -100,12 +61,8 @@ def read_tokenizer(config_file: JsonFile, config: TransformerConfig) -> Tokenize
 
 def _read_vocabulary(cutter_path: Path, table_path: Path, size: int) -> Vocabulary:
     """Read one side's vocabulary. Token ids come from the JSON table; SentencePiece's own ids are unrelated."""
-    table = JsonFile(table_path)
-    for piece, token in table.values.items():
-        if type(token) is not int or not 0 <= token < size:
-            raise table.error(f"{piece!r} has the id {token!r:.60}, but config.json has {size} tokens. {SAME_MODEL}")
-    table.get("</s>", int)
-    return Vocabulary(read_sentencepiece(cutter_path), table.values, table.get("<unk>", int))
+    table = read_token_table(table_path, size)
+    return Vocabulary(read_sentencepiece(cutter_path), table, table["<unk>"])
 
 
 def _directions(settings: JsonFile, source: Vocabulary) -> DirectionSet:

@@ -1,9 +1,10 @@
-"""T5 v1.0, v1.1 and Flan: relative positions, RMS norm before each sub-layer, no biases, and a task prefix."""
+"""T5 v1.0, v1.1, Flan and MADLAD-400: relative positions, RMS norm before each sub-layer, and no biases."""
 
 import re
 
 from dragoman_model.checkpoint.family import Family, StoredNames, read_token_id
 from dragoman_model.checkpoint.files import SAME_MODEL, JsonFile, read_sentencepiece
+from dragoman_model.checkpoint.madlad import LANGUAGE_TAG, MadladVocabulary
 from dragoman_model.checkpoint.tokenizer import Direction, DirectionSet, Tokenizer, Vocabulary
 from dragoman_model.config import Activation, TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
@@ -87,6 +88,8 @@ def read_tokenizer(config_file: JsonFile, config: TransformerConfig) -> Tokenize
     if pieces > size:
         raise config_file.error(f'"vocab_size" is {size}, but spiece.model has {pieces} pieces. {SAME_MODEL}')
     ids = {piece: token for token, piece in enumerate(cutter.id_to_piece(list(range(pieces))))}
+    if any(map(LANGUAGE_TAG.fullmatch, ids)):
+        return _madlad_tokenizer(config_file, MadladVocabulary(cutter, ids), size)
     vocabulary = Vocabulary(cutter, ids, cutter.unk_id())
     pad = read_token_id(config_file, "pad_token_id", size, 0)
     special = SpecialTokens(
@@ -104,6 +107,16 @@ def read_tokenizer(config_file: JsonFile, config: TransformerConfig) -> Tokenize
     return Tokenizer(vocabulary, vocabulary, special.end, special, tuple(map(DirectionSet.of, directions)))
 
 
+def _madlad_tokenizer(config_file: JsonFile, vocabulary: MadladVocabulary, size: int) -> Tokenizer:
+    end = read_token_id(config_file, "eos_token_id", size, vocabulary.controls.get("</s>"))
+    special = SpecialTokens(
+        start=read_token_id(config_file, "decoder_start_token_id", size, 0),  # not padding, unlike in other T5 models
+        end=end,
+        banned=tuple(sorted(set(range(size)) - {*vocabulary.ids.values(), end})),  # padding, the tags and filler rows
+    )
+    return Tokenizer(vocabulary, vocabulary, end, special, (vocabulary.directions(),))
+
+
 T5 = Family(
     name="t5",
     tokenizer_files=lambda folder: ("spiece.model",),
@@ -114,4 +127,5 @@ T5 = Family(
         'Add to its config.json, for example, "task_specific_params": '
         '{"translation_en_to_de": {"prefix": "translate English to German: "}}.'
     ),
+    overflows_fp16=True,
 )

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise, product
 
 from sentencepiece import SentencePieceProcessor
 
-from dragoman_model.decoding.interface import SpecialTokens
+from dragoman_model.decoding.interface import Sentence, SpecialTokens, length_cap
 
 WORD_START = "▁"
 UNKNOWN_MARK = "⁇"
@@ -15,11 +15,17 @@ UNKNOWN_MARK = "⁇"
 
 @dataclass(frozen=True)
 class Direction:
-    """A language pair in the checkpoint's own codes, and the tokens that select it: T5's prefix, or Marian's tag."""
+    """A language pair in the checkpoint's own codes, and the tokens that select it."""
 
     source: str
     target: str
-    prefix: tuple[int, ...] = ()
+    prefix: tuple[int, ...] = ()  # begins the source: T5's task prefix, or a language tag
+    target_prefix: tuple[int, ...] = ()  # is forced to begin the target, and is no part of its text: a language tag
+
+    def make_sentence(self, source_ids: Sequence[int], beam_size: int, max_length: int) -> Sentence:
+        """Return what a backend needs to translate `source_ids`, the encoder's whole input, in this direction."""
+        cap = length_cap(len(source_ids), max_length, len(self.target_prefix))
+        return Sentence(source_ids, beam_size, cap, f"{self.source}:{self.target}", self.target_prefix)
 
 
 @dataclass(frozen=True)
@@ -36,12 +42,22 @@ class DirectionSet:
 
 
 class Vocabulary:
-    """One side of a tokenizer. SentencePiece cuts text into pieces, and a table gives each piece its id."""
+    """One side of a tokenizer. SentencePiece cuts text into pieces, and a table gives each piece its id.
 
-    def __init__(self, cutter: SentencePieceProcessor, ids: Mapping[str, int], unknown_id: int) -> None:
+    `controls` are tokens outside that table, such as language tags. No text is read as one, and each writes no text.
+    """
+
+    def __init__(
+        self,
+        cutter: SentencePieceProcessor,
+        ids: Mapping[str, int],
+        unknown_id: int,
+        controls: Mapping[str, int] | None = None,
+    ) -> None:
         self.unknown_id = unknown_id
         self.ids = ids
-        self.pieces = {token: piece for piece, token in ids.items()}
+        self.controls = controls or {}
+        self.pieces = {token: piece for table in (ids, self.controls) for piece, token in table.items()}
         self._cutter = cutter
 
     def encode(self, text: str) -> list[int]:
@@ -90,7 +106,7 @@ class Vocabulary:
     def _written(self, tokens: Sequence[int]) -> list[str]:
         # The table may hold pieces that SentencePiece has never seen, so they are joined here and not by it.
         pieces = (UNKNOWN_MARK if token == self.unknown_id else self.pieces[token] for token in tokens)
-        return [piece.replace(WORD_START, " ") for piece in pieces]
+        return ["" if piece in self.controls else piece.replace(WORD_START, " ") for piece in pieces]
 
 
 @dataclass(frozen=True)
@@ -108,13 +124,19 @@ class Tokenizer:
         """Every direction. For a model with many languages that is a long list, so prefer `direction_sets`."""
         return tuple(each.make(*pair) for each in self.direction_sets for pair in product(each.sources, each.targets))
 
+    def has_prompt(self, direction: Direction) -> bool:
+        """Return whether the source's prefix is in ordinary words, which a text could imitate, and not a tag."""
+        pieces = self.source.spell(direction.prefix)
+        return len(pieces) > 1 and not any(piece in self.source.controls for piece in pieces)
+
     def encode_source(self, text: str, direction: Direction) -> list[int]:
         """Return the encoder's whole input: the direction's prefix, the text and the end token."""
         return [*direction.prefix, *self.source.encode(text), self.source_end]
 
     def encode_target(self, text: str) -> list[int]:
-        """The tokens that the decoder would write for this text."""
+        """The tokens that the decoder would write for this text, after any target prefix."""
         return [*self.target.encode(text), self.special.end]
 
     def decode_target(self, tokens: Sequence[int]) -> str:
+        """Return the text of a hypothesis, without its end token or a forced language tag."""
         return self.target.decode([token for token in tokens if token != self.special.end])

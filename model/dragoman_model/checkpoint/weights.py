@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -12,6 +12,7 @@ from torch.overrides import TorchFunctionMode
 from dragoman_model.checkpoint.family import Family
 from dragoman_model.checkpoint.files import RESTORE, SAME_MODEL, CheckpointError, read_tensors, weight_files
 from dragoman_model.config import TransformerConfig
+from dragoman_model.streaming import allow_page_release, row_blocks
 from dragoman_model.transformer import Transformer
 
 logger = logging.getLogger(__name__)
@@ -42,6 +43,11 @@ class StoredWeights:
         self._stored = {name: tensor for file in files for name, tensor in read_tensors(file).items()}
         self.by_name = {name: self._find(name, blank) for name, blank in skeleton(config).state_dict().items()}
 
+    def stream(self) -> Self:
+        """Keep these weights from staying in memory once `row_blocks` has read them. They must not be changed."""
+        allow_page_release(self._stored.values())
+        return self
+
     def check(self) -> TransformerConfig:
         """Reject weights that would load silently but be wrong. Returns the config, without ties that do not hold."""
         self._refuse_unused_layers()
@@ -62,7 +68,7 @@ class StoredWeights:
 
     def _find(self, name: str, blank: Tensor) -> Tensor:
         module, _, leaf = name.rpartition(".")
-        aliases = self._names.get(name) or [f"{alias}.{leaf}" for alias in self._names[module]]
+        aliases = self._names[name] if name in self._names else [f"{alias}.{leaf}" for alias in self._names[module]]
         alias = next((alias for alias in aliases if alias in self._stored), None)
         if alias is None:
             if name == "output.bias":
@@ -91,12 +97,17 @@ class StoredWeights:
 
     def _refuse_non_numbers(self) -> None:
         """Reject NaN and infinity. Rounding to int8 would hide them, and the model would write nonsense."""
-        for name, tensor in self.by_name.items():
-            low, high = tensor.aminmax()
+        first_names = {id(tensor): name for name, tensor in reversed(self.by_name.items())}  # tied ones are read once
+        for name in first_names.values():
+            extremes = torch.tensor([list(block.aminmax()) for _, block in row_blocks(self.by_name[name])])
+            low, high = extremes.aminmax()
             # An output bias of minus infinity is one way to ban a token.
             if not (high.isfinite() and (low.isfinite() or name == "output.bias")):
                 raise CheckpointError(f"{self._where}: {name} holds NaN or infinite values. {RESTORE}")
 
 
 def _same(first: Tensor, second: Tensor) -> bool:
-    return first.data_ptr() == second.data_ptr() or torch.equal(first, second)
+    if first.data_ptr() == second.data_ptr():
+        return True
+    blocks = zip(row_blocks(first), row_blocks(second), strict=True)
+    return first.shape == second.shape and all(torch.equal(one, other) for (_, one), (_, other) in blocks)

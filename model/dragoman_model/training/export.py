@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import save
 
-from dragoman_model.checkpoint import marian
+from dragoman_model.checkpoint import bart_layout, marian
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
 from dragoman_model.training.state import Weights, replacing
@@ -30,7 +30,9 @@ def write_config(config: TransformerConfig, special: SpecialTokens, pad: int, fo
         "decoder_attention_heads": config.heads,
         "encoder_ffn_dim": config.encoder_d_ff,
         "decoder_ffn_dim": config.decoder_d_ff,
-        "activation_function": next(name for name, kind in marian.ACTIVATIONS.items() if kind == config.activation),
+        "activation_function": next(
+            name for name, kind in bart_layout.ACTIVATIONS.items() if kind == config.activation
+        ),
         "dropout": config.dropout,
         "max_position_embeddings": config.max_length,
         "scale_embedding": config.scale_embedding,

@@ -61,7 +61,7 @@ class ServedModel:
     def __init__(self, place: Location, checkpoint: Checkpoint, device: torch.device, settings: Settings) -> None:
         self.location, self.name, self.revision = place, place.name, place.revision
         self.config, self.family, self.card = checkpoint.config, checkpoint.family.name, checkpoint.card
-        blueprint = replace(Blueprint.of(checkpoint, self.name), build=lambda: self.open().checkpoint.build_model())
+        blueprint = replace(Blueprint.of(checkpoint, self.name), build=lambda: self.open().checkpoint.map_model())
         self.runtime = prepare(blueprint, device, settings.precision, settings.gpu_backend)
         self._reopen = checkpoint.reopener()
         self._open: OpenModel | None = OpenModel(self.name, checkpoint, device)

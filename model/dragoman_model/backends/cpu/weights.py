@@ -1,25 +1,26 @@
 """The readable model's weights, quantised and laid out for the kernels.
 
 Each kind of matrix is stacked over the layers in one array, so that every model has the same types and one compiled
-step serves them all.
+step serves them all. Only one layer's matrix, or one block of a table's rows, is in fp32 at a time.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dragoman_model.backends.cpu.arrays import BFloats, aligned_zeros
+from dragoman_model.backends.cpu.arrays import CACHE_LINE, BFloats, aligned_zeros
 from dragoman_model.backends.cpu.attention import HIDDEN
-from dragoman_model.backends.cpu.product import Packed, pack, quantize_weights
+from dragoman_model.backends.cpu.product import Packed, pack, padded, quantize_weights
 from dragoman_model.backends.cpu.rowwise import ACTIVATIONS
 from dragoman_model.backends.cpu.simd import LANES
-from dragoman_model.backends.cpu.tiles import RUNNABLE, Product
+from dragoman_model.backends.cpu.tiles import FOOTER, GROUP, PANEL, RUNNABLE, Product
 from dragoman_model.compiled import Floats
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
+from dragoman_model.streaming import join_rows, row_blocks
 from dragoman_model.transformer import Decoder, Encoder, Residual, Transformer
 
 
@@ -103,14 +104,34 @@ def _pack_projection(model: Transformer, special: SpecialTokens, product: Produc
     range of 8 bits and decide nothing. So the mean over tokens is taken out, which a softmax cannot see, and each
     dimension's spread moves from the weights to the input. Neither changes the exact result.
     """
-    weights = _floats(model.output.weight)
-    weights = weights - weights.mean(axis=0)
-    spread = np.maximum(np.sqrt(np.einsum("td,td->d", weights, weights) / len(weights)), np.float32(1e-12))
-    weights /= spread
-    integers, scale = quantize_weights(weights, product)
+    table = model.output.weight
+    mean = _mean_of_rows(_floats(block) for _, block in row_blocks(table))
+    variance = _mean_of_rows(np.square(_floats(block) - mean) for _, block in row_blocks(table))
+    spread = np.maximum(np.sqrt(variance), np.float32(1e-12))
     bias = _bias(model.output)
     bias[list(special.banned)] = HIDDEN
-    return pack(integers, scale * np.float32(model.config.output_scale), bias, padding_bias=HIDDEN), spread
+    packed = aligned_zeros(_packed_shape([model.output]), np.int8)
+    for rows, block in row_blocks(table):
+        integers, scale = quantize_weights((_floats(block) - mean) / spread, product)
+        panels = pack(integers, scale * np.float32(model.config.output_scale), bias[rows], padding_bias=HIDDEN)
+        packed[rows.start // PANEL :][: len(panels)] = panels
+    return packed, spread
+
+
+def _mean_of_rows(blocks: Iterator[Floats]) -> Floats:
+    """Return the mean (width) of blocks (rows, width). Rows are added in order, so the blocks' size changes no bit."""
+    first = next(blocks)
+    total, count = first.sum(axis=0), len(first)
+    for block in blocks:
+        total, count = np.vstack([total, block]).sum(axis=0), count + len(block)
+    mean: Floats = total / np.float32(count)
+    return mean
+
+
+def _packed_shape(linears: Sequence[nn.Linear]) -> tuple[int, int, int]:
+    """Return the shape that `pack` gives to linear maps side by side."""
+    columns = sum(linear.out_features for linear in linears)
+    return padded(columns) // PANEL, linears[0].in_features // GROUP + FOOTER, CACHE_LINE
 
 
 class _Packer:
@@ -144,14 +165,15 @@ class _Packer:
 
     def stacked(self, layers: Iterable[Sequence[nn.Linear]], first_scale: float = 1.0) -> Packed:
         """Pack one matrix for each layer, with its linear maps side by side. `first_scale` scales the first map."""
-        matrices = []
-        for linears in layers:
-            weights = np.concatenate([_floats(linear.weight) for linear in linears])
+        by_layer = list(layers)
+        matrices: Packed = aligned_zeros((len(by_layer), *_packed_shape(by_layer[0])), np.int8)
+        for matrix, linears in zip(matrices, by_layer, strict=True):
+            weights = join_rows((linear.weight for linear in linears), torch.float32).numpy()
             bias = np.concatenate([_bias(linear) for linear in linears])
             for array in (weights, bias):
                 array[: linears[0].out_features] *= first_scale
-            matrices.append(pack(*quantize_weights(weights, self.product), bias))
-        return np.stack(matrices, out=aligned_zeros((len(matrices), *matrices[0].shape), np.int8))
+            matrix[:] = pack(*quantize_weights(weights, self.product), bias)
+        return matrices
 
     def _switches(self) -> Switches:
         return Switches(
@@ -166,7 +188,7 @@ class _Packer:
 
     def _embedding(self, table: Tensor) -> BFloats:
         if table.data_ptr() not in self.embeddings:
-            self.embeddings[table.data_ptr()] = table.detach().bfloat16().contiguous().view(torch.uint16).numpy()
+            self.embeddings[table.data_ptr()] = join_rows([table], torch.bfloat16).view(torch.uint16).numpy()
         return self.embeddings[table.data_ptr()]
 
     def _norms(self, stack: Encoder | Decoder) -> Floats:

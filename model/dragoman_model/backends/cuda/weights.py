@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from dragoman_model.attention import MultiHeadAttention
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
+from dragoman_model.streaming import join_rows
 from dragoman_model.transformer import Decoder, DecoderLayer, Encoder, Layer, Transformer
 
 
@@ -54,7 +55,7 @@ class Weights:
 
 @torch.no_grad()
 def place_weights(model: Transformer, special: SpecialTokens, dtype: torch.dtype, device: torch.device) -> Weights:
-    """Copy an fp32 model from the host, with its matrices in `dtype`."""
+    """Copy a model from the host, with its matrices in `dtype`. They are converted one block of rows at a time."""
     config, place = model.config, _Placer(model.config, dtype, device)
     bias = torch.zeros(config.target_vocab_size) if model.output.bias is None else model.output.bias.clone()
     bias[list(special.banned)] = -torch.inf
@@ -81,12 +82,12 @@ class _Placer:
     def table(self, weight: Tensor) -> Tensor:
         """Copy an embedding table to the device once, so that tied tables stay shared."""
         if id(weight) not in self._tables:
-            self._tables[id(weight)] = self.exact(weight.to(self._dtype))
+            self._tables[id(weight)] = join_rows([weight], self._dtype, self._device)
         return self._tables[id(weight)]
 
     def product(self, linears: Sequence[nn.Linear]) -> Product:
         def joined(name: str) -> Tensor:
-            return self.exact(torch.cat([getattr(linear, name) for linear in linears]).to(self._dtype))
+            return join_rows((getattr(linear, name) for linear in linears), self._dtype, self._device)
 
         return Product(joined("weight"), joined("bias") if self._config.linear_bias else None)
 

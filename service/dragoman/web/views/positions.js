@@ -8,6 +8,7 @@ const WAVES = "Each column is a wave, from fast to slow";
 const CAPTIONS = {
   sinusoidal: `${ADDED} ${WAVES}, sines and cosines in turn.`,
   sinusoidal_halves: `${ADDED} ${WAVES}: first the sines, then the cosines.`,
+  sinusoidal_fairseq: `${ADDED} ${WAVES}: first the sines, then the cosines. The waves start two positions in.`,
   learned: `${ADDED} This model learned its rows.`,
   relative:
     "This model adds no position to its tokens. Each head adds a learned bias to its scores instead, by how far a " +
