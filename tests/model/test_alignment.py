@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from dragoman_model.alignment.heads import AligningHeads, HeadSearch
+from dragoman_model.alignment import heads
+from dragoman_model.alignment.heads import AligningHeads, HeadSearch, choose_direction
 from dragoman_model.alignment.links import choose_links, token_weights, word_weights
 from dragoman_model.checkpoint import load_checkpoint
 from dragoman_model.maps import attention_maps
@@ -50,6 +51,36 @@ def test_any_model_gets_heads_and_the_same_ones_each_time(folder_of, name):
     assert found.heads
     assert all(layer < config.decoder_layers and head < config.heads for layer, head in found.heads)
     assert search(model, checkpoint.tokenizer) == found
+
+
+@pytest.mark.parametrize(
+    ("name", "pair"), [("m2m-100", ("en", "de")), ("nllb", ("eng_Latn", "deu_Latn")), ("madlad", ("en", "de"))]
+)
+def test_a_model_with_many_languages_is_tested_from_english(folder_of, name, pair):
+    checkpoint = load_checkpoint(folder_of(name))
+    direction = choose_direction(checkpoint.tokenizer)
+    assert (direction.source, direction.target) == pair
+    assert search(checkpoint.build_model(), checkpoint.tokenizer).heads
+    assert "directions" not in vars(checkpoint.tokenizer)  # the list of every pair was never made
+
+
+def test_a_target_prefix_does_not_shift_the_step_at_which_a_head_aligns(folder_of, monkeypatch):
+    """One head of a made-up model looks at the source word whose translation the decoder has just read."""
+    checkpoint = load_checkpoint(folder_of("nllb"))
+    model, tokenizer = checkpoint.build_model(), checkpoint.tokenizer
+    direction = choose_direction(tokenizer)
+
+    def watch(model, sources, targets, observe):
+        assert all(target[:2] == [tokenizer.special.start, *direction.target_prefix] for target in targets)
+        same = torch.tensor(targets)[:, :, None] == torch.tensor(sources)[:, None]
+        for layer in range(model.config.decoder_layers):
+            weights = torch.zeros(len(same), model.config.heads, *same.shape[1:])
+            weights[:, 2] = same * (layer == 1)
+            observe("cross", layer, weights)
+
+    monkeypatch.setattr(heads, "watch", watch)
+    monkeypatch.setattr(heads, "_translate_alone", lambda *arguments: [(1.0, word, word) for word in arguments[-1]])
+    assert search(model, tokenizer) == AligningHeads(((1, 2),), "input")
 
 
 def test_a_search_that_failed_starts_again(folder_of):

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+from dragoman_model.alignment.heads import choose_direction
 from dragoman_model.backends.cpu.backend import Int8Backend
 from dragoman_model.backends.cpu.tiles import RUNNABLE
 from dragoman_model.backends.cpu.weights import pack_model
@@ -26,7 +27,7 @@ from tests.support.conformance import (
 )
 from tests.support.weights import randomize
 
-TINY_FAMILIES = ["paper", "paper-learned", "marian", "marian-separate", "t5-v1.0", "t5-v1.1"]
+TINY_FAMILIES = ["paper", "paper-learned", "marian", "marian-separate", "t5-v1.0", "t5-v1.1", "nllb"]  # MADLAD is v1.1
 REAL_FAMILIES = ["t5-small", "flan-t5-small"]
 PRODUCTS = {product.name: product for product in RUNNABLE}
 CAPS = (20, 12, 18, 1, 6, 20, 35, 9)
@@ -41,7 +42,7 @@ def new_family(name, folder_of):
         size = model.config.target_vocab_size
         config = TransformerConfig(size, size, 64, 2, 32, 2, 2, 128, 128, max_length=96)
         model = randomize(Transformer(replace(config, positions="learned") if "learned" in name else config))
-    sources = [tokenizer.encode_source(text, tokenizer.directions[0]) for text in SENTENCES]
+    sources = [tokenizer.encode_source(text, choose_direction(tokenizer)) for text in SENTENCES]
     longest_cap = 4 if name in REAL_FAMILIES else model.config.max_length
     return Family(model, tokenizer.special, list(map(Sentence, sources, WIDTHS, CAPS)), longest_cap)
 

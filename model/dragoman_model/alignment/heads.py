@@ -26,6 +26,9 @@ LISTS, WORDS_IN_A_LIST = 32, 8
 GOOD_SCORE, MOST_HEADS = 0.1, 12
 SHARE_OF_THE_BEST = 0.4  # of the best score: the threshold in a model with few good scores or none
 ROWS_AT_ONCE = 8
+# A model with many languages is tested on ones that it is sure to know well. These are in the checkpoints' own codes.
+ENGLISH = ("en", "eng", "eng_Latn")
+PREFERRED_TARGETS = ("de", "deu", "deu_Latn", "fr", "fra", "fra_Latn", "es", "spa", "spa_Latn", *ENGLISH)
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class HeadSearch:
         """Run the next batch, and set `found` after the last. Not thread-safe. After an error, the search restarts."""
         if self.found:
             return
-        steps = self._steps or _search(self._model(), self._tokenizer, self._tokenizer.directions[0])
+        steps = self._steps or _search(self._model(), self._tokenizer, choose_direction(self._tokenizer))
         self._steps = None
         try:
             next(steps)
@@ -55,15 +58,24 @@ class HeadSearch:
             self.found = end.value
 
 
+def choose_direction(tokenizer: Tokenizer) -> Direction:
+    """Return the direction to test. Where there is a choice, it is from English to another language with much data."""
+    directions = tokenizer.direction_sets[0]
+    source = next((code for code in ENGLISH if code in directions.sources), directions.sources[0])
+    targets = [code for code in directions.targets if code != source] or directions.targets
+    return directions.make(source, next((code for code in PREFERRED_TARGETS if code in targets), targets[0]))
+
+
 def _search(model: Transformer, tokenizer: Tokenizer, direction: Direction) -> Generator[None, None, AligningHeads]:
     trials: list[tuple[float, int, int]] = []
-    for words in _batches(_common_words(tokenizer)):
+    for words in _batches(_common_words(tokenizer, direction)):
         trials += _translate_alone(model, tokenizer, direction, words)
         yield
     # Keep the most confident translations: in a multilingual vocabulary, those are words of the right language.
     lexicon = [(word, written) for _, word, written in sorted(trials, reverse=True)[:WORDS_KEPT]]
     chance = random.Random(0)
-    size = min(WORDS_IN_A_LIST, len(lexicon), model.config.max_length - len(direction.prefix) - 1)
+    room = model.config.max_length - max(len(direction.prefix), len(direction.target_prefix)) - 1
+    size = min(WORDS_IN_A_LIST, len(lexicon), room)
     lists = [chance.sample(lexicon, size) for _ in range(LISTS)]
     scores = torch.zeros(2, model.config.decoder_layers, model.config.heads)
     for batch in _batches(lists):
@@ -76,7 +88,7 @@ def _batches(rows: Sequence[T]) -> Iterator[Sequence[T]]:
     return (rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE))
 
 
-def _common_words(tokenizer: Tokenizer) -> list[int]:
+def _common_words(tokenizer: Tokenizer, direction: Direction) -> list[int]:
     """Pick frequent pieces that are likely to be whole content words, unlike short function words."""
 
     def is_word(piece: str) -> bool:
@@ -86,6 +98,8 @@ def _common_words(tokenizer: Tokenizer) -> list[int]:
         return letters.isalpha() and (dense or (piece != letters and len(letters) > 3))
 
     pieces = tokenizer.source.commonest_first()
+    if direction.source in ENGLISH and len(tokenizer.direction_sets[0].sources) > 1:
+        pieces = [piece for piece in pieces if piece.removeprefix(WORD_START).isascii()]  # the rest are not English
     words = list(filter(is_word, pieces))[: 4 * WORDS_TRIED]
     words = words[:: max(1, len(words) // WORDS_TRIED)] if len(words) >= WORDS_IN_A_LIST else pieces
     return [tokenizer.source.ids[piece] for piece in words[:WORDS_TRIED]]
@@ -100,8 +114,8 @@ def _translate_alone(
     source = torch.tensor([[*direction.prefix, word, tokenizer.source_end] for word in words], device=device)
     # A word's start may be a token of its own, so the step after that token is read too.
     space = tokenizer.target.ids.get(WORD_START, tokenizer.special.end)
-    target = torch.tensor([[tokenizer.special.start, space]] * len(words), device=device)
-    chances = model(source, target).softmax(-1)
+    target = torch.tensor([[tokenizer.special.start, *direction.target_prefix, space]] * len(words), device=device)
+    chances = model(source, target)[:, -2:].softmax(-1)
     first = chances[:, 0] + chances[:, 0, space, None] * chances[:, 1]
     first[:, [space, tokenizer.special.end]] = 0
     best, pieces = first.max(-1)
@@ -120,17 +134,17 @@ def _score(
     orders = [chance.sample(range(size), size) for _ in lists]
     sources = [[*direction.prefix, *(word for word, _ in pairs), tokenizer.source_end] for pairs in lists]
     targets = [
-        [tokenizer.special.start, *(pairs[index][1] for index in order)]
+        [tokenizer.special.start, *direction.target_prefix, *(pairs[index][1] for index in order)]
         for pairs, order in zip(lists, orders, strict=True)
     ]
     layers: list[Tensor] = []
 
     def keep(kind: AttentionKind, layer: int, weights: Tensor) -> None:
         if kind == "cross":
-            layers.append(weights[..., first : first + size].cpu())
+            layers.append(weights[..., len(direction.target_prefix) :, first : first + size].cpu())
 
     watch(model, sources, targets, keep)
-    weights = torch.stack(layers, dim=1)  # (batch, layers, heads, start and target, source)
+    weights = torch.stack(layers, dim=1)  # (batch, layers, heads, 1 + target, source)
     excess = torch.eye(size)[torch.tensor(orders)] - 1 / size  # (batch, target, source)
     steps = torch.stack([weights[..., :-1, :], weights[..., 1:, :]])
     return torch.einsum("nblhts,bts->nlh", steps, excess)
