@@ -154,7 +154,8 @@ class AttentionQuery:
         return self._config.encoder_layers if kind == "encoder" else self._config.decoder_layers
 
     def _encode_target(self, text: str, field: str) -> list[int]:
-        return self._check_length(self._tokenizer.encode_target(text.strip(WHITESPACE)), field)
+        token_ids = self._tokenizer.encode_target(text.strip(WHITESPACE))
+        return self._check_length([*self.pair_model.direction.target_prefix, *token_ids], field)
 
     def _check_length(self, token_ids: list[int], field: str) -> list[int]:
         if len(token_ids) > (limit := self._config.max_length):

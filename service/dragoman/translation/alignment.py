@@ -51,13 +51,14 @@ def _link_by_attention(call: ModelCall, pair_model: PairModel, aligning: Alignin
     """Map the model's tokens onto the caller's words, through the edits on each side, and link the words."""
     tokenizer, transformer = pair_model.tokenizer, pair_model.model.readable
     target_ids = [token for token in call.hypothesis.tokens if token != tokenizer.special.end]
-    target_offsets = call.target_offsets or tokenizer.target.decoded_offsets(target_ids)
+    text_start = len(pair_model.direction.target_prefix)
+    target_offsets = call.target_offsets or tokenizer.target.decoded_offsets(target_ids[text_start:])
     source_tokens = [call.source.to_original(span) for span in tokenizer.source.offsets(call.source.text)]
     target_tokens = [call.target.to_edited(span) for span in target_offsets]
     source_words = split_words(call.source.original, {start for start, _ in source_tokens})
     target_words = split_words(call.target.text, {start for start, _ in target_tokens})
     by_token = token_weights(transformer, aligning, call.source_ids, tokenizer.special.start, target_ids)
-    by_token = by_token[:, len(pair_model.direction.prefix) : -1]  # without the task prefix and the end token
+    by_token = by_token[text_start:, len(pair_model.direction.prefix) : -1]  # without the prefixes and the end token
     by_word = word_weights(by_token, (target_tokens, source_tokens), (target_words, source_words))
     sources = [shift_span(word, call.source_start) for word in source_words]
     targets = [shift_span(word, call.target_start) for word in target_words]

@@ -129,6 +129,6 @@ def join_pieces(sentence: PreparedSentence, pieces: Iterable[tuple[int, Sentence
 
 
 def compute_confidence(hypotheses: Sequence[Hypothesis]) -> float:
-    """Return the geometric mean of the probabilities of all their tokens."""
-    tokens = sum(len(hypothesis.tokens) for hypothesis in hypotheses)
+    """Return the geometric mean of the probabilities of their tokens, apart from those that were forced."""
+    tokens = sum(len(hypothesis.tokens) - hypothesis.forced for hypothesis in hypotheses)
     return round(math.exp(sum(hypothesis.log_probability for hypothesis in hypotheses) / tokens), 4)

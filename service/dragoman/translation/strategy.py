@@ -16,7 +16,7 @@ from dragoman.text.protected import Kind, ProtectedSpan
 from dragoman.text.scripts import script_pattern
 from dragoman.translation.postprocess import Candidate, SentenceTranslation, join_pieces, translate_without_model
 from dragoman.translation.preprocess import ModelInput, PreparedSentence, SentencePart
-from dragoman_model.decoding.interface import MAX_BEAM, Hypothesis, Sentence, length_cap
+from dragoman_model.decoding.interface import MAX_BEAM, Hypothesis, Sentence
 
 MIN_TOKENS_TO_CUT = 12
 MAX_CAPS_RUNS = 4  # so many runs of capitals in one sentence are translated separately
@@ -173,9 +173,8 @@ def _translate_phrase(phrase: str, pair_model: PairModel) -> Steps[str]:
 
 
 def _make_request(pair_model: PairModel, token_ids: list[int], beam_size: int) -> DecodeRequest:
-    direction = f"{pair_model.direction.source}:{pair_model.direction.target}"
-    cap = length_cap(len(token_ids), pair_model.max_length)
-    return DecodeRequest(pair_model.model.name, Sentence(token_ids, beam_size, cap, direction))
+    sentence = pair_model.direction.make_sentence(token_ids, beam_size, pair_model.max_length)
+    return DecodeRequest(pair_model.model.name, sentence)
 
 
 def _count_unlabelled(masks: Iterable[Mask]) -> int:
