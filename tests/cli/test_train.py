@@ -119,6 +119,15 @@ def test_wrong_usage_is_named(tmp_path, options, message):
     assert (result.exit_code, message in result.output, (tmp_path / "model").exists()) == (2, True, False)
 
 
+@pytest.mark.parametrize(("name", "family"), [("nllb", "m2m_100"), ("madlad", "t5")])
+def test_only_marian_can_be_fine_tuned(tmp_path, folder_of, name, family):
+    write_tsv(tmp_path / "pairs.tsv", SEEN[:50])
+    paths = [tmp_path / "pairs.tsv", "--init", folder_of(name), "-o", tmp_path / "model"]
+    result = CliRunner().invoke(app, ["train", *map(str, paths), "--from", "en", "--to", "de", "--device", "cpu"])
+    assert (result.exit_code, (tmp_path / "model").exists()) == (1, False)
+    assert re.search(f"only a Marian model.* {family} family", " ".join(result.output.split()))
+
+
 def test_chinese_is_scored_by_its_characters():
     score = bleu_metric("zh-Hant").corpus_score(["我很喜歡中國菜"], [["我很喜歡中國"]])
     assert (score.sys_len, score.ref_len, score.counts) == (7, 6, [6, 5, 4, 3])

@@ -157,7 +157,10 @@ def _load_parent(name: str | None, languages: Pair) -> tuple["Checkpoint | None"
     location = locate(resolve_model_name(name, DEFAULT_CHECKPOINTS))
     parent = load_checkpoint(location.folder)
     if parent.family.name != "marian":
-        raise TrainingError(f"--init takes a Marian model, and {name} is {parent.family.name}.")
+        raise TrainingError(
+            f"--init can fine-tune only a Marian model, such as OPUS-MT, and {name} is of the {parent.family.name} "
+            "family. Choose a Marian model, or leave out --init to train a new one."
+        )
     if languages not in (pairs := list_pairs(parent, location.name)):
         offered = ", ".join(" to ".join(pair) for pair in list(pairs)[:20])
         raise TrainingError(f"{name} does not translate {' to '.join(languages)}. It has: {offered}.")
