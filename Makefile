@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 comma := ,
 
-.PHONY: install install-train install-ci serve test test-all lint bench check-cuda bench-cuda
+.PHONY: install install-train install-ci serve test test-all lint bench check-catalogue check-cuda bench-cuda
 
 install: $(VENV)/.installed
 
@@ -31,6 +31,10 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Downloads real models. ARGS chooses the languages, such as de,ja or all.
+check-catalogue: $(VENV)/.installed-bench
+	$(BIN)/python -m benchmarks.check_catalogue $(ARGS)
 
 check-cuda:
 	@$(call with_triton,tests.cuda)

@@ -11,7 +11,7 @@ from dragoman.catalog import records
 from dragoman.catalog.stand_ins import T5_SMALL
 from dragoman.pipeline import provider
 from dragoman_model.checkpoint import hub as hub_module
-from tests.support import wait_until
+from tests.support import tiny, wait_until
 from tests.support.rig import Rig
 
 EN_DE, EN_ZH, ZH_EN = (f"Helsinki-NLP/opus-mt-{pair}" for pair in ("en-de", "en-zh", "zh-en"))
@@ -158,8 +158,8 @@ def test_a_broken_download_leaves_no_half_model_and_says_why(hub, serve, monkeyp
     assert not list(Path(tmp_path, "cache").rglob("*.incomplete"))
 
 
-def test_a_model_that_does_not_fit_in_memory_gives_way_to_its_stand_in(hub, serve, folder_of):
-    shutil.copytree(folder_of("t5-small"), hub.root / "opus-mt-en-de", dirs_exist_ok=True)
+def test_a_model_that_does_not_fit_in_memory_gives_way_to_its_stand_in(hub, serve):
+    tiny.edit_json(hub.root / "opus-mt-en-de/config.json", max_position_embeddings=20_000)  # which needs a large cache
     listed = models(serve(memory="60MB"))
     assert listed[T5_SMALL]["stands_in_for"] == [EN_DE]
     assert "all models together may take 60 MB" in listed[EN_DE]["problem"]

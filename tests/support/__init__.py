@@ -35,8 +35,8 @@ def wait_until(condition, seconds=60):
 
 
 def without_word_lists():
-    """Return a context in which no word list is loaded.
+    """Return a context in which no word list is loaded to repair unknown tokens.
 
     A tiny test model lacks most letters, so indexing the words that it cannot write takes a second for each pair.
     """
-    return mock.patch("wordfreq.available_languages", return_value={})
+    return mock.patch("dragoman.text.unknown_tokens.wordfreq", mock.Mock(available_languages=dict))

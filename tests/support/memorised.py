@@ -1,14 +1,13 @@
 """Small Marian models that have learned the self-test's sentences by heart, and so pass it with any tokenizer."""
 
 import json
-import re
 import shutil
 
 import torch
 import transformers
 from safetensors.torch import save_model
 
-from dragoman.catalog.self_test import find_sentences
+from dragoman.catalog.self_test import find_plain_sentences
 from dragoman_model.checkpoint import load_checkpoint
 from tests.support import tiny
 
@@ -19,14 +18,12 @@ SMALL = {"d_model": 32, "dropout": 0.0} | {
 }
 
 
-def plain_sentences(language):
-    return [re.sub(r"[\[\]]", "", sentence) for sentence in find_sentences(language)]
-
-
 def save_with_real_tokenizer(folder, tokenizer_folder, pair):
     shutil.copytree(tokenizer_folder, folder, copy_function=shutil.copyfile)
     folder.chmod(0o755)
-    config = json.loads((folder / "config.json").read_text()) | SMALL | {"torch_dtype": "float32"}
+    config = (
+        json.loads((folder / "config.json").read_text()) | SMALL | {"torch_dtype": "float32", "num_hidden_layers": 1}
+    )
     torch.manual_seed(0)
     model = transformers.MarianMTModel(transformers.MarianConfig(**config))
     save_model(model, folder / "model.safetensors")
@@ -36,7 +33,7 @@ def save_with_real_tokenizer(folder, tokenizer_folder, pair):
 
 def save_with_own_tokenizer(folder, pairs, **options):
     """The model's tags, if it has any, are in the order of `pairs`."""
-    sources, targets = ([line for pair in pairs for line in plain_sentences(pair[side])] for side in (0, 1))
+    sources, targets = ([line for pair in pairs for line in find_plain_sentences(pair[side])] for side in (0, 1))
     model = tiny.save_marian(folder, corpus=(sources, targets), **SMALL, **options)
     torch.manual_seed(0)
     _teach(folder, transformers.MarianMTModel(model.config), pairs, options.get("tags"))
@@ -46,7 +43,7 @@ def _teach(folder, model, pairs, tags=None):
     tokenizer, examples = load_checkpoint(folder).tokenizer, []
     for index, (source, target) in enumerate(pairs):
         prefix = [tokenizer.source.ids[tags[index]]] if tags else []
-        for text, translation in zip(plain_sentences(source), plain_sentences(target), strict=True):
+        for text, translation in zip(find_plain_sentences(source), find_plain_sentences(target), strict=True):
             ids = [*prefix, *tokenizer.source.encode(text), tokenizer.source_end]
             examples.append((torch.tensor(ids), torch.tensor(tokenizer.encode_target(translation))))
     inputs, labels = (

@@ -27,11 +27,12 @@ from huggingface_hub.utils import tqdm, validate_repo_id  # type: ignore[attr-de
 from dragoman_model.checkpoint.card import Card, read_card
 from dragoman_model.checkpoint.files import WEIGHT_FILES, CheckpointError, JsonFile, require, shard_names, weight_files
 from dragoman_model.checkpoint.loader import read_family
+from dragoman_model.checkpoint.m2m_100 import SMALL_100_CODE
 from dragoman_model.checkpoint.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 
-SMALL_FILES = ("README.md", "generation_config.json", "tokenizer_config.json")
+SMALL_FILES = ("README.md", "generation_config.json", "tokenizer_config.json", SMALL_100_CODE)
 SILENCE_SECONDS = 20  # without an answer, before the hub counts as down
 ABANDONED_SECONDS = 600  # a partial file that has not grown for so long was left by a process that was killed
 BAKED_CACHE_VARIABLE = "DRAGOMAN_BAKED_MODELS"  # names a second, read-only cache, built into the container image

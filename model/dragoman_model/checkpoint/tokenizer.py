@@ -98,7 +98,7 @@ class Vocabulary:
     def share_of_pieces_with_ids(self) -> float:
         """Return the share of SentencePiece's pieces that the table has. It is low if they are of different models."""
         pieces = self._cutter.id_to_piece(list(range(len(self._cutter))))
-        return sum(piece in self.ids for piece in pieces) / len(pieces)
+        return sum(piece in self.ids or piece in self.controls for piece in pieces) / len(pieces)
 
     def spell(self, tokens: Sequence[int]) -> list[str]:
         return [self.pieces.get(token, f"<{token}>") for token in tokens]

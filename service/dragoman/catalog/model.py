@@ -50,7 +50,7 @@ class PairModel:
 
     def add_protected_spans(self, text: str, protected: list[ProtectedSpan]) -> list[ProtectedSpan]:
         """Return `protected`, plus what must bypass this model: task prefixes, and characters that it would lose."""
-        if len(self.direction.prefix) > 1:  # a prefix in words, which a text could imitate; a tag is one token
+        if self.tokenizer.has_prompt(self.direction):
             protected = merge_spans(protected, find_task_prefixes(blank_out(text, protected)))
         return merge_spans(protected, self.alphabet.find_unsupported(blank_out(text, protected)))
 

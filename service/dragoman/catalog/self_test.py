@@ -14,7 +14,6 @@ from pathlib import Path
 from dragoman.catalog.model import ServedModel
 from dragoman.catalog.pairs import LanguagePair
 from dragoman.text.detection import (
-    CLEAR_LEAD_RATIO,
     HIGH_PROBABILITY,
     MODERATE_PROBABILITY,
     find_relatives,
@@ -25,12 +24,13 @@ from dragoman.text.numbers import find_changed_numbers
 from dragoman.text.scripts import script_pattern
 from dragoman_model.checkpoint import Checkpoint, Direction
 from dragoman_model.decoding.drive import decode_all
-from dragoman_model.decoding.interface import MAX_BEAM, Capacity, Hypothesis, Sentence, length_cap, most_blocks
+from dragoman_model.decoding.interface import MAX_BEAM, Capacity, Hypothesis, Sentence, most_blocks
 
 Decode = Callable[[list[Sentence]], list[list[Hypothesis]]]
 
 BEAM_SIZE = 4
 MIN_PIECES_IN_VOCABULARY = 0.9  # as a share of the tokenizer's pieces
+MIN_TARGET_PROBABILITY = 0.25  # low, since a right translation may look much like a neighbouring language
 MIN_NAME_LIKENESS = 0.6  # a name may be declined or transliterated: Madrid, Madryt, Madri
 NAME = re.compile(r"\[(.+?)\]")  # as the built-in sentences mark it
 
@@ -40,11 +40,10 @@ def run_self_test(checkpoint: Checkpoint, pair: LanguagePair, direction: Directi
     tokenizer, max_length = checkpoint.tokenizer, checkpoint.config.max_length
     if (share := tokenizer.source.share_of_pieces_with_ids()) < MIN_PIECES_IN_VOCABULARY:
         return f"has only {share:.0%} of its tokenizer's pieces in its vocabulary"
-    sources, references = map(find_sentences, pair)
-    texts = [_unmark(sentence) for sentence in sources or find_sentences("en")]
+    sources, references = map(find_plain_sentences, pair)
+    texts = sources or find_plain_sentences("en")
     inputs = [tokenizer.encode_source(text, direction)[:max_length] for text in texts]
-    label = ":".join(pair)
-    results = decode([Sentence(ids, BEAM_SIZE, length_cap(len(ids), max_length), label) for ids in inputs])
+    results = decode([direction.make_sentence(ids, BEAM_SIZE, max_length) for ids in inputs])
     if any(best.capped for best, *_ in results):
         return "does not finish translating a short sentence"
     if not (sources and references):  # there is nothing to compare its translations with
@@ -60,17 +59,21 @@ def decode_alone(model: ServedModel, sentences: list[Sentence]) -> list[list[Hyp
 
 def judge_translations(translations: list[str], pair: LanguagePair) -> str:
     """Return what is wrong with these translations of the built-in sentences, or "" if nothing is."""
-    sources, references = map(find_sentences, pair)
-    if not _is_in_target_language(" ".join(translations), pair, _unmark(" ".join(references))):
+    sources, references = map(find_plain_sentences, pair)
+    if not _is_in_target_language(" ".join(translations), pair, " ".join(references)):
         return f"does not write {language_name(pair[1])}"
     if not any(map(_keeps_number, sources, translations)):
         return "loses every number"
-    if not any(map(_keeps_name, references, find_sentences("en"), translations)):
+    if not any(map(_keeps_name, _find_sentences(pair[1]), _find_sentences("en"), translations)):
         return "loses every name"
     return ""
 
 
-def find_sentences(language: str) -> list[str]:
+def find_plain_sentences(language: str) -> list[str]:
+    return [NAME.sub(r"\1", sentence) for sentence in _find_sentences(language)]
+
+
+def _find_sentences(language: str) -> list[str]:
     """Return the built-in sentences in a language, if there are any. Each has one number, and one name in brackets."""
     sentences = _load_sentences()
     return sentences.get(match_language(language, sentences)) or sentences.get(base_language(language), [])
@@ -82,18 +85,15 @@ def _load_sentences() -> dict[str, list[str]]:
     return sentences
 
 
-def _unmark(sentence: str) -> str:
-    return NAME.sub(r"\1", sentence)
-
-
 def _is_in_target_language(text: str, pair: LanguagePair, reference: str) -> bool:
     """Ask the language identifier. If it is unsure even of the reference, ask only whether the text was copied."""
     source, target = map(base_language, pair)
     probabilities = language_probabilities(text)
+    if not script_pattern(pair[1]).search(text):
+        return False
     if language_probabilities(reference)[target] < HIGH_PROBABILITY:
-        return probabilities[source] < MODERATE_PROBABILITY and script_pattern(pair[1]).search(text) is not None
-    best = max(probabilities[code] for code in (target, *find_relatives(target)))
-    return best * CLEAR_LEAD_RATIO >= max(probabilities.values())
+        return probabilities[source] < MODERATE_PROBABILITY
+    return sum(probabilities[code] for code in {target, *find_relatives(target)}) >= MIN_TARGET_PROBABILITY
 
 
 def _keeps_number(source: str, translation: str) -> bool:

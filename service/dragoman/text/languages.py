@@ -8,6 +8,7 @@ from langcodes.registry_parser import parse_registry
 
 MAX_CODE_CHARACTERS = 35  # RFC 5646, section 4.4.1
 NOT_LANGUAGES = ("collection", "special", "private-use")  # scopes in IANA's registry, such as those of roa and mul
+MODELS_OWN_CODES = {"ns": "nso"}  # M2M-100 has a code of its own for Northern Sotho
 SAME_IN_PRACTICE = {"no": "nb", "nb": "no"}  # written Norwegian is Bokmål unless it says otherwise
 
 
@@ -54,13 +55,14 @@ def language_name(code: str) -> str:
 @lru_cache(maxsize=1024)
 def _canonicalise(code: str) -> str | None:
     try:
-        parsed = Language.get(code).prefer_macrolanguage()
+        parsed = Language.get(MODELS_OWN_CODES.get(code, code)).prefer_macrolanguage()
         if ("language", parsed.language) not in _subtag_names():
             return None
         script, usual_script = parsed.maximize().script, Language.make(parsed.language).maximize().script
     except ValueError:
         return None
-    return parsed.language if script == usual_script else f"{parsed.language}-{script}"
+    is_usual = script == usual_script or (script, usual_script) == ("Hang", "Kore")  # Korean is nearly all Hangul
+    return parsed.language if is_usual else f"{parsed.language}-{script}"
 
 
 @cache
