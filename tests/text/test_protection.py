@@ -12,6 +12,7 @@ from dragoman.text.edits import Edit, Edited
 from dragoman.text.glossary import Glossary
 from dragoman.text.layout import split_cells
 from dragoman.text.protected import blank_out, find_protected_spans
+from dragoman.text.respelling import Respeller
 from dragoman.text.unknown_tokens import UnknownTokenRepairer
 
 
@@ -157,6 +158,30 @@ def test_what_a_vocabulary_loses_is_protected_with_its_word_or_unit():
     alphabet, text = Alphabet(read, read, "en"), "Søren’s “café”… costs ¥2.50 per 10m², see note¹ Ａ Мир"
     assert [span.text for span in alphabet.find_unsupported(text)] == ["Søren", "¥2.50", "10m²", "¹", "Мир"]
     assert list(alphabet.simplify_punctuation(text)) == [Edit(8, 9, '"')]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "protected", "readable"),
+    [
+        ("es", "¿Vio Iñigo a Søren este año?", ["Søren"], "Vio Inigo a Søren este ano?"),
+        ("fr", "À ma sœur, et à Núñez.", ["Núñez"], "A ma soeur, et à Núñez."),
+        ("de", "Öffnen Sie es für ihn.", [], "Offnen Sie es für ihn."),
+        ("en", "A naïve Özil", ["naïve", "Özil"], "A naïve Özil"),
+    ],
+)
+def test_a_languages_own_letters_are_respelled_and_not_protected(language, text, protected, readable):
+    def read(text):
+        return None if set(text) & set("¿ñúøÀœÖï") else text.strip()
+
+    alphabet = Alphabet(read, read, language)
+    assert [span.text for span in alphabet.find_unsupported(text)] == protected
+    assert Edited(text, alphabet.make_readable(text)).text == readable
+
+
+def test_a_respelled_name_gets_its_own_spelling_back():
+    respeller, output = Respeller("es", can_read=lambda letter: letter not in "ñí"), "Did Maria's ano see Spain? Si."
+    edits = respeller.restore_names(output, "¿El año de María vio España? Sí.")
+    assert Edited(output, edits).text == "Did María's ano see Spain? Si."
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import regex
 
 from dragoman.text.edits import Edit
 from dragoman.text.protected import Kind, ProtectedSpan
+from dragoman.text.respelling import Respeller
 from dragoman.text.scripts import IS_UNSPACED, script_pattern
 
 RoundTrip = Callable[[str], str | None]
@@ -22,6 +23,7 @@ PLAIN_FORMS = {
     **dict.fromkeys("‐‑‒–—―", "-"),
     "…": "...",
 }
+OPENING_MARKS = {"es": {"¿": "", "¡": ""}}  # the closing mark says the same
 SHARED_SCRIPTS = regex.compile(r"[\p{sc=Zyyy}\p{sc=Zinh}]")
 LATIN = regex.compile(r"\p{sc=Latn}")
 # This is matched against a string of character classes, in which a space is any character of no interest.
@@ -41,6 +43,8 @@ class Alphabet:
         self.source_round_trip, self._target_round_trip = source_round_trip, target_round_trip
         self._native_script = script_pattern(language)
         self._class_of = lru_cache(maxsize=20_000)(self._classify)
+        self._plain_forms = PLAIN_FORMS | OPENING_MARKS.get(language, {})
+        self.respeller = Respeller(language, can_read=lambda letter: self._class_of(letter) not in "LU")
 
     def find_unsupported(self, text: str) -> Iterator[ProtectedSpan]:
         """Yield each word that has a lost letter, and each lost sign with the number or short unit that it touches."""
@@ -49,15 +53,21 @@ class Alphabet:
             return
         for match in UNSUPPORTED.finditer(text.translate(classes)):
             part = text[match.start() : match.end()]
+            if match["word"] and self.respeller.find_edits(part):
+                continue
             kind = Kind.FOREIGN if match["word"] else Kind.VALUE
             yield ProtectedSpan(*match.span(), part, kind if any(map(str.isalnum, part)) else Kind.ORNAMENT)
+
+    def make_readable(self, text: str) -> list[Edit]:
+        """Return the edits, in order, for the punctuation and the letters that the model reads in another form."""
+        return sorted([*self.simplify_punctuation(text), *self.respeller.respell(text)])
 
     def simplify_punctuation(self, text: str) -> Iterator[Edit]:
         """Replace the curly quotes, dashes and special spaces that the model lacks with their ASCII forms."""
         if not text.isascii() or not text.isprintable():
             for index, character in enumerate(text):
                 if self._class_of(character) == "p":
-                    yield Edit(index, index + 1, PLAIN_FORMS.get(character, " "))
+                    yield Edit(index, index + 1, self._plain_forms.get(character, " "))
 
     def is_ordinary_word(self, word: str) -> bool:
         """Return whether the word looks like one of the source language, which needs translating, and not a name."""
@@ -68,7 +78,8 @@ class Alphabet:
         category, decoded = unicodedata.category(character), self.source_round_trip(character)
         if character.isspace():
             return " " if decoded == "" else "p"
-        if character in PLAIN_FORMS and decoded is None and self.source_round_trip(PLAIN_FORMS[character]):
+        plain = self._plain_forms.get(character)
+        if plain is not None and decoded is None and self.source_round_trip(plain) == plain:
             return "p"
         is_carried = (
             decoded is not None

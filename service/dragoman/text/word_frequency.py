@@ -1,6 +1,6 @@
 """How common a word is in a language, by wordfreq's lists. Of a few words, that tells more than their letters do."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
 import wordfreq
@@ -13,7 +13,12 @@ MAX_FOREIGN_LEAD = 1.5  # a rarer word counts as English if it is not so much co
 
 
 def zipf_frequency(word: str, language: str) -> float:
-    return _load_frequencies(WORDFREQ_CODES.get(language, language)).get(word.casefold(), UNLISTED)
+    return _load_frequencies(language).get(word.casefold(), UNLISTED)
+
+
+def list_common_words(language: str) -> Collection[str]:
+    """Return a language's common words in lower case, or nothing if wordfreq has no list for it."""
+    return _load_frequencies(language).keys()
 
 
 def is_common_english(words: Sequence[str], others: Iterable[str]) -> bool:
@@ -30,7 +35,7 @@ def is_common_english(words: Sequence[str], others: Iterable[str]) -> bool:
 
 @cache
 def _load_frequencies(language: str) -> dict[str, float]:
-    if not (path := wordfreq.available_languages("small").get(language)):
+    if not (path := wordfreq.available_languages("small").get(WORDFREQ_CODES.get(language, language))):
         return {}
     frequencies: dict[str, float] = {}
     for centibels, words in enumerate(wordfreq.read_cBpack(path)):  # each bucket is that much below a frequency of 1

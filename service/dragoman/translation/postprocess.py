@@ -67,6 +67,8 @@ class Candidate:
         decoded = pair_model.tokenizer.decode_target(hypothesis.tokens)
         repairs = list(pair_model.repairer.find_repairs(decoded, sentence.text))
         self.output = Edited(decoded, (repair.edit for repair in repairs))
+        if names := list(pair_model.alphabet.respeller.restore_names(self.output.text, sentence.prose)):
+            self.output = self.output.edit_again(names)
         self.labels = LabelMatches(self.output.text, masks)
 
         source_prose, target_prose = LabelMatches(source.text, masks).blank_out_labels(), self.labels.blank_out_labels()

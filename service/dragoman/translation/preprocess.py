@@ -78,8 +78,8 @@ class PreparedSentence:
         return self._prepare_parts(cut_span(outline, (0, len(self.text)), token_starts, max_tokens))
 
     def _normalise_prose(self, cost: casing.TokenCost) -> list[Edit]:
-        """Return the edits that give the prose normal case, and punctuation that the model can read."""
-        prose, simplify = self.prose, self.pair_model.alphabet.simplify_punctuation
+        """Return the edits that give the prose normal case, and punctuation and letters that the model can read."""
+        prose, simplify = self.prose, self.pair_model.alphabet.make_readable
         runs = [(start, end) for start, end in self.caps_runs if not casing.may_be_acronym(prose[start:end])]
         if self.is_all_caps:
             runs = [(0, len(prose))]
