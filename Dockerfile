@@ -1,5 +1,6 @@
 # docker build -t dragoman .                     the CPU image
 # docker build -t dragoman:cuda --target cuda .  the GPU image; PyTorch brings CUDA's libraries
+# LANGUAGES, such as de,ja, bakes their models into the image, and makes them the ones that it serves.
 # BASE is any Debian or Ubuntu image that has Python 3.11 or newer, with venv and its headers.
 ARG BASE=python:3.11-slim
 
@@ -18,15 +19,17 @@ FROM environment AS build-cpu
 RUN sh /deploy/install-torch.sh /opt/dragoman/bin/python cpu
 COPY --from=source /src /src
 RUN /opt/dragoman/bin/python -m pip install --quiet /src
+ARG LANGUAGES=""
 ARG MODELS=""
-RUN sh /deploy/bake-models.sh /opt/dragoman ${MODELS}
+RUN sh /deploy/bake-models.sh /opt/dragoman "${LANGUAGES}" ${MODELS}
 
 FROM environment AS build-cuda
 RUN sh /deploy/install-torch.sh /opt/dragoman/bin/python cuda
 COPY --from=source /src /src
 RUN /opt/dragoman/bin/python -m pip install --quiet /src
+ARG LANGUAGES=""
 ARG MODELS=""
-RUN sh /deploy/bake-models.sh /opt/dragoman ${MODELS}
+RUN sh /deploy/bake-models.sh /opt/dragoman "${LANGUAGES}" ${MODELS}
 
 FROM ${BASE} AS runtime
 # The group root may write too, since OpenShift runs the container as an arbitrary user of that group.
@@ -36,6 +39,8 @@ COPY deploy/healthcheck.py /opt/
 # Models, compiled kernels and temporary files all go to the volume, so that the root file system can be read-only.
 ENV PATH=/opt/dragoman/bin:$PATH HOME=/data TMPDIR=/data
 ENV DRAGOMAN_HOST=0.0.0.0 DRAGOMAN_BAKED_MODELS=/opt/dragoman/models
+ARG LANGUAGES=""
+ENV DRAGOMAN_LANGUAGES=${LANGUAGES}
 WORKDIR /srv
 VOLUME /data
 EXPOSE 8000

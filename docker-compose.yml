@@ -2,7 +2,7 @@
 # docker compose up gpu                    the GPU server
 # docker compose --profile monitoring up   with Prometheus
 #
-# Put DRAGOMAN_* settings, and PUBLISH, BASE and MODELS, in a file named .env beside this one.
+# Put DRAGOMAN_* settings, and PUBLISH, BASE, LANGUAGES and MODELS, in a file named .env beside this one.
 
 x-server: &server
   env_file:
@@ -12,7 +12,7 @@ x-server: &server
     DRAGOMAN_HOST: 0.0.0.0 # inside the container; PUBLISH is the address outside it
     DRAGOMAN_PORT: "8000"
   volumes:
-    - data:/data
+    - data:/data # downloaded models and compiled kernels
     - ./checkpoints:/srv/checkpoints:ro
   read_only: true
   cap_drop: [ALL]
@@ -24,6 +24,7 @@ x-server: &server
 
 x-arguments: &arguments
   BASE: ${BASE:-python:3.11-slim}
+  LANGUAGES: ${LANGUAGES:-}
   MODELS: ${MODELS:-}
 
 services:

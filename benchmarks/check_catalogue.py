@@ -9,11 +9,12 @@ import transformers
 import typer
 
 from dragoman.catalog.catalogue import load_catalogue
+from dragoman.catalog.check_sentences import find_sentences
 from dragoman.catalog.directions import find_direction
 from dragoman.catalog.offer import Offer, Role
 from dragoman.catalog.pairs import LanguagePair
 from dragoman.catalog.selection import STARTER_LANGUAGES, choose_languages
-from dragoman.catalog.self_test import BEAM_SIZE, decode_alone, find_plain_sentences
+from dragoman.catalog.self_test import BEAM_SIZE, decode_alone
 from dragoman.catalog.stand_ins import STAND_INS, reference_of
 from dragoman.settings import Settings
 from dragoman_model.backends.pytorch.backend import PyTorchBackend
@@ -74,7 +75,7 @@ def _compare_with_transformers(
     tokenizer, model = checkpoint.tokenizer, checkpoint.build_model()
     their_tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.folder)
     backend = PyTorchBackend(model, tokenizer.special, Capacity(rows=BEAM_SIZE, blocks=128))
-    for text in find_plain_sentences(pair[0]):
+    for text in find_sentences(pair[0]):
         if tokenizer.source.encode(text) != their_tokenizer(text, add_special_tokens=False).input_ids:
             yield "Its token ids differ from transformers'."
         sentence = direction.make_sentence(tokenizer.encode_source(text, direction), BEAM_SIZE, model.config.max_length)

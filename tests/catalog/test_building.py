@@ -73,8 +73,8 @@ def test_pull_fetches_the_best_or_else_the_stand_in_and_then_no_download_serves_
     with pytest.raises(DragomanError, match=r"No model can be had for French to English\."):
         pull(["zh,fr"])
     assert [line.split("\t")[:2] for line in capsys.readouterr().out.splitlines()] == [
-        *[[EN_ZH, "en:zh"], [ZH_EN, "zh:en"]],
-        *[[T5_SMALL, "en:fr"], ["zh-en", "zh-Hant:en"]],
+        *[[EN_ZH, "en:zh"], [ZH_EN, "zh:en zh-Hant:en"]],
+        *[[T5_SMALL, "en:fr"]],
     ]
     hub.requests.clear()
     with Translator(no_download=True, device="cpu", threads=1) as translator:

@@ -24,7 +24,7 @@ def client(server):
 def test_it_is_the_papers_model_and_is_served_in_int8_with_its_note(client, name):
     model = next(model for model in client.models() if model.name == name)
     assert (model.precision, model.licence, model.architecture.family) == ("int8", "cc-by-4.0", "marian")
-    assert re.search("small model for everyday sentences.*--pair " + name.replace("-", ":"), model.note)
+    assert re.search("small model for everyday sentences.*stands in", model.note)
 
 
 def test_english_to_chinese_has_no_spaces_between_sentences(client):

@@ -45,7 +45,7 @@ def test_the_command_lists_each_direction_and_what_is_on_disk(hub, capsys):
     rows = [re.split(r"  +", line) for line in capsys.readouterr().out.splitlines()]
     assert rows[1] == ["en:zh", "English to Chinese", "Helsinki-NLP/opus-mt-en-zh", "30.2", "309", "apache-2.0", "yes"]
     assert [(row[0], row[-1]) for row in rows[2:]] == [
-        *[("zh:en", "no, but zh-en is"), ("zh-Hant:en", "no, but zh-en is")],
+        *[("zh:en", "no, but zh-en is")],
         *[("en:ja", "no"), ("ja:en", "no")],
     ]
     languages()

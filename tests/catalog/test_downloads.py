@@ -53,7 +53,7 @@ def test_it_offers_the_starter_languages_and_fetches_only_english_to_german_at_f
     assert f"{T5_SMALL} stands in for {EN_DE}, from English to German." in caplog.text
     # Every field that a released client requires has its released type.
     entry = listed[ZH_EN]
-    assert (entry["downloaded"], entry["fallbacks"], entry["pairs"]) == (False, [], [{"source": "zh", "target": "en"}])
+    assert (entry["downloaded"], entry["fallbacks"], entry["pairs"][0]) == (False, [], {"source": "zh", "target": "en"})
     assert {type(entry[field]) for field in ("device", "precision", "backend")} == {str}
     assert entry["architecture"]["d_model"] == 512
     assert all(model["licence"] for model in listed.values())

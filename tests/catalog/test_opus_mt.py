@@ -33,6 +33,7 @@ def _no_word_lists():
 @pytest.fixture(autouse=True)
 def _empty_catalogue(monkeypatch):
     monkeypatch.setattr(load_catalogue(), "_entries", {})
+    monkeypatch.setattr(load_catalogue(), "languages", [])
 
 
 @pytest.fixture(scope="module")

@@ -6,21 +6,22 @@ import pytest
 
 from dragoman import DragomanError, Translator
 from dragoman.catalog.catalogue import load_catalogue
-from dragoman.catalog.self_test import find_plain_sentences, judge_translations
+from dragoman.catalog.check_sentences import find_sentences
+from dragoman.catalog.self_test import judge_translations
 from tests.support import memorised, shared_path
 
 
 def test_right_translations_pass_in_every_direction_and_copies_fail():
     for code in load_catalogue().languages:
         for source, target in (("en", code), (code, "en")):
-            assert judge_translations(find_plain_sentences(target), (source, target)) == "", code
-            assert judge_translations(find_plain_sentences(source), (source, target)).startswith("does not write"), code
+            assert judge_translations(find_sentences(target), (source, target)) == "", code
+            assert judge_translations(find_sentences(source), (source, target)).startswith("does not write"), code
 
 
 @pytest.mark.parametrize(
     ("translations", "verdict"),
     [
-        (find_plain_sentences("nl"), "does not write German"),
+        (find_sentences("nl"), "does not write German"),
         (["", "", ""], "does not write German"),
         (["Anna hat 12 Seiten gelesen.", "Der Zug fährt nach Madrid.", "Robert war Lehrer."], "loses every number"),
         (["Sie hat 35 Seiten gelesen.", "Der Zug fährt von Gleis 26.", "1985 war er Lehrer."], "loses every name"),
@@ -37,8 +38,8 @@ def test_a_real_tokenizer_serves_under_its_name_but_not_with_another_models_piec
     shutil.rmtree(folder, ignore_errors=True)
     memorised.save_with_real_tokenizer(folder, shared_path(f"data/marian/{name}"), (source, "en"))
     with Translator(device="cpu", threads=1) as translator:
-        result = translator.translate(find_plain_sentences(source)[2], "en")
-    assert (result.text, result.model) == (find_plain_sentences("en")[2], f"Helsinki-NLP/{name}")
+        result = translator.translate(find_sentences(source)[2], "en")
+    assert (result.text, result.model) == (find_sentences("en")[2], f"Helsinki-NLP/{name}")
 
     other = "opus-mt-zh-en" if source == "fr" else "opus-mt-tc-big-fr-en"
     shutil.copyfile(shared_path(f"data/marian/{other}/source.spm"), folder / "source.spm")
@@ -55,13 +56,11 @@ def test_a_group_model_is_tested_for_each_language_with_the_catalogues_tag(hub):
     memorised.save_with_own_tokenizer(hub.root / "opus-mt-tc-big-en-gmq", pairs, tags=tags, languages=("en", "gmq"))
     with Translator(device="cpu", threads=1) as translator:
         for target, served in (("no", "nb"), ("nb-NO", "nb"), ("da", "da")):
-            result = translator.translate(find_plain_sentences("en")[0], target, source="en")
-            assert (result.text, result.target) == (find_plain_sentences(served)[0], served)
+            result = translator.translate(find_sentences("en")[0], target, source="en")
+            assert (result.text, result.target) == (find_sentences(served)[0], served)
         with pytest.raises(DragomanError, match="failed its self-test for English to Swedish"):
             translator.translate("The house.", "sv", source="en")
-        assert (
-            translator.translate(find_plain_sentences("en")[1], "da", source="en").text == find_plain_sentences("da")[1]
-        )
+        assert translator.translate(find_sentences("en")[1], "da", source="en").text == find_sentences("da")[1]
     assert hub.downloads == ["opus-mt-tc-big-en-gmq"]
 
 

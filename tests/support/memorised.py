@@ -7,7 +7,7 @@ import torch
 import transformers
 from safetensors.torch import save_model
 
-from dragoman.catalog.self_test import find_plain_sentences
+from dragoman.catalog.check_sentences import find_sentences
 from dragoman_model.checkpoint import load_checkpoint
 from tests.support import tiny
 
@@ -33,7 +33,7 @@ def save_with_real_tokenizer(folder, tokenizer_folder, pair):
 
 def save_with_own_tokenizer(folder, pairs, **options):
     """The model's tags, if it has any, are in the order of `pairs`."""
-    sources, targets = ([line for pair in pairs for line in find_plain_sentences(pair[side])] for side in (0, 1))
+    sources, targets = ([line for pair in pairs for line in find_sentences(pair[side])] for side in (0, 1))
     model = tiny.save_marian(folder, corpus=(sources, targets), **SMALL, **options)
     torch.manual_seed(0)
     _teach(folder, transformers.MarianMTModel(model.config), pairs, options.get("tags"))
@@ -43,7 +43,7 @@ def _teach(folder, model, pairs, tags=None):
     tokenizer, examples = load_checkpoint(folder).tokenizer, []
     for index, (source, target) in enumerate(pairs):
         prefix = [tokenizer.source.ids[tags[index]]] if tags else []
-        for text, translation in zip(find_plain_sentences(source), find_plain_sentences(target), strict=True):
+        for text, translation in zip(find_sentences(source), find_sentences(target), strict=True):
             ids = [*prefix, *tokenizer.source.encode(text), tokenizer.source_end]
             examples.append((torch.tensor(ids), torch.tensor(tokenizer.encode_target(translation))))
     inputs, labels = (

@@ -12,7 +12,6 @@ from dragoman.text.edits import Edit, Edited
 from dragoman.text.glossary import Glossary
 from dragoman.text.layout import split_cells
 from dragoman.text.protected import blank_out, find_protected_spans
-from dragoman.text.respelling import Respeller
 from dragoman.text.unknown_tokens import UnknownTokenRepairer
 
 
@@ -161,27 +160,22 @@ def test_what_a_vocabulary_loses_is_protected_with_its_word_or_unit():
 
 
 @pytest.mark.parametrize(
-    ("language", "text", "protected", "readable"),
+    ("language", "knows_words_with_gaps", "text", "protected"),
     [
-        ("es", "¿Vio Iñigo a Søren este año?", ["Søren"], "Vio Inigo a Søren este ano?"),
-        ("fr", "À ma sœur, et à Núñez.", ["Núñez"], "A ma soeur, et à Núñez."),
-        ("de", "Öffnen Sie es für ihn.", [], "Offnen Sie es für ihn."),
-        ("en", "A naïve Özil", ["naïve", "Özil"], "A naïve Özil"),
+        ("es", True, "¿Vio a Søren este año?", ["Søren"]),
+        ("es", False, "¿Vio a Søren este año?", ["¿", "Søren", "año"]),
+        ("fr", True, "À ma sœur, et à Nuñez.", ["Nuñez"]),
+        ("de", True, "Öffnen Sie es.", []),
+        ("en", True, "A naïve Özil", ["naïve", "Özil"]),
     ],
 )
-def test_a_languages_own_letters_are_respelled_and_not_protected(language, text, protected, readable):
+def test_a_languages_own_letters_reach_a_model_that_knows_its_words(language, knows_words_with_gaps, text, protected):
     def read(text):
-        return None if set(text) & set("¿ñúøÀœÖï") else text.strip()
+        return None if set(text) & set("¿ñøÀœÖï") else text.strip()
 
-    alphabet = Alphabet(read, read, language)
+    alphabet = Alphabet(read, read, language, knows_words_with_gaps=knows_words_with_gaps)
     assert [span.text for span in alphabet.find_unsupported(text)] == protected
-    assert Edited(text, alphabet.make_readable(text)).text == readable
-
-
-def test_a_respelled_name_gets_its_own_spelling_back():
-    respeller, output = Respeller("es", can_read=lambda letter: letter not in "ñí"), "Did Maria's ano see Spain? Si."
-    edits = respeller.restore_names(output, "¿El año de María vio España? Sí.")
-    assert Edited(output, edits).text == "Did María's ano see Spain? Si."
+    assert alphabet.can_read(text) == (not protected)
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from dragoman.catalog.pairs import PIVOT, LanguagePair
-from dragoman.text.languages import base_language, match_language
+from dragoman.text.languages import match_language
 
-SECOND_SCRIPTS = {"zh": ["zh-Hant"]}  # a language's model reads these too
+SECOND_SCRIPTS = {"zh": ["zh-Hant"]}  # a language's model reads these too, unless they are asked for themselves
 
 
 class ModelFacts(BaseModel):
@@ -53,16 +53,16 @@ class Catalogue:
         return match_language(pair[0], self.languages), match_language(pair[1], self.languages)
 
     def find(self, pair: LanguagePair) -> Entry | None:
-        source, target = self.spell(pair)
-        if source in SECOND_SCRIPTS.get(base_language(source), ()) and (source, target) not in self._entries:
-            source = base_language(source)
-        return self._entries.get((source, target))
+        return self._entries.get(self.spell(pair))
 
     def entries_for(self, languages: list[str]) -> dict[LanguagePair, Entry]:
         """Return the directions that serve these languages, from English and to English."""
-        pairs = [(PIVOT, language) for language in languages]
-        pairs += [(source, PIVOT) for code in languages for source in [code, *SECOND_SCRIPTS.get(code, [])]]
-        return {pair: entry for pair in pairs if (entry := self.find(pair))}
+        pairs = [(PIVOT, code) for code in languages] + [(code, PIVOT) for code in languages]
+        entries = {pair: self._entries[pair] for pair in pairs}
+        for code in languages:
+            for script in SECOND_SCRIPTS.get(code, []):
+                entries.setdefault((script, PIVOT), entries[code, PIVOT])
+        return entries
 
 
 @cache

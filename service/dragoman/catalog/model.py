@@ -6,6 +6,7 @@ from functools import cached_property
 
 import torch
 
+from dragoman.catalog.check_sentences import find_sentences
 from dragoman.catalog.directions import find_direction
 from dragoman.catalog.pairs import LanguagePair
 from dragoman.settings import Settings
@@ -45,8 +46,16 @@ class PairModel:
         self.model, self.source, self.target, self.direction = model, source, target, direction
         self.tokenizer, self.max_length = model.checkpoint.tokenizer, model.checkpoint.config.max_length
         source_round_trip, target_round_trip = self.tokenizer.source.reading, self.tokenizer.target.reading
-        self.alphabet = Alphabet(source_round_trip, target_round_trip, source)
+        is_t5 = model.checkpoint.family.name == "t5"
+        self.alphabet = Alphabet(source_round_trip, target_round_trip, source, knows_words_with_gaps=is_t5)
         self.repairer = UnknownTokenRepairer(target, can_write=lambda letter: target_round_trip(letter) is not None)
+
+    @cached_property
+    def source_tokens_per_target_token(self) -> float:
+        """How much more finely the source is cut than its translation: T5 spells Spanish almost letter by letter."""
+        source = self.tokenizer.source.encode(" ".join(find_sentences(self.source)))
+        target = self.tokenizer.target.encode(" ".join(find_sentences(self.target)))
+        return len(source) / len(target) if source and target else 1.0
 
     def add_protected_spans(self, text: str, protected: list[ProtectedSpan]) -> list[ProtectedSpan]:
         """Return `protected`, plus what must bypass this model: task prefixes, and characters that it would lose."""

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 
 import torch
@@ -30,32 +31,38 @@ def pull_models(settings: Settings, *, with_defaults: bool, force: bool) -> Iter
     """Yield each model that is fetched. A direction that gets no model is an error, but only after all the others."""
     catalogue = load_catalogue()
     languages = choose_languages(settings, STARTER_LANGUAGES if with_defaults else [])
-    pairs = list(catalogue.entries_for(languages.offered))
+    best = {pair: entry.model for pair, entry in catalogue.entries_for(languages.offered).items()}
     try:
         for reference in list_operators_models(settings) if with_defaults or settings.model else []:
             location = locate(reference, refresh=True, force=force)
             yield location, list_pairs(load_checkpoint(location.folder), location.name)
         for spelled in settings.pair:
-            if catalogue.find(pair := parse_pair(spelled)):
-                pairs.append(pair)
+            if entry := catalogue.find(pair := parse_pair(spelled)):
+                best[pair] = entry.model
             else:
                 location = opus_mt.find(spelled, refresh=True, force=force)
                 load_checkpoint(location.folder)
                 yield location, [pair]
     except CheckpointError as error:
         raise DragomanError("bad_checkpoint", str(error)) from error
-    pull = partial(_pull, settings=settings, force=force)
-    unserved = dict.fromkeys(pairs)
-    best = {pair: entry.model for pair in pairs if (entry := catalogue.find(pair))}
-    for location, passed in pull(best, Role.CATALOGUES):
-        unserved = {pair: None for pair in unserved if pair not in passed}
-        yield location, passed
-    # A server with no options also answers to t5-small by name.
-    needed = [*unserved, *(pair for pair in pairs if languages.is_default and STAND_INS.get(pair) == T5_SMALL)]
-    needed = needed if with_defaults else list(unserved)
-    for location, passed in pull({pair: STAND_INS[pair] for pair in needed if pair in STAND_INS}, Role.STAND_IN):
-        unserved = {pair: None for pair in unserved if pair not in passed}
-        yield location, passed
+    unserved = dict.fromkeys(best)
+
+    def pull(models: dict[LanguagePair, str], role: Role) -> Iterator[Pulled]:
+        for location, passed in _pull(models, role, settings, force):
+            for pair in passed:
+                unserved.pop(pair, None)
+            yield location, passed
+
+    yield from pull(best, Role.CATALOGUES)
+    for spelled in settings.pair:  # as the server does, try the likely names before a stand-in
+        if (pair := parse_pair(spelled)) in unserved:
+            with suppress(CheckpointError):
+                if (name := opus_mt.find(spelled, refresh=True).name) != best[pair]:
+                    yield from pull({pair: name}, Role.CATALOGUES)
+    stand_ins = {pair: STAND_INS[pair] for pair in unserved if pair in STAND_INS}
+    if languages.is_default and languages.offered:  # a server with no options also answers to t5-small by name
+        stand_ins |= {pair: name for pair, name in STAND_INS.items() if name == T5_SMALL}
+    yield from pull(stand_ins, Role.STAND_IN)
     if unserved:
         raise DragomanError("model_unavailable", f"No model can be had for {', '.join(map(name_pair, unserved))}.")
 

@@ -4,13 +4,10 @@ It finds a model that is broken, as by a wrong vocabulary or language tag. It do
 models pass it, though they often lose a digit.
 """
 
-import json
-import re
 from collections.abc import Callable
 from difflib import SequenceMatcher
-from functools import cache
-from pathlib import Path
 
+from dragoman.catalog.check_sentences import find_names, find_sentences
 from dragoman.catalog.model import ServedModel
 from dragoman.catalog.pairs import LanguagePair
 from dragoman.text.detection import (
@@ -19,7 +16,7 @@ from dragoman.text.detection import (
     find_relatives,
     language_probabilities,
 )
-from dragoman.text.languages import base_language, language_name, match_language
+from dragoman.text.languages import base_language, language_name
 from dragoman.text.numbers import find_changed_numbers
 from dragoman.text.scripts import script_pattern
 from dragoman_model.checkpoint import Checkpoint, Direction
@@ -32,7 +29,6 @@ BEAM_SIZE = 4
 MIN_PIECES_IN_VOCABULARY = 0.9  # as a share of the tokenizer's pieces
 MIN_TARGET_PROBABILITY = 0.25  # low, since a right translation may look much like a neighbouring language
 MIN_NAME_LIKENESS = 0.6  # a name may be declined or transliterated: Madrid, Madryt, Madri
-NAME = re.compile(r"\[(.+?)\]")  # as the built-in sentences mark it
 
 
 def run_self_test(checkpoint: Checkpoint, pair: LanguagePair, direction: Direction, decode: Decode) -> str:
@@ -40,8 +36,8 @@ def run_self_test(checkpoint: Checkpoint, pair: LanguagePair, direction: Directi
     tokenizer, max_length = checkpoint.tokenizer, checkpoint.config.max_length
     if (share := tokenizer.source.share_of_pieces_with_ids()) < MIN_PIECES_IN_VOCABULARY:
         return f"has only {share:.0%} of its tokenizer's pieces in its vocabulary"
-    sources, references = map(find_plain_sentences, pair)
-    texts = sources or find_plain_sentences("en")
+    sources, references = map(find_sentences, pair)
+    texts = sources or find_sentences("en")
     inputs = [tokenizer.encode_source(text, direction)[:max_length] for text in texts]
     results = decode([direction.make_sentence(ids, BEAM_SIZE, max_length) for ids in inputs])
     if any(best.capped for best, *_ in results):
@@ -59,30 +55,14 @@ def decode_alone(model: ServedModel, sentences: list[Sentence]) -> list[list[Hyp
 
 def judge_translations(translations: list[str], pair: LanguagePair) -> str:
     """Return what is wrong with these translations of the built-in sentences, or "" if nothing is."""
-    sources, references = map(find_plain_sentences, pair)
+    sources, references = map(find_sentences, pair)
     if not _is_in_target_language(" ".join(translations), pair, " ".join(references)):
         return f"does not write {language_name(pair[1])}"
     if not any(map(_keeps_number, sources, translations)):
         return "loses every number"
-    if not any(map(_keeps_name, _find_sentences(pair[1]), _find_sentences("en"), translations)):
+    if not any(map(_keeps_name, find_names(pair[1]), find_names("en"), translations)):
         return "loses every name"
     return ""
-
-
-def find_plain_sentences(language: str) -> list[str]:
-    return [NAME.sub(r"\1", sentence) for sentence in _find_sentences(language)]
-
-
-def _find_sentences(language: str) -> list[str]:
-    """Return the built-in sentences in a language, if there are any. Each has one number, and one name in brackets."""
-    sentences = _load_sentences()
-    return sentences.get(match_language(language, sentences)) or sentences.get(base_language(language), [])
-
-
-@cache
-def _load_sentences() -> dict[str, list[str]]:
-    sentences: dict[str, list[str]] = json.loads(Path(__file__).with_name("check_sentences.json").read_bytes())
-    return sentences
 
 
 def _is_in_target_language(text: str, pair: LanguagePair, reference: str) -> bool:
@@ -100,10 +80,10 @@ def _keeps_number(source: str, translation: str) -> bool:
     return any(map(str.isdigit, translation)) and not any(find_changed_numbers(source, translation))
 
 
-def _keeps_name(reference: str, english: str, translation: str) -> bool:
-    """Tell whether a translation has something like the name, as the reference or as English spells it."""
+def _keeps_name(in_target: str, in_english: str, translation: str) -> bool:
+    """Tell whether a translation has something like the name, as the target language or as English spells it."""
     return any(
         SequenceMatcher(None, name, translation[start : start + len(name)]).ratio() >= MIN_NAME_LIKENESS
-        for name in NAME.findall(reference + english)
+        for name in (in_target, in_english)
         for start in range(len(translation))
     )

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from dragoman.catalog.catalogue import load_catalogue
-from dragoman.catalog.pairs import name_pair
+from dragoman.catalog.pairs import PIVOT, name_pair
 from dragoman.catalog.selection import choose_languages
 from dragoman.catalog.stand_ins import BUNDLED, STAND_INS, reference_of
 from dragoman.settings import Settings
@@ -36,12 +36,13 @@ def languages(
         return f"no, but {stand_in} is" if has_stand_in else "no"
 
     rows = [HEADINGS]
+    entries = catalogue.entries_for(chosen)
     for language in chosen:
-        for pair, entry in catalogue.entries_for([language]).items():
+        for pair in ((PIVOT, language), (language, PIVOT)):
+            entry = entries[pair]
             facts, on_disk = catalogue.models[entry.model], describe_disk(entry.model, STAND_INS.get(pair))
             figures = f"{entry.score:.1f}", str(facts.megabytes)
             rows.append((":".join(pair), name_pair(pair), entry.model, *figures, facts.licence, on_disk))
-    rows = list(dict.fromkeys(rows))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -23,7 +23,7 @@ def pull(
 ) -> None:
     """Download or update models, and check that they work.
 
-    Without NAME, it fetches the models that 'dragoman serve' would offer with the same options: about 4 GB by default.
+    Without NAME, it fetches the models that 'dragoman serve' would offer with the same options: about 5 GB by default.
     The server then needs no network. Where a model cannot be had, its stand-in is fetched.
 
     Examples:

@@ -4,13 +4,14 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import filterfalse
 
 import regex
 
 from dragoman.text.edits import Edit
 from dragoman.text.protected import Kind, ProtectedSpan
-from dragoman.text.respelling import Respeller
 from dragoman.text.scripts import IS_UNSPACED, script_pattern
+from dragoman.text.word_frequency import is_own_letter
 
 RoundTrip = Callable[[str], str | None]
 """Encodes a text with a vocabulary and decodes it again. Returns None if any of it is unknown."""
@@ -23,7 +24,7 @@ PLAIN_FORMS = {
     **dict.fromkeys("‐‑‒–—―", "-"),
     "…": "...",
 }
-OPENING_MARKS = {"es": {"¿": "", "¡": ""}}  # the closing mark says the same
+OPENING_MARKS = {"es": "¿¡"}
 SHARED_SCRIPTS = regex.compile(r"[\p{sc=Zyyy}\p{sc=Zinh}]")
 LATIN = regex.compile(r"\p{sc=Latn}")
 # This is matched against a string of character classes, in which a space is any character of no interest.
@@ -37,14 +38,24 @@ UNSUPPORTED = re.compile(
 
 
 class Alphabet:
-    """The characters that one model can carry, for one source language."""
+    """The characters that one model can carry, for one source language.
 
-    def __init__(self, source_round_trip: RoundTrip, target_round_trip: RoundTrip, language: str) -> None:
+    T5 was trained on much text that its vocabulary cannot spell, and knows "año" with the unknown token for its ñ.
+    For such a model, `knows_words_with_gaps` lets the language's own letters through.
+    """
+
+    def __init__(
+        self,
+        source_round_trip: RoundTrip,
+        target_round_trip: RoundTrip,
+        language: str,
+        *,
+        knows_words_with_gaps: bool = False,
+    ) -> None:
+        self._language, self._knows_words_with_gaps = language, knows_words_with_gaps
         self.source_round_trip, self._target_round_trip = source_round_trip, target_round_trip
         self._native_script = script_pattern(language)
         self._class_of = lru_cache(maxsize=20_000)(self._classify)
-        self._plain_forms = PLAIN_FORMS | OPENING_MARKS.get(language, {})
-        self.respeller = Respeller(language, can_read=lambda letter: self._class_of(letter) not in "LU")
 
     def find_unsupported(self, text: str) -> Iterator[ProtectedSpan]:
         """Yield each word that has a lost letter, and each lost sign with the number or short unit that it touches."""
@@ -53,33 +64,38 @@ class Alphabet:
             return
         for match in UNSUPPORTED.finditer(text.translate(classes)):
             part = text[match.start() : match.end()]
-            if match["word"] and self.respeller.find_edits(part):
-                continue
             kind = Kind.FOREIGN if match["word"] else Kind.VALUE
             yield ProtectedSpan(*match.span(), part, kind if any(map(str.isalnum, part)) else Kind.ORNAMENT)
-
-    def make_readable(self, text: str) -> list[Edit]:
-        """Return the edits, in order, for the punctuation and the letters that the model reads in another form."""
-        return sorted([*self.simplify_punctuation(text), *self.respeller.respell(text)])
 
     def simplify_punctuation(self, text: str) -> Iterator[Edit]:
         """Replace the curly quotes, dashes and special spaces that the model lacks with their ASCII forms."""
         if not text.isascii() or not text.isprintable():
             for index, character in enumerate(text):
                 if self._class_of(character) == "p":
-                    yield Edit(index, index + 1, self._plain_forms.get(character, " "))
+                    yield Edit(index, index + 1, PLAIN_FORMS.get(character, " "))
 
     def is_ordinary_word(self, word: str) -> bool:
         """Return whether the word looks like one of the source language, which needs translating, and not a name."""
         return bool(self._native_script.match(word)) and not word[0].isupper()
+
+    def can_read(self, text: str) -> bool:
+        """Tell whether the vocabulary has all of a text, apart from the letters that the model can do without."""
+        return self.source_round_trip("".join(filterfalse(self._is_known_gap, text))) is not None
+
+    def _is_known_gap(self, character: str) -> bool:
+        if not self._knows_words_with_gaps or character.isascii() or self.source_round_trip(character) is not None:
+            return False
+        is_opening_mark = character in OPENING_MARKS.get(self._language, "")
+        return is_opening_mark or (bool(LATIN.match(character)) and is_own_letter(character, self._language))
 
     def _classify(self, character: str) -> str:
         """Return the character's class, as listed above `UNSUPPORTED`."""
         category, decoded = unicodedata.category(character), self.source_round_trip(character)
         if character.isspace():
             return " " if decoded == "" else "p"
-        plain = self._plain_forms.get(character)
-        if plain is not None and decoded is None and self.source_round_trip(plain) == plain:
+        if self._is_known_gap(character):
+            return "a" if category[0] == "L" else " "
+        if character in PLAIN_FORMS and decoded is None and self.source_round_trip(PLAIN_FORMS[character]):
             return "p"
         is_carried = (
             decoded is not None

@@ -62,7 +62,10 @@ class UnknownTokenRepairer:
                     word, is_sure = source_word, True
                 else:
                     word, is_sure = self._look_up(parts, starts_sentence=not output[: match.start()].strip('"„«“( '))
-                yield Repair(Edit(*match.span(), word), is_sure)
+                start, end = match.span()
+                if not word and output[end : end + 1] == " " and output[start - 1 : start] in ("", " "):
+                    end += 1  # a word that is dropped takes its space with it
+                yield Repair(Edit(start, end, word), is_sure)
 
     def _find_in_source(self, parts: list[str], source: str) -> str | None:
         unwritable = "".join(letter for letter in set(source) if letter.isalpha() and not self._can_write(letter))

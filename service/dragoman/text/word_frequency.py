@@ -1,24 +1,27 @@
 """How common a word is in a language, by wordfreq's lists. Of a few words, that tells more than their letters do."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 import wordfreq
+from wordfreq.preprocess import preprocess_text
 
 WORDFREQ_CODES = {"no": "nb", "tl": "fil", "hr": "sh", "bs": "sh", "sr-Latn": "sh"}
 # Frequencies are on the Zipf scale: 3 is once in a million words, and 6 is once in a thousand.
 MIN_LISTED, UNLISTED = 3.2, 2.2  # rarer words are not kept, so that a language's list takes under 2 MB
 CLEARLY_ENGLISH = 4.3  # such as "die", whatever it means elsewhere. "der" and "si" are quoted often, but stay below
 MAX_FOREIGN_LEAD = 1.5  # a rarer word counts as English if it is not so much commoner in another language
+MIN_WORDS_WITH_LETTER = 5
 
 
 def zipf_frequency(word: str, language: str) -> float:
     return _load_frequencies(language).get(word.casefold(), UNLISTED)
 
 
-def list_common_words(language: str) -> Collection[str]:
-    """Return a language's common words in lower case, or nothing if wordfreq has no list for it."""
-    return _load_frequencies(language).keys()
+def is_own_letter(letter: str, language: str) -> bool:
+    """Tell whether a letter is in several of a language's common words, as ñ is in Spanish and not in English."""
+    return _count_words_by_letter(language)[preprocess_text(letter, language)] >= MIN_WORDS_WITH_LETTER
 
 
 def is_common_english(words: Sequence[str], others: Iterable[str]) -> bool:
@@ -31,6 +34,11 @@ def is_common_english(words: Sequence[str], others: Iterable[str]) -> bool:
             if english < MIN_LISTED or foreign - english > MAX_FOREIGN_LEAD:
                 return False
     return bool(words)
+
+
+@cache
+def _count_words_by_letter(language: str) -> Counter[str]:
+    return Counter(letter for word in _load_frequencies(language) for letter in set(word))
 
 
 @cache

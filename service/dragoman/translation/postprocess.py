@@ -67,17 +67,16 @@ class Candidate:
         decoded = pair_model.tokenizer.decode_target(hypothesis.tokens)
         repairs = list(pair_model.repairer.find_repairs(decoded, sentence.text))
         self.output = Edited(decoded, (repair.edit for repair in repairs))
-        if names := list(pair_model.alphabet.respeller.restore_names(self.output.text, sentence.prose)):
-            self.output = self.output.edit_again(names)
         self.labels = LabelMatches(self.output.text, masks)
 
         source_prose, target_prose = LabelMatches(source.text, masks).blank_out_labels(), self.labels.blank_out_labels()
         failed_checks = checks.check_translation(source_prose, target_prose, (pair_model.source, pair_model.target))
         self.warnings = [SpanWarning(code, source.to_original(span)) for code, span in failed_checks]
+        has_unknown = pair_model.tokenizer.source.unknown_id in source_ids
         conditions: dict[WarningCode, bool] = {
             "cap_reached": hypothesis.capped,
             "unwritable_character": not all(repair.is_sure for repair in repairs),
-            "unreadable_source": pair_model.tokenizer.source.unknown_id in source_ids,
+            "unreadable_source": has_unknown and not pair_model.alphabet.can_read(source.text),
             "low_confidence": compute_confidence([hypothesis]) < MIN_CONFIDENCE,
         }
         self.warnings += [SpanWarning(code, (0, len(sentence.text))) for code, holds in conditions.items() if holds]

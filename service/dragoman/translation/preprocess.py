@@ -65,7 +65,8 @@ class PreparedSentence:
         """Yield the sentence, or its pieces if it is long or loops. Unless `may_split`, cut only if it cannot fit."""
         if not may_split:
             return self._cut_if_longer(self.pair_model.max_length, 0)
-        max_tokens = min(self.pair_model.max_length, MAX_SENTENCE_TOKENS)
+        stretch = max(1.0, self.pair_model.source_tokens_per_target_token)
+        max_tokens = min(self.pair_model.max_length, int(stretch * MAX_SENTENCE_TOKENS))
         outline = make_outline(self.text, self.joined_spans)
         if not (cuts := list(find_repeat_starts(outline))):
             return self._cut_if_longer(max_tokens, 0)
@@ -78,8 +79,8 @@ class PreparedSentence:
         return self._prepare_parts(cut_span(outline, (0, len(self.text)), token_starts, max_tokens))
 
     def _normalise_prose(self, cost: casing.TokenCost) -> list[Edit]:
-        """Return the edits that give the prose normal case, and punctuation and letters that the model can read."""
-        prose, simplify = self.prose, self.pair_model.alphabet.make_readable
+        """Return the edits that give the prose normal case, and punctuation that the model can read."""
+        prose, simplify = self.prose, self.pair_model.alphabet.simplify_punctuation
         runs = [(start, end) for start, end in self.caps_runs if not casing.may_be_acronym(prose[start:end])]
         if self.is_all_caps:
             runs = [(0, len(prose))]
