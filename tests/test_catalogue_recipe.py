@@ -173,5 +173,5 @@ def test_every_language_of_the_catalogue_has_its_check_sentences() -> None:
     table = json.loads(CATALOGUE.with_name("check_sentences.json").read_text("utf-8"))
     assert set(table) == languages
     for sentences in table.values():
-        assert [re.findall("[0-9]+", sentence) for sentence in sentences] == [["347"], ["26"], ["1985"]]
+        assert [re.findall("[0-9]+", sentence) for sentence in sentences] == [["35"], ["26"], ["1985"]]
         assert [len(re.findall(r"\[[^]]+\]", sentence)) for sentence in sentences] == [1, 1, 1]

@@ -6,7 +6,7 @@ import pytest
 
 from dragoman import Translator, host
 from dragoman.engine.memory_budget import Footprint, divide_memory, fit_container
-from dragoman.pipeline import startup
+from dragoman.pipeline import memory_plan, startup
 from tests.support import without_word_lists
 
 V2 = "30 23 0:26 {shown} {root} rw shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
@@ -77,7 +77,7 @@ def test_caches_shrink_first_and_then_the_workers_go():
 @pytest.mark.parametrize(("limit", "workers", "warns"), [(None, 3, False), (10**10, 3, False), (10**8, 1, True)])
 def test_the_engine_follows_the_limits(folder_of, monkeypatch, caplog, limit, workers, warns):
     monkeypatch.setattr(startup, "usable_cores", lambda: 3)
-    monkeypatch.setattr(startup, "memory_limit", lambda: limit)
+    monkeypatch.setattr(memory_plan, "memory_limit", lambda: limit)
     with without_word_lists(), Translator(folder_of("marian"), device="cpu") as translator:
         assert len(translator._pipeline._started[1]._threads) == workers
     assert ("past the memory limit of 100 MB" in caplog.text) == warns

@@ -52,7 +52,7 @@ def test_the_first_model_for_a_pair_wins_unless_another_is_named(translator):
 
 
 def test_each_text_goes_to_the_model_for_its_language(translator):
-    texts = ["the house is on the hill", "la maison est sur la colline", "Das Haus steht auf dem Hügel.", "pain"]
+    texts = ["the house is on the hill", "la maison est sur la colline", "Das Haus steht auf dem Hügel.", "Zola"]
     results = translator.translate(texts, "de")
     assert [(translation.source, translation.model) for translation in results[:3]] == [
         ("en", "first"),

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from dragoman.catalog.routing import Route
 from dragoman.cli.command import describe_error, print_warning
 from dragoman.errors import DragomanError
 from dragoman.translation.warning_codes import make_warning
@@ -59,7 +60,7 @@ def test_a_url_with_the_wrong_path(check, server):
         ("translate a --to de --threads 0", 2, "Error: --threads should be greater than 0."),
         ("translate a --to de --memory lots", 2, "Error: --memory should be a size"),
         ("translate a --to de --pair deen", 2, "Error: --pair: 'deen' is not"),
-        ("translate a --to ja --model en-zh", 1, "Add a model with --pair"),
+        ("translate a --to ja --model en-zh", 1, "start Dragoman with --languages ja"),
         ("serve --port 65536", 2, "Error: --port should be"),
     ],
 )
@@ -85,5 +86,5 @@ def test_an_error_is_put_in_the_commands_terms(error, expected):
 
 
 def test_a_warning_is_put_in_the_commands_terms(capsys):
-    print_warning(make_warning("source_guessed", (0, 4)), "line 3")
+    print_warning(make_warning("source_guessed", (0, 4), Route("en", "de")), "line 3")
     assert re.fullmatch(r"Warning, line 3: .* --from\b.* \(source_guessed\)\n", capsys.readouterr().err)

@@ -204,3 +204,9 @@ def test_terms_are_whole_words_and_the_longest_wins(text, terms):
 def test_a_word_of_the_source_fills_in_an_unknown_token_even_with_no_word_list():
     repairs = UnknownTokenRepairer("kl", str.isascii).find_repairs("Hr. S⁇ren ⁇l", "Mr. Søren")
     assert [(repair.edit.text, repair.is_sure) for repair in repairs] == [("Søren", True), ("l", False)]
+
+
+def test_an_unknown_token_that_is_dropped_takes_its_space_with_it():
+    output = "⁇ Noel is ⁇ near"
+    repairs = UnknownTokenRepairer("kl", str.isascii).find_repairs(output, "À Noël")
+    assert Edited(output, [repair.edit for repair in repairs]).text == "Noel is near"
