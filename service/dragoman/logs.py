@@ -46,6 +46,11 @@ def configure(form: LogFormat, level: LogLevel) -> None:
         logging.getLogger(package).setLevel(level.upper())
 
 
+def adopt_hub_logger() -> None:
+    """Remove the handler that the hub's client gives itself on import, so that its warnings are logged like ours."""
+    logging.getLogger("huggingface_hub").handlers.clear()
+
+
 def _format_traceback(error: BaseException, *, may_hold_text: bool) -> str:
     """Format a traceback. In a request, an error's message may quote the text, so only known safe kinds keep it."""
     chain = [error]

@@ -38,7 +38,7 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(env_prefix="DRAGOMAN_", env_ignore_empty=True, frozen=True)
 
-    languages: Names = Field([], description="Serve these to and from English, such as de,ja. Or give all.")
+    languages: Names = Field([], description="The languages to and from English, such as de,ja. Or give all.")
     model: Names = Field([], description="Use this Hugging Face model or folder, not the defaults. Repeat for more.")
     pair: Names = Field([], description="Add the best model for one direction, such as de:en. Repeat for more.")
     glossary: Names = Field([], description="Apply this file's terms to every request for the pair. Repeat for more.")

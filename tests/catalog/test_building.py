@@ -49,8 +49,8 @@ def test_t5_small_that_only_stood_in_gives_way_at_the_next_start(hub):
     assert model_for() == EN_DE
 
 
-def test_naming_t5_small_later_does_not_bring_it_back(hub):
-    assert (model_for(), model_for(model="t5-small"), model_for()) == (EN_DE, T5_SMALL, EN_DE)
+def test_naming_t5_small_once_does_not_make_it_the_default(hub):
+    assert (model_for(model="t5-small"), model_for()) == (T5_SMALL, EN_DE)
 
 
 def test_a_model_in_the_checkpoints_comes_before_the_catalogues_but_not_before_a_pair(hub, tmp_path, folder_of):
@@ -64,13 +64,13 @@ def test_a_pair_falls_back_to_the_older_model_that_an_earlier_release_took(hub, 
     locate("Helsinki-NLP/opus-mt-en-fr")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert model_for("fr", model="en-zh", pair="en:fr") == "Helsinki-NLP/opus-mt-en-fr"
-    with pytest.raises(DragomanError, match="No model for English to Italian can be had") as failure:
+    with pytest.raises(DragomanError, match="No model for English to Italian is available") as failure:
         model_for(model="en-zh", pair="en:it")
     assert failure.value.code == "bad_checkpoint"
 
 
 def test_pull_fetches_the_best_or_else_the_stand_in_and_then_no_download_serves_just_those(hub, capsys):
-    with pytest.raises(DragomanError, match=r"No model can be had for French to English\."):
+    with pytest.raises(DragomanError, match=r"No model is available for French to English\."):
         pull(["zh,fr"])
     assert [line.split("\t")[:2] for line in capsys.readouterr().out.splitlines()] == [
         *[[EN_ZH, "en:zh"], [ZH_EN, "zh:en zh-Hant:en"]],
@@ -107,4 +107,4 @@ def test_a_detected_language_that_is_not_served_gets_it_too():
         for result in (
             translator.translate("<p>これは本です。</p>", "zh", format=format) for format in ("text", "html")
         ):
-            assert result.warnings[0].message.endswith("with --languages ja (or --languages all).")
+            assert result.warnings[0].message.count("start Dragoman with --languages ja ") == 1

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from dragoman import DragomanError
 from dragoman.catalog import records
 from dragoman.catalog.stand_ins import T5_SMALL
 from dragoman.pipeline import provider
@@ -156,6 +157,24 @@ def test_a_broken_download_leaves_no_half_model_and_says_why(hub, serve, monkeyp
     )
     assert (models(rig)[name]["downloaded"], hub_module.find_downloaded(name)) == (False, None)
     assert not list(Path(tmp_path, "cache").rglob("*.incomplete"))
+
+
+def test_a_detected_language_with_no_model_does_not_fail_the_other_texts(serve):
+    rig, french = serve(), "La maison est sur la colline, et elle est très belle."
+    results = rig.client.translate(["The house is old.", "Hola", french], "de")
+    first_warnings = [(result.source, result.model, result.warnings[0].code) for result in results[1:]]
+    assert first_warnings == [("en", T5_SMALL, "source_guessed"), ("fr", None, "unsupported_source")]
+    assert "No model for French to English is available" in results[2].warnings[0].message
+    for fields in ({"text": french}, {"text": ["The house is old.", french], "source": "fr"}):
+        assert (
+            rig.http.post("/translate", json=fields | {"target": "de"}).json()["error"]["code"] == "model_unavailable"
+        )
+
+
+def test_settings_with_which_the_first_pair_cannot_run_stop_the_start(serve):
+    with pytest.raises(DragomanError, match="overflow") as failure:
+        serve(precision="fp16")
+    assert failure.value.code == "invalid_setting"
 
 
 def test_a_model_that_does_not_fit_in_memory_gives_way_to_its_stand_in(hub, serve):

@@ -25,6 +25,10 @@ def test_right_translations_pass_in_every_direction_and_copies_fail():
         (["", "", ""], "does not write German"),
         (["Anna hat 12 Seiten gelesen.", "Der Zug fährt nach Madrid.", "Robert war Lehrer."], "loses every number"),
         (["Sie hat 35 Seiten gelesen.", "Der Zug fährt von Gleis 26.", "1985 war er Lehrer."], "loses every name"),
+        (
+            ["Anna ist über 35.", "Gestern war Malmaria schön.", "Nicht jeder Roberga."],
+            "writes something other than a translation",
+        ),
         (["Ana hat 35 Seiten gelesen.", "Der Zug fährt am Abend.", "Er war Lehrer im Dorf."], ""),
     ],
 )
@@ -48,6 +52,12 @@ def test_a_real_tokenizer_serves_under_its_name_but_not_with_another_models_piec
     with Translator(device="cpu", threads=1) as translator, pytest.raises(DragomanError, match=failed) as failure:
         translator.translate("これは本です。", "en")
     assert failure.value.code == "model_unavailable"
+
+
+def test_a_model_that_writes_english_but_cannot_read_the_source_fails(hub):
+    (hub.root / "opus-mt-zh-en").rename(hub.root / load_catalogue().find(("it", "en")).model.partition("/")[2])
+    with Translator(device="cpu", threads=1) as translator, pytest.raises(DragomanError, match="failed its self-test"):
+        translator.translate("Buongiorno.", "en", source="it")
 
 
 def test_a_group_model_is_tested_for_each_language_with_the_catalogues_tag(hub):

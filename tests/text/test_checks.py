@@ -108,6 +108,7 @@ def test_a_language_is_detected_if_it_is_clear_and_else_is_a_served_one(text, la
     [
         *[(text, "fr", "en", False) for text in ("Gift", "Die", "Hotel bar", "Bald", "Die Hard", "Login")],
         *[(text, "de", "en", False) for text in ("Gift", "Die", "Hotel bar", "Pain", "Chat")],
+        *[("Buenos Aires", "de", "en", True), ("Merci", "fr", "fr", False)],
         *[("Danke", target, "de", False) for target in ("en", "fr", "de")],
         *[("Hola", target, "es", False) for target in ("en", "de")],
         *[("Oui", "en", "fr", False), ("Der Mann", "fr", "de", False), ("Mulțumesc", "en", "ro", False)],

@@ -82,6 +82,7 @@ def locate(
         ) from None
     folder = None if refresh or force else _cached(name, revision or None)
     if folder:
+        _remove_abandoned_files(name)
         _check_suits(name, folder, suits)
         if damaged := next(filter(_is_damaged, weight_files(folder)), None):
             folder = _mend(name, damaged, download=download)

@@ -20,7 +20,7 @@ from dragoman.catalog.catalogue import load_catalogue
 from dragoman.catalog.directions import list_pairs
 from dragoman.catalog.offer import Offer, Role
 from dragoman.catalog.pairs import PIVOT, LanguagePair, name_pair
-from dragoman.catalog.records import read_record
+from dragoman.catalog.records import read_record, record_download
 from dragoman.catalog.registry import Choices, Registry
 from dragoman.catalog.selection import LanguageChoice, list_operators_models
 from dragoman.catalog.stand_ins import BUNDLED, PINNED_T5_SMALL, STAND_INS, T5_SMALL, reference_of
@@ -37,7 +37,10 @@ MAX_MODELS_AT_START = 4  # the rest wait for their first request
 def build_registry(settings: Settings, languages: LanguageChoice, device: torch.device) -> Registry:
     builder = _Builder(settings, device)
     for reference in list_operators_models(settings):
-        builder.add_operators_model(locate(reference, download=not settings.no_download))
+        was_on_disk = find_downloaded(reference)
+        builder.add_operators_model(location := locate(reference, download=not settings.no_download))
+        if location.revision and not was_on_disk:
+            record_download(location.name)
     builder.add_languages(languages)
     for pair in settings.pair:
         builder.add_pair(pair)
@@ -92,21 +95,21 @@ class _Builder:
     def add_pair(self, spelled: str) -> None:
         """Offer the catalogue's model for a pair, or if that cannot be had, the OPUS-MT model of the likeliest name."""
         pair = parse_pair(spelled)
-        entry, choices = load_catalogue().find(pair), list[Offer]()
-        if entry:
-            choices.append(self._offer(entry.model, Role.CATALOGUES))
-            with suppress(CheckpointError):  # it is tried again, and reported, before the server is ready
-                choices[0].open()
-        if not (choices and choices[0].served):
+        entry, download = load_catalogue().find(pair), not self._settings.no_download
+        best = self._offer(entry.model, Role.CATALOGUES) if entry else None
+        if best is None:
+            choices = [self._open(opus_mt.find(spelled, download=download), Role.OPERATORS)]
+        else:
+            choices = [best]
             try:
-                location = opus_mt.find(spelled, download=not self._settings.no_download)
-                choices.append(self._open(location, Role.CATALOGUES if entry else Role.OPERATORS))
-            except CheckpointError:
-                if not entry:
-                    raise
-        if choices[-1].served and opus_mt.is_for_one_pair(choices[-1].name, spelled):
-            with suppress(CheckpointError):  # its files name no pair
-                self._add_every_pair(choices[-1])  # such as English to Traditional Chinese, for en:zh
+                best.open()
+            except CheckpointError:  # it is tried again, and reported, before the server is ready
+                with suppress(CheckpointError):
+                    choices.append(self._open(opus_mt.find(spelled, download=download), Role.CATALOGUES))
+        for offer in choices:
+            if offer.served and opus_mt.is_for_one_pair(offer.name, spelled):
+                with suppress(CheckpointError):  # its files name no pair
+                    self._add_every_pair(offer)  # such as English to Traditional Chinese, for en:zh
         for source in self._list_source_scripts(pair):
             self._choose((source, pair[1]), [*choices, *self._find_stand_ins((source, pair[1]))])
 
@@ -134,7 +137,7 @@ class _Builder:
 
     def _add_every_pair(self, offer: Offer) -> None:
         model = offer.open()
-        offer.pairs.update(list_pairs(model.open().checkpoint, offer.name))
+        offer.pairs.update(list_pairs(model.checkpoint, offer.name))
         if len(self.offers) > MAX_MODELS_AT_START:
             model.close()
 
@@ -153,10 +156,13 @@ class _Builder:
 
 
 def _keeps_t5_small(pair: LanguagePair, better: str) -> bool:
-    """Tell whether an earlier release served this pair with t5-small. A better model is tested once it is asked for."""
+    """Tell whether an earlier release served this pair with t5-small, and nobody has asked for better since.
+
+    Whoever asks for the better model has it tested, so any verdict on it shows that someone has.
+    """
     if STAND_INS.get(pair) != T5_SMALL or not find_downloaded(PINNED_T5_SMALL):
         return False
-    return not (read_record(T5_SMALL).fetched_as_stand_in or read_record(better).verdicts_for(pair))
+    return not (read_record(T5_SMALL).is_new_download or read_record(better).verdicts_for(pair))
 
 
 def _advise(settings: Settings, offered: list[str], missing: Sequence[LanguagePair]) -> str:
@@ -171,5 +177,5 @@ def _advise(settings: Settings, offered: list[str], missing: Sequence[LanguagePa
         steps.append("start Dragoman again")
     else:
         listed = ",".join(dict.fromkeys([*offered, *codes]))
-        steps.append(f"start Dragoman with --languages {listed} (or --languages all)")
+        steps.append(f"start Dragoman with --languages {listed} (or with --languages all, which downloads on demand)")
     return f"To add {' and '.join(map(language_name, codes))}, {', and then '.join(steps)}."

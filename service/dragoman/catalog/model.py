@@ -70,7 +70,7 @@ class ServedModel:
     def __init__(self, place: Location, checkpoint: Checkpoint, device: torch.device, settings: Settings) -> None:
         self.location, self.name, self.revision = place, place.name, place.revision
         self.config, self.family, self.card = checkpoint.config, checkpoint.family.name, checkpoint.card
-        blueprint = replace(Blueprint.of(checkpoint, self.name), build=lambda: self.open().checkpoint.map_model())
+        blueprint = replace(Blueprint.of(checkpoint, self.name), build=lambda: self.checkpoint.map_model())
         self.runtime = prepare(blueprint, device, settings.precision, settings.gpu_backend)
         self._reopen = checkpoint.reopener()
         self._open: OpenModel | None = OpenModel(self.name, checkpoint, device)
@@ -82,6 +82,10 @@ class ServedModel:
         with self._lock:
             self._open = self._open or OpenModel(self.name, self._reopen(), self.runtime.device)
             return self._open
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return self.open().checkpoint
 
     def close(self) -> None:
         """Release the model's memory. Requests in flight keep the parts that they hold."""

@@ -12,7 +12,7 @@ from dragoman import schemas
 from dragoman.catalog.directions import find_direction
 from dragoman.catalog.model import ServedModel
 from dragoman.catalog.pairs import LanguagePair, PairSet, name_pair
-from dragoman.catalog.records import read_record, verdict_key, write_record
+from dragoman.catalog.records import read_record, record_download, verdict_key, write_record
 from dragoman.catalog.self_test import Decode, run_self_test
 from dragoman.catalog.stand_ins import find_facts
 from dragoman.errors import DragomanError
@@ -42,6 +42,7 @@ class Offer:
         self.served: ServedModel | None = None
         self.is_downloaded, self.is_downloading = Path(reference).is_dir() or bool(find_downloaded(reference)), False
         self.failure = ""  # why it cannot be had at present, as a sentence
+        self.cannot_run = False  # with these settings, so there is no use in trying again
         self._verdicts: dict[LanguagePair, str] = {}
 
     def open(self, location: Location | None = None, *, refresh: bool = False, force: bool = False) -> ServedModel:
@@ -57,6 +58,7 @@ class Offer:
             self.failure = f"{self.name} could not be downloaded ({error.cause})."
         elif isinstance(error, DragomanError | UnsupportedRuntimeError):
             self.failure = f"{self.name} cannot run. {error}"
+            self.cannot_run = not isinstance(error, DragomanError) or error.code == "invalid_setting"
         else:  # its message may name the server's files
             logger.error("%s", error, exc_info=not isinstance(error, CheckpointError))
             self.failure = f"The files of {self.name} cannot be used. The log has the cause."
@@ -70,7 +72,7 @@ class Offer:
 
     def test(self, pair: LanguagePair, decode: Decode) -> None:
         """Run the self-test for a pair, and remember its verdict."""
-        checkpoint = self.open().open().checkpoint
+        checkpoint = self.open().checkpoint
         try:
             direction = find_direction(checkpoint, pair, self.name)
         except CheckpointError:
@@ -127,8 +129,8 @@ class Offer:
             self.is_downloaded = True
         finally:
             self.is_downloading = False
-        if is_new and self.role is Role.STAND_IN:
-            write_record(self.name, read_record(self.name).model_copy(update={"fetched_as_stand_in": True}))
+        if is_new:
+            record_download(self.name)
         return location
 
     def _verdict_key(self) -> str | None:

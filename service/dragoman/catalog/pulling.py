@@ -20,7 +20,7 @@ from dragoman.errors import DragomanError
 from dragoman.settings import Settings
 from dragoman_model.backends.device import UnsupportedRuntimeError
 from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
-from dragoman_model.checkpoint.hub import Location
+from dragoman_model.checkpoint.hub import Location, find_downloaded
 
 logger = logging.getLogger(__name__)
 
@@ -54,8 +54,8 @@ def pull_models(settings: Settings, *, with_defaults: bool, force: bool) -> Iter
             yield location, passed
 
     yield from pull(best, Role.CATALOGUES)
-    for spelled in settings.pair:  # as the server does, try the likely names before a stand-in
-        if (pair := parse_pair(spelled)) in unserved:
+    for spelled in settings.pair:  # if the catalogue's model is not to be had, the server tries likely names too
+        if (pair := parse_pair(spelled)) in unserved and not find_downloaded(best[pair]):
             with suppress(CheckpointError):
                 if (name := opus_mt.find(spelled, refresh=True).name) != best[pair]:
                     yield from pull({pair: name}, Role.CATALOGUES)
@@ -64,7 +64,7 @@ def pull_models(settings: Settings, *, with_defaults: bool, force: bool) -> Iter
         stand_ins |= {pair: name for pair, name in STAND_INS.items() if name == T5_SMALL}
     yield from pull(stand_ins, Role.STAND_IN)
     if unserved:
-        raise DragomanError("model_unavailable", f"No model can be had for {', '.join(map(name_pair, unserved))}.")
+        raise DragomanError("model_unavailable", f"No model is available for {', '.join(map(name_pair, unserved))}.")
 
 
 def _pull(models: dict[LanguagePair, str], role: Role, settings: Settings, force: bool) -> Iterator[Pulled]:

@@ -19,7 +19,7 @@ FILE_NAME = "dragoman.json"
 
 class Record(BaseModel):
     version: Literal[1] = 1
-    fetched_as_stand_in: bool = False  # which tells it from a model that an earlier release left
+    is_new_download: bool = False  # false for a model that a release without the catalogue left on disk
     # By pair, and then by `verdict_key`: why the model failed its self-test, or "" if it passed.
     verdicts: dict[str, dict[str, str]] = {}
 
@@ -37,6 +37,10 @@ def read_record(name: str) -> Record:
         with suppress(OSError, ValidationError):
             return Record.model_validate_json((folder / FILE_NAME).read_bytes())
     return Record()
+
+
+def record_download(name: str) -> None:
+    write_record(name, read_record(name).model_copy(update={"is_new_download": True}))
 
 
 def write_record(name: str, record: Record) -> None:

@@ -73,6 +73,14 @@ class Router:
             warnings.append(SpanWarning("source_guessed", whole))
         return Route(language, self._target, hops, tuple(warnings), probability, advice)
 
+    def route_around(self, route: Route, text: str, cause: str) -> Route:
+        """Return a route for a text whose detected language has no model at present: as English, if it may be that."""
+        whole = (0, len(text))
+        if PIVOT in self._hops_by_source and detect_language(text, [PIVOT], self._target).language == PIVOT:
+            return Route(PIVOT, self._target, self._hops_by_source[PIVOT], (SpanWarning("source_guessed", whole),))
+        warning = SpanWarning("unsupported_source", whole)
+        return Route(route.source, self._target, (), (warning,), route.probability, cause)
+
     def _parse_language(self, code: str, field: str) -> str:
         """Return a caller's language code as it is served, or refuse it as an invalid `field`."""
         language = canonical_language(code)

@@ -46,7 +46,7 @@ def choose_languages(settings: Settings, default: list[str]) -> LanguageChoice:
     named = [code for code in dict.fromkeys(codes) if code != PIVOT]
     offered = list_all_languages() if len(codes) < len(words) else named
     if not offered:
-        raise DragomanError("invalid_setting", "--languages needs a language besides English, such as de, or all.")
+        raise DragomanError("invalid_setting", "Name a language besides English, such as de, or all.")
     return LanguageChoice(offered, named, is_default=False)
 
 
@@ -94,7 +94,7 @@ def _parse_catalogue_language(word: str) -> str:
         problem = f"The catalogue has no model for {code}. Try --pair en:{code} --pair {code}:en, or --model."
     else:
         problem = f"{quoted(word)} is not a language code, such as de or ja."
-    raise DragomanError("invalid_setting", f"--languages: {problem} `dragoman languages` lists the codes.")
+    raise DragomanError("invalid_setting", f"{problem} `dragoman languages` lists the codes.")
 
 
 def _is_bundled(folder: Path) -> bool:

@@ -4,6 +4,7 @@ It finds a model that is broken, as by a wrong vocabulary or language tag. It do
 models pass it, though they often lose a digit.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from difflib import SequenceMatcher
 
@@ -18,7 +19,7 @@ from dragoman.text.detection import (
 )
 from dragoman.text.languages import base_language, language_name
 from dragoman.text.numbers import find_changed_numbers
-from dragoman.text.scripts import script_pattern
+from dragoman.text.scripts import latin_length, script_pattern
 from dragoman_model.checkpoint import Checkpoint, Direction
 from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import MAX_BEAM, Capacity, Hypothesis, Sentence, most_blocks
@@ -28,6 +29,8 @@ Decode = Callable[[list[Sentence]], list[list[Hypothesis]]]
 BEAM_SIZE = 4
 MIN_PIECES_IN_VOCABULARY = 0.9  # as a share of the tokenizer's pieces
 MIN_TARGET_PROBABILITY = 0.25  # low, since a right translation may look much like a neighbouring language
+# The bundled models share 0.38 to 0.51 with the references. Nonsense that keeps names and numbers shares up to 0.19.
+MIN_SHARED_RUNS = 0.25
 MIN_NAME_LIKENESS = 0.6  # a name may be declined or transliterated: Madrid, Madryt, Madri
 
 
@@ -62,6 +65,8 @@ def judge_translations(translations: list[str], pair: LanguagePair) -> str:
         return "loses every number"
     if not any(map(_keeps_name, find_names(pair[1]), find_names("en"), translations)):
         return "loses every name"
+    if not _resembles(" ".join(translations), " ".join(references)):
+        return "writes something other than a translation"
     return ""
 
 
@@ -74,6 +79,16 @@ def _is_in_target_language(text: str, pair: LanguagePair, reference: str) -> boo
     if language_probabilities(reference)[target] < HIGH_PROBABILITY:
         return probabilities[source] < MODERATE_PROBABILITY
     return sum(probabilities[code] for code in {target, *find_relatives(target)}) >= MIN_TARGET_PROBABILITY
+
+
+def _resembles(text: str, reference: str) -> bool:
+    """Compare runs of characters, as chrF does: four letters, or two characters of a dense script such as Chinese."""
+    length = 2 if latin_length(reference) > len(reference) else 4
+    ours, theirs = (
+        Counter(whole[start : start + length] for start in range(len(whole) - length + 1))
+        for whole in (text.casefold(), reference.casefold())
+    )
+    return 2 * (ours & theirs).total() / (ours.total() + theirs.total()) >= MIN_SHARED_RUNS
 
 
 def _keeps_number(source: str, translation: str) -> bool:

@@ -1,14 +1,17 @@
 """`dragoman pull`: download and check models ahead of time."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dragoman.catalog.catalogue import load_catalogue
+from dragoman.catalog.selection import DEFAULT_CHECKPOINTS
+from dragoman.catalog.stand_ins import BUNDLED
 from dragoman.cli import options
 from dragoman.cli.options import MODELS
 from dragoman.settings import Settings
+from dragoman.text.languages import canonical_language
 
 
 def pull(
@@ -32,7 +35,7 @@ def pull(
     """
     names = names or []
     named_pairs = [name for name in names if re.fullmatch(r"[\w-]{2,}:[\w-]+", name)]
-    named_languages = [name for name in names if {*name.split(",")} <= {*load_catalogue().languages, "no", "all"}]
+    named_languages = [name for name in names if _is_list_of_languages(name, checkpoints)]
     named_models = [name for name in names if name not in (*named_pairs, *named_languages)]
     given = {
         "languages": [*named_languages, *(languages or [])],
@@ -47,3 +50,8 @@ def pull(
 
     for location, pairs in pull_models(settings, with_defaults=not names, force=force):
         print(f"{location.name}\t{' '.join(map(':'.join, pairs))}\t{location.folder}", flush=True)
+
+
+def _is_list_of_languages(name: str, checkpoints: Path | None) -> bool:
+    is_model = name in BUNDLED or Path(name).exists() or ((checkpoints or DEFAULT_CHECKPOINTS) / name).is_dir()
+    return not is_model and all(code == "all" or canonical_language(code) for code in name.split(","))

@@ -75,6 +75,7 @@ def serve(
 
     from dragoman.api.server import serve as run_server  # imports PyTorch, which --help should not wait for
 
+    logs.adopt_hub_logger()
     try:
         run_server(settings)
     except DragomanError as error:

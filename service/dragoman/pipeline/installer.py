@@ -76,7 +76,7 @@ def _warm_up(offer: Offer, backend: Backend) -> None:
         help_until_dismissed = backend.recruit()
         backend.dismiss()
         help_until_dismissed()
-    end = offer.open().open().checkpoint.tokenizer.source_end
+    end = offer.open().checkpoint.tokenizer.source_end
     decode_all(backend, [Sentence([end], beam_size=2, cap=WARM_UP_TOKENS)])
     if offer.role is Role.OPERATORS:
         pair = next(iter(offer.pairs))

@@ -7,7 +7,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -48,7 +48,7 @@ class ModelProvider:
     def poll(self, choices: Choices, pair: LanguagePair) -> ServedModel | None:
         """Return the best available model if it is ready. Else start to prepare it, and return None.
 
-        Raise `model_unavailable` if none of the choices can be had.
+        Raise `model_unavailable` if none of the choices is available.
         """
         for offer in choices:
             if self._installer.is_installed(offer) and offer.has_passed(pair):
@@ -60,6 +60,12 @@ class ModelProvider:
                 self._prepare_in_background(offer, pair)
                 return None
         raise self._unavailable(choices, pair)
+
+    def start(self, choices_by_pair: Mapping[LanguagePair, Choices]) -> None:
+        """Begin to prepare the models for several pairs, so that their downloads run side by side."""
+        for pair, choices in choices_by_pair.items():
+            with suppress(DragomanError):  # whoever waits for that pair is told
+                self.poll(choices, pair)
 
     async def wait_for(self, choices: Choices, pair: LanguagePair) -> ServedModel:
         """Wait until `poll` has a model."""
@@ -127,9 +133,12 @@ class ModelProvider:
                     return
                 self._preparations[offer].retry_at = time.monotonic() + seconds
                 offer.record_failure(error)
-                level = logging.WARNING if seconds == MIN_RETRY_SECONDS else logging.INFO
-                logger.log(level, "%s It is tried again in %.0f s.", offer.failure, seconds)
+                logger.log(logging.WARNING if seconds == MIN_RETRY_SECONDS else logging.INFO, "%s", offer.failure)
                 self._notify()
+                if offer.cannot_run:
+                    self._preparations[offer].pairs.clear()
+                    continue
+                logger.info("%s is tried again in %.0f s.", offer.name, seconds)
                 self._closed.wait(seconds)
                 seconds = min(2 * seconds, MAX_RETRY_SECONDS)
             else:
@@ -162,8 +171,9 @@ class ModelProvider:
 
     def _unavailable(self, choices: Choices, pair: LanguagePair) -> DragomanError:
         causes = " ".join(offer.find_obstacle(pair) for offer in choices)
-        retries = [preparation.retry_at for offer in choices if (preparation := self._preparations.get(offer))]
+        preparations = (self._preparations.get(offer) for offer in choices if not offer.cannot_run)
+        retries = [preparation.retry_at for preparation in preparations if preparation]
         retry_after = max(1.0, min(retries) - time.monotonic()) if retries else MAX_RETRY_SECONDS
         advice = "Try again later." if retries else "Serve another model for it with --model."
-        message = f"No model for {name_pair(pair)} can be had. {causes} {advice}"
+        message = f"No model for {name_pair(pair)} is available. {causes} {advice}"
         return DragomanError("model_unavailable", message, retry_after=retry_after)

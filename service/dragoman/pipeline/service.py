@@ -12,7 +12,7 @@ from dragoman import schemas
 from dragoman.attention.positions import describe_positions
 from dragoman.attention.query import AttentionQuery, AttentionResult, check_single_model
 from dragoman.catalog.model import ServedModel
-from dragoman.catalog.pairs import Hops, LanguagePair, name_pair
+from dragoman.catalog.pairs import PIVOT, Hops, LanguagePair, name_pair
 from dragoman.catalog.registry import Choices, Registry
 from dragoman.catalog.routing import Route, Router
 from dragoman.engine.admission import MAX_WAIT_SHARE, BackgroundQueue, Backlog, estimate_work
@@ -79,6 +79,7 @@ class Pipeline:
                 self._check_room(router, router.possible_hops, content.texts, request.beam_size, context.caller)
             active.charge(content.texts)
             routes = await self._route(router, content.texts, request.beam_size, context.caller)
+            routes = await self._avoid_unavailable_sources(router, routes, content.texts, context)
             if on_routes:
                 on_routes(routes)
             models = await self._get_models(router, routes, context)
@@ -171,19 +172,53 @@ class Pipeline:
         self._check_room(router, [tuple({pair for route in routes for pair in route.hops})], texts, beam_size, caller)
         return routes
 
+    async def _avoid_unavailable_sources(
+        self, router: Router, routes: list[Route], texts: Sequence[str], context: RequestContext
+    ) -> list[Route]:
+        """Route around a detected language that has no model at present, so that one line cannot fail a whole list.
+
+        If that leaves nothing to translate, the request fails after all.
+        """
+        if router.stated_route:
+            return routes
+        provider, errors = self._require_started().provider, {}
+        pairs = dict.fromkeys(route.hops[0] for route in routes if route.hops and route.source != PIVOT)
+        provider.start({pair: router.choices_for(pair) for pair in pairs})
+        for pair in pairs:
+            try:
+                await self._wait_for_model(router.choices_for(pair), pair, context)
+            except DragomanError as error:
+                if error.code != "model_unavailable":
+                    raise
+                errors[pair[0]] = error
+                context.awaited_pairs.clear()
+        if not errors:
+            return routes
+
+        def reroute(route: Route, text: str) -> Route:
+            return router.route_around(route, text, errors[route.source].message) if route.source in errors else route
+
+        routes = await self._executor.run(lambda: list(map(reroute, routes, texts)), texts)
+        if not any(route.hops for route in routes):
+            raise next(iter(errors.values()))
+        return routes
+
     async def _get_models(self, router: Router, routes: list[Route], context: RequestContext) -> ModelsByRoute:
         """Return each route's models. The first request to need one waits until it is downloaded and tested."""
-        provider, pair_models = self._require_started().provider, {}
-        pairs = dict.fromkeys(pair for route in routes for pair in route.hops)
-        # Polling every pair first starts all their downloads at once.
-        for pair, ready in [(pair, provider.poll(router.choices_for(pair), pair)) for pair in pairs]:
-            model = ready or await self._wait_for_model(router.choices_for(pair), pair, context)
+        choices = {pair: router.choices_for(pair) for route in dict.fromkeys(routes) for pair in route.hops}
+        self._require_started().provider.start(choices)
+        pair_models = {}
+        for pair in choices:
+            model = await self._wait_for_model(choices[pair], pair, context)
             pair_models[pair] = model.cached_pair_model(pair) or await _read_model(partial(model.pair_model, pair))
         return {route: [pair_models[pair] for pair in route.hops] for route in routes}
 
     async def _wait_for_model(self, choices: Choices, pair: LanguagePair, context: RequestContext) -> ServedModel:
-        context.awaited_pairs.append(name_pair(pair))
-        model = await self._require_started().provider.wait_for(choices, pair)
+        provider = self._require_started().provider
+        if model := provider.poll(choices, pair):
+            return model
+        context.awaited_pairs[:] = [name_pair(pair)]
+        model = await provider.wait_for(choices, pair)
         context.awaited_pairs.clear()  # not on cancellation, so that a timeout can tell what it was waiting for
         return model
 

@@ -1,7 +1,6 @@
 """Start the engine, and make ready the models that must be there before the first request."""
 
 import logging
-from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -102,14 +101,14 @@ def _provide_first_pairs(
     pairs = [pair for pair in dict.fromkeys([*wanted, *required]) if pair in registry.pairs]
     if missing := [pair for pair in required if pair not in pairs]:
         raise CheckpointError(f"No model for --pair {':'.join(missing[0])} is on disk. {registry.advise(missing[:1])}")
-    for pair in pairs:
-        with suppress(DragomanError):
-            provider.poll(registry.choices_for(pair), pair)  # so that the downloads run side by side
+    provider.start({pair: registry.choices_for(pair) for pair in pairs})
     provided: dict[Offer, list[LanguagePair]] = {}
     for pair in pairs:
         try:
             model = provider.block_for(registry.choices_for(pair), pair)
         except DragomanError as error:
+            if any(offer.cannot_run for offer in registry.choices_for(pair)):
+                raise DragomanError("invalid_setting", error.message) from None
             if pair in required:
                 raise CheckpointError(error.message) from None
             logger.warning("%s", error)

@@ -15,7 +15,7 @@ from dragoman.text.languages import base_language, canonical_language
 from dragoman.text.protected import blank_out, find_protected_spans, make_outline
 from dragoman.text.scripts import IS_UNSPACED, latin_length, script_pattern
 from dragoman.text.sentences import split_sentences
-from dragoman.text.word_frequency import is_common_english, zipf_frequency
+from dragoman.text.word_frequency import UNLISTED, is_common_english, zipf_frequency
 
 SAMPLE_CHARACTERS, SAMPLE_PLACES = 600, 3  # a long text is sampled at several places
 # To be believed, a short text needs a high probability, and a long one a moderate probability.
@@ -93,6 +93,12 @@ def _weigh_words(sample: str, probabilities: Counter[str], sources: list[str], t
     lead = score(target) - scores[best] if _is_in_script(target, sample) else -math.inf
     if lead >= CLEAR_LEAD + PRIORS.get(target, 0) / 2 or (is_guess and lead > 0):
         return target, lead < CLEAR_LEAD
+    # Names are quoted in English text, and fastText has little to say of them: "Buenos Aires", "Rio de Janeiro".
+    may_be_quoted = probabilities[best] < MODERATE_PROBABILITY and all(
+        zipf_frequency(word, "en") > UNLISTED for word in words
+    )
+    if best != "en" and "en" in scores and (may_be_quoted or scores[best] - scores["en"] < CLEAR_LEAD):
+        return "en", True
     return best, is_guess or (bool(rivals) and lead > 0)
 
 
