@@ -25,6 +25,13 @@ def token_weights(
     return np.pad(rows, ((0, 1), (0, 0)))[: len(target)]
 
 
+def unpack_attention(attention: bytes, source_length: int) -> Weights:
+    """Return a hypothesis's attention as weights: (target, source)."""
+    roots = np.frombuffer(attention, np.uint8).reshape(-1, source_length) / np.float32(255)
+    weights: Weights = roots * roots
+    return weights
+
+
 def word_weights(
     weights: Weights,  # (target tokens, source tokens)
     tokens: tuple[Sequence[Span], Sequence[Span]],

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 MAX_BEAM = 8
+MAX_NEXT_TOKENS = 1024
 BLOCK_SIZE = 16  # cells in a block; a cell holds one token's keys and values, for all layers
 # Source tokens to admit in one step, for each row: a full batch frees room for about one, but an empty one must fill.
 ENCODER_TOKENS_PER_ROW = 4
@@ -29,6 +30,9 @@ class Sentence:
     # Every hypothesis begins with these tokens, even banned ones. They score 0, and count in the length that ranks
     # beams. They must leave room under the cap for one more token, and none may be the end token.
     target_prefix: Sequence[int] = ()
+    # If there are any, the first token after the prefix is one of these. It keeps the probability that it has among
+    # all tokens, and a beam wider than their number returns fewer hypotheses. At most `MAX_NEXT_TOKENS`, none banned.
+    next_tokens: Sequence[int] = ()
 
     @property
     def blocks(self) -> int:
@@ -54,6 +58,10 @@ class Hypothesis:
     log_probability: float  # of all its tokens together
     capped: bool  # stopped at the length cap, before the end token
     forced: int = 0  # how many of the first tokens are the target prefix, which adds nothing to `log_probability`
+    token_log_probabilities: Sequence[float] = ()  # one for each token; 0 for a forced one
+    # (tokens, source), row by row: how much the model's aligning heads attend to each source token, for each token.
+    # A weight is one byte, `round(255 * sqrt(weight))`. `alignment.links.unpack_attention` reads it.
+    attention: bytes = b""
 
 
 @dataclass(frozen=True)
