@@ -1,6 +1,6 @@
 """Attention maps of a finished translation. The decoder is causal, so one teacher-forced pass gives them all."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor
 from dragoman_model.transformer import AttentionKind, Observer, Transformer
 
 Head = tuple[int, int]  # a layer, and a head of it
+POSITIONS_AT_ONCE = 32  # since the logits of one take up to a megabyte
 
 
 @torch.inference_mode()
@@ -44,6 +45,20 @@ def attention_maps(
 
     watch(model, [source], [decoder_input], keep)
     return {kind: torch.stack(maps).cpu().numpy() for kind, maps in kept.items()}
+
+
+@torch.inference_mode()
+def next_token_log_probabilities(
+    model: Transformer, source: Sequence[int], decoder_input: Sequence[int], banned: Sequence[int]
+) -> Iterator[Tensor]:
+    """Yield the log-probabilities (target_vocab_size) of the token that follows each decoder position."""
+    device = model.output.weight.device
+    no_padding = torch.zeros(1, 1, 1, len(source), device=device)
+    memory = model.encoder(torch.tensor([source], device=device), no_padding)
+    states = model.decoder(torch.tensor([decoder_input], device=device), memory, no_padding)[0]
+    banned_ids = torch.tensor(banned, dtype=torch.long, device=device)
+    for part in states.split(POSITIONS_AT_ONCE):
+        yield from model.project(part).index_fill_(1, banned_ids, -torch.inf).log_softmax(1).cpu()
 
 
 def mean_map(

@@ -20,6 +20,7 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 FORBIDDEN_IN_TERMS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 MAX_TERM_CHARACTERS = 200
 MAX_TAGS = 1000
+MAX_PREFIX_CHARACTERS = 4000
 
 
 def _check_unicode(value: object, where: str = "") -> object:
@@ -76,6 +77,11 @@ Terms = Annotated[
     BeforeValidator(_check_terms),
     Field(description="Terms and their translations. Map a term to itself to leave it untranslated."),
 ]
+Prefix = Annotated[
+    Annotated[str, Field(max_length=MAX_PREFIX_CHARACTERS), BeforeValidator(lambda value: _check_unicode(value))]
+    | None,
+    Field(description="The translation begins with exactly this text, which may end in the middle of a word."),
+]
 TagNames = Annotated[
     list[str],
     BeforeValidator(tag_names),
@@ -128,6 +134,8 @@ class TranslationRequest(Request):
     ignore_tags: TagNames = Field(default_factory=list)
     glossary: Terms = Field(default_factory=dict)
     alignment: bool = Field(False, description="Add the links between the words of each text and its translation.")
+    details: bool = Field(False, description="Add each sentence's place, confidence, grounding and tokens.")
+    prefix: Prefix = None
     stream: bool = Field(False, description="Reply with server-sent events, one as each sentence is final.")
 
     @property
@@ -149,10 +157,13 @@ class Upload(NamedTuple):
 class AttentionRequest(Request):
     text: Text = Field(description="The sentence to translate. It is never split.")
     translation: Text | None = Field(None, description="Explain this translation in place of the model's own.")
+    prefix: Prefix = None
     kind: AttentionKind | None = Field(None, description="Keep only this kind of attention.")
     layer: int | None = Field(None, ge=0, description="Keep only this layer, counted from 0.")
     head: int | None = Field(None, ge=0, description="Keep only this head, counted from 0.")
     format: Literal["json", "svg"] = Field("json", description="`svg` draws the mean of the chosen heads.")
+    view: Literal["heat", "lines"] = Field("heat", description="For `svg`: a heat map, or lines between tokens.")
+    focus: int | None = Field(None, ge=0, description="For `lines`: draw only this query token, counted from 0.")
 
 
 class Reply(BaseModel):
@@ -180,6 +191,27 @@ class Link(Reply):
     weight: float = Field(description="The share of the target word's attention that went to the source word.")
 
 
+class TokenDetails(Reply):
+    target: tuple[int, int]
+    probability: float = Field(description="Given the tokens before it. It is 1 for a token that a prefix forced.")
+
+
+Grounding = Annotated[
+    float | None,
+    Field(description="From 0 to 1, how much of the translation is linked to the source. Null if no head aligns."),
+]
+
+
+class SentenceDetails(Reply):
+    """A sentence, or a piece of a long one. Offsets are code points of the whole text and its whole translation."""
+
+    source: tuple[int, int]
+    target: tuple[int, int]
+    confidence: float | None = Field(description="Null if no model ran.")
+    grounding: Grounding
+    tokens: list[TokenDetails]
+
+
 class Via(Reply):
     """The pivot language of a translation that took two models, and the first of those models."""
 
@@ -197,6 +229,7 @@ class Translation(Reply):
     via: Via | None = Field(None, description="Sent only for a pivot.")
     alternatives: list[Alternative] = Field(default_factory=list, description="Sent only when asked for.")
     alignment: list[Link] = Field(default_factory=list, description="Sent only when asked for. Sorted by source.")
+    sentences: list[SentenceDetails] = Field(default_factory=list, description="Sent only for `details`.")
 
 
 class TranslationReply(Reply):
@@ -211,7 +244,7 @@ class Delta(Reply):
 
 
 class Progress(Reply):
-    """How far a file's translation is. A step is one sentence's translation, or its word links."""
+    """How far a file's translation is. A step is one sentence."""
 
     done: int
     total: int
@@ -232,6 +265,11 @@ class TranslatedFile(Reply):
 AttentionWeights = Annotated[list[list[list[list[float]]]] | None, Field(description="[layer][head][query][key]")]
 
 
+class Candidate(Reply):
+    token: str
+    probability: float
+
+
 class Attention(Reply):
     translation: str
     model: str
@@ -242,6 +280,12 @@ class Attention(Reply):
     prefix_length: int = Field(description="How many of the first `encoder_tokens` are a task prefix or language tag.")
     decoder_tokens: list[str]
     output_tokens: list[str] = Field(description="The token that follows each decoder position.")
+    # These have defaults, so that a client can read an older server's reply.
+    token_probabilities: list[float] = Field(default_factory=list, description="One for each of `output_tokens`.")
+    candidates: list[list[Candidate]] = Field(default_factory=list, description="Each step's five likeliest tokens.")
+    confidence: float | None = None
+    grounding: Grounding = None
+    supplied: bool = Field(False, description="True if the translation is the caller's.")
     layers: list[int]
     heads: list[int]
     alignment: list[Link]

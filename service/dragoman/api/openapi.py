@@ -13,6 +13,8 @@ TRANSLATION_EXAMPLES = {
     "HTML": {"text": "<p>I have <b>read</b> the letter.</p>", "target": "de", "format": "html"},
     "Alternatives": HOUSE | {"alternatives": 3},
     "Word alignment": HOUSE | {"alignment": True},
+    "Probabilities": HOUSE | {"details": True},
+    "Other ways to go on": HOUSE | {"prefix": "Das Haus ist ", "alternatives": 3},
     "A stream": {"text": "The ferry was late. We waited inside.", "target": "de", "stream": True},
 }
 ATTENTION_EXAMPLES = {

@@ -1,31 +1,33 @@
 """Check an attention request against the limits, and compute its maps."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import islice, product
 from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.attention.heatmap import Axis, HeatMap
+from dragoman.attention.drawing import Axis, Picture
+from dragoman.attention.heatmap import draw_heat_map
+from dragoman.attention.lines import draw_lines
 from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
 from dragoman.errors import DragomanError
-from dragoman.schemas import Attention, AttentionKind, AttentionRequest, Link, TranslationWarning
+from dragoman.schemas import Attention, AttentionKind, AttentionRequest, Candidate, Link, TranslationWarning
 from dragoman.text.checks import check_translation
 from dragoman.text.edits import Edited
 from dragoman.text.warnings import SpanWarning
 from dragoman.text.whitespace import WHITESPACE
-from dragoman.translation.alignment import AlignmentUnit
+from dragoman.translation.alignment import align_sentence, locate_links
 from dragoman.translation.postprocess import ModelCall, SentenceTranslation
 from dragoman.translation.text_task import TextTask
 from dragoman.translation.warning_codes import make_warning
 from dragoman_model.alignment.heads import AligningHeads
-from dragoman_model.decoding.interface import Hypothesis
-from dragoman_model.maps import attention_maps, mean_map
+from dragoman_model.decoding.interface import Hypothesis, Sentence
+from dragoman_model.maps import attention_maps, mean_map, next_token_log_probabilities
 
 DECIMALS = 5
+CANDIDATES = 5  # for each step
 TITLES = {"encoder": "Encoder self-attention", "decoder": "Masked decoder self-attention", "cross": "Cross-attention"}
 
 
@@ -54,12 +56,14 @@ def check_single_model(route: Route) -> None:
 
 
 class AttentionQuery:
-    """A checked attention request. If the caller supplied no translation, call `use_translation` before the rest."""
+    """A checked attention request. Call `use_translation`, or for a supplied one `use_forced_decoding`, first."""
 
     def __init__(self, request: AttentionRequest, route: Route, pair_model: PairModel, max_numbers: int) -> None:
         self.pair_model, self._route, self._max_numbers = pair_model, route, max_numbers
         self._config, self._tokenizer = pair_model.model.checkpoint.config, pair_model.tokenizer
-        self.is_narrowed = (request.kind, request.layer, request.head) != (None, None, None)
+        _check_options(request)
+        self._request = request
+        self._is_narrowed = (request.kind, request.layer, request.head) != (None, None, None)
         self._is_picture = request.format == "svg"
         kind = request.kind or ("cross" if self._is_picture else None)
         self._kinds: tuple[AttentionKind, ...] = (kind,) if kind else get_args(AttentionKind)
@@ -72,13 +76,17 @@ class AttentionQuery:
         self._source_ids = self._check_length(self._tokenizer.encode_source(text, pair_model.direction), "text")
         self._target_ids = self._encode_target(self._translation, "translation")
         self._warnings = [] if request.translation is None else self._check_supplied_translation()
-        self._task: TextTask | None = None
+        self._links: list[Link] = []
+        self._confidence: float | None = None
+        self._grounding: float | None = None
         self._check_size()  # even with no translation yet, so that none is made for a request that is sure to fail
 
     def use_translation(self, task: TextTask) -> None:
         """Show the model's own translation, with exactly the tokens that it read and wrote."""
-        self._task, translation = task, task.translation()
-        self._translation, self._warnings = translation.text, translation.warnings
+        translation = task.translation()
+        self._translation, self._warnings, self._links = translation.text, translation.warnings, translation.alignment
+        self._confidence = translation.confidence
+        self._grounding = next((segment.alignment.grounding for segment in task.segments if segment.alignment), None)
         calls = [call for segment in task.segments for call in segment.translations[0].calls]
         if len(calls) > 1:  # masking made it longer, so it was cut
             raise DragomanError("text_too_long", "The text is too long for the model. Use a shorter one.", "text")
@@ -88,23 +96,32 @@ class AttentionQuery:
             self._target_ids = self._encode_target(translation.text, "text")
         self._check_size()
 
-    def alignment_units(self) -> Iterator[AlignmentUnit]:
-        if self._task:
-            yield from self._task.alignment_units()
-            return
+    def forced_sentence(self) -> Sentence:
+        """Return the sentence that makes a backend read the supplied translation, token by token."""
+        sentence = self.pair_model.direction.make_sentence(self._source_ids, 1, self._config.max_length)
+        return replace(sentence, target_prefix=self._target_ids[:-1], cap=len(self._target_ids))
+
+    def use_forced_decoding(self, hypotheses: list[Hypothesis]) -> None:
+        """Take the supplied translation's word links from the result of `forced_sentence`."""
         texts = self._text, self._translation
         source, target = (text.strip(WHITESPACE) for text in texts)
-        supplied, offsets = Hypothesis(self._target_ids, 0, capped=False), self._tokenizer.target.offsets(target)
+        supplied, offsets = replace(hypotheses[0], tokens=self._target_ids), self._tokenizer.target.offsets(target)
         call = ModelCall(Edited(source), self._source_ids, supplied, Edited(target), target_offsets=offsets)
+        links, self._grounding = align_sentence([SentenceTranslation(source, target, [], [call])], [self.pair_model])
         source_start, target_start = (len(text) - len(text.lstrip(WHITESPACE)) for text in texts)
-        yield AlignmentUnit([SentenceTranslation(source, target, [], [call])], source_start, target_start)
+        self._links = locate_links(links, source_start, target_start)
 
-    def compute_maps(self, aligning: AligningHeads, links: list[Link]) -> AttentionResult:
+    def compute_maps(self) -> AttentionResult:
         """Return the requested maps. It runs the fp32 model, so call it on an engine's worker."""
         model, tokenizer, decoder_ids = self.pair_model.model, self._tokenizer, self._decoder_ids()
         maps = attention_maps(
             model.readable, self._source_ids, decoder_ids, kinds=self._kinds, layers=self._layers, heads=self._heads
         )
+        (probabilities, candidates), aligning = self._score_steps(), self.pair_model.aligning
+        is_supplied = self._request.translation is not None
+        if is_supplied:
+            written = np.array(probabilities[len(self.pair_model.direction.target_prefix) :]).clip(min=1e-30)
+            self._confidence = round(float(np.exp(np.log(written).mean())), 4)
         summary = Attention(
             translation=self._translation,
             model=model.name,
@@ -115,16 +132,46 @@ class AttentionQuery:
             prefix_length=len(self.pair_model.direction.prefix),
             decoder_tokens=tokenizer.target.spell(decoder_ids),
             output_tokens=tokenizer.target.spell(self._target_ids),
+            token_probabilities=[round(probability, DECIMALS) for probability in probabilities],
+            candidates=candidates,
+            confidence=self._confidence,
+            grounding=self._grounding,
+            supplied=is_supplied,
             layers=self._layers,
             heads=self._heads,
-            alignment=links,
+            alignment=self._links,
             alignment_heads=list(aligning.heads),
             alignment_step=aligning.step,
         )
         return AttentionResult(summary, {f"{kind}_attention": maps[kind].round(DECIMALS) for kind in maps})
 
-    def heat_map(self, aligning: AligningHeads | None) -> HeatMap:
-        """Return the mean map of the aligning heads, or else of the requested ones. Call it on an engine's worker."""
+    def draw(self) -> str:
+        """Return the picture as SVG. It runs the fp32 model, so call it on an engine's worker."""
+        picture = self._make_picture(None if self._is_narrowed else self.pair_model.aligning)
+        return draw_heat_map(picture) if self._request.view == "heat" else draw_lines(picture, self._request.focus)
+
+    def check_focus(self) -> None:
+        """Refuse a `focus` past the last query token. Only the translation tells how many there are."""
+        queries = self._source_ids if self._kinds == ("encoder",) else self._target_ids
+        _select(self._request.focus, len(queries), "focus")
+
+    def _score_steps(self) -> tuple[list[float], list[list[Candidate]]]:
+        """Return the probability of each output token, and each step's likeliest tokens. A language tag is certain."""
+        tags, spell = self.pair_model.direction.target_prefix, self._tokenizer.target.spell
+        probabilities = [1.0] * len(tags)
+        candidates = [[Candidate(token=tag, probability=1)] for tag in spell(tags)]
+        steps = next_token_log_probabilities(
+            self.pair_model.model.readable, self._source_ids, self._decoder_ids(), self._tokenizer.special.banned
+        )
+        for token, scores in islice(zip(self._target_ids, steps, strict=True), len(tags), None):
+            best = scores.topk(CANDIDATES)
+            ranked = zip(spell(best.indices.tolist()), best.values.exp().tolist(), strict=True)
+            probabilities.append(float(scores[token].exp()))
+            candidates.append([Candidate(token=piece, probability=round(chance, DECIMALS)) for piece, chance in ranked])
+        return probabilities, candidates
+
+    def _make_picture(self, aligning: AligningHeads | None) -> Picture:
+        """Return the mean map of the aligning heads, or else of the requested ones."""
         model, tokenizer, (kind,) = self.pair_model.model, self._tokenizer, self._kinds
         source = Axis("Source token looked at", tokenizer.source.spell(self._source_ids))
         decoder_tokens = tokenizer.target.spell(self._decoder_ids())
@@ -145,7 +192,7 @@ class AttentionQuery:
             title = f"{TITLES[kind]}: {_name_choice(self._layers, 'layer')}, {_name_choice(self._heads, 'head')}"
         notes = [self._text, self._translation, origin, *(f"Warning: {note.message}" for note in self._warnings)]
         weights = mean_map(model.readable, self._source_ids, self._decoder_ids(), kind, heads)
-        return HeatMap(title, notes, rows, columns, weights, causal=kind == "decoder")
+        return Picture(title, notes, rows, columns, weights, causal=kind == "decoder")
 
     def _decoder_ids(self) -> list[int]:
         return [self._tokenizer.special.start, *self._target_ids[:-1]]
@@ -181,6 +228,16 @@ class AttentionQuery:
             message = f"The maps would hold at least {numbers:,} numbers, and the limit is {self._max_numbers:,}."
             advice = "Choose one 'kind', 'layer' or 'head', or use a shorter text."
             raise DragomanError("attention_too_large", f"{message} {advice}")
+
+
+def _check_options(request: AttentionRequest) -> None:
+    """Refuse an option that would have no effect."""
+    if request.prefix is not None and request.translation is not None:
+        raise DragomanError("invalid_field", "Give either 'prefix' or 'translation', and not both.", "prefix")
+    if request.view == "lines" and request.format != "svg":
+        raise DragomanError("invalid_field", "The field 'view' is for a picture. Set 'format' to svg.", "view")
+    if request.focus is not None and request.view != "lines":
+        raise DragomanError("invalid_field", "The field 'focus' is for lines. Set 'view' to lines.", "focus")
 
 
 def _name_count(count: int, noun: str) -> str:

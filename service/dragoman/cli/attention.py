@@ -8,7 +8,7 @@ from dragoman.cli import options
 from dragoman.cli.command import print_warning
 from dragoman.cli.connect import connect, local_settings
 from dragoman.cli.options import OUTPUT, TRANSLATION
-from dragoman.client.base import AttentionOptions
+from dragoman.client.base import AttentionOptions, PictureOptions
 from dragoman.files import output_to
 from dragoman.schemas import AttentionKind, AttentionRequest
 
@@ -24,6 +24,9 @@ def attention(
     kind: Annotated[AttentionKind | None, MAPS.option(None, "Show only this kind of attention.")] = None,
     layer: Annotated[int | None, MAPS.option("N", "Show only this layer, counted from 0.")] = None,
     head: Annotated[int | None, MAPS.option("N", "Show only this head, counted from 0.")] = None,
+    view: Annotated[Literal["heat", "lines"], MAPS.option(None, "Draw a heat map, or lines between tokens.")] = "heat",
+    focus: Annotated[int | None, MAPS.option("N", "Draw only the lines of this token, counted from 0.")] = None,
+    prefix: options.Prefix = None,
     translation: Annotated[str | None, TRANSLATION.option("TEXT", "Explain this translation, not the model's.")] = None,
     beam_size: options.BeamSize = 4,
     url: options.Url = None,
@@ -41,10 +44,11 @@ def attention(
 ) -> None:
     """Show which words the model attends to as it translates.
 
-    It draws a heat map as SVG, or writes JSON if the output's name ends in .json.
+    It draws a heat map or lines as SVG, or writes JSON if the output's name ends in .json.
 
     Examples:
       dragoman attention "The house is wonderful." --to de -o map.svg
+      dragoman attention "I have read it." --to de --view lines -o lines.svg
       dragoman attention "I love China." --to zh --layer 1 -o maps.json
     """
     local = local_settings(url, languages=languages, pair=pair, checkpoints=checkpoints, no_download=no_download)
@@ -54,13 +58,20 @@ def attention(
         raise typer.BadParameter(f"the output cannot be {suffix}. End its name in .svg or .json, or give --format.")
     fields = AttentionOptions(source=source, model=model if url else None, beam_size=beam_size, translation=translation)
     fields |= {"kind": kind, "layer": layer, "head": head}
-    AttentionRequest.parse({"text": text, "target": target, **fields})  # fail before loading a model
+    if prefix is not None:  # an older server refuses a field that it does not know
+        fields["prefix"] = prefix
+    is_json = format == "json" or (format is None and suffix == ".json")
+    picture = PictureOptions() if (view, focus) == ("heat", None) else PictureOptions(view=view, focus=focus)
+    if is_json and picture:
+        raise typer.BadParameter("--view and --focus are for a picture. Leave them out for JSON.")
+    picture |= fields
+    AttentionRequest.parse({"text": text, "target": target, **picture})  # fail before loading a model
     with output_to(output) as write, connect(url, api_key, timeout, model, **local) as client:
-        if format == "json" or (format is None and suffix == ".json"):
+        if is_json:
             reply = client.attention(text, target, **fields)
             write(reply.model_dump_json(exclude_unset=True) + "\n")
         else:
-            write(client.attention_svg(text, target, **fields))
+            write(client.attention_svg(text, target, **picture))
             # A picture carries no warnings, so fetch them with the smallest JSON reply.
             reply = client.attention(text, target, **fields | {"kind": "cross", "layer": 0, "head": 0})
     for warning in reply.warnings:

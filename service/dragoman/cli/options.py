@@ -37,6 +37,7 @@ Output = Annotated[Path | None, OUTPUT.option("FILE", "Write to this file, not t
 Swap = Annotated[bool, INPUT.option(None, "Exchange a TSV's source and target columns.", "--swap")]
 BEAM_SIZE_HELP = "Keep this many candidates in the search, from 1 (the fastest) to 8."
 BeamSize = Annotated[int, TRANSLATION.option("N", BEAM_SIZE_HELP)]
+Prefix = Annotated[str | None, TRANSLATION.option("TEXT", "Begin the translation with this, and let the model go on.")]
 Url = Annotated[str | None, SERVER.option("URL", "Use this server, and load no model.", "--url", envvar="DRAGOMAN_URL")]
 ApiKey = Annotated[str | None, SERVER.option("KEY", "Send this key to the server.", envvar="DRAGOMAN_API_KEY")]
 ModelName = Annotated[str | None, MODELS.option("NAME", "Load this model, or with --url, ask the server for it.")]

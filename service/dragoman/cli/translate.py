@@ -57,6 +57,8 @@ def translate(
     output: options.Output = None,
     alternatives: Annotated[int, OUTPUT.option("N", "Add up to N other translations of one-sentence lines.")] = 0,
     alignment: Annotated[bool, OUTPUT.option(None, "Write each line as JSON, with word links.", "--alignment")] = False,
+    details: Annotated[bool, OUTPUT.option(None, "Write each line as JSON, with probabilities.", "--details")] = False,
+    prefix: options.Prefix = None,
     beam_size: options.BeamSize = 4,
     glossary: Annotated[Path | None, TRANSLATION.option("FILE", "Use the terms in this TSV, CSV or JSON file.")] = None,
     url: options.Url = None,
@@ -79,6 +81,7 @@ def translate(
 
     Examples:
       dragoman translate "The house is wonderful." --to de
+      dragoman translate "The house is wonderful." --to de --prefix "Dieses Geb"
       dragoman translate --file letter.docx --from en --to fr -o lettre.docx
     """
     if text is not None and file is not None:
@@ -87,8 +90,8 @@ def translate(
     local |= local_settings(url, device=device, precision=precision, threads=threads, memory=memory)
     filename = file.name.removesuffix(".gz") if file else ""
     format = format or (require_format(filename) if NOT_PROSE.search(filename) else format_of(filename)) or "text"
-    if format != "text" and (alternatives or alignment or not split_sentences):
-        flags = "--alternatives, --alignment and --no-split-sentences"
+    if format != "text" and (alternatives or alignment or details or prefix is not None or not split_sentences):
+        flags = "--alternatives, --alignment, --details, --prefix and --no-split-sentences"
         raise typer.BadParameter(f"{flags} are for plain text. Leave them out for {format}.")
     if format == "docx" and output is None and sys.stdout.isatty():
         raise typer.BadParameter("a Word document cannot be shown in a terminal. Save it with -o FILE.")
@@ -100,6 +103,10 @@ def translate(
         ignore_tags=[ignore_tags] if ignore_tags else None,
     )
     line_fields = fields | {"alternatives": alternatives, "split_sentences": split_sentences, "alignment": alignment}
+    if details:  # an older server refuses a field that it does not know
+        line_fields["details"] = True
+    if prefix is not None:
+        line_fields["prefix"] = prefix
     TranslationRequest.parse({"text": text or "", "target": target, **line_fields})  # fail before loading a model
     content = read_bytes(file) if text is None else (text.removesuffix("\n") + "\n").encode()
     if format == "text":
@@ -131,10 +138,11 @@ def _translate_lines(file: Decoded, fields: TranslationOptions, client: BaseClie
     """Translate plain text in batches of lines, so that it may be of any length."""
     byte_order_mark, lines_done, characters_done = file.mark, 0, 0
     with ProgressBar(hidden=len(file.text) < MIN_PROGRESS_CHARACTERS) as bar:
-        for batch in split_into_batches(LINE.findall(file.text)):
+        # With a prefix, the input is one text, however many lines it has.
+        for batch in [[file.text]] if "prefix" in fields else split_into_batches(LINE.findall(file.text)):
             batch_characters, streamed_characters = sum(map(len, batch)), 0
             translations: list[Translation] = []
-            for event in client.stream(batch, target, **fields):
+            for event in client.stream(batch[0] if "prefix" in fields else batch, target, **fields):
                 if isinstance(event, Delta):
                     streamed_characters += len(event.text)  # a translation is about as long as its source
                     bar.show(characters_done + min(streamed_characters, batch_characters), len(file.text))
@@ -142,7 +150,7 @@ def _translate_lines(file: Decoded, fields: TranslationOptions, client: BaseClie
                     translations = event.translations
             bar.stop()  # the bar and the results may share a terminal
             for line_number, translation in enumerate(translations, start=lines_done + 1):
-                if fields["alignment"]:
+                if fields["alignment"] or "details" in fields:
                     write(f"{translation.model_dump_json(exclude_unset=True)}\n".encode())
                 else:
                     write(byte_order_mark + _join_alternatives(translation).encode(file.encoding))

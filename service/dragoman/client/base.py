@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack, cast, overload
+from typing import Any, Literal, Self, TypedDict, Unpack, cast, overload
 
 from dragoman import schemas
 from dragoman.errors import DragomanError
@@ -32,6 +32,8 @@ class TranslationOptions(Options, total=False):
     ignore_tags: list[str] | None
     glossary: dict[str, str] | None
     alignment: bool
+    details: bool
+    prefix: str | None
 
 
 class FileOptions(Options, total=False):
@@ -45,6 +47,12 @@ class AttentionOptions(Options, total=False):
     kind: schemas.AttentionKind | None
     layer: int | None
     head: int | None
+    prefix: str | None
+
+
+class PictureOptions(AttentionOptions, total=False):
+    view: Literal["heat", "lines"]
+    focus: int | None
 
 
 def translation_fields(text: Texts, target: str, options: TranslationOptions, *, stream: bool) -> Fields:
@@ -101,8 +109,8 @@ class BaseClient(ABC):
         """Return the attention maps behind one sentence's translation."""
         return cast(Attention, self._attention(attention_fields(text, target, options, "json")))
 
-    def attention_svg(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> str:
-        """Draw one heat map: the mean of the chosen heads, or by default the map behind the word alignment."""
+    def attention_svg(self, text: str, target: str, **options: Unpack[PictureOptions]) -> str:
+        """Draw one map: the mean of the chosen heads, or by default the map behind the word alignment."""
         return cast(str, self._attention(attention_fields(text, target, options, "svg")))
 
     @abstractmethod

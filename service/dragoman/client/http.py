@@ -185,7 +185,7 @@ class AsyncClient(_HttpClient[httpx.AsyncClient]):
     async def attention(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> Attention:
         return _parse(Attention, await self._send("/attention", base.attention_fields(text, target, options, "json")))
 
-    async def attention_svg(self, text: str, target: str, **options: Unpack[AttentionOptions]) -> str:
+    async def attention_svg(self, text: str, target: str, **options: Unpack[PictureOptions]) -> str:
         svg = await self._send("/attention", base.attention_fields(text, target, options, "svg"))
         return svg.decode(errors="replace")
 

@@ -1,7 +1,8 @@
 """Decide whether a queue takes one more request. Refusing early is what lets every accepted request end in time."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -74,25 +75,20 @@ class ThroughputMeter:
 
 
 class BackgroundQueue:
-    """Limit the requests that wait for background tasks: attention maps or word links. Use it on the event loop."""
+    """Limit the requests that wait for a background task, such as attention maps. Use it on the event loop."""
 
     def __init__(self, max_requests: int, max_seconds: float) -> None:
         self._limits = QueueLimits(max_requests, 0, max_seconds)
-        self._waiting: dict[object, tuple[int, Callable[[], int]]] = {}
+        self._waiting: Counter[int] = Counter()  # by caller
 
     @contextmanager
-    def join(self, caller: int, tasks_left: Callable[[], int], throughput: float) -> Iterator[None]:
+    def join(self, caller: int, throughput: float) -> Iterator[None]:
         """Hold a place in the queue during the block, or raise 503 if there is none."""
-        waiting = [(owner, count()) for owner, count in self._waiting.values()]
-        own_tasks = [count for owner, count in waiting if owner == caller]
-        own = Backlog(len(own_tasks), work=sum(own_tasks))
-        total = Backlog(len(waiting), work=sum(count for _, count in waiting))
-        callers = len({caller, *(owner for owner, _ in waiting)})
-        if is_refused(Backlog(1, work=tasks_left()), own, total, callers, self._limits, throughput):
-            message = "Too many requests are waiting for attention maps or word links. Try again shortly."
-            raise DragomanError("overloaded", message)
-        self._waiting[place := object()] = caller, tasks_left
+        new, own, total = (Backlog(count, work=count) for count in (1, self._waiting[caller], self._waiting.total()))
+        if is_refused(new, own, total, len({caller, *self._waiting}), self._limits, throughput):
+            raise DragomanError("overloaded", "Too many requests are waiting for attention maps. Try again shortly.")
+        self._waiting[caller] += 1
         try:
             yield
         finally:
-            del self._waiting[place]
+            self._waiting -= Counter([caller])

@@ -14,7 +14,6 @@ from dragoman.formats.projection import WordLink
 from dragoman.formats.registry import open_file, open_texts
 from dragoman.pipeline.active_request import ActiveRequest
 from dragoman.pipeline.active_text import ModelsByRoute, TextContent
-from dragoman.pipeline.align import align
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.settings import Settings
 from dragoman.text.glossary import Glossary
@@ -47,22 +46,19 @@ class DocumentContent(TextContent):
         for parsed, route in zip(self._parsed, routes, strict=True):
             self._documents.append(DocumentTask(parsed, route, models[route], request, glossaries[route]))
         self.tasks = [task for document in self._documents for task in document.text_tasks]
-        self.sentences_to_align = sum(len(document.to_align) for document in self._documents)
+        for document in self._documents:
+            for task, number in document.to_align:
+                task.segments[number].needs_links = True
 
     async def decode_and_postprocess(self, active: ActiveRequest, executor: TextExecutor) -> None:
-        """Align the sentences that have markup among their words, as they are translated, and write each document."""
+        """Write each document once its sentences are translated."""
         active.receive_results(self.tasks)
         if active.context.on_progress:
             _report_progress(active, active.context.on_progress)
         for index, document in enumerate(self._documents):
-            for task, number in document.to_align:
-                await active.wait_for(task)
-                for link in await align([task.alignment_unit(number)], task.pair_models, active.engine):
-                    document.links.setdefault(task, []).append(WordLink(link.source, link.target, link.weight))
-                active.sentences_left_to_align -= 1
             for task in document.text_tasks:
                 await active.wait_for(task)
-            await executor.run(document.write, [task.text for task in document.text_tasks], is_accepted=True)
+            await executor.run(partial(_write, document), [task.text for task in document.text_tasks], is_accepted=True)
             if active.context.on_delta:
                 text = document.result if isinstance(document.result, str) else self.request.texts[index]
                 active.context.on_delta(schemas.Delta(index=index, text=text))
@@ -115,13 +111,20 @@ class FileContent(DocumentContent):
         return FileResult(name, FORMATS[self.format].media_type, content, route.source, route.target, warnings)
 
 
+def _write(document: DocumentTask) -> None:
+    for task, number in document.to_align:
+        links = task.find_links(number)
+        document.links.setdefault(task, []).extend(WordLink(link.source, link.target, link.weight) for link in links)
+    document.write()
+
+
 def _report_progress(active: ActiveRequest, on_progress: Callable[[schemas.Progress], object]) -> None:
     """Report progress now, as the request ends, and a few times a second in between, whenever it has changed."""
-    total, reported = active.sentences_left + active.sentences_left_to_align, None
+    total, reported = active.sentences_left, None
 
     def report() -> None:
         nonlocal reported
-        if (done := total - active.sentences_left - active.sentences_left_to_align) != reported:
+        if (done := total - active.sentences_left) != reported:
             on_progress(schemas.Progress(done=done, total=total))
             reported = done
 

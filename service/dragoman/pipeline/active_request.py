@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from dragoman.engine.admission import BackgroundQueue
 from dragoman.engine.messages import Event, Job, JobFailed, JobStarted, SentenceDecoded
@@ -15,8 +16,9 @@ from dragoman.pipeline.metrics import Metrics
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.schemas import Delta, Progress
 from dragoman.translation.text_task import TextTask
-from dragoman_model.decoding.interface import Sentence
+from dragoman_model.decoding.interface import Hypothesis, Sentence
 
+T = TypeVar("T")
 MAX_BUSY_SECONDS = 0.005  # after so long on one request's results, other requests get the event loop
 job_ids = itertools.count()
 
@@ -54,7 +56,7 @@ class ActiveRequest:
 
     def __init__(self, context: RequestContext, engine: Engine, metrics: Metrics, cleanup: ExitStack) -> None:
         self.context, self.engine, self.cleanup, self._metrics = context, engine, cleanup, metrics
-        self.sentences_left = self.sentences_left_to_align = 0
+        self.sentences_left = 0
         self._until_accepted = cleanup.enter_context(ExitStack())
         self._origins: dict[int, list[Origin]] = {}  # of each job's sentences, by the job's id
         self._follow_up_jobs: dict[str, int] = {}  # by model
@@ -66,10 +68,10 @@ class ActiveRequest:
         """Count the request against its caller's rate limits, or raise 429. A later refusal takes the charge back."""
         self._until_accepted.enter_context(self.context.caller.charged(sum(map(len, texts))))
 
-    def join(self, queue: BackgroundQueue, tasks_left: Callable[[], int]) -> None:
+    def join(self, queue: BackgroundQueue) -> None:
         """Take a place in a queue for background tasks until the request ends, or raise 503."""
         throughput = self.engine.background_throughput.per_second
-        self.cleanup.enter_context(queue.join(self.context.caller.id, tasks_left, throughput))
+        self.cleanup.enter_context(queue.join(self.context.caller.id, throughput))
 
     def accept(self) -> None:
         """Make the charge final, and let a stream begin. Otherwise the charge is final when the request ends."""
@@ -82,6 +84,15 @@ class ActiveRequest:
         for model, by_origin in sentences.items():
             self._origins[self._open_job(model, list(by_origin.values()))] = list(by_origin)
             self.sentences_left += len(by_origin)
+
+    async def decode(self, model: str, sentence: Sentence) -> list[Hypothesis]:
+        """Decode a request's only sentence, with no checks and no retries."""
+        self._open_job(model, [sentence])
+        return (await self._next_result()).hypotheses
+
+    async def run_on_worker(self, task: Callable[[], T]) -> T:
+        """Run work that needs the readable model between two steps of one of the engine's workers."""
+        return await asyncio.wrap_future(self.engine.run_in_background(task))
 
     def receive_results(self, tasks: Sequence[TextTask], on_delta: Callable[[Delta], object] | None = None) -> None:
         """Give each result to its task as it comes, in the background. `on_delta` gets every part that is final."""
@@ -103,9 +114,7 @@ class ActiveRequest:
                 if not self._inbox.empty() and time.monotonic() > next_pause:  # the cache can answer thousands at once
                     await asyncio.sleep(0)
                     next_pause = time.monotonic() + MAX_BUSY_SECONDS
-                event = await self._inbox.get()
-                if isinstance(event, JobFailed):
-                    raise DragomanError(event.code, event.message)
+                event = await self._next_result()
                 index, number = origin = self._origins[event.job_id][event.position]
                 if follow_up := tasks[index].receive(number, event.hypotheses):  # a retry, or a pivot's second model
                     self._follow_up(origin, *follow_up)
@@ -117,6 +126,12 @@ class ActiveRequest:
         except Exception as error:
             self._error = error
             self._text_completed.set()
+
+    async def _next_result(self) -> SentenceDecoded:
+        event = await self._inbox.get()
+        if isinstance(event, JobFailed):
+            raise DragomanError(event.code, event.message)
+        return event
 
     def _follow_up(self, origin: Origin, model: str, sentence: Sentence) -> None:
         """Queue one more sentence. These have a job of their own, so that a retry never waits behind a document."""

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
 from dragoman.pipeline.active_request import ActiveRequest, SentencesByModel
-from dragoman.pipeline.align import align
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.schemas import TranslationReply, TranslationRequest
 from dragoman.text.glossary import Glossary
@@ -22,13 +21,11 @@ class TextContent:
         self.request, self.texts = request, request.texts
         self.format: str = request.format
         self.tasks: list[TextTask] = []
-        self.sentences_to_align = 0
 
     def preprocess(self, routes: list[Route], models: ModelsByRoute, glossaries: Mapping[Route, Glossary]) -> None:
-        """Make the `tasks`, and count the sentences that need word links. It may run on a thread."""
+        """Make the `tasks`. It may run on a thread."""
         routed = zip(self.texts, routes, strict=True)
         self.tasks = [TextTask(text, route, models[route], self.request, glossaries[route]) for text, route in routed]
-        self.sentences_to_align = sum(len(task.segments) for task in self.tasks) if self.request.alignment else 0
 
     def first_sentences(self) -> SentencesByModel:
         """Start every task, and collect the sentences that each model must decode first."""
@@ -39,14 +36,10 @@ class TextContent:
         return sentences
 
     async def decode_and_postprocess(self, active: ActiveRequest, executor: TextExecutor) -> None:
-        """Check each result as the engine sends it, and retry if need be. Add word links to each finished text."""
+        """Check each result as the engine sends it, and retry if need be."""
         active.receive_results(self.tasks, active.context.on_delta)
         for task in self.tasks:
             await active.wait_for(task)
-            if self.request.alignment:
-                models = task.pair_models if task.segments else ()
-                task.alignment = await align(task.alignment_units(), models, active.engine)
-                active.sentences_left_to_align -= len(task.segments)
 
     def warning_codes(self) -> list[WarningCode]:
         return [warning.code for task in self.tasks for warning in task.warnings]

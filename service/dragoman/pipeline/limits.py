@@ -24,6 +24,6 @@ def check_options(settings: Settings, request: TranslationRequest, format: str) 
     if request.ignore_tags and format not in ("html", "xml", "markdown"):
         message = f"The format {format} has no tags to ignore. Leave out 'ignore_tags', or set 'format'."
         raise DragomanError("invalid_field", message, "ignore_tags")
-    if request.alignment and format != "text":
-        message = f"Word links are given only for plain text. Leave out 'alignment' with {format}."
-        raise DragomanError("invalid_field", message, "alignment")
+    if request.prefix is not None and (format != "text" or not isinstance(request.text, str)):
+        message = "The field 'prefix' goes with one string of plain text. Send no list and no markup, or leave it out."
+        raise DragomanError("invalid_field", message, "prefix")

@@ -22,7 +22,6 @@ from dragoman.pipeline import limits
 from dragoman.pipeline.active_document import DocumentContent, FileContent, FileResult
 from dragoman.pipeline.active_request import ActiveRequest, RequestContext, SentencesByModel, time_limit
 from dragoman.pipeline.active_text import ModelsByRoute, TextContent
-from dragoman.pipeline.align import align, find_aligning_heads, run_on_worker
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.pipeline.metrics import Metrics
 from dragoman.pipeline.rate_limit import Caller
@@ -52,7 +51,6 @@ class Pipeline:
         self._glossaries = load_server_glossaries(settings.glossary)
         self._executor = TextExecutor(settings.max_queued_requests)
         self._attention_queue = BackgroundQueue(MAX_ATTENTION_REQUESTS, MAX_WAIT_SHARE * settings.timeout)
-        self._alignment_queue = BackgroundQueue(settings.max_queued_requests, MAX_WAIT_SHARE * settings.timeout)
         self._started: Started | None = None
         self._in_flight = 0
 
@@ -93,7 +91,7 @@ class Pipeline:
         texts = [request.text + (request.translation or "")]
         router = self._admit(request, texts, context.caller)
         async with self._open(context) as active:
-            active.join(self._attention_queue, lambda: 1)
+            active.join(self._attention_queue)
             active.charge(texts)
             [route] = await self._route(router, [request.text], request.beam_size, context.caller)
             check_single_model(route)
@@ -102,26 +100,26 @@ class Pipeline:
             max_numbers = self.settings.max_attention_numbers
             query = await self._executor.run(partial(AttentionQuery, request, route, model, max_numbers), texts)
             if request.translation is None:
-                fields = request.model_dump(include={"text", "target", "beam_size"})
-                content = TextContent(TranslationRequest(**fields, split_sentences=False))
+                fields = request.model_dump(include={"text", "target", "beam_size", "prefix"})
+                content = TextContent(TranslationRequest(**fields, split_sentences=False, alignment=True))
                 await self._preprocess_and_submit(active, content, [route], models)
                 await content.decode_and_postprocess(active, self._executor)
                 self.metrics.count_warnings(content.warning_codes())
                 query.use_translation(content.tasks[0])
+            elif request.format == "json":  # its links come from the fast step too
+                query.use_forced_decoding(await active.decode(model.model.name, query.forced_sentence()))
             if request.format == "svg":
-                heads = None if query.is_narrowed else await find_aligning_heads(model.model, active.engine)
-                return await run_on_worker(active.engine, lambda: query.heat_map(heads).svg())
-            heads = await find_aligning_heads(model.model, active.engine)
-            links = await align(query.alignment_units(), [model], active.engine)
-            return await run_on_worker(active.engine, partial(query.compute_maps, heads, links))
+                query.check_focus()
+                return await active.run_on_worker(query.draw)
+            return await active.run_on_worker(query.compute_maps)
 
     async def positions(self, request: schemas.PositionsRequest, context: RequestContext) -> schemas.Positions:
         named = None if request.model is None else self.registry.find_offer(request.model)
         pair = next(iter((named or self.registry).pairs))
         async with self._open(context) as active:
             served = await self._wait_for_model([named] if named else self.registry.choices_for(pair), pair, context)
-            active.join(self._attention_queue, lambda: 1)
-            return await run_on_worker(active.engine, partial(describe_positions, await _read_model(served.open)))
+            active.join(self._attention_queue)
+            return await active.run_on_worker(partial(describe_positions, await _read_model(served.open)))
 
     async def detect(self, texts: Sequence[str], context: RequestContext) -> list[Detection]:
         """Return the likeliest languages of all the texts together."""
@@ -232,10 +230,8 @@ class Pipeline:
             content.preprocess(routes, models, {route: self._add_server_terms(own_terms, route) for route in models})
             return content.first_sentences()
 
-        sentences = await self._executor.run(preprocess, content.texts, extra_cost=len(content.request.glossary))
-        active.sentences_left_to_align = content.sentences_to_align
-        if active.sentences_left_to_align:
-            active.join(self._alignment_queue, lambda: active.sentences_left_to_align)
+        extra_cost = len(content.request.glossary) + len(content.request.prefix or "")
+        sentences = await self._executor.run(preprocess, content.texts, extra_cost=extra_cost)
         active.submit(sentences)
 
     def _add_server_terms(self, own_terms: Glossary, route: Route) -> Glossary:

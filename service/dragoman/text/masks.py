@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -80,10 +80,14 @@ def apply_masks(text: str, masks: Iterable[Mask]) -> Iterator[Edit]:
 
 
 class LabelMatches:
-    """Where the masks' labels are in a text, and how many are lost, doubled or made up."""
+    """Where the masks' labels are in a text, and how many are lost, doubled or made up.
 
-    def __init__(self, text: str, masks: Sequence[Mask]) -> None:
-        self.text, self.masks = text, masks
+    If the text continues a prefix, `in_prefix` has the indices of the masks whose spans are already there.
+    """
+
+    def __init__(self, text: str, masks: Sequence[Mask], in_prefix: Collection[int] | None = None) -> None:
+        self.text, self.masks, self.follows_prefix = text, masks, in_prefix is not None
+        self.needed = [index for index in range(len(masks)) if index not in (in_prefix or ())]
         self.found: dict[int, Span] = {}  # by the mask's index
         self.strays: list[Span] = []  # second copies, and labels that the model made up
         labelled = [(index, mask) for index, mask in enumerate(masks) if mask.label]
@@ -92,11 +96,12 @@ class LabelMatches:
             labels = "|".join([DEFAULT_LABEL, *map(_label_pattern, sorted(indices, key=len, reverse=True))])
             for match in re.finditer(rf"(?<![A-Za-z0-9])(?:{labels})(?![A-Za-z0-9])", text, re.IGNORECASE):
                 index = indices.get(match[0].lower())
-                if index is None or index in self.found:
+                if index is None or index in self.found or index in (in_prefix or ()):
                     self.strays.append(match.span())
                 else:
                     self.found[index] = match.span()
-        self.error_count = len(self.strays) + len(labelled) - len(self.found)
+        self.lost = [index for index in self.needed if masks[index].label and index not in self.found]
+        self.error_count = len(self.strays) + len(self.lost)
 
     def blank_out_labels(self) -> str:
         spans = sorted([*self.found.values(), *self.strays])
@@ -133,10 +138,12 @@ def _find_slots(source: str, labels: LabelMatches) -> list[tuple[Span, Protected
     # A span whose label is lost may go in between words, or before the final stop.
     text_end, source_end = len(text.rstrip(CLOSING_PUNCTUATION)), len(source.rstrip(CLOSING_PUNCTUATION))
     between_words = (index for index in range(1, text_end) if text[index] == " " or IS_UNSPACED.match(text, index))
-    gaps = [gap for gap in (0, *between_words, text_end) if not any(start < gap < end for start, end in taken)]
+    first = () if labels.follows_prefix else (0,)  # a prefix may end in the middle of a word
+    gaps = [gap for gap in (*first, *between_words, text_end) if not any(start < gap < end for start, end in taken)]
     slots: list[tuple[Span, ProtectedSpan | None]] = [(span, None) for span in labels.strays]
-    for index, mask in enumerate(labels.masks):
-        slots.append((labels.found.get(index) or _guess_slot(mask.protected, source_end, gaps), mask.protected))
+    for index in labels.needed:
+        protected = labels.masks[index].protected
+        slots.append((labels.found.get(index) or _guess_slot(protected, source_end, gaps), protected))
     return sorted(slots, key=START)  # which is stable, so spans that share a gap stay in the source's order
 
 

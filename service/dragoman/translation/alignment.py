@@ -1,10 +1,11 @@
 """Link the words of a text to those of its translation, from the model's attention and the protected spans."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import reduce
 from itertools import product
+from statistics import fmean
+from typing import NamedTuple
 
 from dragoman.catalog.model import PairModel
 from dragoman.schemas import Link
@@ -12,58 +13,69 @@ from dragoman.text.edits import END, START, Edited, Span, shift_span
 from dragoman.text.protected import Kind
 from dragoman.text.words import split_words
 from dragoman.translation.postprocess import ModelCall, SentenceTranslation
-from dragoman_model.alignment.heads import AligningHeads
-from dragoman_model.alignment.links import choose_links, token_weights, word_weights
+from dragoman_model.alignment.links import choose_links, unpack_attention, word_weights
 
 LinkWeights = dict[tuple[Span, Span], float]  # by source word and target word
 
 
-@dataclass(frozen=True)
-class AlignmentUnit:
-    """A part of a text that is aligned by itself, with its translation by each model of the route."""
-
-    translations: Sequence[SentenceTranslation]
-    source_start: int = 0
-    target_start: int = 0
-    cleaned: Edited | None = None  # if the source's offsets are in a cleaned text
-
-    @property
-    def cost(self) -> int:
-        """The number of source tokens that the models must read again to align this unit."""
-        return sum(sum(len(call.source_ids) for call in hop.calls) or 1 for hop in self.translations)
+class SentenceAlignment(NamedTuple):
+    links: LinkWeights  # in the sentence and its translation
+    grounding: float | None
 
 
-def link_words(unit: AlignmentUnit, aligners: Sequence[tuple[PairModel, AligningHeads]]) -> Iterator[Link]:
-    """Yield the unit's word links, sorted by source. It runs the fp32 model, so call it on an engine's worker."""
-    links_by_model = []
-    for index, translation in enumerate(unit.translations):
+def align_sentence(translations: Sequence[SentenceTranslation], models: Sequence[PairModel]) -> SentenceAlignment:
+    """Link a sentence's words through its translation by each model. Of two groundings, the lower one counts."""
+    links_by_model, groundings = [], []
+    for translation, pair_model in zip(translations, models, strict=True):
         links: LinkWeights = {}
         for call in translation.calls:
-            links |= _link_by_attention(call, *aligners[index])
+            links |= _link_by_attention(call, pair_model)
         links_by_model.append(_add_protected_links(links, translation))
-    for (source, target), weight in sorted(reduce(_chain_links, links_by_model).items()):
-        source = shift_span(source, unit.source_start)
-        source = unit.cleaned.to_original(source) if unit.cleaned else source
-        yield Link(source=source, target=shift_span(target, unit.target_start), weight=max(round(weight, 4), 0.0001))
+        if translation.calls:
+            groundings.append(_measure_grounding(links_by_model[-1], translation.text))
+    is_known = groundings and all(pair_model.aligning.is_reliable for pair_model in models)
+    return SentenceAlignment(reduce(_chain_links, links_by_model), round(min(groundings), 4) if is_known else None)
 
 
-def _link_by_attention(call: ModelCall, pair_model: PairModel, aligning: AligningHeads) -> LinkWeights:
+def link_copy(text: str) -> LinkWeights:
+    """Link each word of a text that was copied to itself."""
+    return {(word, word): 1 for word in split_words(text, ())}
+
+
+def locate_links(links: LinkWeights, source_start: int, target_start: int, cleaned: Edited | None = None) -> list[Link]:
+    """Move a sentence's links to their place in the whole text, sorted by source. `source_start` is in `cleaned`."""
+    located = []
+    for (source, target), weight in sorted(links.items()):
+        source = shift_span(source, source_start)
+        source = cleaned.to_original(source) if cleaned else source
+        located.append(Link(source=source, target=shift_span(target, target_start), weight=max(round(weight, 4), 1e-4)))
+    return located
+
+
+def _measure_grounding(links: LinkWeights, translation: str) -> float:
+    """Return the mean, over the translation's letters and digits, of the strongest link of the word that each is in."""
+    strongest = [0.0] * len(translation)
+    for (_, (start, end)), weight in sorted(links.items(), key=lambda link: link[1]):
+        strongest[start:end] = [weight] * (end - start)
+    weights = [weight for weight, character in zip(strongest, translation, strict=True) if character.isalnum()]
+    return fmean(weights) if weights else 0
+
+
+def _link_by_attention(call: ModelCall, pair_model: PairModel) -> LinkWeights:
     """Map the model's tokens onto the caller's words, through the edits on each side, and link the words."""
-    tokenizer, transformer = pair_model.tokenizer, pair_model.model.readable
-    target_ids = [token for token in call.hypothesis.tokens if token != tokenizer.special.end]
-    text_start = len(pair_model.direction.target_prefix)
-    target_offsets = call.target_offsets or tokenizer.target.decoded_offsets(target_ids[text_start:])
+    tokenizer, direction = pair_model.tokenizer, pair_model.direction
     source_tokens = [call.source.to_original(span) for span in tokenizer.source.offsets(call.source.text)]
-    target_tokens = [call.target.to_edited(span) for span in target_offsets]
+    target_tokens = call.locate_target_tokens(pair_model)
     source_words = split_words(call.source.original, {start for start, _ in source_tokens})
     target_words = split_words(call.target.text, {start for start, _ in target_tokens})
-    by_token = token_weights(transformer, aligning, call.source_ids, tokenizer.special.start, target_ids)
-    by_token = by_token[text_start:, len(pair_model.direction.prefix) : -1]  # without the prefixes and the end token
+    by_token = unpack_attention(call.hypothesis.attention, len(call.source_ids))
+    # Leave out the language tags or the task prefix, and the end tokens.
+    by_token = by_token[len(direction.target_prefix) :][: len(target_tokens), len(direction.prefix) : -1]
     by_word = word_weights(by_token, (target_tokens, source_tokens), (target_words, source_words))
     sources = [shift_span(word, call.source_start) for word in source_words]
     targets = [shift_span(word, call.target_start) for word in target_words]
     chosen = zip(*choose_links(by_word).T.nonzero(), strict=True)
-    return {(sources[column], targets[row]): float(by_word[row, column]) for column, row in chosen}
+    return {(sources[column], targets[row]): min(float(by_word[row, column]), 1) for column, row in chosen}
 
 
 def _add_protected_links(by_attention: LinkWeights, translation: SentenceTranslation) -> LinkWeights:

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from dragoman.catalog.model import PairModel
 from dragoman.text import casing, checks
 from dragoman.text.edits import Edit, Edited, Span, shift_span
 from dragoman.text.masks import LabelMatches, PlacedSpan, restore_spans
 from dragoman.text.protected import Kind
 from dragoman.text.sentences import sentence_separator
 from dragoman.text.warnings import SpanWarning, WarningCode
+from dragoman.translation.prefix import TargetPrefix
 from dragoman.translation.preprocess import ModelInput, PreparedSentence
 from dragoman_model.decoding.interface import Hypothesis
 
@@ -27,7 +29,12 @@ class ModelCall:
     target: Edited  # from the model's output to the piece's translation
     source_start: int = 0  # of the piece, in its sentence
     target_start: int = 0
-    target_offsets: Sequence[Span] = ()  # of the tokens, if the caller supplied the translation
+    target_offsets: Sequence[Span] = ()  # of the tokens, if the caller supplied the translation or its start
+
+    def locate_target_tokens(self, pair_model: PairModel) -> list[Span]:
+        """Return where each token is in the piece's translation, apart from a language tag and the end token."""
+        offsets = self.target_offsets or _find_decoded_offsets(self.hypothesis, pair_model)
+        return [self.target.to_edited(span) for span in offsets]
 
 
 @dataclass(frozen=True)
@@ -59,17 +66,26 @@ class Defects(NamedTuple):
 
 
 class Candidate:
-    """A hypothesis for a sentence, decoded to text and checked."""
+    """A hypothesis for a sentence, decoded to text and checked. With a prefix, `output` is only what follows it."""
 
-    def __init__(self, sentence: PreparedSentence, model_input: ModelInput, hypothesis: Hypothesis) -> None:
-        self.sentence, self.model_input, self.hypothesis = sentence, model_input, hypothesis
+    def __init__(
+        self,
+        sentence: PreparedSentence,
+        model_input: ModelInput,
+        hypothesis: Hypothesis,
+        prefix: TargetPrefix | None = None,
+    ) -> None:
+        self.sentence, self.model_input, self.hypothesis, self.prefix = sentence, model_input, hypothesis, prefix
         pair_model, (masks, source, source_ids) = sentence.pair_model, model_input
         decoded = pair_model.tokenizer.decode_target(hypothesis.tokens)
+        self._covered = prefix.count_covered(decoded) if prefix else 0
+        decoded = decoded[self._covered :]
         repairs = list(pair_model.repairer.find_repairs(decoded, sentence.text))
         self.output = Edited(decoded, (repair.edit for repair in repairs))
-        self.labels = LabelMatches(self.output.text, masks)
+        self.labels = LabelMatches(self.output.text, masks, prefix.placed if prefix else None)
 
         source_prose, target_prose = LabelMatches(source.text, masks).blank_out_labels(), self.labels.blank_out_labels()
+        target_prose = prefix.prose + target_prose if prefix else target_prose
         failed_checks = checks.check_translation(source_prose, target_prose, (pair_model.source, pair_model.target))
         self.warnings = [SpanWarning(code, source.to_original(span)) for code, span in failed_checks]
         has_unknown = pair_model.tokenizer.source.unknown_id in source_ids
@@ -95,14 +111,29 @@ class Candidate:
         elif caps_words:
             output = output.edit_again(casing.uppercase_words(output.text, sentence.pair_model.target, caps_words))
         if output is not self.output:  # offsets may have moved, as when ß becomes SS
-            labels = LabelMatches(output.text, masks)
+            labels = LabelMatches(output.text, masks, self.prefix.placed if self.prefix else None)
         target, placed = restore_spans(sentence.text, output, labels)
         warnings = [*sentence.bypass_warnings(), *self.warnings]
-        for index, mask in enumerate(masks):
-            if mask.protected.kind is not Kind.BREAK and (labels.strays or index not in labels.found):
-                warnings.append(SpanWarning("placement_guessed", mask.protected.span))
+        for index in labels.needed:
+            if masks[index].protected.kind is not Kind.BREAK and (labels.strays or index not in labels.found):
+                warnings.append(SpanWarning("placement_guessed", masks[index].protected.span))
         call = ModelCall(source, source_ids, self.hypothesis, target)
-        return SentenceTranslation(sentence.text, target.text, placed, [call], warnings)
+        if self.prefix:
+            placed = [PlacedSpan(protected, shift_span(span, len(self.prefix.text))) for protected, span in placed]
+            call, placed = self._put_prefix_before(call, self.prefix), [*self.prefix.placed.values(), *placed]
+        return SentenceTranslation(sentence.text, call.target.text, placed, [call], warnings)
+
+    def _put_prefix_before(self, call: ModelCall, prefix: TargetPrefix) -> ModelCall:
+        """Join the prefix and the rest. They were edited apart, so a token may start in one and end in the other."""
+        covered, offsets = self._covered, []
+        for start, end in _find_decoded_offsets(self.hypothesis, self.sentence.pair_model):
+            in_prefix = prefix.from_model_text.to_edited((start, min(end, len(prefix.model_text))))
+            in_rest = shift_span(call.target.to_edited((max(0, start - covered), end - covered)), len(prefix.text))
+            if end <= covered:
+                offsets.append(in_prefix)
+            else:
+                offsets.append((in_prefix[0], in_rest[1]) if start < len(prefix.model_text) else in_rest)
+        return replace(call, target=Edited(prefix.text + call.target.text), target_offsets=offsets)
 
 
 def translate_without_model(sentence: PreparedSentence) -> SentenceTranslation:
@@ -127,6 +158,11 @@ def join_pieces(sentence: PreparedSentence, pieces: Iterable[tuple[int, Sentence
         )
         text, position = text + piece.text, start + len(piece.source)
     return replace(joined, text=text + source[position:])
+
+
+def _find_decoded_offsets(hypothesis: Hypothesis, pair_model: PairModel) -> list[Span]:
+    tokenizer, tokens = pair_model.tokenizer, hypothesis.tokens[len(pair_model.direction.target_prefix) :]
+    return tokenizer.target.decoded_offsets([token for token in tokens if token != tokenizer.special.end])
 
 
 def compute_confidence(hypotheses: Sequence[Hypothesis]) -> float:

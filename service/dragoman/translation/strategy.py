@@ -4,9 +4,10 @@ These functions are generators: they yield a `DecodeRequest`, and are sent its h
 here, while the engine batches each request with those of other sentences.
 """
 
-from collections.abc import Generator, Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from dragoman.catalog.model import PairModel
 from dragoman.text import casing
@@ -14,24 +15,20 @@ from dragoman.text.edits import Edited
 from dragoman.text.masks import NAME_LABELS, NUMBER_LABELS, Mask, unused_labels
 from dragoman.text.protected import Kind, ProtectedSpan
 from dragoman.text.scripts import script_pattern
+from dragoman.translation.continuation import decode_from, find_paths
 from dragoman.translation.postprocess import Candidate, SentenceTranslation, join_pieces, translate_without_model
+from dragoman.translation.prefix import TargetPrefix, refuse_prefix
 from dragoman.translation.preprocess import ModelInput, PreparedSentence, SentencePart
-from dragoman_model.decoding.interface import MAX_BEAM, Hypothesis, Sentence
+from dragoman.translation.steps import DecodeRequest, Steps
+from dragoman_model.decoding.interface import MAX_BEAM, Hypothesis
 
 MIN_TOKENS_TO_CUT = 12
 MAX_CAPS_RUNS = 4  # so many runs of capitals in one sentence are translated separately
 FAILED_CUT_WARNINGS = ("repetition", "cap_reached", "likely_omission", "empty_translation", "untranslated")
 KINDS_AFTER_PIVOT = {Kind.FOREIGN: Kind.VALUE, Kind.TASK_PREFIX: Kind.VALUE}  # so that none is warned of twice
 
-T = TypeVar("T")
-
-
-class DecodeRequest(NamedTuple):
-    model: str
-    sentence: Sentence
-
-
-Steps = Generator[DecodeRequest, list[Hypothesis], T]
+SPARE_PATHS = 4  # beyond one for each alternative, since some lead to the same word or to a faulty translation
+NEXT_WORD = re.compile(r"\s*(\w+|\S?)")
 
 
 class Decoded(NamedTuple):
@@ -43,13 +40,18 @@ class Decoded(NamedTuple):
 class SearchOptions:
     beam_size: int
     may_cut: bool
-    wants_alternatives: bool = False
+    alternatives: int = 0
 
 
 def translate(
-    sentence: PreparedSentence, later_models: Sequence[PairModel], options: SearchOptions
+    sentence: PreparedSentence, later_models: Sequence[PairModel], options: SearchOptions, prefix: str | None = None
 ) -> Steps[list[SentenceTranslation]]:
-    """Return the sentence's translation by each model in turn. Spans stay protected through a pivot language."""
+    """Return the sentence's translation by each model in turn. Spans stay protected through a pivot language.
+
+    A prefix is for the last model.
+    """
+    if prefix is not None and not later_models:
+        return [(yield from _translate_with_prefix(sentence, options, prefix))]
     translations = [(yield from _translate_with_retries(sentence, options))]
     for pair_model in later_models:
         pivot = translations[-1]
@@ -59,20 +61,74 @@ def translate(
         ]
         sentence = PreparedSentence(pivot.text, pair_model.add_protected_spans(pivot.text, protected), pair_model)
         pieces = list(sentence.cut_to_fit(may_split=options.may_cut))
-        if pieces == [(0, sentence)]:
+        if prefix is not None:
+            check_single_piece(len(pieces))
+            translations.append((yield from _translate_with_prefix(sentence, options, prefix)))
+        elif pieces == [(0, sentence)]:
             translations.append((yield from _translate_with_retries(sentence, options)))
         else:
             translations.append((yield from _translate_pieces(sentence, pieces, options)))
     return translations
 
 
-def _translate_with_retries(sentence: PreparedSentence, options: SearchOptions) -> Steps[SentenceTranslation]:
+def check_single_piece(pieces: int) -> None:
+    if pieces > 1:
+        raise refuse_prefix("needs a text that the model can read at once. Send one sentence at a time")
+
+
+def _translate_with_prefix(
+    sentence: PreparedSentence, options: SearchOptions, prefix: str
+) -> Steps[SentenceTranslation]:
+    """Return the model's own translation if it begins with the prefix, since nothing beats that. Else force it."""
+    translation = yield from _translate_with_retries(sentence, replace(options, alternatives=0))
+    if not translation.text.startswith(prefix):
+        if not sentence.has_words:
+            raise refuse_prefix("cannot be followed, since the text has no words to translate. Leave it out")
+        translation = yield from _translate_with_retries(sentence, replace(options, alternatives=0), prefix)
+    if options.alternatives and sentence.has_words:
+        translation.alternatives.extend((yield from _find_other_ways_on(sentence, options, prefix, translation)))
+    return translation
+
+
+def _find_other_ways_on(
+    sentence: PreparedSentence, options: SearchOptions, prefix: str, best: SentenceTranslation
+) -> Steps[list[SentenceTranslation]]:
+    """Return translations that begin with the prefix, and each have another word after it. The likeliest is first."""
+    pair_model, model_input = sentence.pair_model, sentence.model_input
+    prepared = TargetPrefix(prefix, sentence, model_input.masks, pair_model)
+    count, ids = options.alternatives + 1 + SPARE_PATHS, model_input.token_ids
+    by_next_word = {_find_next_word(best.text, prefix): best}
+    for path in (yield from find_paths(pair_model, ids, prepared, count, go_beyond=True)):
+        hypotheses = yield from decode_from(pair_model, ids, prepared, path, options.beam_size)
+        candidates = (Candidate(sentence, model_input, hypothesis, prepared) for hypothesis in hypotheses)
+        if other := next(_finish_faultless(candidates, best, caps_words=""), None):
+            by_next_word.setdefault(_find_next_word(other.text, prefix), other)
+        if len(by_next_word) > options.alternatives:
+            break
+    return list(by_next_word.values())[1:]
+
+
+def _find_next_word(text: str, prefix: str) -> str:
+    return "".join(NEXT_WORD.findall(text, len(prefix))[:1])
+
+
+def _finish_faultless(
+    candidates: Iterable[Candidate], best: SentenceTranslation, caps_words: str
+) -> Iterator[SentenceTranslation]:
+    """An alternative carries no warnings of its own, so one that would need any is left out."""
+    others = (candidate.finish(caps_words) for candidate in candidates if not any(candidate.defects))
+    return (other for other in others if other.warning_codes <= best.warning_codes | {"low_confidence"})
+
+
+def _translate_with_retries(
+    sentence: PreparedSentence, options: SearchOptions, prefix: str | None = None
+) -> Steps[SentenceTranslation]:
     """Decode the sentence. If it loops, try a wider beam. If it still loops or is incomplete, try it in two parts."""
     if not sentence.has_words:
         return translate_without_model(sentence)
-    best, hypotheses = yield from _decode_until_labels_survive(sentence, options.beam_size)
+    best, hypotheses = yield from _decode_until_labels_survive(sentence, options.beam_size, prefix)
     if best.defects.is_runaway and options.beam_size < MAX_BEAM:
-        wider = yield from _decode(sentence, best.model_input, MAX_BEAM)
+        wider = yield from _decode(sentence, best.model_input, MAX_BEAM, prefix)
         if wider.best.defects < best.defects:
             best, hypotheses = wider
     tokens = len(best.model_input.token_ids)
@@ -83,12 +139,9 @@ def _translate_with_retries(sentence: PreparedSentence, options: SearchOptions) 
             return in_parts
     caps_words = yield from _translate_caps_runs(best)
     translation = best.finish(caps_words)
-    if options.wants_alternatives:
-        # An alternative carries no warnings of its own, so one that would need any is left out.
+    if options.alternatives:
         candidates = (Candidate(sentence, best.model_input, hypothesis) for hypothesis in hypotheses)
-        others = (candidate.finish(caps_words) for candidate in candidates if not any(candidate.defects))
-        allowed = translation.warning_codes | {"low_confidence"}
-        translation.alternatives.extend(other for other in others if other.warning_codes <= allowed)
+        translation.alternatives.extend(_finish_faultless(candidates, translation, caps_words))
     return translation
 
 
@@ -101,9 +154,9 @@ def _translate_pieces(
     return join_pieces(sentence, translated)
 
 
-def _decode_until_labels_survive(sentence: PreparedSentence, beam_size: int) -> Steps[Decoded]:
+def _decode_until_labels_survive(sentence: PreparedSentence, beam_size: int, prefix: str | None) -> Steps[Decoded]:
     """Try one kind of label after another, until the model writes each label exactly once."""
-    result = yield from _decode(sentence, sentence.model_input, beam_size)
+    result = yield from _decode(sentence, sentence.model_input, beam_size, prefix)
     if not result.best.defects.label_errors:
         return result
     pair_model, first_masks = sentence.pair_model, sentence.model_input.masks
@@ -114,25 +167,31 @@ def _decode_until_labels_survive(sentence: PreparedSentence, beam_size: int) -> 
             continue
         if labels is NAME_LABELS and not script_pattern(pair_model.target).match(NAME_LABELS[0]):
             masks = yield from _add_transliterations(masks, pair_model)
-        retry = yield from _decode(sentence, sentence.encode(masks), beam_size)
+        retry = yield from _decode(sentence, sentence.encode(masks), beam_size, prefix)
         if not retry.best.defects.label_errors:
             return retry
         if retry.best.defects < result.best.defects:
             result = retry
     # A lost label has often been turned into nonsense, so decode once more without the lost ones.
-    best_masks, found = result.best.model_input.masks, result.best.labels.found
-    masks = [mask if index in found else Mask(mask.protected, "") for index, mask in enumerate(best_masks)]
+    best_masks, lost = result.best.model_input.masks, set(result.best.labels.lost)
+    masks = [Mask(mask.protected, "") if index in lost else mask for index, mask in enumerate(best_masks)]
     if masks == best_masks or not _fits_model(sentence, masks):
         return result
-    return (yield from _decode(sentence, sentence.encode(masks), beam_size))
+    return (yield from _decode(sentence, sentence.encode(masks), beam_size, prefix))
 
 
-def _decode(sentence: PreparedSentence, model_input: ModelInput, beam_size: int) -> Steps[Decoded]:
+def _decode(sentence: PreparedSentence, model_input: ModelInput, beam_size: int, prefix: str | None) -> Steps[Decoded]:
     """Run the model once, and choose the likeliest of the hypotheses that have the fewest defects."""
-    hypotheses = yield _make_request(sentence.pair_model, model_input.token_ids, beam_size)
+    pair_model, source_ids, prepared = sentence.pair_model, model_input.token_ids, None
+    if prefix is None:
+        hypotheses = yield _make_request(pair_model, source_ids, beam_size)
+    else:
+        prepared = TargetPrefix(prefix, sentence, model_input.masks, pair_model)
+        [path] = yield from find_paths(pair_model, source_ids, prepared)
+        hypotheses = yield from decode_from(pair_model, source_ids, prepared, path, beam_size)
     candidates: list[Candidate] = []
     for hypothesis in hypotheses:
-        candidates.append(Candidate(sentence, model_input, hypothesis))
+        candidates.append(Candidate(sentence, model_input, hypothesis, prepared))
         if not any(candidates[-1].defects):
             break
     return Decoded(min(candidates, key=lambda candidate: candidate.defects), hypotheses)

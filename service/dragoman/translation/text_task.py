@@ -1,26 +1,36 @@
 """Translate one text: split it into segments, collect their translations, and join those in order."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
 from dragoman.errors import DragomanError
-from dragoman.schemas import Alternative, Link, Translation, TranslationRequest, TranslationWarning, Via
+from dragoman.schemas import (
+    Alternative,
+    Link,
+    SentenceDetails,
+    Translation,
+    TranslationRequest,
+    TranslationWarning,
+    Via,
+)
 from dragoman.text.cleaning import clean_text
 from dragoman.text.edits import Edited, Span, shift_span
 from dragoman.text.glossary import Glossary, add_terms
 from dragoman.text.layout import find_inner_breaks, skip_markers
-from dragoman.text.masks import PlacedSpan
-from dragoman.text.protected import Kind, ProtectedSpan, find_protected_spans, make_outline, merge_spans
+from dragoman.text.protected import Kind, find_protected_spans, make_outline, merge_spans
 from dragoman.text.sentences import sentence_separator, split_sentences, trim_span
 from dragoman.text.warnings import SpanWarning
-from dragoman.text.whitespace import WHITESPACE
 from dragoman.translation import strategy
-from dragoman.translation.alignment import AlignmentUnit
+from dragoman.translation.alignment import SentenceAlignment, align_sentence, link_copy, locate_links
+from dragoman.translation.details import describe_tokens
 from dragoman.translation.postprocess import SentenceTranslation, compute_confidence
+from dragoman.translation.prefix import TargetPrefix, refuse_prefix
 from dragoman.translation.preprocess import PreparedSentence, prepare_span
+from dragoman.translation.steps import DecodeRequest, Steps
 from dragoman.translation.warning_codes import make_warning
 from dragoman_model.decoding.interface import Hypothesis
 
@@ -32,9 +42,11 @@ class Segment:
     sentence: PreparedSentence
     span: Span  # in the text as it was sent
     clean_start: int  # in the cleaned text
-    steps: strategy.Steps[list[SentenceTranslation]] | None = None  # while it is being translated
+    steps: Steps[list[SentenceTranslation]] | None = None  # while it is being translated
     translations: list[SentenceTranslation] = field(default_factory=list)  # one for each model, once it is done
     target_span: Span = (0, 0)  # in the whole translation
+    needs_links: bool = False
+    alignment: SentenceAlignment | None = None  # once it is done, if it needs links
 
 
 class TextTask:
@@ -49,23 +61,26 @@ class TextTask:
     ) -> None:
         self.text, self.route, self.pair_models, self._request = text, route, pair_models, request
         self._clean = clean_text(text) if pair_models else Edited(text)
+        self._may_split = request.split_sentences and request.prefix is None
         self.segments = list(self._split(glossary)) if pair_models else []
-        self.alignment: list[Link] | None = None
+        self._lead = text[: self.segments[0].span[0]] if self.segments else ""  # what is copied before the first one
+        self._prefix = None if request.prefix is None else self._check_prefix(request.prefix)
         self.warnings = list(route.warnings)
         self._parts: list[str] = [] if self.segments else [text]  # each final segment, with the gap before it
         self._parts_taken = 0
 
-    def first_decode_requests(self) -> Iterator[tuple[int, strategy.DecodeRequest]]:
+    def first_decode_requests(self) -> Iterator[tuple[int, DecodeRequest]]:
         """Start every segment, and yield the index and the first request of each one that needs a model."""
         alternatives = self._request.alternatives if len(self.segments) == 1 else 0
-        beam_size = max(self._request.beam_size, alternatives + 1)
-        options = strategy.SearchOptions(beam_size, self._request.split_sentences, wants_alternatives=alternatives > 0)
+        # Alternatives are the rest of the beam, except after a prefix, where each has a search of its own.
+        beam_size = max(self._request.beam_size, alternatives + 1 if self._prefix is None else 1)
+        options = strategy.SearchOptions(beam_size, self._may_split, alternatives)
         for index, segment in enumerate(self.segments):
-            segment.steps = strategy.translate(segment.sentence, self.pair_models[1:], options)
+            segment.steps = strategy.translate(segment.sentence, self.pair_models[1:], options, self._prefix)
             if request := self.receive(index, None):
                 yield index, request
 
-    def receive(self, index: int, hypotheses: list[Hypothesis] | None) -> strategy.DecodeRequest | None:
+    def receive(self, index: int, hypotheses: list[Hypothesis] | None) -> DecodeRequest | None:
         """Give a segment the result of its request. Return its next request, or None if it is done."""
         if hypotheses and not math.isfinite(hypotheses[0].log_probability):
             raise DragomanError("engine_fault", "The model's arithmetic overflowed. Run it with --precision fp32.")
@@ -74,6 +89,8 @@ class TextTask:
             return segment.steps.send(hypotheses)  # type: ignore[union-attr, arg-type]
         except StopIteration as end:
             segment.steps, segment.translations = None, end.value
+        if segment.needs_links or self._request.alignment or self._request.details:
+            segment.alignment = align_sentence(segment.translations, self.pair_models)
         while not self.is_complete and self.segments[len(self._parts)].translations:
             self._append_next_segment()
         return None
@@ -102,20 +119,54 @@ class TextTask:
             result.alternatives = self._list_alternatives(self.segments[0]) if len(self.segments) == 1 else []
         if self.alignment is not None:
             result.alignment = self.alignment
+        if self._request.details:
+            result.sentences = self.describe_sentences()
         return result
 
-    def alignment_units(self) -> Iterator[AlignmentUnit]:
-        """Yield what to align in a complete translation: each segment, and the text that was copied between them."""
+    @cached_property
+    def alignment(self) -> list[Link] | None:
+        """The links of a complete translation, if they were asked for: of each segment, and of what lies between."""
+        if not self._request.alignment:
+            return None
+        links: list[Link] = []
         source_end = target_end = 0
         for index, segment in enumerate(self.segments):
-            yield from self._copied_unit(source_end, segment.span[0], target_end)
-            yield self.alignment_unit(index)
+            gap = self.text[source_end : segment.span[0]] if index else self._lead
+            links += [*locate_links(link_copy(gap), source_end, target_end), *self.find_links(index)]
             source_end, target_end = segment.span[1], segment.target_span[1]
-        yield from self._copied_unit(source_end, len(self.text), target_end)
+        return links + locate_links(link_copy(self.text[source_end:]), source_end, target_end)
 
-    def alignment_unit(self, index: int) -> AlignmentUnit:
+    def find_links(self, index: int) -> list[Link]:
+        """Return the links of one segment of a complete translation, if it needed any."""
         segment = self.segments[index]
-        return AlignmentUnit(segment.translations, segment.clean_start, segment.target_span[0], self._clean)
+        links = segment.alignment.links if segment.alignment else {}
+        return locate_links(links, segment.clean_start, segment.target_span[0], self._clean)
+
+    def describe_sentences(self) -> list[SentenceDetails]:
+        """Return the details of a complete translation. Through a pivot, the tokens are the second model's."""
+        return [
+            SentenceDetails(
+                source=segment.span,
+                target=segment.target_span,
+                confidence=_compute_confidence_if_any(segment.translations),
+                grounding=segment.alignment.grounding if segment.alignment else None,
+                tokens=describe_tokens(segment.translations[-1], self.pair_models[-1], segment.target_span[0]),
+            )
+            for segment in self.segments
+        ]
+
+    def _check_prefix(self, prefix: str) -> str:
+        """Refuse a prefix that cannot be followed. Return the part of it that the one segment must begin with."""
+        if not self.segments:
+            if not self.text.startswith(prefix):
+                raise refuse_prefix("cannot be followed, since no model translates this text. Leave it out")
+            return prefix
+        strategy.check_single_piece(len(self.segments))
+        if not (prefix.startswith(self._lead) or self._lead.startswith(prefix)):
+            self._lead = ""  # the caller wants another start than the source's white space or list marker
+        prefix, sentence = prefix[len(self._lead) :], self.segments[0].sentence
+        TargetPrefix(prefix, sentence, sentence.model_input.masks, self.pair_models[-1])  # so that it is refused early
+        return prefix
 
     def _split(self, glossary: Glossary) -> Iterator[Segment]:
         """Find the protected spans and then the sentences, so that a stop inside a URL does not end a sentence."""
@@ -123,13 +174,13 @@ class TextTask:
         protected = [part._replace(text=self._as_sent(part.span)) for part in find_protected_spans(text)]
         protected = pair_model.add_protected_spans(text, add_terms(protected, glossary.find_terms(text, protected)))
         outline = make_outline(text, protected)
-        if may_split := self._request.split_sentences:
+        if self._may_split:
             spans = split_sentences(outline, pair_model.source)
         else:
             spans = trim_span(outline, skip_markers(outline, 0, len(text)), len(text))
             protected = merge_spans(protected, find_inner_breaks(outline))
         for span in spans:
-            for offset, piece in prepare_span(text, protected, span, pair_model).cut_to_fit(may_split=may_split):
+            for offset, piece in prepare_span(text, protected, span, pair_model).cut_to_fit(may_split=self._may_split):
                 if piece.has_words or any(part.kind not in (Kind.VALUE, Kind.ORNAMENT) for part in piece.protected):
                     start = span[0] + offset
                     yield Segment(piece, self._clean.to_original((start, start + len(piece.text))), start)
@@ -147,7 +198,7 @@ class TextTask:
                 languages = self.route.source, self.route.target
                 gap = sentence_separator(gap, languages, self.text[start - 1], self._parts[-1], translated)
         else:
-            gap, length = self.text[:start], 0
+            gap, length = self._lead, 0
         self._parts.append(gap + translated + (self.text[end:] if segment is self.segments[-1] else ""))
         segment.target_span = shift_span((0, len(translated)), length + len(gap))
         self.warnings += self._locate_warnings(segment)
@@ -159,13 +210,8 @@ class TextTask:
         located += [(code, segment.span) for translation in later for code, _ in translation.warnings]
         return [SpanWarning(code, span) for code, span in dict.fromkeys(located)]
 
-    def _copied_unit(self, start: int, end: int, target_start: int) -> Iterator[AlignmentUnit]:
-        if (text := self.text[start:end]).strip(WHITESPACE):
-            whole = PlacedSpan(ProtectedSpan(0, len(text), text, Kind.VALUE), (0, len(text)))
-            yield AlignmentUnit([SentenceTranslation(text, text, [whole])], start, target_start)
-
     def _list_alternatives(self, segment: Segment) -> list[Alternative]:
-        before, after = self.text[: segment.span[0]], self.text[segment.span[1] :]
+        before, after = self._lead, self.text[segment.span[1] :]
         *earlier, best = segment.translations
         alternatives: dict[str, Alternative] = {}
         for other in best.alternatives:
@@ -180,15 +226,20 @@ def build_translation(
 ) -> Translation:
     """Build the reply for a translated text, with the models that ran and their confidence over all of `tasks`."""
     translations = (translation for task in tasks for segment in task.segments for translation in segment.translations)
-    hypotheses = [call.hypothesis for translation in translations for call in translation.calls]
+    confidence = _compute_confidence_if_any(translations)
     result = Translation(
         text=text,
         source=route.source,
         target=route.target,
-        model=models[-1].model.name if hypotheses else None,
-        confidence=compute_confidence(hypotheses) if hypotheses else None,
+        model=None if confidence is None else models[-1].model.name,
+        confidence=confidence,
         warnings=warnings,
     )
-    if hypotheses and len(models) > 1:
+    if confidence is not None and len(models) > 1:
         result.via = Via(language=models[0].target, model=models[0].model.name)
     return result
+
+
+def _compute_confidence_if_any(translations: Iterable[SentenceTranslation]) -> float | None:
+    hypotheses = [call.hypothesis for translation in translations for call in translation.calls]
+    return compute_confidence(hypotheses) if hypotheses else None

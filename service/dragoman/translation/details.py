@@ -1,0 +1,38 @@
+"""Find where each token of a translation is in the final text, and how sure the model was of it."""
+
+import math
+from collections.abc import Iterator
+
+from dragoman.catalog.model import PairModel
+from dragoman.schemas import TokenDetails
+from dragoman.text.edits import Span, shift_span
+from dragoman.text.sentences import trim_span
+from dragoman.translation.postprocess import SentenceTranslation
+
+
+def describe_tokens(translation: SentenceTranslation, pair_model: PairModel, offset: int) -> list[TokenDetails]:
+    """List the tokens without their spaces. Those that became one thing, such as a restored address, count as one."""
+    merged: list[tuple[Span, float]] = []
+    pending = 0.0  # of tokens that wrote only a space, which belong to the token after them
+    for span, score in _locate_tokens(translation, pair_model):
+        trimmed = next(iter(trim_span(translation.text, *span)), None)
+        if trimmed is None:
+            pending += score
+            continue
+        if merged and trimmed[0] < merged[-1][0][1]:
+            (start, end), earlier_score = merged.pop()
+            trimmed, score = (start, max(end, trimmed[1])), score + earlier_score
+        merged.append((trimmed, score + pending))
+        pending = 0.0
+    return [
+        TokenDetails(target=shift_span(span, offset), probability=round(math.exp(score), 4)) for span, score in merged
+    ]
+
+
+def _locate_tokens(translation: SentenceTranslation, pair_model: PairModel) -> Iterator[tuple[Span, float]]:
+    for call in translation.calls:
+        scores = call.hypothesis.token_log_probabilities[len(pair_model.direction.target_prefix) :]
+        for span, score in zip(
+            call.locate_target_tokens(pair_model), scores, strict=False
+        ):  # the end token has no place
+            yield shift_span(span, call.target_start), score
