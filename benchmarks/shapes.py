@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from benchmarks.peers import quiet_transformers
+from dragoman_model.alignment.heads import MOST_HEADS, AligningHeads
 from dragoman_model.backends.runtime import Blueprint
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
@@ -46,7 +47,13 @@ def random_model(name: str, config: TransformerConfig) -> Blueprint:
             return Transformer(config).eval()
 
     start = config.target_vocab_size - 1
-    return Blueprint(name, config, SpecialTokens(start, END, (start, END)), build, config.positions == "relative")
+    special = SpecialTokens(start, END, (start, END))
+    # As many heads as any model gets, spread over the layers, so that keeping their attention costs the most.
+    heads = {
+        (index % config.decoder_layers, index // config.decoder_layers % config.heads) for index in range(MOST_HEADS)
+    }
+    aligning = AligningHeads(tuple(sorted(heads)), "input", is_reliable=False)
+    return Blueprint(name, config, special, build, config.positions == "relative", lambda: aligning)
 
 
 def save_random_model(config: TransformerConfig, folder: Path) -> None:

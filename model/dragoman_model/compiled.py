@@ -73,6 +73,12 @@ def cpu_features() -> set[str]:
     return {feature[1:] for feature in features.split(",") if feature.startswith("+")}
 
 
+def cache_root() -> Path:
+    """Return the folder for what is slow to compute at start. Raises RuntimeError if no home folder is known."""
+    caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    return Path(os.environ.get("DRAGOMAN_KERNEL_CACHE") or f"{caches}/dragoman/kernels").expanduser()
+
+
 @cache
 def cache_folder() -> Path | None:
     """Return the folder for compiled kernels, or None if it is not writable.
@@ -83,10 +89,8 @@ def cache_folder() -> Path | None:
     digest = hashlib.sha256(repr((numba.__version__, cpu_target.target_context.codegen().magic_tuple())).encode())
     for source in sorted([Path(__file__), *package.glob("decoding/*.py"), *package.glob("backends/cpu/*.py")]):
         digest.update(source.read_bytes())
-    caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     try:
-        root = Path(os.environ.get("DRAGOMAN_KERNEL_CACHE") or f"{caches}/dragoman/kernels").expanduser()
-        folder = root / digest.hexdigest()[:16]
+        folder = cache_root() / digest.hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except (OSError, RuntimeError) as error:

@@ -36,7 +36,8 @@ def run_a_step(scheduler):
 
 
 def test_the_least_recently_used_goes_first():
-    cache, found = ResultCache(2), [Hypothesis([1, 2], -0.25, True, forced=1), Hypothesis([3], -1.0, False)]
+    cache = ResultCache(2)
+    found = [Hypothesis([1, 2], -0.25, True, 1, [0.0, -0.25], b"\1\2\3\4"), Hypothesis([3], -1.0, False)]
     for key in (b"a", b"b", b"b"):
         cache.put(key, found)
     cache.get(b"a")[0].tokens.clear()  # a caller's copy
@@ -44,13 +45,17 @@ def test_the_least_recently_used_goes_first():
     assert [cache.get(key) for key in (b"a", b"b", b"c")] == [found, None, found]
 
 
-@pytest.mark.parametrize(("width", "length"), [(1, 500), (8, 56), (8, 512)])
-def test_the_size_bounds_the_bytes(width, length):
-    found = [Hypothesis(list(range(1000, 1000 + length)), -1.0, False)] * width
+@pytest.mark.parametrize(
+    ("width", "length", "source"), [(1, 500, 1), (8, 3, 3), (4, 30, 35), (8, 56, 1), (2, 200, 200)]
+)
+def test_the_size_bounds_the_bytes(width, length, source):
+    tokens, by_token = list(range(1000, 1000 + length)), [-0.5] * length
     tracemalloc.start()
     cache = ResultCache(100)
     for number in range(500):
-        cache.put(cache_key(Sentence([number], width, length)), found)
+        found = [Hypothesis(tokens, -1.0, False, 0, by_token, bytes(length * source)) for _ in range(width)]
+        cache.put(cache_key(Sentence([number] * source, width, length)), found)
+    del found
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert 100_000 < held < 100 * 4000
@@ -64,9 +69,11 @@ def test_every_field_of_a_sentence_is_in_its_key():
         Sentence([5, 6], 1, 8),
         Sentence([5, 6], 1, 9, "en:fr"),
         Sentence([5, 6], 1, 9, target_prefix=[7]),
+        Sentence([5, 6], 1, 9, next_tokens=[7]),
     ]
     assert len(set(map(cache_key, sentences))) == len(sentences) == 1 + len(Sentence.__dataclass_fields__)
     assert cache_key(Sentence([6], 1, 9, target_prefix=[5])) != cache_key(Sentence([5, 6], 1, 9))
+    assert cache_key(Sentence([6], 1, 9, next_tokens=[5])) != cache_key(Sentence([5, 6], 1, 9))
 
 
 @pytest.mark.parametrize(("size", "computed"), [(100, 2), (0, 6)])

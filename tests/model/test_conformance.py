@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from dragoman_model.alignment.heads import choose_direction
+from dragoman_model.alignment.scoring import choose_direction
 from dragoman_model.backends.cpu.backend import Int8Backend
 from dragoman_model.backends.cpu.tiles import RUNNABLE
 from dragoman_model.backends.cpu.weights import pack_model

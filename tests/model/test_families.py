@@ -5,7 +5,7 @@ import shutil
 import pytest
 import torch
 
-from dragoman_model.alignment.heads import choose_direction
+from dragoman_model.alignment.scoring import choose_direction
 from dragoman_model.backends.device import UnsupportedRuntimeError
 from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.checkpoint import CheckpointError, load_checkpoint

@@ -10,7 +10,7 @@ import pytest
 import torch
 import transformers
 
-from dragoman_model.alignment.heads import choose_direction
+from dragoman_model.alignment.scoring import choose_direction
 from dragoman_model.backends.pytorch.backend import PyTorchBackend
 from dragoman_model.checkpoint import load_checkpoint
 from dragoman_model.checkpoint.files import JsonFile, read_sentencepiece

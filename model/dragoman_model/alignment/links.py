@@ -18,11 +18,12 @@ LONGEST_GROWTH = 2  # words
 def token_weights(
     model: Transformer, aligning: AligningHeads, source: Sequence[int], start: int, target: Sequence[int]
 ) -> Weights:
-    """Return each target token's attention over the source: (target, source). `start` is the decoder's first input."""
-    decoder_input = [start, *target][: model.config.max_length]
-    rows = mean_map(model, source, decoder_input, "cross", aligning.heads)[int(aligning.step == "input") :]
-    # The last token of a translation that fills the model's length is never an input.
-    return np.pad(rows, ((0, 1), (0, 0)))[: len(target)]
+    """Compute a hypothesis's attention with the readable model: (target, source). Backends are tested against this.
+
+    `start` is the decoder's first input. The last token is never an input, so for heads of that step its row is zeros.
+    """
+    rows = mean_map(model, source, [start, *target[:-1]], "cross", aligning.heads)
+    return np.pad(rows[1:], ((0, 1), (0, 0))) if aligning.step == "input" else rows
 
 
 def unpack_attention(attention: bytes, source_length: int) -> Weights:

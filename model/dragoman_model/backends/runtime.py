@@ -8,6 +8,7 @@ from typing import Self
 
 import torch
 
+from dragoman_model.alignment.heads import AligningHeads, find_aligning_heads
 from dragoman_model.backends.cpu.backend import Int8Backend
 from dragoman_model.backends.cpu.product import choose_product
 from dragoman_model.backends.cpu.weights import pack_model, packed_bytes, unsupported_shape
@@ -37,11 +38,12 @@ class Blueprint:
     special: SpecialTokens
     build: Callable[[], Transformer]  # a new readable model on the host each time. Its matrices may be of any type
     overflows_fp16: bool
+    find_heads: Callable[[], AligningHeads]  # called as each backend is built. The first call may take seconds
 
     @classmethod
     def of(cls, checkpoint: Checkpoint, name: str) -> Self:
-        special = checkpoint.tokenizer.special
-        return cls(name, checkpoint.config, special, checkpoint.map_model, checkpoint.family.overflows_fp16)
+        special, find_heads = checkpoint.tokenizer.special, partial(find_aligning_heads, checkpoint)
+        return cls(name, checkpoint.config, special, checkpoint.map_model, checkpoint.family.overflows_fp16, find_heads)
 
 
 @dataclass(frozen=True)
@@ -60,16 +62,16 @@ class Runtime:
 def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend: str = GPU_BACKENDS[0]) -> Runtime:
     """Choose a model's backends. `precision` is int8, fp32, bf16, fp16 or auto, which on a CPU prefers int8."""
     config = model.config
-    numbers_in_block = BLOCK_SIZE * config.decoder_layers * 2 * config.attention_width
     if device.type == "cpu" and precision in ("auto", "int8"):
         obstacle = unsupported_shape(config)
         if obstacle is None:
             product = choose_product()
             packed = cache(lambda: pack_model(model.build(), model.special, product))
             rung = Rung(
-                f"numba-{product.name}", lambda capacity: Int8Backend(packed(), config, model.special, capacity)
+                f"numba-{product.name}",
+                lambda capacity: Int8Backend(packed(), config, model.special, capacity, model.find_heads()),
             )
-            sizes = packed_bytes(skeleton(config)), 2 * numbers_in_block
+            sizes = packed_bytes(skeleton(config)), _block_bytes(config, number_bytes=2)
             return Runtime(Ladder(model.name, [rung]), device, "int8", *sizes, release=packed.cache_clear)
         if precision == "int8":
             raise UnsupportedRuntimeError(f"{model.name} cannot run in int8: {obstacle}. Use --precision fp32.")
@@ -77,10 +79,11 @@ def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend:
         precision = "fp32"
     precision = _float_precision(model, device, precision)
     dtype = FLOAT_TYPES[precision]
-    sizes = dtype.itemsize * sum(map(torch.numel, skeleton(config).parameters())), dtype.itemsize * numbers_in_block
+    weight_bytes = dtype.itemsize * sum(map(torch.numel, skeleton(config).parameters()))
+    sizes = weight_bytes, _block_bytes(config, dtype.itemsize)
     if device.type == "cpu":
         shared = cache(lambda: with_matrices_in(model.build(), dtype, device))
-        rung = Rung("pytorch", lambda capacity: PyTorchBackend(shared(), model.special, capacity))
+        rung = Rung("pytorch", lambda capacity: PyTorchBackend(shared(), model.special, capacity, model.find_heads()))
         return Runtime(Ladder(model.name, [rung]), device, precision, *sizes, release=shared.cache_clear)
     return Runtime(gpu_ladder(model, dtype, device, gpu_backend), device, precision, *sizes, _row_bytes(config))
 
@@ -98,7 +101,9 @@ def gpu_ladder(model: Blueprint, dtype: torch.dtype, device: torch.device, top: 
         return CudaBackend(place_weights(model.build(), model.special, dtype, device), capacity, use_graphs=use_graphs)
 
     def pytorch(capacity: Capacity) -> Backend:
-        return PyTorchBackend(with_matrices_in(model.build(), dtype, device), model.special, capacity)
+        return PyTorchBackend(
+            with_matrices_in(model.build(), dtype, device), model.special, capacity, model.find_heads()
+        )
 
     makers: list[Callable[[Capacity], Backend]]
     makers = [partial(triton, use_graphs=True), partial(triton, use_graphs=False), pytorch]
@@ -117,6 +122,11 @@ def _float_precision(model: Blueprint, device: torch.device, precision: str) -> 
             f"The activations of {model.name} may overflow fp16. Use --precision auto, bf16 or fp32."
         )
     return precision
+
+
+def _block_bytes(config: TransformerConfig, number_bytes: int) -> int:
+    """Return a block's memory. A cell has keys and values, a row of attention in bytes, and a log-probability."""
+    return BLOCK_SIZE * (number_bytes * config.decoder_layers * 2 * config.attention_width + config.max_length + 4)
 
 
 def _row_bytes(config: TransformerConfig) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dragoman_model.config import TransformerConfig
-from dragoman_model.decoding.interface import MAX_BEAM, Capacity, Sentence
+from dragoman_model.decoding.interface import MAX_BEAM, MAX_NEXT_TOKENS, Capacity, Sentence, SpecialTokens
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +20,8 @@ class Seat:
 class Pool:
     """Tracks which slots, rows and cache blocks are free, and which sentence holds the others."""
 
-    def __init__(self, config: TransformerConfig, capacity: Capacity, end_token: int) -> None:
-        self._config, self._end_token = config, end_token
+    def __init__(self, config: TransformerConfig, capacity: Capacity, special: SpecialTokens) -> None:
+        self._config, self._end_token, self._banned = config, special.end, frozenset(special.banned)
         self._free_rows = capacity.rows
         # These are stacks: the most recently freed is reused first, while it may still be in the CPU's cache.
         self._free_slots = list(reversed(range(capacity.rows)))  # as many as rows, since every sentence may be greedy
@@ -71,6 +71,11 @@ class Pool:
                     raise ValueError("a target prefix must be shorter than the cap, and must not hold the end token")
                 if min(prefix) < 0 or max(prefix) >= self._config.target_vocab_size:
                     raise ValueError("a token of a target prefix is outside the vocabulary")
+            if allowed := sentence.next_tokens:
+                if len(allowed) > MAX_NEXT_TOKENS or not self._banned.isdisjoint(allowed):
+                    raise ValueError(f"there must be at most {MAX_NEXT_TOKENS} next tokens, and none may be banned")
+                if min(allowed) < 0 or max(allowed) >= self._config.target_vocab_size:
+                    raise ValueError("one of the next tokens is outside the vocabulary")
         rows = sum(sentence.beam_size for sentence in sentences.values())
         blocks = sum(sentence.blocks for sentence in sentences.values())
         if rows > self._free_rows or blocks > len(self._free_blocks):

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding import search
+from dragoman_model.decoding.attention_rows import rows_by_token
 from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence, SpecialTokens
 from dragoman_model.decoding.pool import Pool
 
@@ -14,10 +16,13 @@ from dragoman_model.decoding.pool import Pool
 class PooledBackend(ABC):
     """A `Backend` whose cache is a pool of blocks, read through the tables of `search`."""
 
-    def __init__(self, config: TransformerConfig, special: SpecialTokens, capacity: Capacity) -> None:
+    def __init__(
+        self, config: TransformerConfig, special: SpecialTokens, capacity: Capacity, aligning: AligningHeads
+    ) -> None:
         self.config = config
+        self._head_shares, self._aligning_step = aligning.shares(config), aligning.step
         self.search = search.new_search(capacity, config.max_length, special.start, special.end)
-        self._pool = Pool(config, capacity, special.end)
+        self._pool = Pool(config, capacity, special)
 
     @abstractmethod
     def _encode(self, slots: list[int], sources: list[Sequence[int]]) -> None:
@@ -25,7 +30,7 @@ class PooledBackend(ABC):
 
     @abstractmethod
     def _decode(self) -> int:
-        """List the rows, find their candidates, and return what `search.advance` returns."""
+        """List the rows, find their candidates and their attention, and return what `search.advance` returns."""
 
     @property
     def free(self) -> Capacity:
@@ -34,8 +39,10 @@ class PooledBackend(ABC):
     def admit(self, sentences: Mapping[int, Sentence]) -> None:
         seats = self._pool.seat(sentences)
         for seat in seats:
-            self.search.slots.blocks[seat.slot, : len(seat.blocks)] = seat.blocks
-            sentence = seat.sentence
+            slots, sentence = self.search.slots, seat.sentence
+            slots.blocks[seat.slot, : len(seat.blocks)] = seat.blocks
+            allowed = sorted(set(sentence.next_tokens))
+            slots.next_token_count[seat.slot], slots.next_tokens[seat.slot, : len(allowed)] = len(allowed), allowed
             prefix = np.array(sentence.target_prefix, np.int32)
             search.begin(self.search, seat.slot, len(sentence.source), sentence.beam_size, sentence.cap, prefix)
         if seats:
@@ -55,10 +62,19 @@ class PooledBackend(ABC):
             self.search.slots.live[seat.slot] = 0
 
     def _hypotheses(self, slot: int) -> list[Hypothesis]:
-        finished, forced = self.search.finished, int(self.search.slots.prefix_length[slot])
-        found = []
-        for place in range(finished.number[slot]):
-            tokens = finished.tokens[slot, place, : finished.length[slot, place]].tolist()
-            capped = tokens[-1] != self.search.end_token
-            found.append(Hypothesis(tokens, float(finished.score[slot, place]), capped, forced))
+        found = [self._hypothesis(slot, place) for place in range(self.search.finished.number[slot])]
         return sorted(found, key=lambda hypothesis: -hypothesis.log_probability / len(hypothesis.tokens))
+
+    def _hypothesis(self, slot: int, place: int) -> Hypothesis:
+        slots, finished = self.search.slots, self.search.finished
+        cells = finished.cells[slot, place, : finished.length[slot, place]]
+        last_token = int(finished.last_token[slot, place])
+        last_log_probability = float(finished.last_log_probability[slot, place])
+        return Hypothesis(
+            tokens=[*slots.cell_token[cells[1:]].tolist(), last_token],
+            log_probability=float(finished.score[slot, place]),
+            capped=last_token != self.search.end_token,
+            forced=int(slots.prefix_length[slot]),
+            token_log_probabilities=[*slots.cell_log_probability[cells[1:]].tolist(), last_log_probability],
+            attention=rows_by_token(slots.cell_attention[cells, : slots.source_length[slot]], self._aligning_step),
+        )

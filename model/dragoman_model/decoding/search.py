@@ -3,17 +3,20 @@
 The rules are those of transformers' `generate` with its default length penalty and stopping: a finished hypothesis
 scores its mean log-probability, and a sentence ends when it has `width` of them and no live beam scores better.
 A target prefix is read by a single beam, one token in each step. Its tokens score 0, and count in the mean.
+In the step after it, a sentence with `next_tokens` has only those as candidates, so fewer than `width` beams may go on.
 
 A sentence holds a slot. In a step, each of its live beams is a row. Each token that the model reads gets a cell of the
 key-value cache. No cell is ever copied: `ancestry` lists each beam's cells, and only those lists are reordered.
+A cell also has its token's log-probability and its step's attention, so a hypothesis finds those through its cells too.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dragoman_model.compiled import Floats, Ints, entry_point, kernel
-from dragoman_model.decoding.interface import BLOCK_SIZE, MAX_BEAM, Capacity, most_blocks
+from dragoman_model.decoding.interface import BLOCK_SIZE, MAX_BEAM, MAX_NEXT_TOKENS, Capacity, most_blocks
 
 CANDIDATES = MAX_BEAM + 1  # one beam can supply all the survivors of a step, and an end token besides
 
@@ -25,6 +28,8 @@ class Slots(NamedTuple):
     cap: Ints
     source_length: Ints
     prefix_length: Ints  # of the target prefix
+    next_token_count: Ints  # 0 if any token may follow the target prefix
+    next_tokens: Ints  # (slots, MAX_NEXT_TOKENS), in rising order
     position: Ints  # of the token that the decoder reads next
     live: Ints  # beams that go on; 0 in a slot that is free or has ended
     blocks: Ints  # (slots, blocks): their cells hold the source, and then `width` cells for each position
@@ -32,13 +37,18 @@ class Slots(NamedTuple):
     ancestry: Ints  # (slots, MAX_BEAM, max_length): the cell of each position of each beam
     score: Floats  # (slots, MAX_BEAM): the summed log-probability of each beam
     cell_token: Ints  # (cells): the token that the decoder read into each cell
+    cell_log_probability: Floats  # (cells): of that token; 0 for a forced one
+    # (cells, max_length): the aligning heads' attention in the step that read the token, a byte for each weight.
+    cell_attention: NDArray[np.uint8]  # the backend fills it in
 
 
 class Finished(NamedTuple):
     """The best hypotheses that have ended, in no order."""
 
     number: Ints  # (slots)
-    tokens: Ints  # (slots, MAX_BEAM, max_length)
+    cells: Ints  # (slots, MAX_BEAM, max_length): its ancestry, which holds the start token and all but its last token
+    last_token: Ints  # (slots, MAX_BEAM)
+    last_log_probability: Floats  # (slots, MAX_BEAM)
     length: Ints  # (slots, MAX_BEAM)
     score: Floats  # (slots, MAX_BEAM): summed log-probability
 
@@ -49,7 +59,7 @@ class Rows(NamedTuple):
     slot: Ints  # (rows)
     beam: Ints  # (rows)
     tokens: Ints  # (rows, CANDIDATES), best first; the first `width + 1` are read
-    log_probabilities: Floats  # (rows, CANDIDATES)
+    log_probabilities: Floats  # (rows, CANDIDATES); minus infinity where there are no more tokens to offer
 
 
 class Search(NamedTuple):
@@ -73,22 +83,35 @@ def new_search(capacity: Capacity, max_length: int, start_token: int, end_token:
         return np.zeros(shape, np.float32)
 
     count = capacity.rows  # of slots too, since every sentence may be greedy
+    cells = capacity.blocks * BLOCK_SIZE
     slots = Slots(
         width=ints(count),
         cap=ints(count),
         source_length=ints(count),
         prefix_length=ints(count),
+        next_token_count=ints(count),
+        next_tokens=ints(count, MAX_NEXT_TOKENS),
         position=ints(count),
         live=ints(count),
         blocks=ints(count, most_blocks(max_length)),
         source_cells=ints(count, max_length),
         ancestry=ints(count, MAX_BEAM, max_length),
         score=floats(count, MAX_BEAM),
-        cell_token=ints(capacity.blocks * BLOCK_SIZE),
+        cell_token=ints(cells),
+        cell_log_probability=floats(cells),
+        cell_attention=np.zeros((cells, max_length), np.uint8),
+    )
+    finished = Finished(
+        number=ints(count),
+        cells=ints(count, MAX_BEAM, max_length),
+        last_token=ints(count, MAX_BEAM),
+        last_log_probability=floats(count, MAX_BEAM),
+        length=ints(count, MAX_BEAM),
+        score=floats(count, MAX_BEAM),
     )
     return Search(
         slots,
-        Finished(ints(count), ints(count, MAX_BEAM, max_length), ints(count, MAX_BEAM), floats(count, MAX_BEAM)),
+        finished,
         Rows(ints(count), ints(count), ints(count, CANDIDATES), floats(count, CANDIDATES)),
         ended=ints(count),
         start_token=start_token,
@@ -101,7 +124,7 @@ def new_search(capacity: Capacity, max_length: int, start_token: int, end_token:
 
 @entry_point
 def begin(search: Search, slot: int, source_length: int, width: int, cap: int, prefix: Ints) -> None:
-    """Start the search for a sentence whose blocks are set. It has one beam until it has read its target `prefix`."""
+    """Start the search for a sentence whose blocks and next tokens are set. It has one beam until after `prefix`."""
     slots = search.slots
     slots.width[slot], slots.cap[slot], slots.source_length[slot] = width, cap, source_length
     for index in range(source_length):
@@ -110,6 +133,7 @@ def begin(search: Search, slot: int, source_length: int, width: int, cap: int, p
     for position in range(len(prefix) + 1):
         cell = _cell(slots.blocks[slot], source_length + position * width)
         slots.cell_token[cell] = prefix[position - 1] if position else search.start_token
+        slots.cell_log_probability[cell] = 0
         slots.ancestry[slot, 0, position] = cell
     slots.score[slot, 0] = 0
     slots.position[slot] = 0
@@ -126,6 +150,12 @@ def list_rows(live: Ints, rows: Rows) -> int:
             rows.slot[count], rows.beam[count] = slot, beam
             count += 1
     return count
+
+
+@entry_point
+def count_allowed(slots: Slots, slot: int) -> int:
+    """Return how many of a sentence's `next_tokens` are its only candidates in this step, or 0 if all tokens are."""
+    return int(slots.next_token_count[slot]) if slots.position[slot] == slots.prefix_length[slot] else 0
 
 
 @entry_point
@@ -172,15 +202,18 @@ def _choose_survivors(search: Search, slot: int, first_row: int) -> int:
                 offer = slots.score[slot, beam] + rows.log_probabilities[first_row + beam, taken[beam]]
                 if parent < 0 or offer > score:
                     parent, score = beam, offer
+        if score == -np.inf:
+            break
         token = rows.tokens[first_row + parent, taken[parent]]
+        log_probability = rows.log_probabilities[first_row + parent, taken[parent]]
         taken[parent] += 1
         history = slots.ancestry[slot, parent]
         if token == search.end_token or length == slots.cap[slot]:
             if rank < width:
-                _finish(search.finished, slots, slot, history, token, score)
+                _finish(search.finished, slots, slot, history, token, log_probability, score)
             continue
         cell = _cell(slots.blocks[slot], slots.source_length[slot] + length * width + survivors)
-        slots.cell_token[cell] = token
+        slots.cell_token[cell], slots.cell_log_probability[cell] = token, log_probability
         for position in range(length):
             search.next_ancestry[survivors, position] = history[position]
         search.next_ancestry[survivors, length] = cell
@@ -192,7 +225,15 @@ def _choose_survivors(search: Search, slot: int, first_row: int) -> int:
 
 
 @kernel
-def _finish(finished: Finished, slots: Slots, slot: int, history: Ints, token: int, score: np.float32) -> None:
+def _finish(
+    finished: Finished,
+    slots: Slots,
+    slot: int,
+    history: Ints,
+    token: int,
+    log_probability: np.float32,
+    score: np.float32,
+) -> None:
     """Keep a hypothesis that ends with `token`, if it is among the best `width`."""
     length = slots.position[slot] + 1
     if finished.number[slot] < slots.width[slot]:
@@ -202,9 +243,9 @@ def _finish(finished: Finished, slots: Slots, slot: int, history: Ints, token: i
         place = _worst_finished(finished, slot)
         if score / length <= finished.score[slot, place] / finished.length[slot, place]:
             return
-    for position in range(1, length):
-        finished.tokens[slot, place, position - 1] = slots.cell_token[history[position]]
-    finished.tokens[slot, place, length - 1] = token
+    for position in range(length):
+        finished.cells[slot, place, position] = history[position]
+    finished.last_token[slot, place], finished.last_log_probability[slot, place] = token, log_probability
     finished.length[slot, place], finished.score[slot, place] = length, score
 
 

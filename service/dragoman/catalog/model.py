@@ -14,7 +14,7 @@ from dragoman.text.alphabet import Alphabet
 from dragoman.text.protected import ProtectedSpan, blank_out, merge_spans
 from dragoman.text.t5_prompts import find_task_prefixes
 from dragoman.text.unknown_tokens import UnknownTokenRepairer
-from dragoman_model.alignment.heads import HeadSearch
+from dragoman_model.alignment.heads import find_aligning_heads
 from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.checkpoint import Checkpoint, Direction
 from dragoman_model.checkpoint.hub import Location
@@ -33,10 +33,6 @@ class OpenModel:
     def readable(self) -> Transformer:
         """The plain fp32 Transformer, which can return attention maps. It takes no memory until it is first used."""
         return self.checkpoint.build_model(self.device)
-
-    @cached_property
-    def head_search(self) -> HeadSearch:
-        return HeadSearch(lambda: self.readable, self.checkpoint.tokenizer)
 
 
 class PairModel:
@@ -70,7 +66,11 @@ class ServedModel:
     def __init__(self, place: Location, checkpoint: Checkpoint, device: torch.device, settings: Settings) -> None:
         self.location, self.name, self.revision = place, place.name, place.revision
         self.config, self.family, self.card = checkpoint.config, checkpoint.family.name, checkpoint.card
-        blueprint = replace(Blueprint.of(checkpoint, self.name), build=lambda: self.checkpoint.map_model())
+        blueprint = replace(  # these reopen the model, so that the runtime keeps no closed model's checkpoint alive
+            Blueprint.of(checkpoint, self.name),
+            build=lambda: self.checkpoint.map_model(),
+            find_heads=lambda: find_aligning_heads(self.checkpoint),
+        )
         self.runtime = prepare(blueprint, device, settings.precision, settings.gpu_backend)
         self._reopen = checkpoint.reopener()
         self._open: OpenModel | None = OpenModel(self.name, checkpoint, device)

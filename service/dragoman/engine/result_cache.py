@@ -1,21 +1,46 @@
 """Remember one model's finished sentences, so that they need not be decoded again."""
 
+import math
 from array import array
 from collections import OrderedDict
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 from dragoman_model.decoding.interface import Hypothesis, Sentence
 
-TOKENS_PER_ENTRY = 512  # a longer sentence counts as several entries, so that the size also bounds the bytes
+BYTES_PER_ENTRY = 4000  # a larger result counts as several entries, so that the size also bounds the bytes
+ENTRY_OVERHEAD_BYTES, HYPOTHESIS_OVERHEAD_BYTES = 200, 320  # what Python's objects take beside their contents
 
-PackedHypotheses = tuple[tuple[Sequence[int], float, bool, int], ...]
+
+class PackedHypothesis(NamedTuple):
+    """A `Hypothesis` with its numbers in arrays, where each takes 4 bytes. In a list, each takes 32 to 40."""
+
+    tokens: Sequence[int]
+    log_probability: float
+    capped: bool
+    forced: int
+    token_log_probabilities: Sequence[float]  # backends compute them in fp32, so packing loses nothing
+    attention: bytes
+
+    @classmethod
+    def of(cls, found: Hypothesis) -> Self:
+        tokens, by_token = array("i", found.tokens), array("f", found.token_log_probabilities)
+        return cls(tokens, found.log_probability, found.capped, found.forced, by_token, found.attention)
+
+    def unpack(self) -> Hypothesis:
+        by_token = list(self.token_log_probabilities) or ()
+        return Hypothesis(list(self.tokens), self.log_probability, self.capped, self.forced, by_token, self.attention)
+
+    def count_bytes(self) -> int:
+        numbers = len(self.tokens) + len(self.token_log_probabilities)
+        return HYPOTHESIS_OVERHEAD_BYTES + 4 * numbers + len(self.attention)
 
 
 def cache_key(sentence: Sentence) -> bytes:
     """Return all that a model's result depends on. Some families do not name the target language in the source."""
-    prefix = sentence.target_prefix
-    numbers = array("i", [sentence.beam_size, sentence.cap, len(prefix), *prefix, *sentence.source])
-    return sentence.direction.encode() + b"\0" + numbers.tobytes()
+    prefix, allowed = sentence.target_prefix, sentence.next_tokens
+    options = [sentence.beam_size, sentence.cap, len(prefix), len(allowed)]
+    return sentence.direction.encode() + b"\0" + array("i", [*options, *prefix, *allowed, *sentence.source]).tobytes()
 
 
 class ResultCache:
@@ -23,17 +48,16 @@ class ResultCache:
 
     def __init__(self, size: int) -> None:
         self._size = self._free = size
-        self._entries: OrderedDict[bytes, PackedHypotheses] = OrderedDict()
+        self._entries: OrderedDict[bytes, tuple[PackedHypothesis, ...]] = OrderedDict()
 
     def get(self, key: bytes) -> list[Hypothesis] | None:
         if key not in self._entries:
             return None
         self._entries.move_to_end(key)
-        return [Hypothesis(list(tokens), score, capped, forced) for tokens, score, capped, forced in self._entries[key]]
+        return [hypothesis.unpack() for hypothesis in self._entries[key]]
 
     def put(self, key: bytes, hypotheses: list[Hypothesis]) -> None:
-        # An array takes 4 bytes a token, where a list of Python's integers takes 40.
-        packed = tuple((array("i", beam.tokens), beam.log_probability, beam.capped, beam.forced) for beam in hypotheses)
+        packed = tuple(map(PackedHypothesis.of, hypotheses))
         if key in self._entries or _count_entries(key, packed) > self._size:
             return
         self._entries[key] = packed
@@ -42,5 +66,6 @@ class ResultCache:
             self._free += _count_entries(*self._entries.popitem(last=False))
 
 
-def _count_entries(key: bytes, packed: PackedHypotheses) -> int:
-    return 1 + (len(key) // 4 + sum(len(tokens) for tokens, *_ in packed)) // TOKENS_PER_ENTRY
+def _count_entries(key: bytes, packed: Sequence[PackedHypothesis]) -> int:
+    size = ENTRY_OVERHEAD_BYTES + len(key) + sum(hypothesis.count_bytes() for hypothesis in packed)
+    return math.ceil(size / BYTES_PER_ENTRY)

@@ -7,6 +7,7 @@ beams or tokens of a sentence before the next head, so the cells that they share
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dragoman_model.backends.cpu.arrays import Cells, Pairs
 from dragoman_model.backends.cpu.rowwise import exp
@@ -57,6 +58,8 @@ def attend(
     position: Ints,  # (rows)
     bias: Floats,  # (heads, offsets): for key - query + max_length - 1
     scores: Floats,  # scratch: (max_length + LANES)
+    head_shares: Floats,  # (heads): how much of each head's weights to add to `kept`
+    kept: Floats,  # (rows, max_length + LANES); not touched if every share is 0
 ) -> None:
     heads, _, head_dim = cache.shape
     first = 0
@@ -73,7 +76,24 @@ def attend(
                 _score(query, cache[head], cells, scores)
                 share = _exponentiate(scores, len(cells), bias[head, keys.table.shape[1] - 1 - position[row] :])
                 _mix(scores, share, cache[head], cells, query)
+                if head_shares[head]:
+                    _add_weights(scores, len(cells), share * head_shares[head], kept[row])
         first = end
+
+
+@kernel
+def take_weights(kept: Floats, count: int, out: NDArray[np.uint8]) -> None:
+    """Write one row's `count` kept weights to `out` as the bytes of a `Hypothesis`, and clear them for reuse."""
+    for index in range(count):
+        out[index] = np.uint8(np.float32(255) * np.sqrt(kept[index]) + np.float32(0.5))
+    for index in range(0, count, LANES):
+        store(kept, index, splat(0.0))
+
+
+@kernel
+def _add_weights(weights: Floats, count: int, factor: np.float32, kept: Floats) -> None:
+    for index in range(0, count, LANES):
+        store(kept, index, multiply_add(load(weights, index), factor, load(kept, index)))
 
 
 @kernel

@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
+from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.backends.cpu.arrays import CACHE_LINE, aligned_zeros, new_quantized
 from dragoman_model.backends.cpu.attention import Keys
 from dragoman_model.backends.cpu.product import padded
 from dragoman_model.backends.cpu.sharing import SHIFT, help_out, new_board
 from dragoman_model.backends.cpu.simd import LANES
 from dragoman_model.backends.cpu.step import Scratch, Tokens, decode, encode
-from dragoman_model.backends.cpu.vocabulary import STRETCH
+from dragoman_model.backends.cpu.vocabulary import STRETCH, RunningSoftmax
 from dragoman_model.backends.cpu.weights import PackedModel
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import BLOCK_SIZE, Capacity, Helpable, SpecialTokens
@@ -22,9 +23,14 @@ ENCODER_ROWS = 128  # tokens encoded together: enough to pay for reading the wei
 
 class Int8Backend(PooledBackend, Helpable):
     def __init__(
-        self, model: PackedModel, config: TransformerConfig, special: SpecialTokens, capacity: Capacity
+        self,
+        model: PackedModel,
+        config: TransformerConfig,
+        special: SpecialTokens,
+        capacity: Capacity,
+        aligning: AligningHeads,
     ) -> None:
-        super().__init__(config, special, capacity)
+        super().__init__(config, special, capacity, aligning)
         self.model = model
         cells = capacity.blocks * BLOCK_SIZE
         self.cache = aligned_zeros((config.decoder_layers, config.heads, cells, config.head_dim), np.uint32)
@@ -33,7 +39,7 @@ class Int8Backend(PooledBackend, Helpable):
         history = Keys(slots.ancestry.reshape(-1, config.max_length).view(np.uint32), *np.zeros((2, rows), np.int32))
         token, position, cell = np.zeros((3, rows), np.int32)
         self._tokens = Tokens(token, position, cell, source, history)
-        self._scratch = _new_scratch(config, rows, model.decoder.position_bias.shape)
+        self._scratch = _new_scratch(config, rows, capacity.rows, model.decoder.position_bias.shape)
 
     def recruit(self) -> Callable[[], None]:
         work = self._scratch
@@ -58,10 +64,10 @@ class Int8Backend(PooledBackend, Helpable):
         encode(self.model, self.cache, tokens, start, self._scratch)
 
     def _decode(self) -> int:
-        return decode(self.model, self.cache, self.search, self._tokens, self._scratch)
+        return decode(self.model, self._head_shares, self.cache, self.search, self._tokens, self._scratch)
 
 
-def _new_scratch(config: TransformerConfig, rows: int, bias_shape: tuple[int, ...]) -> Scratch:
+def _new_scratch(config: TransformerConfig, rows: int, decoder_rows: int, bias_shape: tuple[int, ...]) -> Scratch:
     d_ff = max(config.encoder_d_ff, config.decoder_d_ff)
     widest_input = max(config.d_model, config.attention_width, d_ff)
     widest_output = max(config.d_model, 3 * config.attention_width, d_ff * (1 + config.gated), STRETCH)
@@ -72,6 +78,8 @@ def _new_scratch(config: TransformerConfig, rows: int, bias_shape: tuple[int, ..
         out=aligned_zeros((rows, padded(widest_output) + LANES), np.float32),
         scores=aligned_zeros((config.max_length + LANES,), np.float32),
         no_bias=aligned_zeros(bias_shape, np.float32),
-        normalizer=np.zeros(rows, np.float32),
+        no_shares=np.zeros(config.heads, np.float32),
+        attention=aligned_zeros((decoder_rows, config.max_length + LANES), np.float32),
+        softmax=RunningSoftmax(*np.zeros((2, decoder_rows), np.float32)),
         board=new_board(),
     )

@@ -6,11 +6,11 @@ A row is one token, of any sentence: nothing is padded. Compare with `transforme
 from typing import NamedTuple
 
 from dragoman_model.backends.cpu.arrays import Pairs, Quantized
-from dragoman_model.backends.cpu.attention import Keys, attend, write_cell
+from dragoman_model.backends.cpu.attention import Keys, attend, take_weights, write_cell
 from dragoman_model.backends.cpu.product import Packed
 from dragoman_model.backends.cpu.rowwise import activate, add, embed, normalize, quantize
 from dragoman_model.backends.cpu.sharing import Board, multiply_together
-from dragoman_model.backends.cpu.vocabulary import find_candidates
+from dragoman_model.backends.cpu.vocabulary import RunningSoftmax, find_candidates
 from dragoman_model.backends.cpu.weights import PackedModel, StackWeights
 from dragoman_model.compiled import Floats, Ints, entry_point, kernel
 from dragoman_model.decoding.search import Search, advance, list_rows
@@ -32,7 +32,9 @@ class Scratch(NamedTuple):
     out: Floats  # (rows, the widest product): what the last product wrote
     scores: Floats  # (max_length + LANES)
     no_bias: Floats  # zeros, in the shape of a position bias
-    normalizer: Floats  # (rows)
+    no_shares: Floats  # (heads): zeros, so that no head's weights are kept
+    attention: Floats  # (decoder rows, max_length + LANES): the aligning heads' mean so far; zeros between steps
+    softmax: RunningSoftmax
     board: Board
 
 
@@ -54,8 +56,11 @@ def encode(model: PackedModel, cache: Pairs, tokens: Tokens, rows: int, work: Sc
 
 
 @entry_point
-def decode(model: PackedModel, cache: Pairs, search: Search, tokens: Tokens, work: Scratch) -> int:
-    """Generate one token for every live beam. Returns how many sentences ended, as `advance` does."""
+def decode(model: PackedModel, head_shares: Floats, cache: Pairs, search: Search, tokens: Tokens, work: Scratch) -> int:
+    """Generate one token for every live beam. Returns how many sentences ended, as `advance` does.
+
+    `head_shares` is (layers, heads): each head's share of the attention that is kept.
+    """
     decoder, cross, slots = model.decoder, model.cross, search.slots
     rows = list_rows(slots.live, search.rows)
     for row in range(rows):
@@ -72,17 +77,16 @@ def decode(model: PackedModel, cache: Pairs, search: Search, tokens: Tokens, wor
         _add_and_norm(decoder, 3 * layer + 1, rows, work)
 
         _multiply(decoder, cross.query[layer], rows, work)
-        attend(
-            work.out, rows, cache[layer], tokens.source, tokens.source.line, tokens.position, work.no_bias, work.scores
-        )
-        _quantize_heads(cache[layer], rows, work)
+        _attend(cache[layer], tokens.source, tokens, rows, work.no_bias, head_shares[layer], work)
         _multiply(decoder, cross.output[layer], rows, work)
         _add_and_norm(decoder, 3 * layer + 2, rows, work)
 
         _feed_forward(decoder, layer, rows, work)
         _add_and_norm(decoder, 3 * layer + 3, rows, work)
+    for row in range(rows):
+        take_weights(work.attention[row], tokens.source.length[row], slots.cell_attention[tokens.cell[row]])
     product, x = decoder.switches.product, work.quantized
-    find_candidates(work.board, product, x, rows, model.projection, search.rows, slots.width, work.out, work.normalizer)
+    find_candidates(work.board, product, x, rows, model.projection, search.rows, slots, work.out, work.softmax)
     return advance(search, rows)
 
 
@@ -111,14 +115,15 @@ def _attend_to_self(
     _multiply(stack, stack.query_key_value[layer], rows, work)
     for row in range(rows):
         write_cell(work.out[row, heads * head_dim :], cache, tokens.cell[row])
-    attend(work.out, rows, cache, keys, tokens.source.line, tokens.position, stack.position_bias, work.scores)
-    _quantize_heads(cache, rows, work)
+    _attend(cache, keys, tokens, rows, stack.position_bias, work.no_shares, work)
     _multiply(stack, stack.attention_output[layer], rows, work)
 
 
 @kernel
-def _quantize_heads(cache: Pairs, rows: int, work: Scratch) -> None:
+def _attend(cache: Pairs, keys: Keys, tokens: Tokens, rows: int, bias: Floats, shares: Floats, work: Scratch) -> None:
+    """Attend with the queries that the last product wrote, and quantise the results for the next product."""
     heads, _, head_dim = cache.shape
+    attend(work.out, rows, cache, keys, tokens.source.line, tokens.position, bias, work.scores, shares, work.attention)
     for row in range(rows):
         quantize(work.out[row], heads * head_dim, work.quantized, row)
 

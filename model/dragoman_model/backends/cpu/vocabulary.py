@@ -1,17 +1,26 @@
 """Find each row's best next tokens. Logits are computed a stretch at a time, so that they stay in the CPU's cache."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dragoman_model.backends.cpu.arrays import Quantized
 from dragoman_model.backends.cpu.product import Packed
 from dragoman_model.backends.cpu.rowwise import exp
 from dragoman_model.backends.cpu.sharing import Board, multiply_together
-from dragoman_model.backends.cpu.simd import LANES, any_above, load, splat, total
+from dragoman_model.backends.cpu.simd import LANES, any_above, largest, load, maximum, splat, total
 from dragoman_model.backends.cpu.tiles import PANEL
 from dragoman_model.compiled import Floats, Ints, kernel
-from dragoman_model.decoding.search import Rows
+from dragoman_model.decoding.search import Rows, Slots, count_allowed
 
 STRETCH = 2048  # tokens
+
+
+class RunningSoftmax(NamedTuple):
+    """Each row's softmax over the stretches so far. Both are (rows)."""
+
+    peak: Floats  # the highest logit
+    total: Floats  # the sum of exp(logit - peak)
 
 
 @kernel
@@ -22,30 +31,37 @@ def find_candidates(
     row_count: int,
     projection: Packed,
     rows: Rows,
-    slot_width: Ints,  # (slots)
+    slots: Slots,
     logits: Floats,  # scratch: (rows, STRETCH or more)
-    normalizer: Floats,  # scratch: (rows), the sum of exp(logit - the row's best logit) so far
+    softmax: RunningSoftmax,  # scratch
 ) -> None:
     """Projection, log-softmax and top-k: fills `rows.tokens` and `rows.log_probabilities`."""
     best, tokens = rows.log_probabilities, rows.tokens
     for row in range(row_count):
-        normalizer[row] = 0
+        softmax.peak[row], softmax.total[row] = -np.inf, 0
         for rank in range(best.shape[1]):
             best[row, rank], tokens[row, rank] = -np.inf, 0
     for panel in range(0, len(projection), STRETCH // PANEL):
         stretch = projection[panel : panel + STRETCH // PANEL]
         multiply_together(board, product, x, row_count, stretch, logits)
         for row in range(row_count):
-            kept, previous_peak = slot_width[rows.slot[row]] + 1, best[row, 0]
-            row_logits = logits[row, : len(stretch) * PANEL]
-            _keep_best(row_logits, panel * PANEL, best[row, :kept], tokens[row])
-            if best[row, 0] > previous_peak:
-                normalizer[row] *= np.exp(previous_peak - best[row, 0])
-            normalizer[row] += _sum_of_exponentials(row_logits, best[row, 0])
+            slot, row_logits = rows.slot[row], logits[row, : len(stretch) * PANEL]
+            kept = best[row, : slots.width[slot] + 1]
+            allowed = slots.next_tokens[slot, : count_allowed(slots, slot)]
+            if len(allowed):
+                _keep_best_allowed(row_logits, panel * PANEL, allowed, kept, tokens[row])
+                peak = _largest_logit(row_logits)  # the softmax is still over all tokens
+            else:
+                _keep_best(row_logits, panel * PANEL, kept, tokens[row])
+                peak = kept[0]
+            if peak > softmax.peak[row]:
+                softmax.total[row] *= np.exp(softmax.peak[row] - peak)
+                softmax.peak[row] = peak
+            softmax.total[row] += _sum_of_exponentials(row_logits, softmax.peak[row])
     for row in range(row_count):
-        peak, log_sum = best[row, 0], np.log(normalizer[row])
+        log_total = np.log(softmax.total[row])
         for rank in range(best.shape[1]):
-            best[row, rank] = best[row, rank] - peak - log_sum
+            best[row, rank] = best[row, rank] - softmax.peak[row] - log_total
 
 
 @kernel
@@ -57,11 +73,33 @@ def _keep_best(logits: Floats, first_token: int, best: Floats, tokens: Ints) -> 
             continue
         for index in range(start, start + LANES):
             if logits[index] > best[last]:
-                rank = last
-                while rank > 0 and logits[index] > best[rank - 1]:
-                    best[rank], tokens[rank] = best[rank - 1], tokens[rank - 1]
-                    rank -= 1
-                best[rank], tokens[rank] = logits[index], first_token + index
+                _insert(logits[index], first_token + index, best, tokens)
+
+
+@kernel
+def _keep_best_allowed(logits: Floats, first_token: int, allowed: Ints, best: Floats, tokens: Ints) -> None:
+    """Do as `_keep_best` does, but only with the `allowed` tokens that are in this stretch."""
+    for token in allowed:
+        if first_token <= token < first_token + len(logits) and logits[token - first_token] > best[len(best) - 1]:
+            _insert(logits[token - first_token], token, best, tokens)
+
+
+@kernel
+def _insert(logit: np.float32, token: int, best: Floats, tokens: Ints) -> None:
+    """Put a token in its place in the sorted `best` and its `tokens`, and drop the last of them."""
+    rank = len(best) - 1
+    while rank > 0 and logit > best[rank - 1]:
+        best[rank], tokens[rank] = best[rank - 1], tokens[rank - 1]
+        rank -= 1
+    best[rank], tokens[rank] = logit, token
+
+
+@kernel
+def _largest_logit(logits: Floats) -> np.float32:
+    peaks = load(logits, 0)
+    for index in range(LANES, len(logits), LANES):
+        peaks = maximum(load(logits, index), peaks)
+    return np.float32(largest(peaks))
 
 
 @kernel

@@ -40,7 +40,7 @@ class CudaBackend:
     def __init__(self, weights: Weights, capacity: Capacity, *, use_graphs: bool) -> None:
         config, device = weights.config, weights.output.device
         self._rows = capacity.rows
-        self._pool = Pool(config, capacity, weights.special.end)
+        self._pool = Pool(config, capacity, weights.special)
         self.tables = tables = Tables(config, capacity, weights.output.dtype, device)
         self._reader = ReportReader(len(tables.cache), weights.special.end)
         self._changes: dict[int, list[int]] = {}  # slot -> its new column of `tables.seating`

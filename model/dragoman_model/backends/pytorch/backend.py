@@ -7,6 +7,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from dragoman_model.alignment.heads import FIRST_HEAD, AligningHeads
 from dragoman_model.attention import padding_mask
 from dragoman_model.backends.pytorch.precision import exact_logits
 from dragoman_model.compiled import Ints
@@ -19,9 +20,11 @@ ROWS_AT_ONCE = 128  # each row's keys and values are copied out, padded to the l
 
 
 class PyTorchBackend(PooledBackend):
-    def __init__(self, model: Transformer, special: SpecialTokens, capacity: Capacity) -> None:
+    def __init__(
+        self, model: Transformer, special: SpecialTokens, capacity: Capacity, aligning: AligningHeads = FIRST_HEAD
+    ) -> None:
         config, weight = model.config, model.output.weight
-        super().__init__(config, special, capacity)
+        super().__init__(config, special, capacity, aligning)
         self.model = model
         self.device = weight.device
         # (layers, cells, key or value, heads, head_dim)
@@ -29,6 +32,7 @@ class PyTorchBackend(PooledBackend):
             config.decoder_layers, capacity.blocks * BLOCK_SIZE, 2, config.heads, config.head_dim
         )
         self._banned = self._tensor(special.banned)
+        self._shares = torch.from_numpy(self._head_shares).to(self.device)  # (layers, heads)
 
     @torch.inference_mode()
     def _encode(self, slots: list[int], sources: list[Sequence[int]]) -> None:
@@ -46,13 +50,24 @@ class PyTorchBackend(PooledBackend):
         parts = [slice(start, min(start + ROWS_AT_ONCE, count)) for start in range(0, count, ROWS_AT_ONCE)]
         newest = torch.cat([self._read_newest_tokens(rows.slot[part], rows.beam[part]) for part in parts])
         logits = exact_logits(self.model, newest)
-        best = logits.index_fill_(1, self._banned, -torch.inf).log_softmax(dim=1).topk(search.CANDIDATES)
+        log_probabilities = logits.index_fill_(1, self._banned, -torch.inf).log_softmax(dim=1)
+        self._restrict(log_probabilities, rows.slot[:count])
+        best = log_probabilities.topk(search.CANDIDATES)
         rows.tokens[:count] = best.indices.cpu().numpy()
         rows.log_probabilities[:count] = best.values.cpu().numpy()
         return search.advance(self.search, count)
 
+    def _restrict(self, log_probabilities: Tensor, row_slot: Ints) -> None:
+        """Hide from `log_probabilities` (rows, vocabulary) the tokens that a row's `next_tokens` rule out."""
+        slots = self.search.slots
+        for row in np.flatnonzero(slots.next_token_count[row_slot]).tolist():
+            if count := search.count_allowed(slots, int(row_slot[row])):
+                allowed = self._tensor(slots.next_tokens[row_slot[row], :count])
+                kept = log_probabilities[row, allowed]
+                log_probabilities[row].fill_(-torch.inf)[allowed] = kept
+
     def _read_newest_tokens(self, row_slot: Ints, row_beam: Ints) -> Tensor:
-        """Run the decoder on the newest token of each row: two of (rows) -> (rows, d_model)."""
+        """Run the decoder on the newest token of each row, and keep its attention: two of (rows) -> (rows, d_model)."""
         slots, decoder = self.search.slots, self.model.decoder
         position = slots.position[row_slot]
         newest = slots.ancestry[row_slot, row_beam, position]
@@ -68,13 +83,18 @@ class PyTorchBackend(PooledBackend):
 
         x = decoder.embed(self._tensor(slots.cell_token[newest][:, None]), positions)  # (rows, 1, d_model)
         by_sentence = x.new_zeros(len(sentences), int(row_beam.max()) + 1, self.config.d_model)
+        attention = x.new_zeros(*by_sentence.shape[:2], source.shape[1])  # (sentences, beams, source)
         for index, layer in enumerate(decoder.layers):
             branch = layer.self_residual.branch(x)
             self._write(index, new_cells, *layer.self_attention.keys_and_values(branch))
             update, _ = layer.self_attention(branch, *self._read(index, history), mask)
             by_sentence[place] = layer.self_residual.join(x, update)[:, 0]
-            informed, _ = layer.attend_to_source(by_sentence, *self._read(index, source), source_mask)
+            informed, weights = layer.attend_to_source(by_sentence, *self._read(index, source), source_mask)
             x = layer.transform(informed[place][:, None])
+            if self._head_shares[index].any():
+                attention += torch.einsum("h,shbk->sbk", self._shares[index], weights)
+        in_bytes = (255 * attention[place].sqrt()).round().to(torch.uint8)
+        slots.cell_attention[newest, : source.shape[1]] = in_bytes.cpu().numpy()
         result: Tensor = decoder.final_norm(x[:, 0])
         return result
 
