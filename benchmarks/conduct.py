@@ -41,7 +41,7 @@ def beside_a_document(server: OverHttp, lines: Sequence[str]) -> Iterator[Goal]:
 
 
 def cost_of_attention(client: Client, source: str, target: str, runs: int) -> Iterator[Goal]:
-    """Time what attention maps and word links add to a translation, once the aligning heads have been found."""
+    """Time what attention maps and word links add to a translation."""
     translate = partial(client.translate, EXPLAINED_TEXT, target, source=source)
     explain = partial(client.attention, EXPLAINED_TEXT, target, source=source)
     explain()

@@ -59,19 +59,24 @@ def goals(client: Client, lines: list[str], target: str) -> Iterator[Goal]:
         return timed(partial(client.translate_file, content.encode(), target, filename=name))[0]
 
     def share_of_list(name: str, make: Maker) -> tuple[float, float]:
-        """Compare a file's speed with a list's, timed before and after, since the machine's speed drifts."""
+        return compare_with_list(partial(client.translate_file, make(lines).encode(), target, filename=name))
+
+    def compare_with_list(work: Callable[[], object]) -> tuple[float, float]:
+        """Compare some work's speed with a list's, timed before and after, since the machine's speed drifts."""
         as_list = partial(client.translate, lines, target, source="en")
-        before, own, after = timed(as_list)[0], seconds_for(name, make(lines)), timed(as_list)[0]
+        before, own, after = timed(as_list)[0], timed(work)[0], timed(as_list)[0]
         return (before + after) / 2 / own, len(lines) / own
 
-    seconds_for("a.html", with_spans(lines[:20]))  # finds the aligning heads
+    seconds_for("a.html", with_spans(lines[:20]))  # warms up
     for name, make in FILES.items():
         share, rate = share_of_list(name, make)
         yield Goal(
             f"{name[1:]} with no inline markup, of a list's speed", f"{share:.0%} ({rate:.0f}/s)", "85%", share >= 0.85
         )
     share, rate = share_of_list("a.html", with_spans)
-    print(f"With a span in every sentence: {share:.0%} of a list's speed, {rate:.0f} sentences a second.")
+    yield Goal("HTML with a span in every sentence", f"{share:.0%} ({rate:.0f}/s)", "80%", share >= 0.8)
+    share, rate = compare_with_list(partial(client.translate, lines, target, source="en", alignment=True))
+    yield Goal("A list with word links", f"{share:.0%} ({rate:.0f}/s)", "85%", share >= 0.85)
     one, ten = (seconds_for("a.html", as_html(lines * times)) for times in (1, 10))
     yield Goal("Ten times the size, times as long", f"{ten / one:.1f}", "at most 12", ten <= 12 * one)
 

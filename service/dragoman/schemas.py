@@ -78,9 +78,9 @@ Terms = Annotated[
     Field(description="Terms and their translations. Map a term to itself to leave it untranslated."),
 ]
 Prefix = Annotated[
-    Annotated[str, Field(max_length=MAX_PREFIX_CHARACTERS), BeforeValidator(lambda value: _check_unicode(value))]
-    | None,
-    Field(description="The translation begins with exactly this text, which may end in the middle of a word."),
+    str | None,
+    Field(max_length=MAX_PREFIX_CHARACTERS, description="The translation begins with this, which may end mid-word."),
+    BeforeValidator(lambda value: _check_unicode(value)),
 ]
 TagNames = Annotated[
     list[str],

@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 import httpx
 import numpy as np
 import pytest
+import torch
+import transformers
 from hypothesis import given, settings, strategies
 
 from benchmarks.alignment import error_rate, read_gold
@@ -126,13 +128,55 @@ def test_a_picture_shows_the_numbers_that_its_title_names(client, narrowing, tit
     assert ElementTree.fromstring(svg).findtext(f"{SVG}title").startswith(title)
 
 
-def test_text_stays_text_in_a_picture(server):
-    fields = {"text": HOSTILE, "translation": HOSTILE, "target": "de", "format": "svg"}
+def test_lines_show_the_same_numbers_for_all_tokens_or_for_one(client):
+    def weights_in(**options):
+        root = ElementTree.fromstring(client.attention_svg(HOUSE, "de", view="lines", layer=3, head=0, **options))
+        return sorted(float(path[0].text) for path in root.iter(f"{SVG}path"))
+
+    weights = np.array(client.attention(HOUSE, "de", kind="cross", layer=3, head=0).cross_attention)[0, 0]
+    assert weights_in() == pytest.approx(sorted(weights[weights >= 0.01]), abs=0.001)
+    assert weights_in(focus=1) == pytest.approx(sorted(weights[1][weights[1] >= 0.01]), abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"view": "lines", "focus": 6}, "'focus' must be from 0 to 5"),
+        ({"focus": 0}, "Set 'view' to lines"),
+        ({"prefix": "Das", "translation": "Das"}, "not both"),
+    ],
+)
+def test_options_of_a_picture_that_do_not_go_together(client, options, message):
+    with pytest.raises(DragomanError, match=message):
+        client.attention_svg(HOUSE, "de", **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"prefix": "Dieses Ha"}, {"translation": "Das Gebäude ist eine Banane."}])
+def test_probabilities_and_candidates_agree_with_transformers(client, folder_of, options):
+    shown = client.attention(HOUSE, "de", kind="cross", layer=0, head=0, **options)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder_of("t5-small"))
+    source, decoder, output = (
+        torch.tensor([tokenizer.convert_tokens_to_ids(tokens)])
+        for tokens in (shown.encoder_tokens, shown.decoder_tokens, shown.output_tokens)
+    )
+    oracle = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder_of("t5-small"))
+    expected = oracle(source, decoder_input_ids=decoder).logits[0].detach().softmax(1)
+    assert shown.token_probabilities == pytest.approx(expected.gather(1, output.T)[:, 0].tolist(), abs=0.001)
+    for candidates, (probabilities, tokens) in zip(shown.candidates, (row.topk(5) for row in expected), strict=True):
+        assert [each.token for each in candidates] == tokenizer.convert_ids_to_tokens(tokens)
+        assert [each.probability for each in candidates] == pytest.approx(probabilities.tolist(), abs=0.001)
+    assert (shown.supplied, shown.confidence < 0.1) == ("translation" in options,) * 2
+    assert shown.translation.startswith(options.get("prefix", ""))
+
+
+@pytest.mark.parametrize("view", ["heat", "lines"])
+def test_text_stays_text_in_a_picture(server, view):
+    fields = {"text": HOSTILE, "translation": HOSTILE, "target": "de", "format": "svg", "view": view}
     response = httpx.get(f"{server.url}/attention", params=fields, timeout=120)
     assert response.headers["content-type"] == "image/svg+xml"
     root = ElementTree.fromstring(response.content)
     tags = {"svg", "title", "rect", "text", "g", "path", "linearGradient", "stop"}
-    assert {element.tag.removeprefix(SVG) for element in root.iter()} == tags
+    assert {element.tag.removeprefix(SVG) for element in root.iter()} <= tags
     assert re.search(r"<script>alert\(1\)</script>.*\\x00", " ".join(root.itertext()), re.DOTALL)
 
 

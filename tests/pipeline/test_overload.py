@@ -77,19 +77,20 @@ def test_idle_time_does_not_count_against_the_throughput():
 def test_background_tasks_are_refused_by_their_number_and_their_time_for_each_caller():
     queue = BackgroundQueue(max_requests=64, max_seconds=100)
 
-    def join(caller, tasks):
-        return places.enter_context(queue.join(caller, lambda: tasks, throughput=10))
+    def join(caller, throughput):
+        return places.enter_context(queue.join(caller, throughput))
 
     with ExitStack() as places:
-        join(1, 5000)  # an idle queue takes anything
-        with pytest.raises(DragomanError, match="maps or word links"):
-            join(1, 600)
+        join(1, throughput=0.001)  # an idle queue takes anything
+        with pytest.raises(DragomanError, match="attention maps"):
+            join(1, throughput=0.001)
     with ExitStack() as places:
         for _ in range(64):
-            join(1, 1)
-        with pytest.raises(DragomanError, match="maps or word links"):
-            join(1, 1)
-        join(2, 1)
+            join(1, throughput=10)
+        with pytest.raises(DragomanError, match="attention maps"):
+            join(1, throughput=10)
+        join(2, throughput=10)
+    assert not queue._waiting
 
 
 @pytest.mark.parametrize("fields", [{}, {"format": "html"}, {"alignment": True}], ids=str)
@@ -112,4 +113,4 @@ def test_a_flood_gets_503_at_once_and_the_rest_whole_replies(start, fields):
             whole += len(content.get("translations", ())) == 2
             assert reply.status == 200 or (reply.status, reply.headers["Retry-After"]) == (503, "1")
     assert whole == accepted
-    assert (rig.backend.free, rig.pipeline._alignment_queue._waiting) == (rig.capacity, {})
+    assert rig.backend.free == rig.capacity

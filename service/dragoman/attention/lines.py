@@ -46,9 +46,10 @@ def draw_lines(picture: Picture, focus: int | None) -> str:
         for query, key, weight in _choose_lines(picture, focus):
             start, end, bend = query_heights[query], key_heights[key], (left + right) // 2
             thickness = 0.4 + weight * (MAX_THICKNESS / 2 if focus is None else MAX_THICKNESS)
+            opacity = min(0.85, 0.15 + weight)
             yield (
                 f'<path d="M{left} {start}C{bend} {start} {bend} {end} {right} {end}" fill="none" '
-                f'stroke="{LINE_COLOUR}" stroke-width="{thickness:.2f}" stroke-opacity="{min(0.85, 0.15 + weight):.2f}">'
+                f'stroke="{LINE_COLOUR}" stroke-width="{thickness:.2f}" stroke-opacity="{opacity:.2f}">'
                 f"<title>{weight:.3f}</title></path>"
             )
             if focus is not None:

@@ -1,6 +1,8 @@
 """A model on disk (`ServedModel`), its open files (`OpenModel`), and its use for one pair (`PairModel`)."""
 
+import sys
 import threading
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -34,6 +36,19 @@ class OpenModel:
         """The plain fp32 Transformer, which can return attention maps. It takes no memory until it is first used."""
         return self.checkpoint.build_model(self.device)
 
+    def find_matching_tokens(self, letters: str) -> list[int]:
+        """Return the tokens that the model may write which begin with these letters, or with which they begin."""
+        pieces, ids = self._writable_pieces, self.checkpoint.tokenizer.target.ids
+        longer = pieces[bisect_left(pieces, letters) : bisect_left(pieces, letters + chr(sys.maxunicode))]
+        shorter = (letters[:length] for length in range(1, len(letters)))
+        return [ids[piece] for piece in (*(piece for piece in shorter if piece in ids), *longer)]
+
+    @cached_property
+    def _writable_pieces(self) -> list[str]:
+        tokenizer = self.checkpoint.tokenizer
+        special = {*tokenizer.special.banned, tokenizer.special.end, tokenizer.target.unknown_id}
+        return sorted(piece for piece, token in tokenizer.target.ids.items() if token not in special)
+
 
 class PairModel:
     """A model for one pair of languages, with what it can read and write. Making one loads a word list, so is slow."""
@@ -42,6 +57,7 @@ class PairModel:
         self.model, self.source, self.target, self.direction = model, source, target, direction
         self.tokenizer, self.max_length = model.checkpoint.tokenizer, model.checkpoint.config.max_length
         source_round_trip, target_round_trip = self.tokenizer.source.reading, self.tokenizer.target.reading
+        self.aligning = find_aligning_heads(model.checkpoint)
         is_t5 = model.checkpoint.family.name == "t5"
         self.alphabet = Alphabet(source_round_trip, target_round_trip, source, knows_words_with_gaps=is_t5)
         self.repairer = UnknownTokenRepairer(target, can_write=lambda letter: target_round_trip(letter) is not None)

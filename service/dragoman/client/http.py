@@ -12,7 +12,15 @@ from pydantic import BaseModel, ValidationError
 
 from dragoman import schemas
 from dragoman.client import base
-from dragoman.client.base import AttentionOptions, BaseClient, Fields, OnProgress, Texts, TranslationOptions
+from dragoman.client.base import (
+    AttentionOptions,
+    BaseClient,
+    Fields,
+    OnProgress,
+    PictureOptions,
+    Texts,
+    TranslationOptions,
+)
 from dragoman.client.retry import Retries
 from dragoman.errors import DragomanError, ErrorCode
 from dragoman.schemas import Attention, Delta, Progress, TranslatedFile, Translation, TranslationReply, Upload

@@ -32,7 +32,6 @@ def describe_tokens(translation: SentenceTranslation, pair_model: PairModel, off
 def _locate_tokens(translation: SentenceTranslation, pair_model: PairModel) -> Iterator[tuple[Span, float]]:
     for call in translation.calls:
         scores = call.hypothesis.token_log_probabilities[len(pair_model.direction.target_prefix) :]
-        for span, score in zip(
-            call.locate_target_tokens(pair_model), scores, strict=False
-        ):  # the end token has no place
+        # The end token has a score, but no place.
+        for span, score in zip(call.locate_target_tokens(pair_model), scores, strict=False):
             yield shift_span(span, call.target_start), score

@@ -110,7 +110,7 @@ def _find_started(text: str, protected: ProtectedSpan) -> int | None:
 
 
 def _make_writable(text: str, pair_model: PairModel) -> Iterator[str]:
-    """Yield each character in a form that the model can write. It writes the unknown token for a letter that it lacks."""
+    """Yield each character in a form that the model can write. A letter that it lacks becomes the unknown token."""
     can_write = pair_model.tokenizer.target.reading
     for character in text:
         if character.isspace():
