@@ -33,7 +33,7 @@ META = torch.device("meta")
 
 def meta_works(model, mode=None):
     """The encoder and the decoder's step as the backend binds them, in bf16."""
-    weights = place_weights(model.build(), model.special, torch.bfloat16, META)
+    weights = place_weights(model.build(), model.special, torch.bfloat16, META, model.find_heads())
     if mode:
         weights = Weights(**tree_map_only(torch.Tensor, mode.from_tensor, vars(weights)))
     with mode or nullcontext():

@@ -36,7 +36,7 @@ class OnTheCard(unittest.TestCase):
         backend = runtime.ladder.new_backend(Capacity(16, 24_000))
         assert (runtime.ladder.fallbacks, backend.cache.numel() > 2**31) == ([], True)
         backend._pool._free_blocks.reverse()
-        probe(backend, model.build(), model.special, FLOAT_TYPES[runtime.precision])
+        probe(backend, model.build(), model.special, FLOAT_TYPES[runtime.precision], model.find_heads())
 
     def test_a_round_waits_for_nothing_but_the_last_report(self):
         for rung in GPU_BACKENDS[:2]:

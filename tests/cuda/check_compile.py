@@ -33,7 +33,7 @@ BUILDS = [
 @cache
 def launches(shape, dtype):
     model, meta = random_model(shape, SHAPES[shape]), torch.device("meta")
-    weights = place_weights(model.build(), model.special, dtype, meta)
+    weights = place_weights(model.build(), model.special, dtype, meta, model.find_heads())
     tables = Tables(model.config, Capacity(1024, 65_536), dtype, meta)
     with recording() as calls:
         step.encode(weights, tables, Sources(*torch.zeros(4, 4096, dtype=torch.int64, device=meta)))

@@ -10,7 +10,8 @@ import numpy as np
 import torch
 import triton
 
-from dragoman_model.backends.cuda import step
+from dragoman_model.backends.cuda import backend as cuda_backend
+from dragoman_model.backends.cuda import results, step
 from dragoman_model.backends.cuda.backend import CudaBackend
 from dragoman_model.backends.cuda.kernels.search import advance, list_rows
 from dragoman_model.backends.cuda.kernels.vocabulary import LARGE_TILES, Candidates, best_tokens
@@ -26,7 +27,7 @@ DEVICE = torch.device("cpu" if triton.knobs.runtime.interpret else "cuda")
 
 
 def backend_of(model, capacity, readable=None):
-    weights = place_weights(readable or model.build(), model.special, torch.float32, DEVICE)
+    weights = place_weights(readable or model.build(), model.special, torch.float32, DEVICE, model.find_heads())
     return CudaBackend(weights, capacity, use_graphs=False)
 
 
@@ -71,7 +72,13 @@ def made_up_decode(weights, tables, rows):
             source = cells[tables.slots.blocks[index // BLOCK_SIZE, slot] * BLOCK_SIZE + index % BLOCK_SIZE]
             prefix = cells[[*tables.beams.ancestry[slot, beam, :position].tolist(), cell]]
             table = decoding.made_up_next_token(source.int().tolist(), prefix.int().tolist())
+            if position == tables.slots.prefix_length[slot] and (count := int(tables.slots.next_token_count[slot])):
+                cap, width = int(tables.slots.cap[slot]), int(tables.slots.width[slot])
+                first = Sentence(source, width, cap).blocks + position
+                table = decoding.only(tables.slots.blocks[first : first + count, slot].tolist(), table)
             scores[row], tokens[row] = table.topk(16)
+            attention = decoding.made_up_attention(source.int().tolist(), prefix.int().tolist())
+            tables.attention[cell, : len(source)] = torch.tensor(list(attention))
     advance(tables, rows, Candidates(tokens.to(DEVICE), scores.to(DEVICE)), decoding.END)
 
 
@@ -91,12 +98,13 @@ class Search(unittest.TestCase):
                 cap = generator.randint(1, 24)
                 forced = generator.choice([0, 0, generator.randrange(cap), cap - 1])
                 prefix = generator.choices(range(decoding.END + 1, decoding.VOCABULARY), k=forced)
-                sentence = Sentence(source, generator.randint(1, 8), cap, target_prefix=prefix)
+                allowed = generator.choices(range(decoding.VOCABULARY), k=generator.choice([0, 0, 1, 3, 12]))
+                sentence = Sentence(source, generator.randint(1, 8), cap, target_prefix=prefix, next_tokens=allowed)
                 if sentence.beam_size <= backend.free.rows and sentence.blocks <= backend.free.blocks:
                     held[ticket := next(tickets)] = sentence
                     backend.admit({ticket: sentence})
             for ticket, found in backend.step().items():
-                assert found == decoding.made_up_search(held.pop(ticket))
+                assert found == decoding.made_up_search(held.pop(ticket), model.find_heads().step)
                 outcomes.append(found[0].capped)
         assert (held, backend.free) == ({}, capacity)
         assert min(outcomes.count(True), outcomes.count(False)) > 10
@@ -121,7 +129,7 @@ class Failures(unittest.TestCase):
         sentences = [Sentence([8, 7], 2, 2), Sentence([9], 1, 2)]
         for owner, name, is_admitted in [
             (step, "attend_within_sources", False),
-            (CudaBackend, "_staged", True),
+            (cuda_backend, "staged", True),
             (step, "best_tokens", True),
         ]:
             backend.admit({10: Sentence([3, 4, 5], 3, 9)})
@@ -134,6 +142,28 @@ class Failures(unittest.TestCase):
                 backend.release(ticket)
             assert backend.free == capacity
             assert_true_scores(family, sentences, decode_all(backend, sentences), 1e-4)
+
+    def test_memory_running_out_while_attention_is_fetched_loses_nothing(self):
+        model, capacity = blueprint("marian"), Capacity(8, 10)
+        family, backend = family_of(model), backend_of(model, capacity)
+        with mock.patch.object(results, "staged", side_effect=torch.OutOfMemoryError), self.assertRaises(RuntimeError):
+            decode_all(backend, [Sentence([8, 7], 2, 1), Sentence([9], 1, 5)])
+        for ticket in (0, 1):
+            backend.release(ticket)
+        assert (backend.free, backend.step()) == (capacity, {})
+        sound = [Sentence([3, 4, 5], 2, 2)]
+        assert_true_scores(family, sound, decode_all(backend, sound), 1e-4)
+
+
+class Results(unittest.TestCase):
+    def test_each_call_waits_once_and_a_released_result_is_dropped(self):
+        backend = backend_of(blueprint("marian"), Capacity(8, 10))
+        backend.admit({0: Sentence([8, 7], 2, 1), 1: Sentence([9], 1, 1)})
+        event = type(backend._flights[0].arrived)
+        with mock.patch.object(event, "synchronize", autospec=True, side_effect=event.synchronize) as wait:
+            assert [backend.step(), backend.step()] == [{}, {}]
+            backend.release(0)  # it has ended, and its attention is on the way
+            assert (list(backend.step()), wait.call_count) == ([1], 3)
 
 
 class Buckets(unittest.TestCase):

@@ -40,3 +40,9 @@ class Ladder(unittest.TestCase):
             rung, causes = self.settle("triton")
         assert rung == "pytorch"
         assert causes["triton"].startswith("ProbeError: its log-probabilities are")
+
+    def test_a_backend_that_loses_its_attention_does_not_serve(self):
+        with mock.patch.object(step, "keep_attention"):
+            rung, causes = self.settle("triton")
+        assert rung == "pytorch"
+        assert "of its attention differs" in causes["triton"]

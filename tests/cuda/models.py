@@ -10,7 +10,7 @@ from dragoman_model.backends.runtime import FLOAT_TYPES, Blueprint, gpu_ladder
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import Sentence, SpecialTokens
 from dragoman_model.transformer import Transformer
-from tests.support.conformance import CHECKS, FLOAT_TOLERANCES, WIDTHS, Family, Subject
+from tests.support.conformance import CHECKS, FLOAT_TOLERANCES, WIDTHS, Family, Subject, some_heads
 from tests.support.weights import randomize
 
 VOCABULARY = 300
@@ -60,13 +60,15 @@ def blueprint(name):
                 model.output.weight[special.end] *= -4
         return model
 
-    return Blueprint(name, config, special, build, overflows_fp16=False)
+    aligning = some_heads("output" if name == "t5" else "input")
+    return Blueprint(name, config, special, build, overflows_fp16=False, find_heads=lambda: aligning)
 
 
 def family_of(model):
     generator = random.Random(0)
     sources = [[generator.randrange(VOCABULARY) for _ in range(length)] for length in SOURCE_LENGTHS]
-    return Family(model.build(), model.special, list(map(Sentence, sources, WIDTHS, CAPS)), model.config.max_length)
+    sentences = list(map(Sentence, sources, WIDTHS, CAPS))
+    return Family(model.build(), model.special, sentences, model.config.max_length, model.find_heads())
 
 
 def assert_conforms(case, name, precision, device, rung, checks=CHECKS):

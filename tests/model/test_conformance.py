@@ -24,11 +24,13 @@ from tests.support.conformance import (
     Family,
     Subject,
     cached_search_finds_what_uncached_search_does,
+    some_heads,
 )
 from tests.support.weights import randomize
 
 TINY_FAMILIES = ["paper", "paper-learned", "marian", "marian-separate", "t5-v1.0", "t5-v1.1", "nllb"]  # MADLAD is v1.1
 REAL_FAMILIES = ["t5-small", "flan-t5-small"]
+OUTPUT_STEP = {"paper", "marian-separate", "t5-v1.1", "flan-t5-small"}  # the others' heads align at the input step
 PRODUCTS = {product.name: product for product in RUNNABLE}
 CAPS = (20, 12, 18, 1, 6, 20, 35, 9)
 INT8_TOLERANCE = 0.06
@@ -44,15 +46,16 @@ def new_family(name, folder_of):
         model = randomize(Transformer(replace(config, positions="learned") if "learned" in name else config))
     sources = [tokenizer.encode_source(text, choose_direction(tokenizer)) for text in SENTENCES]
     longest_cap = 4 if name in REAL_FAMILIES else model.config.max_length
-    return Family(model, tokenizer.special, list(map(Sentence, sources, WIDTHS, CAPS)), longest_cap)
+    aligning = some_heads("output" if name in OUTPUT_STEP else "input")
+    return Family(model, tokenizer.special, list(map(Sentence, sources, WIDTHS, CAPS)), longest_cap, aligning)
 
 
 def new_subject(family, backend):
     if backend == "pytorch":
-        new = functools.partial(PyTorchBackend, family.model, family.special)
+        new = functools.partial(PyTorchBackend, family.model, family.special, aligning=family.aligning)
         return Subject(family, new, "fp32", FLOAT_TOLERANCES[torch.float32])
     packed = pack_model(family.model, family.special, PRODUCTS[backend])
-    new = functools.partial(Int8Backend, packed, family.model.config, family.special)
+    new = functools.partial(Int8Backend, packed, family.model.config, family.special, aligning=family.aligning)
     if PRODUCTS[backend].narrow_run:  # sums in 16 bits cost the weights about one bit of precision
         return Subject(family, new, "int8", 2 * INT8_TOLERANCE, agreement=1 / 3)
     return Subject(family, new, "int8", INT8_TOLERANCE)

@@ -159,10 +159,10 @@ def test_a_helper_takes_posted_parts_and_an_owner_does_without_one_that_never_co
 
 
 @numba.njit
-def attend(queries, cells, cache, keys, position, bias, scores):
+def attend(queries, cells, cache, keys, position, bias, scores, shares, kept):
     for cell in range(len(cells)):
         attention.write_cell(cells[cell], cache, cell)
-    attention.attend(queries, len(queries), cache, keys, keys.line, position, bias, scores)
+    attention.attend(queries, len(queries), cache, keys, keys.line, position, bias, scores, shares, kept)
 
 
 @pytest.mark.parametrize("head_dim", [16, 48, 64, 80, 128])
@@ -173,13 +173,17 @@ def test_attention_equals_pytorchs_for_any_head_size_and_any_number_of_keys(head
     queries, bias = (random.standard_normal(shape, np.float32) for shape in ((8, heads * head_dim), (heads, 100)))
     table, lines = random.integers(0, 50, (3, most), np.uint32), np.array([0, 0, 2, 1, 1, 1, 0, 2], np.int32)
     found, cache = queries.copy(), np.zeros((heads, 50, head_dim), np.uint32)
-    attend(found, cells.numpy(), cache, attention.Keys(table, lines, lengths), position, bias, np.zeros(64, np.float32))
+    keys, scores = attention.Keys(table, lines, lengths), np.zeros(64, np.float32)
+    shares, kept = np.array([0.25, 0, 0.75], np.float32), np.zeros((8, 64), np.float32)
+    attend(found, cells.numpy(), cache, keys, position, bias, scores, shares, kept)
     for row, length in enumerate(lengths):
         key, value = cells[table[lines[row], :length].tolist()].view(length, 2, heads, -1).permute(1, 2, 0, 3)
         query, mask = torch.tensor(queries[row]).view(heads, 1, -1), bias[:, None, most - 1 - position[row] :]
         expected = torch.nn.functional.scaled_dot_product_attention(
             query, key, value, torch.tensor(mask[..., :length]), scale=1
         )
+        weights = (query @ key.mT + torch.tensor(mask[..., :length])).softmax(-1)[:, 0]
+        np.testing.assert_allclose(kept[row, :length], shares @ weights.numpy(), atol=1e-4)
         np.testing.assert_allclose(found[row], expected.flatten(), atol=1e-4)
 
 

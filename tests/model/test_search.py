@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding import search
 from dragoman_model.decoding.drive import decode_all
-from dragoman_model.decoding.interface import Capacity, Sentence, SpecialTokens
+from dragoman_model.decoding.interface import MAX_NEXT_TOKENS, Capacity, Sentence, SpecialTokens
 from dragoman_model.decoding.pooled import PooledBackend
-from tests.support.decoding import END, START, VOCABULARY, made_up_next_token, made_up_search
+from tests.support.decoding import END, START, VOCABULARY, made_up_attention, made_up_next_token, made_up_search, only
 
 CAPACITY = Capacity(rows=12, blocks=24)
 
@@ -18,8 +19,9 @@ CAPACITY = Capacity(rows=12, blocks=24)
 class MadeUpBackend(PooledBackend):
     """It knows a source and a prefix only from the cells that the tables lead it to."""
 
-    def __init__(self):
-        super().__init__(TransformerConfig(VOCABULARY, VOCABULARY, max_length=32), SpecialTokens(START, END), CAPACITY)
+    def __init__(self, step="input", banned=()):
+        config, special = TransformerConfig(VOCABULARY, VOCABULARY, max_length=32), SpecialTokens(START, END, banned)
+        super().__init__(config, special, CAPACITY, AligningHeads(((0, 0),), step))
         self.cells = np.zeros_like(self.search.slots.cell_token)
 
     def _encode(self, slots, sources):
@@ -33,7 +35,12 @@ class MadeUpBackend(PooledBackend):
             history = slots.ancestry[slot, beam, : slots.position[slot] + 1]
             self.cells[history[-1]] = slots.cell_token[history[-1]]
             source = self.cells[slots.source_cells[slot, : slots.source_length[slot]]].tolist()
-            best = made_up_next_token(source, self.cells[history].tolist()).topk(search.CANDIDATES)
+            prefix = self.cells[history].tolist()
+            slots.cell_attention[history[-1], : len(source)] = list(made_up_attention(source, prefix))
+            table = made_up_next_token(source, prefix)
+            if allowed := search.count_allowed(slots, int(slot)):
+                table = only(slots.next_tokens[slot, :allowed].tolist(), table)
+            best = table.topk(search.CANDIDATES)
             rows.tokens[row], rows.log_probabilities[row] = best.indices.numpy(), best.values.numpy()
         return search.advance(self.search, count)
 
@@ -43,16 +50,17 @@ def sentences(draw):
     source, cap = draw(st.lists(st.integers(0, VOCABULARY - 1), min_size=1, max_size=32)), draw(st.integers(1, 32))
     forced = draw(st.sampled_from([0, cap - 1]) | st.integers(0, cap - 1))
     prefix = draw(st.lists(st.integers(END + 1, VOCABULARY - 1), min_size=forced, max_size=forced))
-    return Sentence(source, draw(st.integers(1, 8)), cap, target_prefix=prefix)
+    allowed = draw(st.sampled_from([(), [END]]) | st.lists(st.integers(0, VOCABULARY - 1), max_size=12))
+    return Sentence(source, draw(st.integers(1, 8)), cap, target_prefix=prefix, next_tokens=allowed)
 
 
 @pytest.mark.parametrize("examples", [30, pytest.param(200, marks=pytest.mark.slow)])
 def test_sentences_that_share_a_pool_end_as_each_would_alone(examples):
     @settings(max_examples=examples)
-    @given(st.lists(sentences(), min_size=1, max_size=6), st.integers(1, 3))
-    def check(batch, per_step):
-        backend = MadeUpBackend()
-        assert decode_all(backend, batch, per_step=per_step) == list(map(made_up_search, batch))
+    @given(st.lists(sentences(), min_size=1, max_size=6), st.integers(1, 3), st.sampled_from(["input", "output"]))
+    def check(batch, per_step, step):
+        backend = MadeUpBackend(step)
+        assert decode_all(backend, batch, per_step=per_step) == [made_up_search(sentence, step) for sentence in batch]
         assert backend.free == CAPACITY
 
     check()
@@ -72,12 +80,16 @@ def test_sentences_that_share_a_pool_end_as_each_would_alone(examples):
         [Sentence([2], 1, 5, target_prefix=[3, END])],
         [Sentence([2], 1, 5, target_prefix=[VOCABULARY])],
         [Sentence([2], 1, 5, target_prefix=[-1])],
+        [Sentence([2], 1, 5, next_tokens=[3, VOCABULARY])],
+        [Sentence([2], 1, 5, next_tokens=[-1])],
+        [Sentence([2], 1, 5, next_tokens=[3, START])],
+        [Sentence([2], 1, 5, next_tokens=[3] * (MAX_NEXT_TOKENS + 1))],
         [Sentence([2], 7, 2)] * 2,
         [Sentence([2] * 32, 6, 32)] * 2,
     ],
 )
 def test_what_would_overrun_an_array_is_refused_whole(batch):
-    backend = MadeUpBackend()
+    backend = MadeUpBackend(banned=(START,))
     with pytest.raises(ValueError, match=r"must|vocabulary|do not fit"):
         backend.admit(dict(enumerate(batch)))
     assert backend.free == CAPACITY

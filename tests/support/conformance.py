@@ -4,17 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import torch
 
+from dragoman_model.alignment.heads import AligningHeads
+from dragoman_model.alignment.links import token_weights, unpack_attention
 from dragoman_model.backends.probe import log_probabilities
 from dragoman_model.decoding.drive import decode_all
-from dragoman_model.decoding.interface import Capacity, Sentence, SpecialTokens
+from dragoman_model.decoding.interface import MAX_NEXT_TOKENS, Capacity, Sentence, SpecialTokens
 from dragoman_model.transformer import Transformer
-from tests.support.decoding import mean_score, uncached_search
+from tests.support.decoding import mean_score, only, uncached_search
 
 CAPACITY = Capacity(rows=12, blocks=40)  # small, so that sentences wait for each other and blocks are reused
 WIDTHS = (1, 4, 2, 1, 8, 3, 1, 4)  # of a family's sentences
 FLOAT_TOLERANCES = {torch.float32: 1e-4, torch.float16: 0.01, torch.bfloat16: 0.06}
+BYTE_ROUNDING = 0.5 / 255  # of the square root of a weight
 
 
 @dataclass
@@ -23,6 +27,7 @@ class Family:
     special: SpecialTokens
     sentences: list[Sentence]
     longest_cap: int
+    aligning: AligningHeads
 
     @cached_property
     def expected(self):
@@ -42,18 +47,37 @@ class Subject:
         return decode_all(self.new(CAPACITY), self.family.sentences, per_step=2)
 
 
+def some_heads(step):
+    """Aligning heads for any model of the tests: two in one layer, and one in another."""
+    return AligningHeads(((0, 1), (1, 0), (1, 1)), step)
+
+
 def readable_view(family, sentence, hypothesis):
     """The readable model's log-probability of each token of a hypothesis, and of the best token in its place."""
     table = log_probabilities(family.model, family.special, sentence.source, [hypothesis.tokens[:-1]])[0]
     table = torch.cat([torch.zeros_like(table[: hypothesis.forced]), table[hypothesis.forced :]])  # these score 0
+    if sentence.next_tokens:
+        table[hypothesis.forced] = only(sentence.next_tokens, table[hypothesis.forced])
     return table[range(len(table)), hypothesis.tokens], table.max(dim=1).values
 
 
 def assert_true_scores(family, sentences, results, tolerance):
     for sentence, hypotheses in zip(sentences, results, strict=True):
         for hypothesis in hypotheses:
-            gap = abs(mean_score(hypothesis) - readable_view(family, sentence, hypothesis)[0].mean().item())
+            expected, by_token = readable_view(family, sentence, hypothesis)[0], hypothesis.token_log_probabilities
+            gap = abs(mean_score(hypothesis) - expected.mean().item())
             assert gap <= tolerance, f"{hypothesis} is {gap} from the readable model"
+            np.testing.assert_allclose(by_token, expected, rtol=0, atol=6 * tolerance)
+            np.testing.assert_allclose(sum(by_token), hypothesis.log_probability, rtol=1e-4)
+            assert not any(by_token[: hypothesis.forced])
+            assert_true_attention(family, sentence, hypothesis, tolerance)
+
+
+def assert_true_attention(family, sentence, hypothesis, tolerance):
+    """Square roots are compared, since those are what a hypothesis rounds to bytes."""
+    found = unpack_attention(hypothesis.attention, len(sentence.source))
+    expected = token_weights(family.model, family.aligning, sentence.source, family.special.start, hypothesis.tokens)
+    np.testing.assert_allclose(np.sqrt(found), np.sqrt(expected), rtol=0, atol=BYTE_ROUNDING + tolerance)
 
 
 def assert_same(subject, found, expected):
@@ -67,7 +91,7 @@ def assert_same(subject, found, expected):
         assert_true_scores(subject.family, subject.family.sentences[: len(expected)], found, subject.tolerance)
 
 
-def scores_are_the_readable_models(family, subject):
+def scores_and_attention_are_the_readable_models(family, subject):
     assert_true_scores(family, family.sentences, subject.together, subject.tolerance)
 
 
@@ -78,19 +102,33 @@ def cached_search_finds_what_uncached_search_does(family, subject):
     pairs = [(ours[0], theirs[0]) for ours, theirs in zip(subject.together, family.expected, strict=True)]
     assert sum(ours.tokens == theirs.tokens for ours, theirs in pairs) > len(pairs) * subject.agreement
     assert sum(mean_score(theirs) - mean_score(ours) for ours, theirs in pairs) <= len(pairs) * subject.tolerance
+    greedy_search_takes_the_best_token(family, subject)
+
+
+def greedy_search_takes_the_best_token(family, subject):
     for sentence, hypotheses in zip(family.sentences, subject.together, strict=True):
         if sentence.beam_size == 1:
             chosen, best = readable_view(family, sentence, hypotheses[0])
             assert (best - chosen).max() <= 4 * subject.tolerance
 
 
+def count_hypotheses(sentence, end):
+    """Return how many hypotheses a sentence gets. A beam stays narrow only if it ends with its next token."""
+    allowed = set(sentence.next_tokens)
+    if allowed == {end} or (allowed and sentence.cap == len(sentence.target_prefix) + 1):
+        return min(sentence.beam_size, len(allowed))
+    return sentence.beam_size
+
+
 def results_keep_the_rules(family, subject):
     for sentence, hypotheses in zip(family.sentences, subject.together, strict=True):
-        assert len({tuple(hypothesis.tokens) for hypothesis in hypotheses}) == len(hypotheses) == sentence.beam_size
+        assert len({tuple(hypothesis.tokens) for hypothesis in hypotheses}) == len(hypotheses)
+        assert len(hypotheses) == count_hypotheses(sentence, family.special.end)
         assert hypotheses == sorted(hypotheses, key=mean_score, reverse=True)
         for hypothesis in hypotheses:
             assert family.special.end not in hypothesis.tokens[:-1]
             assert hypothesis.tokens[: hypothesis.forced] == list(sentence.target_prefix)
+            assert not sentence.next_tokens or hypothesis.tokens[hypothesis.forced] in sentence.next_tokens
             assert not set(hypothesis.tokens[hypothesis.forced :]) & set(family.special.banned)
             assert hypothesis.capped == (hypothesis.tokens[-1] != family.special.end)
             assert (
@@ -137,7 +175,7 @@ def with_target_prefixes(family):
 def target_prefixes_are_forced_beside_sentences_with_none(family, subject):
     family = with_target_prefixes(family)
     mixed = replace(subject, family=family)
-    scores_are_the_readable_models(family, mixed)
+    scores_and_attention_are_the_readable_models(family, mixed)
     results_keep_the_rules(family, mixed)
     if subject.precision == "fp32":
         assert_same(mixed, mixed.together, family.expected)
@@ -145,12 +183,50 @@ def target_prefixes_are_forced_beside_sentences_with_none(family, subject):
         assert mixed.together[3:7] == subject.together[3:7]
 
 
+def with_next_tokens(family):
+    """The family's sentences, cut short, and most with next tokens: from the end token alone to as many as may be."""
+    special, size = family.special, family.model.config.target_vocab_size
+    ordinary = sorted(set(range(size)) - {special.end, *special.banned})
+    spread = ordinary[:: -(-len(ordinary) // MAX_NEXT_TOKENS)]  # over the whole vocabulary
+    few = [spread[-1], spread[5], spread[len(spread) // 2], spread[5]]  # out of order, and one of them twice
+    changes = [
+        {"next_tokens": few, "cap": 3},
+        {"next_tokens": [few[0], special.end], "cap": 4, "target_prefix": few[1:2]},  # the beam fills up again
+        {"next_tokens": [special.end], "cap": 3},
+        {},
+        {"next_tokens": few, "cap": 3, "target_prefix": few[:2]},  # three tokens for eight beams
+        {"next_tokens": spread[1:], "cap": 1},
+        {"cap": 3, "target_prefix": few[:1]},  # it takes a slot that had next tokens
+        {"next_tokens": few[:1], "cap": 2},
+    ]
+    sentences = [replace(sentence, **change) for sentence, change in zip(family.sentences, changes, strict=True)]
+    return replace(family, sentences=sentences)
+
+
+def next_tokens_restrict_one_step_and_keep_their_probability(family, subject):
+    family = with_next_tokens(family)
+    mixed = replace(subject, family=family)
+    scores_and_attention_are_the_readable_models(family, mixed)
+    results_keep_the_rules(family, mixed)
+    greedy_search_takes_the_best_token(family, mixed)
+    if subject.precision == "fp32":
+        assert_same(mixed, mixed.together, family.expected)
+    if subject.precision == "int8":  # to the last bit, they change nothing for a neighbour, nor for the best token
+        assert mixed.together[3] == subject.together[3]
+        best = subject.together[0][0]
+        unhindered = replace(
+            subject.family.sentences[0], next_tokens=[best.tokens[0], *family.sentences[0].next_tokens]
+        )
+        assert decode_all(subject.new(CAPACITY), [unhindered]) == [[best]]
+
+
 CHECKS = [
-    scores_are_the_readable_models,
+    scores_and_attention_are_the_readable_models,
     cached_search_finds_what_uncached_search_does,
     results_keep_the_rules,
     a_result_does_not_depend_on_its_neighbours,
     target_prefixes_are_forced_beside_sentences_with_none,
+    next_tokens_restrict_one_step_and_keep_their_probability,
     a_released_sentence_leaves_nothing_behind,
     the_longest_source_and_output,
 ]

@@ -1,6 +1,7 @@
 """Decoding the slow and obvious way, with no cache, and a made-up model to try searches on."""
 
 import random
+from dataclasses import replace
 
 import torch
 
@@ -18,30 +19,56 @@ def made_up_next_token(source, prefix):
     return logits.log_softmax(0)
 
 
-def made_up_search(sentence):
+def made_up_attention(source, prefix):
+    """The bytes of one step's attention, which depend on the whole source and the whole prefix too."""
+    return random.Random(repr((prefix, source))).randbytes(len(source))
+
+
+def made_up_search(sentence, step):
+    """`step` is that of the made-up model's aligning heads."""
+    source = sentence.source
+
     def next_token(prefixes):
-        return torch.stack([made_up_next_token(sentence.source, [START, *prefix]) for prefix in prefixes])
+        return torch.stack([made_up_next_token(source, [START, *prefix]) for prefix in prefixes])
 
-    return beam_search(next_token, END, sentence.beam_size, sentence.cap, sentence.target_prefix)
+    def attention(tokens):
+        if step == "output":
+            return b"".join(made_up_attention(source, [START, *tokens[:index]]) for index in range(len(tokens)))
+        read = [made_up_attention(source, [START, *tokens[: index + 1]]) for index in range(len(tokens) - 1)]
+        return b"".join(read) + bytes(len(source))
+
+    return [replace(found, attention=attention(found.tokens)) for found in beam_search(next_token, END, sentence)]
 
 
-def beam_search(next_token, end, width, cap, forced=()):
-    """`next_token` maps a list of prefixes to their log-probabilities (prefixes, vocabulary)."""
-    beams, finished = [(list(forced), 0.0)], []
-    for length in range(len(forced) + 1, cap + 1):
-        scores = next_token([tokens for tokens, _ in beams]) + torch.tensor([[score] for _, score in beams])
+def only(allowed, table):
+    """Hide all but the `allowed` tokens in log-probabilities (..., vocabulary)."""
+    return table.masked_fill(~torch.isin(torch.arange(table.shape[-1]), torch.tensor(allowed)), -torch.inf)
+
+
+def beam_search(next_token, end, sentence):
+    """`next_token` maps a list of prefixes to their log-probabilities (prefixes, vocabulary). Gives no attention."""
+    width, cap, forced = sentence.beam_size, sentence.cap, len(sentence.target_prefix)
+    beams, finished = [Hypothesis(list(sentence.target_prefix), 0.0, True, forced, [0.0] * forced)], []
+    for length in range(forced + 1, cap + 1):
+        table = next_token([beam.tokens for beam in beams])
+        if length == forced + 1 and sentence.next_tokens:
+            table = only(sentence.next_tokens, table)
+        scores = table + torch.tensor([[beam.log_probability] for beam in beams])
         best = scores.flatten().topk(2 * width)
         survivors = []
         for rank, (score, index) in enumerate(zip(best.values.tolist(), best.indices.tolist(), strict=True)):
-            beam, token = divmod(index, scores.shape[1])
-            tokens = [*beams[beam][0], token]
+            if score == -torch.inf:
+                break
+            parent, token = divmod(index, scores.shape[1])
+            by_token = [*beams[parent].token_log_probabilities, table[parent, token].item()]
+            extended = Hypothesis([*beams[parent].tokens, token], score, token != end, forced, by_token)
             if token != end and length < cap:
-                survivors.append((tokens, score))
+                survivors.append(extended)
             elif rank < width:
-                finished.append(Hypothesis(tokens, score, capped=token != end, forced=len(forced)))
+                finished.append(extended)
         finished = sorted(finished, key=mean_score, reverse=True)[:width]
         beams = survivors[:width]
-        if not beams or (len(finished) == width and beams[0][1] / length <= mean_score(finished[-1])):
+        if not beams or (len(finished) == width and mean_score(beams[0]) <= mean_score(finished[-1])):
             break
     return finished
 
@@ -50,7 +77,7 @@ def uncached_search(model, special, sentence):
     def next_token(prefixes):
         return log_probabilities(model, special, sentence.source, prefixes)[:, -1]
 
-    return beam_search(next_token, special.end, sentence.beam_size, sentence.cap, sentence.target_prefix)
+    return beam_search(next_token, special.end, sentence)
 
 
 def mean_score(hypothesis):

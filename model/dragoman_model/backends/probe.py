@@ -9,9 +9,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from dragoman_model.alignment.heads import FIRST_HEAD, AligningHeads
+from dragoman_model.alignment.links import Weights, token_weights, unpack_attention
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import Backend, Hypothesis, Sentence, SpecialTokens
@@ -21,8 +24,10 @@ from dragoman_model.transformer import Transformer
 # Source length, beam size and cap. The first is long enough to need a second tile of keys in each attention.
 LONG, SHORT = (40, 1, 36), [(5, 1, 8), (12, 4, 6), (19, 2, 10), (9, 1, 4)]
 FORCED_TOKENS = 2  # in the one sentence that has a target prefix
+NEXT_TOKENS = 5  # that may follow that prefix
 # How far a token's log-probability may be from the readable model's, on average. docs/gpu.md says how they were set.
 TOLERANCES = {torch.float32: 0.005, torch.float16: 0.03, torch.bfloat16: 0.15}
+MAX_MISPLACED_ATTENTION = 0.15  # the share of a hypothesis's attention that may be on other tokens than it should be
 
 
 class ProbeError(Exception):
@@ -40,14 +45,27 @@ def log_probabilities(
     return logits.log_softmax(dim=-1)
 
 
-def probe(backend: Backend, readable: Transformer, special: SpecialTokens, dtype: torch.dtype) -> float:
+def probe(
+    backend: Backend,
+    readable: Transformer,
+    special: SpecialTokens,
+    dtype: torch.dtype,
+    aligning: AligningHeads = FIRST_HEAD,
+) -> float:
     """Raise ProbeError unless an empty backend agrees with the fp32 model on the host. Returns the largest gap."""
     sentences = _sentences(readable.config, special, backend.free.rows)
     # They join a few at a time, so that the batch passes through many sizes on its way to full and back.
-    gap = largest_gap(readable, special, sentences, decode_all(backend, sentences, per_step=1 + len(sentences) // 6))
+    results = decode_all(backend, sentences, per_step=1 + len(sentences) // 6)
+    gap = largest_gap(readable, special, sentences, results)
     if not gap <= TOLERANCES[dtype]:
         raise ProbeError(
             f"its log-probabilities are {gap:.3g} from the readable model's, and the limit is {TOLERANCES[dtype]}"
+        )
+    misplaced = _misplaced_attention(readable, special, aligning, sentences, results)
+    if not misplaced <= MAX_MISPLACED_ATTENTION:
+        raise ProbeError(
+            f"{misplaced:.0%} of its attention differs from the readable model's, "
+            f"and the limit is {MAX_MISPLACED_ATTENTION:.0%}"
         )
     return gap
 
@@ -78,11 +96,34 @@ def largest_gap(
         for hypothesis in hypotheses:
             if hypothesis.tokens[:forced] != list(sentence.target_prefix):
                 raise ProbeError("a hypothesis does not begin with its target prefix")
+            if sentence.next_tokens and hypothesis.tokens[forced] not in sentence.next_tokens:
+                raise ProbeError("a hypothesis does not go on with one of its next tokens")
             chosen, best = true_scores(tuple(sentence.source), tuple(hypothesis.tokens), forced)
             gaps.append(abs(hypothesis.log_probability - chosen) / len(hypothesis.tokens))
             if sentence.beam_size == 1:
                 gaps.append((best - chosen) / len(hypothesis.tokens))
     return torch.tensor(gaps).max().item()  # unlike Python's max, this one propagates NaN
+
+
+def _misplaced_attention(
+    readable: Transformer,
+    special: SpecialTokens,
+    aligning: AligningHeads,
+    sentences: Sequence[Sentence],
+    results: Sequence[Sequence[Hypothesis]],
+) -> float:
+    """Return the largest share of a best hypothesis's attention that the readable model puts elsewhere."""
+
+    @cache
+    def true_weights(source: tuple[int, ...], tokens: tuple[int, ...]) -> Weights:
+        with StreamedFp32():
+            return token_weights(readable, aligning, source, special.start, tokens)
+
+    shares = []
+    for sentence, (best, *_) in zip(sentences, results, strict=True):
+        found = unpack_attention(best.attention, len(sentence.source))
+        shares.append(np.abs(found - true_weights(tuple(sentence.source), tuple(best.tokens))).sum(1).mean() / 2)
+    return float(np.max(shares))
 
 
 def _sentences(config: TransformerConfig, special: SpecialTokens, rows: int) -> list[Sentence]:
@@ -97,4 +138,6 @@ def _sentences(config: TransformerConfig, special: SpecialTokens, rows: int) -> 
     sentences = [made_up(*LONG), *itertools.islice(short, max(len(SHORT), rows * 2 // 3))]
     last = made_up(*SHORT[2])
     tokens = [token for token in range(min(config.target_vocab_size, 2000)) if token != special.end]
-    return [*sentences, replace(last, target_prefix=generator.choices(tokens, k=min(FORCED_TOKENS, last.cap - 1)))]
+    prefix = generator.choices(tokens, k=min(FORCED_TOKENS, last.cap - 1))
+    allowed = generator.sample(sorted(set(tokens) - set(special.banned)), NEXT_TOKENS)
+    return [*sentences, replace(last, target_prefix=prefix, next_tokens=allowed)]

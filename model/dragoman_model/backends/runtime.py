@@ -8,7 +8,7 @@ from typing import Self
 
 import torch
 
-from dragoman_model.alignment.heads import AligningHeads, find_aligning_heads
+from dragoman_model.alignment.heads import MOST_HEADS, AligningHeads, find_aligning_heads
 from dragoman_model.backends.cpu.backend import Int8Backend
 from dragoman_model.backends.cpu.product import choose_product
 from dragoman_model.backends.cpu.weights import pack_model, packed_bytes, unsupported_shape
@@ -20,7 +20,14 @@ from dragoman_model.backends.pytorch.precision import with_matrices_in
 from dragoman_model.checkpoint import Checkpoint
 from dragoman_model.checkpoint.weights import skeleton
 from dragoman_model.config import TransformerConfig
-from dragoman_model.decoding.interface import BLOCK_SIZE, ENCODER_TOKENS_PER_ROW, Backend, Capacity, SpecialTokens
+from dragoman_model.decoding.interface import (
+    BLOCK_SIZE,
+    ENCODER_TOKENS_PER_ROW,
+    MAX_NEXT_TOKENS,
+    Backend,
+    Capacity,
+    SpecialTokens,
+)
 from dragoman_model.transformer import Transformer
 
 logger = logging.getLogger(__name__)
@@ -98,7 +105,8 @@ def gpu_ladder(model: Blueprint, dtype: torch.dtype, device: torch.device, top: 
         from dragoman_model.backends.cuda.backend import CudaBackend
         from dragoman_model.backends.cuda.weights import place_weights
 
-        return CudaBackend(place_weights(model.build(), model.special, dtype, device), capacity, use_graphs=use_graphs)
+        weights = place_weights(model.build(), model.special, dtype, device, model.find_heads())
+        return CudaBackend(weights, capacity, use_graphs=use_graphs)
 
     def pytorch(capacity: Capacity) -> Backend:
         return PyTorchBackend(
@@ -108,7 +116,9 @@ def gpu_ladder(model: Blueprint, dtype: torch.dtype, device: torch.device, top: 
     makers: list[Callable[[Capacity], Backend]]
     makers = [partial(triton, use_graphs=True), partial(triton, use_graphs=False), pytorch]
     rungs = list(map(Rung, GPU_BACKENDS, makers))[GPU_BACKENDS.index(top) :]
-    return Ladder(model.name, rungs, lambda backend: probe(backend, model.build(), model.special, dtype))
+    return Ladder(
+        model.name, rungs, lambda backend: probe(backend, model.build(), model.special, dtype, model.find_heads())
+    )
 
 
 def _float_precision(model: Blueprint, device: torch.device, precision: str) -> str:
@@ -130,6 +140,7 @@ def _block_bytes(config: TransformerConfig, number_bytes: int) -> int:
 
 
 def _row_bytes(config: TransformerConfig) -> int:
-    """Estimate a row's GPU memory generously: the logits twice, the ancestry, and the encoder's widest results."""
+    """Estimate a row's GPU memory generously: the logits twice, its tables, and the encoder's widest results."""
+    tables = (10 + MOST_HEADS) * config.max_length + MAX_NEXT_TOKENS  # with the ancestry and the aligning heads' scores
     widest = 2 * (config.decoder_layers * config.attention_width + 2 * config.encoder_d_ff)
-    return 4 * (2 * config.target_vocab_size + 10 * config.max_length + ENCODER_TOKENS_PER_ROW * widest)
+    return 4 * (2 * config.target_vocab_size + tables + ENCODER_TOKENS_PER_ROW * widest)

@@ -85,7 +85,7 @@ class Backend(Protocol):
     def step(self) -> dict[int, list[Hypothesis]]:
         """Write one more token for every live sentence. Those that ended are released, and returned best first.
 
-        A backend may return a sentence one call after the step in which it ended.
+        A backend may return a sentence up to two calls after the step in which it ended.
         """
 
     def release(self, ticket: int) -> None:

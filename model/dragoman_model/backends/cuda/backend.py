@@ -2,7 +2,8 @@
 
 A call of `step` queues step n and then waits for the report of step n - 1, so the GPU is busy while the host reads
 results and plans the next step. A sentence that ended in step n - 1 has no rows in step n, because the GPU drops it by
-itself.
+itself. The host then queues a copy of that sentence's attention, which arrives with the report of step n. So the next
+call returns the sentence, and no call waits for the GPU more than once.
 """
 
 from bisect import bisect_left
@@ -18,7 +19,8 @@ from torch import Tensor
 
 from dragoman_model.backends.cuda import graphs, step
 from dragoman_model.backends.cuda.reports import ReportReader
-from dragoman_model.backends.cuda.tables import Sources, Tables, buckets
+from dragoman_model.backends.cuda.results import EndedSentence, PendingResults
+from dragoman_model.backends.cuda.tables import Sources, Tables, buckets, staged
 from dragoman_model.backends.cuda.weights import Weights
 from dragoman_model.decoding.interface import BLOCK_SIZE, ENCODER_TOKENS_PER_ROW, Capacity, Hypothesis, Sentence
 from dragoman_model.decoding.pool import Pool, Seat
@@ -43,6 +45,8 @@ class CudaBackend:
         self._pool = Pool(config, capacity, weights.special)
         self.tables = tables = Tables(config, capacity, weights.output.dtype, device)
         self._reader = ReportReader(len(tables.cache), weights.special.end)
+        self._aligning_step = weights.aligning.step
+        self._pending = PendingResults({}, tables.attention, self._aligning_step)
         self._changes: dict[int, list[int]] = {}  # slot -> its new column of `tables.seating`
         self._row_buckets = buckets(capacity.rows)
         self._token_buckets = buckets(max(config.max_length, ENCODER_TOKENS_PER_ROW * capacity.rows))
@@ -68,41 +72,55 @@ class CudaBackend:
             return
         seats = self._pool.seat(sentences)
         for seat in seats:
-            sentence, prefix = seat.sentence, seat.sentence.target_prefix
-            fields = sentence.beam_size, sentence.cap, len(sentence.source), 0, len(prefix)
-            self._changes[seat.slot] = [*fields, *seat.blocks, *prefix]
+            sentence = seat.sentence
+            prefix, allowed = sentence.target_prefix, sorted(set(sentence.next_tokens))
+            fields = sentence.beam_size, sentence.cap, len(sentence.source), 0, len(prefix), len(allowed)
+            self._changes[seat.slot] = [*fields, *seat.blocks, *prefix, *allowed]
         with torch.cuda.device_of(self.cache):
             for batch, tokens in _batches(seats, self._token_buckets[-1]):
                 bucket = bisect_left(self._token_buckets, tokens)
                 packed = self._pack(batch, self._token_buckets[bucket])
-                self._sources[bucket].copy_(self._staged(packed), non_blocking=True)
+                self._sources[bucket].copy_(staged(packed, self.cache.device), non_blocking=True)
                 self._encoders[bucket]()
 
     def step(self) -> dict[int, list[Hypothesis]]:
-        if not self._pool.by_slot:
+        if not self._pool.by_slot and not self._pending.tickets:
             return {}
         previous, current = self._flights
-        bucket = bisect_left(self._row_buckets, self._rows - self._pool.free.rows)
         with torch.cuda.device_of(self.cache):
-            self._send_changes()
-            self._decoders[bucket]()
-            current.report.copy_(self.tables.report, non_blocking=True)
-            current.arrived.record()
-        current.rows, current.released = self._row_buckets[bucket], set()
-        self._flights.reverse()
-        return self._collect(previous)
+            current.rows, current.released = self._queue_step(current.report), set()
+            self._flights.reverse()
+            try:
+                return self._collect(previous)
+            finally:
+                current.arrived.record()  # only now, so that it also covers the copy that `_collect` has queued
 
     def release(self, ticket: int) -> None:
+        self._pending.tickets.discard(ticket)
         if seat := self._vacate(ticket):
             self._changes[seat.slot] = [0]
             self._flights[0].released.add(seat.slot)
 
+    def _queue_step(self, report: Tensor) -> int:
+        """Queue a step and the copy to `report` (the fields of `Rows`, rows), and return how many rows it has."""
+        if not self._pool.by_slot:
+            return 0
+        bucket = bisect_left(self._row_buckets, self._rows - self._pool.free.rows)
+        self._send_changes()
+        self._decoders[bucket]()
+        report.copy_(self.tables.report, non_blocking=True)
+        return self._row_buckets[bucket]
+
     def _collect(self, flight: Flight) -> dict[int, list[Hypothesis]]:
+        """Return the results whose attention has arrived, and send for that of the sentences that `flight` ended."""
         flight.arrived.synchronize()
-        ended = self._reader.read(flight.report.numpy()[:, : flight.rows], flight.released)
-        seats = [self._pool.by_slot[slot] for slot in ended]
-        results = {seat.ticket: self._reader.hypotheses(seat.slot, seat.sentence) for seat in seats}
-        for ticket in results:
+        results = self._pending.complete()
+        ended = {}
+        for slot in self._reader.read(flight.report.numpy()[:, : flight.rows], flight.released):
+            seat = self._pool.by_slot[slot]
+            ended[seat.ticket] = EndedSentence(len(seat.sentence.source), self._reader.paths(slot, seat.sentence))
+        self._pending = PendingResults(ended, self.tables.attention, self._aligning_step)
+        for ticket in ended:  # the GPU works in order, so it copies their cells before another sentence uses them
             self._vacate(ticket)
         return results
 
@@ -116,7 +134,7 @@ class CudaBackend:
             columns = np.zeros((1 + max(map(len, self._changes.values())), len(self._changes)), np.int32)
             for index, (slot, column) in enumerate(self._changes.items()):
                 columns[: 1 + len(column), index] = [slot, *column]
-            sent = self._staged(columns).to(self.cache.device, non_blocking=True)
+            sent = staged(columns, self.cache.device).to(self.cache.device, non_blocking=True)
             self.tables.seating[: len(sent) - 1].index_copy_(1, sent[0].long(), sent[1:])
             self._changes.clear()  # only now, so that none is lost if memory runs out
 
@@ -136,11 +154,6 @@ class CudaBackend:
             block, within = np.divmod(position[real], BLOCK_SIZE)
             cell[real] = blocks[(block_counts.cumsum() - block_counts).repeat(lengths) + block] * BLOCK_SIZE + within
         return packed
-
-    def _staged(self, array: NDArray[np.integer]) -> Tensor:
-        """Put an array in pinned memory, so that copying it to the GPU does not block. PyTorch frees it afterwards."""
-        tensor = torch.from_numpy(array)
-        return tensor.pin_memory() if self.cache.is_cuda else tensor
 
     def _new_flight(self) -> Flight:
         report = self.tables.report

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
+from dragoman_model.backends.cuda.kernels.alignment import keep_attention, new_head_scores
 from dragoman_model.backends.cuda.kernels.attention import attend_to_self, attend_to_source, attend_within_sources
 from dragoman_model.backends.cuda.kernels.norm import add_and_norm
 from dragoman_model.backends.cuda.kernels.search import advance, list_rows
@@ -36,12 +37,16 @@ def decode(weights: Weights, tables: Tables, rows: Rows) -> None:
     list_rows(tables, rows, weights.special.start)
     x, branch = _embed(config, stack, rows.token, rows.position)
     mixed = branch.new_zeros(len(x), config.attention_width)  # attention skips the rows that are padding
+    head_scores = new_head_scores(weights, len(x))
     for layer, (own, cross, network) in enumerate(stack.layers):
         attend_to_self(config, linear(branch, *own.read), tables, layer, rows, stack.position_bias, mixed)
         branch = _join(config, own, x, mixed)
-        attend_to_source(config, linear(branch, *cross.read), tables, layer, rows, mixed)
+        attend_to_source(
+            config, linear(branch, *cross.read), tables, layer, rows, weights.head_places, head_scores, mixed
+        )
         branch = _join(config, cross, x, mixed)
         branch = _transform(config, network, x, branch)
+    keep_attention(head_scores, tables, rows)
     advance(tables, rows, best_tokens(weights, branch, tables.slots, rows), weights.special.end)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from dragoman_model.alignment.heads import FIRST_HEAD, AligningHeads
 from dragoman_model.attention import MultiHeadAttention
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
@@ -51,15 +52,26 @@ class Weights:
     source_cells: Product  # the encoder's output -> cross-attention's keys and values, for all layers at once
     output: Tensor  # (vocabulary, d_model)
     output_bias: Tensor  # (vocabulary), fp32; minus infinity for a token that is never written
+    aligning: AligningHeads
+    head_places: Tensor  # (layers, heads), int32: each head's place among the aligning heads, or -1
 
 
 @torch.no_grad()
-def place_weights(model: Transformer, special: SpecialTokens, dtype: torch.dtype, device: torch.device) -> Weights:
+def place_weights(
+    model: Transformer,
+    special: SpecialTokens,
+    dtype: torch.dtype,
+    device: torch.device,
+    aligning: AligningHeads = FIRST_HEAD,
+) -> Weights:
     """Copy a model from the host, with its matrices in `dtype`. They are converted one block of rows at a time."""
     config, place = model.config, _Placer(model.config, dtype, device)
     bias = torch.zeros(config.target_vocab_size) if model.output.bias is None else model.output.bias.clone()
     bias[list(special.banned)] = -torch.inf
     cross = [layer.cross_attention for layer in model.decoder.layers]
+    head_places = torch.full((config.decoder_layers, config.heads), -1, dtype=torch.int32)
+    for index, head in enumerate(aligning.heads):
+        head_places[head] = index
     return Weights(
         config,
         special,
@@ -68,6 +80,8 @@ def place_weights(model: Transformer, special: SpecialTokens, dtype: torch.dtype
         source_cells=place.product([linear for attention in cross for linear in (attention.key, attention.value)]),
         output=place.table(model.output.weight),
         output_bias=place.exact(bias),
+        aligning=aligning,
+        head_places=place.exact(head_places),
     )
 
 

@@ -8,6 +8,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from dragoman_model.backends.cuda.kernels.alignment import HeadScores
 from dragoman_model.backends.cuda.kernels.layout import BEAMS, FUSED, LOWEST, find_cell
 from dragoman_model.backends.cuda.tables import Rows, Slots, Sources, Tables
 from dragoman_model.config import TransformerConfig
@@ -49,12 +50,25 @@ def attend_to_source(
     tables: Tables,
     layer: int,
     rows: Rows,
+    head_places: Tensor,  # (layers, heads): where in `head_scores` each head notes its scores, or -1
+    head_scores: HeadScores,
     output: Tensor,  # (rows, attention_width)
 ) -> None:
     """A sentence's beams are the queries of one program, so its source is read once for them all."""
     cache, slots = tables.cache[:, layer], tables.slots
     _attend_to_source[len(output), config.heads](
-        queries, cache, cache.stride(0), slots, rows, output, SLOTS=len(slots.width), **_heads(config)
+        queries,
+        cache,
+        cache.stride(0),
+        slots,
+        rows,
+        head_places[layer],
+        head_scores,
+        output,
+        SLOTS=len(slots.width),
+        ALIGNING=head_scores.scores.shape[1],
+        MAX_LENGTH=config.max_length,
+        **_heads(config),
     )
 
 
@@ -146,12 +160,16 @@ def _attend_to_source(
     cell_stride: tl.tensor,
     slots: "Slots",
     rows: "Rows",
+    head_places: tl.tensor,
+    head_scores: "HeadScores",
     output: tl.tensor,
     scale: tl.tensor,
     HEADS: tl.constexpr,
     HEAD_DIM: tl.constexpr,
     DIMS: tl.constexpr,
     SLOTS: tl.constexpr,
+    ALIGNING: tl.constexpr,
+    MAX_LENGTH: tl.constexpr,
 ) -> None:
     WIDTH: tl.constexpr = HEADS * HEAD_DIM
     row = tl.program_id(0)
@@ -161,7 +179,9 @@ def _attend_to_source(
     length = tl.load(slots.source_length + slot)
     beams, dims = tl.arange(0, QUERIES)[:, None], tl.arange(0, DIMS)[None, :]
     columns, real = tl.program_id(1) * HEAD_DIM + dims, dims < HEAD_DIM
-    own, is_beam = (row + beams) * WIDTH + columns, (beams < tl.load(slots.width + slot)) & real
+    width, place = tl.load(slots.width + slot), tl.load(head_places + tl.program_id(1))
+    own, is_beam = (row + beams) * WIDTH + columns, (beams < width) & real
+    lines = (row + beams) * ALIGNING + place  # of `head_scores`
     query = tl.load(queries + own, is_beam, 0.0)
     peak, total, mixed = _begin_softmax(DIMS)
     start = 0
@@ -172,9 +192,15 @@ def _attend_to_source(
         places, wanted = cache + cells[:, None] * cell_stride + columns, seen[:, None] & real
         keys, values = tl.load(places, wanted, 0.0), tl.load(places + WIDTH, wanted, 0.0)
         scores = tl.dot(query, tl.trans(keys), input_precision="ieee") * scale
+        if place >= 0:
+            tl.store(
+                head_scores.scores + lines * MAX_LENGTH + positions[None, :], scores, (beams < width) & seen[None, :]
+            )
         peak, total, mixed = _mix_in(tl.where(seen[None, :], scores, LOWEST), values, peak, total, mixed)
         start += KEYS
     tl.store(output + own, mixed / total[:, None], is_beam)
+    if place >= 0:
+        tl.store(head_scores.log_totals + lines, (peak + tl.log(total))[:, None], beams < width)
 
 
 @triton.jit

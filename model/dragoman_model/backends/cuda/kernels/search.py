@@ -6,7 +6,15 @@ The card keeps only the scores of finished hypotheses, which the rule for stoppi
 import triton
 import triton.language as tl
 
-from dragoman_model.backends.cuda.kernels.layout import BEAMS, BLOCK_SIZE, CANDIDATES, FUSED, LOWEST, PADDING, find_cell
+from dragoman_model.backends.cuda.kernels.layout import (
+    BEAMS,
+    CANDIDATES,
+    FUSED,
+    LOWEST,
+    PADDING,
+    count_blocks,
+    find_cell,
+)
 from dragoman_model.backends.cuda.kernels.vocabulary import Candidates
 from dragoman_model.backends.cuda.tables import Beams, Rows, Slots, Tables
 
@@ -54,6 +62,8 @@ def _list_rows(
         tl.store(rows.beam + row, beam, live)
         tl.store(rows.position + row, position, live)
         tl.store(rows.token + row, tl.load(beams.token + own, has_past, start_token), live)
+        log_probability = tl.load(beams.log_probability + own, has_past, 0.0)
+        tl.store(rows.log_probability + row, log_probability.to(tl.int32, bitcast=True), live)
         tl.store(rows.cell + row, find_cell(slots.blocks + slot, first_index + beam, live, SLOTS), live)
         previous = tl.load(beams.ancestry + own * MAX_LENGTH + position - 1, has_past, spare_cell)
         tl.store(rows.previous_cell + row, previous, live)
@@ -94,18 +104,21 @@ def _advance(
     real = (parent < width) & (offers % CANDIDATES <= width)
     token = tl.load(candidates.token + row * CANDIDATES + offers, real, 0)
     so_far = tl.load(beams.score + own + parent, parent < stored, tl.where(parent == 0, 0.0, float("-inf")))
-    score = so_far + tl.load(candidates.log_probability + row * CANDIDATES + offers, real, float("-inf"))
+    log_probability = tl.load(candidates.log_probability + row * CANDIDATES + offers, real, float("-inf"))
+    score = so_far + log_probability
     score = tl.where(score == score, score, float("-inf"))  # NaN has no rank
     if is_forced:  # the first beam reads the target prefix, and the others stay spare
-        block_count = (tl.load(slots.source_length + slot) + width * cap + BLOCK_SIZE - 1) // BLOCK_SIZE
+        block_count = count_blocks(tl.load(slots.source_length + slot), width, cap)
         token = tl.load(slots.blocks + (block_count + position) * SLOTS + slot + 0 * offers)
         score = tl.where(offers == 0, 0.0, float("-inf"))
+        log_probability = score
     is_end = real & (token == end_token)
 
     rank, heir = _choose_survivors(score, is_end, width)
     finishes = rank < tl.where(is_end, width, tl.where(at_cap, width, 0))
     tl.store(rows.final_cell + row + rank, tl.load(rows.cell + row + parent, finishes, 0), finishes)
     tl.store(rows.final_token + row + rank, token, finishes)
+    tl.store(rows.final_log_probability + row + rank, log_probability.to(tl.int32, bitcast=True), finishes)
     tl.store(rows.final_score + row + rank, score.to(tl.int32, bitcast=True), finishes)
 
     # The best that had finished, and beside them those of this step.
@@ -121,6 +134,7 @@ def _advance(
     tl.debug_barrier()  # every thread has read what is overwritten below
     tl.store(beams.best_finished + own + place, finished, place < width)
     tl.store(beams.token + own + heir, token, heir < width)
+    tl.store(beams.log_probability + own + heir, log_probability, heir < width)
     tl.store(beams.score + own + heir, score, heir < width)
     tl.store(slots.position + slot, position + 1)
     tl.store(slots.width + slot, 0, is_over)

@@ -11,7 +11,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from dragoman_model.backends.cuda.kernels.layout import CANDIDATES, FUSED, LOWEST
+from dragoman_model.backends.cuda.kernels.layout import CANDIDATES, FUSED, LOWEST, NEXT_TOKENS, count_blocks
 from dragoman_model.backends.cuda.tables import SMALLEST_BUCKET, Rows, Slots
 from dragoman_model.backends.cuda.weights import Weights
 
@@ -24,7 +24,7 @@ SMALL_TILE = (SMALLEST_BUCKET, 32)
 
 
 class Candidates(NamedTuple):
-    """Each is (rows, CANDIDATES), best first. The first `width + 1` are filled."""
+    """Each is (rows, CANDIDATES), best first. The first `width + 1` are filled; spare ones score minus infinity."""
 
     token: Tensor
     log_probability: Tensor
@@ -63,7 +63,9 @@ def best_tokens(weights: Weights, x: Tensor, slots: Slots, rows: Rows) -> Candid
         **FUSED,
     )
     candidates = Candidates(empty(CANDIDATES.value, dtype=torch.int32), empty(CANDIDATES.value))
-    _pick[(count // PICKING_ROWS.value,)](logits, slots, rows, candidates, VOCABULARY=vocabulary, TILES=tiles, **FUSED)
+    _pick[(count // PICKING_ROWS.value,)](
+        logits, slots, rows, candidates, VOCABULARY=vocabulary, TILES=tiles, SLOTS=len(slots.width), **FUSED
+    )
     return candidates
 
 
@@ -106,10 +108,13 @@ def _pick(
     candidates: "Candidates",
     VOCABULARY: tl.constexpr,
     TILES: tl.constexpr,
+    SLOTS: tl.constexpr,
 ) -> None:
     own = tl.program_id(0) * PICKING_ROWS + tl.arange(0, PICKING_ROWS)
     slot = tl.load(rows.slot + own)
     needed = tl.max(tl.load(slots.width + slot, slot >= 0, -1), 0) + 1
+    follows_prefix = tl.load(rows.position + own) == tl.load(slots.prefix_length + slot, slot >= 0, -1)
+    allowed = tl.load(slots.next_token_count + slot, follows_prefix, 0)  # 0 in a row that may take any token
     tiles, within = tl.arange(0, triton.next_power_of_2(TILES))[None, :], tl.arange(0, TILE)[None, :]
     peaks = tl.load(logits.peaks + own[:, None] * TILES + tiles, tiles < TILES, float("-inf"))
     totals = tl.load(logits.totals + own[:, None] * TILES + tiles, tiles < TILES, 0.0)
@@ -129,7 +134,42 @@ def _pick(
         to_come = (values < value[:, None]) | (is_next & (tokens > token[:, None]))
         peaks = tl.where(tiles == tile[:, None], tl.max(tl.where(to_come, values, float("-inf")), 1)[:, None], peaks)
         # A model that has overflowed must still not send the next step outside the embeddings.
-        tl.store(candidates.token + own * CANDIDATES + found, tl.minimum(token, VOCABULARY - 1))
-        tl.store(candidates.log_probability + own * CANDIDATES + found, value - highest - log_total)
+        tl.store(candidates.token + own * CANDIDATES + found, tl.minimum(token, VOCABULARY - 1), allowed == 0)
+        tl.store(candidates.log_probability + own * CANDIDATES + found, value - highest - log_total, allowed == 0)
         last_token, last_value = token, value
+        found += 1
+    if tl.max(allowed, 0) > 0:
+        _pick_allowed(logits, slots, candidates, own, slot, allowed, needed, highest, log_total, TILES, SLOTS)
+
+
+@triton.jit
+def _pick_allowed(
+    logits: "Logits",
+    slots: "Slots",
+    candidates: "Candidates",
+    own: tl.tensor,  # (rows): their numbers
+    slot: tl.tensor,  # (rows)
+    allowed: tl.tensor,  # (rows): how many next tokens each has
+    needed: tl.tensor,
+    highest: tl.tensor,  # (rows): this and `log_total` are of the softmax over all tokens
+    log_total: tl.tensor,  # (rows)
+    TILES: tl.constexpr,
+    SLOTS: tl.constexpr,
+) -> None:
+    """Fill in the candidates of the rows that may only take one of their sentence's next tokens."""
+    is_restricted = allowed > 0
+    width, cap = tl.load(slots.width + slot, is_restricted, 0), tl.load(slots.cap + slot, is_restricted, 0)
+    first = count_blocks(tl.load(slots.source_length + slot, is_restricted, 0), width, cap)
+    first += tl.load(slots.prefix_length + slot, is_restricted, 0)
+    index = tl.arange(0, NEXT_TOKENS)[None, :]
+    tokens = tl.load(slots.blocks + (first[:, None] + index) * SLOTS + slot[:, None], index < allowed[:, None], 0)
+    values = tl.load(logits.tiled + own[:, None] * TILES * TILE + tokens, index < allowed[:, None], LOWEST)
+    found = 0
+    while found < needed:
+        value, place = tl.max(values, 1, return_indices=True)
+        token = tl.load(slots.blocks + (first + place) * SLOTS + slot, place < allowed, 0)
+        log_probability = tl.where(value > LOWEST, value - highest - log_total, float("-inf"))
+        tl.store(candidates.token + own * CANDIDATES + found, token, is_restricted)
+        tl.store(candidates.log_probability + own * CANDIDATES + found, log_probability, is_restricted)
+        values = tl.where(index == place[:, None], LOWEST, values)
         found += 1
