@@ -3,7 +3,6 @@
 import gc
 import json
 import socket
-import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -15,8 +14,7 @@ import torch
 from dragoman import DragomanError
 from dragoman.api import responses, server
 from dragoman.catalog import model as served
-from dragoman.pipeline import active_document, align, service
-from dragoman.translation import alignment
+from dragoman.pipeline import active_document, service
 from dragoman.translation.text_task import TextTask
 from dragoman_model.backends.ladder import Ladder, Rung
 from dragoman_model.decoding.interface import MAX_BEAM
@@ -81,35 +79,15 @@ def test_a_timeout_is_a_504_and_frees_the_queue(start, method):
     rig.wait_for_jobs(0)
 
 
-def test_aligning_a_document_lets_others_by_and_ends_when_its_caller_leaves(start, monkeypatch):
-    rig, aligned, links, go_on = start(), [], alignment._add_protected_links, threading.Event()
-
-    def held_links(*arguments):
-        aligned.append(rig.steps)
-        go_on.wait(60)
-        return links(*arguments)
-
-    monkeypatch.setattr(alignment, "_add_protected_links", held_links)
+def test_word_links_and_documents_need_no_second_pass_and_no_fp32_model(start):
+    rig = start()
     rig.run_freely()
-    connection = rig.send("/translate", text="The house is wonderful.\n" * 100, alignment=True, beam_size=1)
-    wait_until(lambda: aligned)
-    assert rig.http.get("/ready").status_code == 200
-    short = rig.pool.submit(rig.client.translate, "the", "de", beam_size=MAX_BEAM)  # so it gets no second try
-    rig.wait_for_jobs(1)
-    connection.close()
-    wait_until(lambda: rig.pipeline._in_flight == 1)
-    go_on.set()
-    assert short.result().text
-    assert len(aligned) <= align.TOKENS_PER_TASK / 4
-
-
-def test_the_timeout_covers_the_alignment(start, monkeypatch):
-    rig, go_on = start(timeout=2), threading.Event()
-    monkeypatch.setattr(alignment, "_add_protected_links", lambda *_: [] * go_on.wait(60))
-    rig.run_freely()
-    with pytest.raises(DragomanError, match="more than 2 s"):
-        rig.client.translate("the", "de", alignment=True)
-    go_on.set()
+    assert rig.client.translate("The house is wonderful.", "de", alignment=True, beam_size=1).alignment
+    assert "<b>" in rig.client.translate("The <b>house</b> is wonderful.", "de", format="html", beam_size=1).text
+    [offer] = rig.pipeline.registry.offers.values()
+    assert "readable" not in vars(offer.served.open())
+    rig.client.attention("The house.", "de", beam_size=1)
+    assert "readable" in vars(offer.served.open())
 
 
 def test_a_full_queue_is_a_503_and_the_server_stays_healthy(start):

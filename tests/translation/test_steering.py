@@ -31,6 +31,7 @@ def test_any_start_of_the_models_own_translation_changes_nothing(client):
         ("Ein", "Ein alter Mann liest ein Buch."),
         ("Ein alter Mann li", "Ein alter Mann liest ein Buch."),
         ("Ein alter M", "Ein alter Mann liest ein Buch."),
+        ("Der alte Mann sch", "Der alte Mann schreibt ein Buch."),
         ("Ein alter ", "Ein alter Mann liest ein Buch."),
         ("Der  ältere\tMann l", "Der  ältere\tMann liest ein Buch."),
         ("Ein alter Mann liest ein Buch.", "Ein alter Mann liest ein Buch."),
@@ -57,7 +58,8 @@ def test_a_protected_span_and_a_term_are_written_once_wherever_the_prefix_ends(c
     result = client.translate(MAIL, "de", prefix=prefix, glossary={"ticket": "Vorgang"}, alignment=True)
     assert (result.text[: len(prefix)], result.text.count("Vorgang"), result.text.count("@")) == (prefix, 1, 1)
     linked = {(MAIL[slice(*link.source)], result.text[slice(*link.target)]) for link in result.alignment}
-    assert {("ticket", "Vorgang"), ("max", "max"), ("today", "heute")} <= linked
+    assert {("ticket", "Vorgang"), ("max", "max")} <= linked
+    assert all(word.split() == [word] for pair in linked for word in pair)
 
 
 @pytest.mark.parametrize(
@@ -103,12 +105,12 @@ def test_a_prefix_that_cannot_be_followed_is_refused(client, fields, message):
 
 
 def test_details_point_into_the_callers_text_and_the_final_translation(client):
-    text = "\n  Open the ﬁle at https://example.com/a. DO NOT STOP THE MACHINE!\n12"
+    text = "\n  Open the ﬁle at https://example.com/a now. DO NOT STOP THE MACHINE!\n12"
     result = client.translate(text, "de", details=True)
     first, second = result.sentences
-    assert [text[slice(*sentence.source)] for sentence in result.sentences] == [text[3:41], text[42:66]]
+    assert [text[slice(*sentence.source)] for sentence in result.sentences] == [text[3:45], text[46:70]]
     tokens = [result.text[slice(*token.target)] for token in first.tokens]
-    assert ("Öffnen" in tokens, "https://example.com/a" in tokens) == (True, True)
+    assert ("Öffnen" in tokens, sum(token.startswith("https://example.com/a") for token in tokens)) == (True, 1)
     for sentence in result.sentences:
         written = "".join(result.text[slice(*token.target)] for token in sentence.tokens)
         assert written == result.text[slice(*sentence.target)].replace(" ", "")

@@ -28,8 +28,8 @@ def token_weights(
 
 def unpack_attention(attention: bytes, source_length: int) -> Weights:
     """Return a hypothesis's attention as weights: (target, source)."""
-    roots = np.frombuffer(attention, np.uint8).reshape(-1, source_length) / np.float32(255)
-    weights: Weights = roots * roots
+    roots = np.frombuffer(attention, np.uint8).reshape(-1, source_length).astype(np.float32)
+    weights: Weights = np.square(roots / np.float32(255))
     return weights
 
 

@@ -64,7 +64,7 @@ def attention(
     picture = PictureOptions() if (view, focus) == ("heat", None) else PictureOptions(view=view, focus=focus)
     if is_json and picture:
         raise typer.BadParameter("--view and --focus are for a picture. Leave them out for JSON.")
-    picture |= fields
+    picture = PictureOptions(**fields, **picture)
     AttentionRequest.parse({"text": text, "target": target, **picture})  # fail before loading a model
     with output_to(output) as write, connect(url, api_key, timeout, model, **local) as client:
         if is_json:

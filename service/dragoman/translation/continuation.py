@@ -22,7 +22,7 @@ class Path(NamedTuple):
 
     cost: float = 0  # minus the sum of the log-probabilities
     tokens: tuple[int, ...] = ()
-    log_probabilities: tuple[float, ...] = ()
+    chosen: tuple[float, ...] = ()  # the log-probabilities of its last tokens, which have none of the caller's letters
     letters: str = ""
 
 
@@ -46,22 +46,22 @@ def find_paths(
                 token, score = hypothesis.tokens[-1], hypothesis.log_probability
                 if token != tokenizer.special.end and (not missing or token in allowed):
                     letters = path.letters + tokenizer.target.pieces[token]
-                    longer = Path(path.cost - score, (*path.tokens, token), (*path.log_probabilities, score), letters)
-                    heapq.heappush(frontier, longer)
+                    chosen = () if missing.strip(WORD_START) else (*path.chosen, score)
+                    heapq.heappush(frontier, Path(path.cost - score, (*path.tokens, token), chosen, letters))
     if found or go_beyond:
         return found
-    return [Path(0, tuple(prefix.open_tokens), (0,) * len(prefix.open_tokens))]  # the tokenizer's own spelling
+    return [Path(tokens=tuple(prefix.open_tokens))]  # the tokenizer's own spelling
 
 
 def decode_from(
     pair_model: PairModel, source_ids: list[int], prefix: TargetPrefix, path: Path, beam_size: int
 ) -> Steps[list[Hypothesis]]:
-    """Run the beam search after a path. The model chose the path's tokens, so they count in each hypothesis's score."""
+    """Run the beam search after a path. Of the path's tokens, those that the model chose count in the score."""
     results = []
     for hypothesis in (yield _make_request(pair_model, source_ids, prefix, path, beam_size)):
-        forced, scores = hypothesis.forced - len(path.tokens), list(hypothesis.token_log_probabilities)
-        scores[forced : hypothesis.forced] = path.log_probabilities
-        total = hypothesis.log_probability - path.cost
+        forced, scores = hypothesis.forced - len(path.chosen), list(hypothesis.token_log_probabilities)
+        scores[forced : hypothesis.forced] = path.chosen
+        total = hypothesis.log_probability + sum(path.chosen)
         results.append(replace(hypothesis, log_probability=total, forced=forced, token_log_probabilities=scores))
     return results
 

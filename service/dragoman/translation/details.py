@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dragoman.catalog.model import PairModel
 from dragoman.schemas import TokenDetails
 from dragoman.text.edits import Span, shift_span
-from dragoman.text.sentences import trim_span
 from dragoman.translation.postprocess import SentenceTranslation
 
 
@@ -14,9 +13,10 @@ def describe_tokens(translation: SentenceTranslation, pair_model: PairModel, off
     """List the tokens without their spaces. Those that became one thing, such as a restored address, count as one."""
     merged: list[tuple[Span, float]] = []
     pending = 0.0  # of tokens that wrote only a space, which belong to the token after them
-    for span, score in _locate_tokens(translation, pair_model):
-        trimmed = next(iter(trim_span(translation.text, *span)), None)
-        if trimmed is None:
+    for (start, end), score in _locate_tokens(translation, pair_model):
+        written = translation.text[start:end]
+        trimmed = end - len(written.lstrip()), start + len(written.rstrip())
+        if not written.strip():
             pending += score
             continue
         if merged and trimmed[0] < merged[-1][0][1]:

@@ -81,9 +81,9 @@ def _find_masked_spans(text: str, masks: Sequence[Mask]) -> tuple[str, dict[int,
             spans[index] = start, end = found.span()
             unclaimed = unclaimed[:start] + "\0" * (end - start) + unclaimed[end:]
     started = [
-        (start, index)
+        (begins_at, index)
         for index, mask in enumerate(masks)
-        if index not in spans and (start := _find_started(unclaimed, mask.protected)) is not None
+        if index not in spans and (begins_at := _find_started(unclaimed, mask.protected)) is not None
     ]
     if started:
         start, index = min(started)
