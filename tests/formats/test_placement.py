@@ -7,25 +7,26 @@ import pytest
 from dragoman.formats.base import Languages
 from dragoman.formats.placement import Placement
 from dragoman.formats.projection import AlignedText, WordLink, sentences_needing_links
-from tests.support.documents import open_document
+from tests.support.documents import docx, open_document, run, unzipped
 
 
-def place(html, translation, links=""):
+def place(html, translation, links="", format="html"):
     """Return the translated HTML, and the words whose markup was guessed.
 
-    `links` has pairs such as read:gelesen. In `translation`, | separates sentences and ¤ is an object.
+    `links` has pairs such as read:gelesen, which may end in a weight other than 5, as in read:habe:2.
+    In `translation`, | separates sentences and ¤ is an object.
     """
-    document = open_document(html, "html")[0]
+    document = open_document(html, format)[0]
     [passage] = document.passages
     objects = iter(re.findall("[\U00100000-\U0010fffd]", passage.text))
     translation = re.sub("¤", lambda _: next(objects), translation)
     sources = [match.span() for match in re.finditer(r"\S[^.]*\.?", passage.text)]
     targets = [match.span() for match in re.finditer(r"[^ |][^|]*", translation)]
     translation = translation.replace("|", " ")
-    word_links = [
-        WordLink(re.search(rf"\b{source}\b", passage.text).span(), re.search(target, translation).span(), 0.5)
-        for source, target in (link.split(":") for link in links.split())
-    ]
+    word_links = []
+    for source, target, weight, *_ in (f"{link}:5".split(":") for link in links.split()):
+        spans = re.search(rf"\b{source}\b", passage.text).span(), re.search(target, translation).span()
+        word_links.append(WordLink(*spans, float(weight) / 10))
     placement = Placement(
         passage, AlignedText(translation, list(zip(sources, targets, strict=True)), sorted(word_links))
     )
@@ -102,3 +103,89 @@ def test_only_markup_among_the_words_needs_links(html, expected):
     [passage] = open_document(html, "html")[0].passages
     sentences = [match.span() for match in re.finditer(r"\S[^.]*\.", passage.text)]
     assert list(sentences_needing_links(passage, sentences)) == expected
+
+
+@pytest.mark.parametrize(
+    ("html", "translation", "links"),
+    [
+        ("Then <a>measures</a> help.", "Puis les <a>mesures</a> aident.", "measures:les:2 measures:mesures"),
+        ("<a>Women</a> work.", "Les <a>femmes</a> travaillent.", "Women:Les:2 Women:femmes"),
+        ("It is <a>between</a> us.", "Il est <a>entre</a> les gens.", "between:entre between:les:2 us:gens"),
+        ("A state <a>debt</a>.", "Une <a>dette</a> de pays.", r"state:pays debt:dette debt:\bde\b:4.5"),
+        ("See <a>big dogs</a> now.", "Voir des <a>grands chiens</a> là.", "big:grands dogs:des:2 dogs:chiens"),
+        ("If the <a>child</a> can.", "Si l'<a>enfant</a> peut.", "the:l'enfant child:l'enfant"),
+        ("An EU <a>office</a> shut.", "Ein EU-<a>Büro</a> schloss.", "EU:EU-Büro office:EU-Büro"),
+    ],
+)
+def test_a_term_leaves_out_the_small_words_that_its_translation_added(html, translation, links):
+    assert place(html, re.sub("</?a>", "", translation), links) == (translation, [])
+
+
+@pytest.mark.parametrize(
+    ("html", "translation", "links"),
+    [
+        ("See <a>the dogs</a> now.", "Voir <a>les chiens</a> là.", "the:les:1 dogs:les:2 dogs:chiens"),
+        ("See <a>the dogs</a> now.", "Voir <a>les chiens</a> là.", "See:Voir dogs:les:2 dogs:chiens"),
+        ("If <a>the child</a> can.", "Si <a>l'enfant</a> peut.", "the:l'enfant child:l'enfant"),
+        ("If <a>the</a> child can.", "Si <a>l'enfant</a> peut.", "the:l'enfant child:l'enfant"),
+        ("Go <a>across town</a> now.", "Va <a>à travers ville</a> ici.", "across:à:2 across:travers town:ville"),
+        (
+            "<a>Now men sleep</a>, I say.",
+            "<a>Les gars dorment là</a>, dis-je.",
+            "Now:là men:Les:2 men:gars sleep:dorment",
+        ),
+        ("Eat <a>while</a> it lasts.", "Mange <a>tandis que</a> ça dure.", "while:tandis while:que:4"),
+        ("A <a>policy</a> here.", "Une <a>politique générale</a> ici.", "policy:politique policy:générale:2"),
+        ("Come <a>today</a> then.", "Viens <a>aujourd'hui</a> alors.", "today:aujourd'hui"),
+        ("Take <a>five</a> days.", "Візьми <a>п'ять</a> днів.", "five:п'ять"),
+        ("The <a>library</a> shut.", "那<a>图书馆</a>关了。", "library:图:2 library:书 library:馆:2"),
+    ],
+)
+def test_a_span_keeps_the_small_words_that_belong_to_it(html, translation, links):
+    assert place(html, re.sub("</?a>", "", translation), links) == (translation, [])
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("I <b>have read</b> the letter.", "Ich <b>habe</b> den Brief <b>gelesen</b>."),
+        ("<b>I have read</b> the letter.", "<b>Ich habe</b> den Brief <b>gelesen</b>."),
+        ("I <u style=x>have read</u> the letter.", "Ich <u style=x>habe</u> den Brief <u style=x>gelesen</u>."),
+        ("I <b><i>have read</i></b> the letter.", "Ich <b><i>habe</i></b> den Brief <b><i>gelesen</i></b>."),
+        ("I <b>have <a>read</a></b> the letter.", "Ich <b>habe</b> den Brief <b><a>gelesen</a></b>."),
+        ("I <b>have read</b> the <a>letter</a>.", "Ich <b>habe</b> den <a>Brief</a> <b>gelesen</b>."),
+        ("I <a><b>have read</b></a> the letter.", "Ich <a><b>habe</b></a> den Brief gelesen."),
+    ],
+)
+def test_plain_formatting_comes_in_two_pieces_where_its_words_part(html, expected):
+    assert place(html, LETTER[0], LETTER[1] + " the:den") == (expected, [])
+
+
+@pytest.mark.parametrize(
+    ("format", "tag"),
+    [*(("html", tag) for tag in ("a", "b id=x", "b onclick=x", "span hidden", "i class=x", "q", "del")), ("xml", "b")],
+)
+def test_any_other_tag_is_written_once(format, tag):
+    name = tag.split()[0]
+    result, _ = place(f"<p>I <{tag}>have read</{name}> the letter.</p>", LETTER[0], LETTER[1] + " the:den", format)
+    assert result == f"<p>Ich <{tag}>habe</{name}> den Brief gelesen.</p>"
+
+
+@pytest.mark.parametrize("mark", ["*", "__", "***", "~~"])
+def test_markdown_emphasis_comes_in_two_pieces(mark):
+    result, _ = place(f"I {mark}have read{mark} the letter.", *LETTER, "markdown")
+    assert result == f"Ich {mark}habe{mark} den Brief {mark}gelesen{mark}."
+
+
+@pytest.mark.parametrize(
+    ("style", "expected"), [("<w:b/>", ["habe", "gelesen"]), ('<w:b/><w:rPrChange w:id="1"/>', ["habe"])]
+)
+def test_a_style_in_word_comes_in_two_pieces_unless_it_has_an_id(style, expected):
+    content = docx(f"<w:p>{run('I ')}{run('have read', style)}{run(' the letter.')}</w:p>")
+    body = unzipped(place(content, LETTER[0], LETTER[1] + " the:den", "docx")[0])["word/document.xml"].decode()
+    assert re.findall("</w:rPr><w:t [^>]*>([^<]*)", body) == expected
+
+
+def test_a_stray_link_does_not_break_a_span():
+    links = "have:habe the:den letter:Brief letter:Ich:2 read:gelesen"
+    assert place("I have read <b>the letter</b>.", LETTER[0], links)[0].count("<b>") == 1

@@ -39,6 +39,7 @@ class Piece:
     text: str = ""  # the unescaped text of a TEXT, or the name of markup
     markup: tuple[Span | str, ...] | None = None  # what to write, if not the source from `start` to `end`
     stand_ins: range = NOUN_STAND_INS  # the code points that may stand for an OBJECT in the passage's text
+    is_plain_formatting: bool = False  # an OPEN that only changes how words look, and so may be written twice
 
     @property
     def is_literal(self) -> bool:

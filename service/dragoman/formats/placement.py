@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from dragoman.formats.passage import Inline, MarkedText, Passage, Piece, Role
 from dragoman.formats.projection import AlignedText, Projection, strip_span
+from dragoman.formats.splitting import Splits
 from dragoman.text.edits import END, START, Span
 
 ROLES_WITH_A_CHARACTER = (Role.OBJECT, Role.BOUNDARY)  # each has one character in the text: a stand-in or a newline
@@ -15,20 +16,27 @@ Claims = list[tuple[int, int, Inline]]  # the spans of the translation that sibl
 
 
 class Placement:
-    """Gives each inline a place in the translation: exactly one, and inside its parent, however wrong the links are."""
+    """Gives each inline a place in the translation, inside its parent, however wrong the links are.
+
+    Plain formatting may get two places. All other markup gets exactly one.
+    """
 
     def __init__(self, passage: Passage, translation: AlignedText) -> None:
-        self._passage, self._text = passage, translation.text
+        self._text = translation.text
         self._objects = _locate_objects(passage, translation.text)
         self._projection = Projection(passage.text, translation, self._objects)
         self._places: dict[Inline, Span] = {}
         # The characters of the translation to drop, by offset, each with any piece that replaces it.
         self._replacements: dict[int, Piece | None] = dict.fromkeys(self._objects.values())
         self.guessed: list[Span] = []  # the spans of the passage's text whose markup may be misplaced
-        self._place_siblings(passage.roots, (0, len(self._text)))
-        for inline in passage.inlines:
-            if inline.children:
-                self._place_siblings(inline.children, self._places[inline])
+        self._splits = Splits(passage, self._projection)
+        self._children: dict[Inline | None, list[Inline]] = {}  # as they are written. The roots are those of None
+        stack: list[tuple[Inline | None, list[Inline], Span]] = [(None, passage.roots, (0, len(self._text)))]
+        while stack:
+            parent, children, bounds = stack.pop()
+            children = self._children[parent] = list(self._splits.expand(children, bounds))
+            self._place_siblings(children, bounds)
+            stack += [(child, child.children, self._places[child]) for child in children if child.children]
         for space in passage.spaces:
             if (offset := self._projection.project_gap(space.start, needs_space=True)) is not None:
                 self._replacements.setdefault(offset, space.piece)
@@ -46,7 +54,7 @@ class Placement:
 
     def _walk_markup(self) -> Iterator[tuple[int, Piece | str]]:
         """Yield each piece of markup with its offset in the translation, in the order of writing."""
-        stack: list[Inline | tuple[int, Piece]] = [*self._last_first(self._passage.roots)]
+        stack: list[Inline | tuple[int, Piece]] = [*self._children_last_first(None)]
         while stack:
             if not isinstance(inline := stack.pop(), Inline):
                 yield inline
@@ -57,10 +65,10 @@ class Placement:
             yield start, inline.piece
             yield start, " " if needs_spaces and self._text[start : start + 1].isalnum() else ""
             if inline.closing:
-                stack += [(end, inline.closing), *self._last_first(inline.children)]
+                stack += [(end, inline.closing), *self._children_last_first(inline)]
 
-    def _last_first(self, siblings: Sequence[Inline]) -> list[Inline]:
-        return sorted(siblings, key=self._places.__getitem__)[::-1]
+    def _children_last_first(self, parent: Inline | None) -> list[Inline]:
+        return sorted(self._children.get(parent, ()), key=self._places.__getitem__)[::-1]
 
     def _place_siblings(self, siblings: Sequence[Inline], bounds: Span) -> None:
         """Place siblings apart. Objects choose first, then the narrowest spans, since a wide one may cover another."""
@@ -82,7 +90,9 @@ class Placement:
     def _wanted_span(self, inline: Inline, bounds: Span) -> Span:
         """Return where an inline would go if it had no siblings, clipped to its parent's `bounds`."""
         is_guess = False
-        if inline.role is Role.OPEN:
+        if inline in self._splits.spans:
+            start, end = self._splits.spans[inline]
+        elif inline.role is Role.OPEN:
             (start, end), is_guess = self._projection.project_span((inline.start, inline.end))
         elif inline.role in ROLES_WITH_A_CHARACTER and inline.start in self._objects:
             start, end = self._objects[inline.start], self._objects[inline.start] + 1

@@ -7,28 +7,22 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from dragoman.formats.edges import fit_edges, is_a_term
 from dragoman.formats.passage import Passage, Role
-from dragoman.text.edits import END, START, Span
+from dragoman.formats.runs import Run, find_best_run, find_two_runs
+from dragoman.formats.word_links import PAUSES, LinkedWords, WordLink, mostly_overlap
+from dragoman.text.edits import END, Span
 from dragoman.text.protected import STAND_IN
 from dragoman.text.scripts import IS_UNSPACED, SPACED
-from dragoman.text.words import split_words
+
+__all__ = ["AlignedText", "Projection", "WordLink", "sentences_needing_links", "strip_span"]
 
 FIRST_TO_LAST_WORD = re.compile(rf"(?:\w|{STAND_IN})(?:.*(?:\w|{STAND_IN}))?", re.DOTALL)
 ONLY_OBJECTS = re.compile(rf"(?:{STAND_IN}|\s)+")
 WORD_CHARACTER = re.compile(SPACED)
-PAUSES = ",;:.!?–—，；：。！？、"
 MAX_SENTENCE_CHARACTERS = 3000  # a longer one is mostly protected spans, so its markup is placed in proportion
-MIN_LINK_SHARE = 0.45  # a target word belongs to a span if more than this share of its links' weight comes from it
-UNLINKED_SCORE = -0.05  # the score of a target word with no link
-OBJECT_WEIGHT = 10  # an object's link is certain, so it counts for more
 MAX_INITIAL_LETTERS = 2  # as of a drop capital
 MAX_GAP_SHIFT = 40  # characters that a line break may move from its proportional place
-
-
-class WordLink(NamedTuple):
-    source: Span
-    target: Span
-    weight: float
 
 
 class AlignedText(NamedTuple):
@@ -84,6 +78,12 @@ class Projection:
         left = first.project_suffix(start) if first else outer_start
         return (left, last.project_prefix(end) if last else outer_end), False
 
+    def project_in_two(self, span: Span) -> list[Span]:
+        """Return the two spans of these words' translation if other words part it within a sentence, or else none."""
+        start, end = strip_span(self.source, span)
+        sentence = self._sentence_around(start) or self._sentence_around(end)
+        return sentence.project_in_two(start, end) if sentence and sentence.start <= start < end <= sentence.end else []
+
     def project_point(self, offset: int) -> int:
         """Return the offset beside the translation of the word that `offset` touches, or else before the next's."""
         sentence = self._sentence_around(offset)
@@ -111,7 +111,7 @@ class Projection:
 
 
 class _SentenceProjection:
-    """Projects offsets within one sentence. A "word" here is an index into `_target_words`, and may be punctuation."""
+    """Projects offsets within one sentence."""
 
     def __init__(self, passage: Projection, source_span: Span, target_span: Span) -> None:
         self._source, self._target, self._objects = passage.source, passage.target, passage.objects
@@ -134,19 +134,27 @@ class _SentenceProjection:
             return verbatim, False
         return self._project_by_links(start, end)
 
+    def project_in_two(self, start: int, end: int) -> list[Span]:
+        has_edge_among_words = self._is_among_words(start) or self._is_among_words(end)
+        if not (has_edge_among_words and self._can_use_links()) or self._find_verbatim(start, end):
+            return []
+        is_term = is_a_term(self._words, self._words.find_source_words((start, end)))
+        runs = find_two_runs(self._words, (start, end))
+        return [fit_edges(self._words, run, source_words, is_term=is_term) for run, source_words in runs]
+
     def project_prefix(self, end: int) -> int:
         """Return where the translation of the sentence's text before `end` ends."""
         if not (self._is_among_words(end) and self._can_use_links()):
             return self.project_point(end)
-        sums = list(accumulate(self._score_words(self.start, end)))
-        return self._target_words[sums.index(max(sums))][1]
+        sums = list(accumulate(self._words.score_words((self.start, end))))
+        return self._words.target_words[sums.index(max(sums))][1]
 
     def project_suffix(self, start: int) -> int:
         """Return where the translation of the sentence's text from `start` on begins."""
         if not (self._is_among_words(start) and self._can_use_links()):
             return self.project_point(start)
-        sums = list(accumulate(reversed(self._score_words(start, self.end))))
-        return self._target_words[-1 - sums.index(max(sums))][0]
+        sums = list(accumulate(reversed(self._words.score_words((start, self.end)))))
+        return self._words.target_words[-1 - sums.index(max(sums))][0]
 
     def project_point(self, offset: int) -> int:
         if not self._is_among_words(offset):
@@ -155,12 +163,12 @@ class _SentenceProjection:
             return self._project_in_proportion(offset)
         if verbatim := self._find_verbatim(offset, offset):
             return verbatim[0]
-        following = bisect_right(self._source_words, offset, key=END)
-        word_start, word_end = self._source_words[max(0, following - 1)]
+        following = bisect_right(self._words.source_words, offset, key=END)
+        word_start, word_end = self._words.source_words[max(0, following - 1)]
         if word_end == offset and self._source[offset - 1] not in "([“„‘«":
             (_, end), _ = self.project_span(word_start, word_end)
             return end
-        word_start, word_end = self._source_words[following]
+        word_start, word_end = self._words.source_words[following]
         (start, _), _ = self.project_span(word_start, word_end)
         prefix = self._source[word_start:offset]  # not empty if the point is inside the word
         return start + len(prefix) if self._target.startswith(prefix, start) else start
@@ -177,47 +185,20 @@ class _SentenceProjection:
         return min(places, key=lambda place: abs(place - goal) - (bonus if text[place - 1] in PAUSES else 0))
 
     @cached_property
-    def _source_words(self) -> list[Span]:
-        return _split_words(self._source, self.start, self.end)
-
-    @cached_property
-    def _target_words(self) -> list[Span]:
-        return _split_words(self._target, self.target_start, self.target_end)
-
-    @cached_property
-    def _links(self) -> list[list[WordLink]]:
-        """The links of each target word, including one from each object to its stand-in."""
-        links, words = self._passage_links, self._target_words
+    def _words(self) -> LinkedWords:
+        """The sentence's words and their links, including one from each object to its stand-in."""
+        links = self._passage_links
         first, last = (bisect_left(links, edge, key=lambda link: link.source[0]) for edge in (self.start, self.end))
         objects = [(offset, self._objects[offset]) for offset in range(self.start, self.end) if offset in self._objects]
-        by_word: list[list[WordLink]] = [[] for _ in words]
-        for link in [*links[first:last], *(WordLink((old, old + 1), (new, new + 1), 1) for old, new in objects)]:
-            start, end = link.target
-            for word in range(bisect_right(words, start, key=END), bisect_left(words, end, key=START)):
-                by_word[word].append(link)
-        return by_word
+        object_links = [WordLink((old, old + 1), (new, new + 1), 1) for old, new in objects]
+        spans = (self.start, self.end), (self.target_start, self.target_end)
+        return LinkedWords((self._source, self._target), spans, [*links[first:last], *object_links])
 
     def _is_among_words(self, offset: int) -> bool:
         return self._words_start < offset < self._words_end
 
     def _can_use_links(self) -> bool:
-        return not self._is_long and bool(self._target_words)
-
-    def _is_punctuation(self, word: int) -> bool:
-        return not FIRST_TO_LAST_WORD.match(self._target, *self._target_words[word])
-
-    def _is_pause(self, word: int) -> bool:
-        return self._target[self._target_words[word][0]] in PAUSES
-
-    def _score_words(self, start: int, end: int) -> list[float]:
-        """Score each target word: above 0 if it translates this part of the source, and below 0 if not."""
-        scores = []
-        for (offset, _), links in zip(self._target_words, self._links, strict=True):
-            total = sum(link.weight for link in links)
-            inside = sum(link.weight for link in links if _mostly_overlap(link.source, (start, end)))
-            weight = OBJECT_WEIGHT if re.match(STAND_IN, self._target[offset]) else 1
-            scores.append((inside / total - MIN_LINK_SHARE) * weight if links else UNLINKED_SCORE)
-        return scores
+        return not self._is_long and bool(self._words.target_words)
 
     def _find_verbatim(self, start: int, end: int) -> Span | None:
         """Find words that came back unchanged, as names and numbers do. Even a part of such a word has its place."""
@@ -235,15 +216,13 @@ class _SentenceProjection:
         return (places[0] + start - first, places[0] + end - first) if len(places) == 1 else None
 
     def _project_by_links(self, start: int, end: int) -> tuple[Span, bool]:
-        scores = self._score_words(start, end)
-        (first, last), is_guess = _best_run(scores), False
-        if scores[first] <= 0:
-            first, is_guess = self._pick_nearest_word(start, end, scores)
-            last = first
-        inside = [word for word in self._source_words if _mostly_overlap(word, (start, end))] or [(start, end)]
-        first = self._adjust_edge(first, last, -1, inside[0], may_grow=len(inside) > 1)
-        last = self._adjust_edge(last, first, 1, inside[-1], may_grow=len(inside) > 1)
-        left, right = self._target_words[first][0], self._target_words[last][1]
+        scores = self._words.score_words((start, end))
+        run, is_guess = find_best_run(scores), False
+        if scores[run.first] <= 0:
+            word, is_guess = self._pick_nearest_word(start, end, scores)
+            run = Run(word, word)
+        inside = self._words.find_source_words((start, end))
+        left, right = fit_edges(self._words, run, inside, is_term=is_a_term(self._words, inside))
         is_initial = end - start <= MAX_INITIAL_LETTERS and WORD_CHARACTER.match(self._source, end)
         if is_initial and self._source[start].isupper():
             left = self._target_words_start if start == self._words_start else left
@@ -252,34 +231,19 @@ class _SentenceProjection:
 
     def _pick_nearest_word(self, start: int, end: int, scores: list[float]) -> tuple[int, bool]:
         """Pick a word for a span that has none of its own, and say whether it is a guess."""
-        linked = [(link.source, word) for word, links in enumerate(self._links) for link in links]
-        if shared := [word for source, word in linked if _mostly_overlap(source, (start, end))]:
+        linked = [(link.source, word) for word, links in enumerate(self._words.links) for link in links]
+        if shared := [word for source, word in linked if mostly_overlap(source, (start, end))]:
             return max(shared, key=scores.__getitem__), False  # as in a compound
         # Otherwise aim just after the translation of the words before the span, and prefer a word with no link.
         _, goal = max(((source, word + 1) for source, word in linked if source[1] <= start), default=(None, 0))
         if not linked:
-            goal = bisect_right(self._target_words, self._project_in_proportion(start), key=END)
+            goal = bisect_right(self._words.target_words, self._project_in_proportion(start), key=END)
 
         def cost(word: int) -> float:
-            penalty = (2.5 if self._links[word] else 0) + (5 if self._is_punctuation(word) else 0)
+            penalty = (2.5 if self._words.links[word] else 0) + (5 if self._words.is_punctuation(word) else 0)
             return abs(word - goal) + penalty - scores[word] / 2
 
-        return min(range(len(self._target_words)), key=cost), True
-
-    def _adjust_edge(self, edge: int, other_edge: int, outward: int, source_word: Span, *, may_grow: bool) -> int:
-        """Move one end of a run of words to match `source_word`, since articles and quotes often have no link."""
-        wants_punctuation = not FIRST_TO_LAST_WORD.match(self._source, *source_word)
-        wants_pause = self._source[source_word[0]] in PAUSES
-        while edge != other_edge and self._is_punctuation(edge):
-            if wants_punctuation and (wants_pause or not self._is_pause(edge)):
-                break
-            edge -= outward
-        beyond = edge + outward
-        if not (may_grow and 0 <= beyond < len(self._target_words)) or self._links[beyond]:
-            return edge
-        is_linked = any(_mostly_overlap(source_word, link.source) for links in self._links for link in links)
-        is_alike = self._is_punctuation(beyond) == wants_punctuation and self._is_pause(beyond) == wants_pause
-        return beyond if is_alike and not is_linked else edge
+        return min(range(len(self._words.target_words)), key=cost), True
 
     def _project_outside_words(self, offset: int) -> int:
         """Project an offset that lies before the sentence's first word or after its last."""
@@ -299,25 +263,6 @@ def _strip_punctuation(text: str, span: Span) -> Span:
     return words.span() if words else span
 
 
-def _split_words(text: str, start: int, end: int) -> list[Span]:
-    return [(start + first, start + last) for first, last in split_words(text[start:end], range(end - start))]
-
-
 def _may_break(text: str, offset: int) -> bool:
     """Say whether a line may break here with no space, as it may in Chinese."""
     return IS_UNSPACED.match(text, offset) is not None and not text[offset - 1].isspace()
-
-
-def _mostly_overlap(one: Span, other: Span) -> bool:
-    """Say whether two spans share at least half of the shorter one."""
-    return 2 * (min(one[1], other[1]) - max(one[0], other[0])) >= min(one[1] - one[0], other[1] - other[0]) > 0
-
-
-def _best_run(scores: Sequence[float]) -> tuple[int, int]:
-    """Return the first and last index of the run of scores with the greatest sum (Kadane's algorithm)."""
-    best_total, best_run, total, start = scores[0], (0, 0), 0.0, 0
-    for index, score in enumerate(scores):
-        total, start = (total + score, start) if total > 0 else (score, index)
-        if total > best_total:
-            best_total, best_run = total, (start, index)
-    return best_run

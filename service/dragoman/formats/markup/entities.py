@@ -30,10 +30,19 @@ class Attribute(NamedTuple):
 
 def find_attributes(source: str, tag: Span) -> Iterator[Attribute]:
     """Yield those attributes of a tag that have a value. The parsers find tags, but give no offsets inside them."""
-    name = TAG_NAME.match(source, *tag)
-    for match in ATTRIBUTE.finditer(source, name.end() if name else tag[1], tag[1]):
+    for match in _match_attributes(source, tag):
         if (group := match.lastgroup) is not None:
             yield Attribute(match[1], match[group], match.span(group), {"double": '"', "single": "'"}.get(group, ""))
+
+
+def find_names(source: str, tag: Span) -> list[str]:
+    """Return the names of all of a tag's attributes, with a value or without, in lower case."""
+    return [match[1].lower() for match in _match_attributes(source, tag)]
+
+
+def _match_attributes(source: str, tag: Span) -> Iterator[re.Match[str]]:
+    name = TAG_NAME.match(source, *tag)
+    return ATTRIBUTE.finditer(source, name.end() if name else tag[1], tag[1])
 
 
 def parse_references(source: str, span: Span, parse_text: TextParser) -> Iterator[Piece]:

@@ -31,6 +31,8 @@ NOT_PROSE = _names("code kbd listing math plaintext pre rp rt samp svg tt var") 
 FIGURES = _names("embed iframe img input svg")
 MARKS = _names("noembed rp rt script style sub sup")  # when skipped, these are no part of their sentence
 WHOLE_WORDS = _names("a button del ins label s strike")  # these never hold just a part of a word
+FORMATTING = _names("b big em font i mark s small span strike strong u")
+APPEARANCE = _names("color face size style")  # any other attribute, even a class, may be one that a script looks for
 DISGUISED_NAMES = {f"{name[:-1]}_": name for name in (*RAW_TEXT, "noscript")}  # see `_prepare_for_tokenizer`
 TRANSLATED_ATTRIBUTES = _names("alt placeholder title")
 CELLS, HEADINGS = _names("td th"), _names("h1 h2 h3 h4 h5 h6")
@@ -141,7 +143,8 @@ class Html(TextDocument):
         elif is_empty:
             self._add(Piece(Role.BREAK if name == "br" else Role.FIGURE if name in FIGURES else Role.MARK, start, end))
         elif not element.skips_text:
-            self._add(Piece(Role.OPEN, start, end, name))
+            is_plain = name in FORMATTING and APPEARANCE.issuperset(entities.find_names(self.source, (start, end)))
+            self._add(Piece(Role.OPEN, start, end, name, is_plain_formatting=is_plain))
         elif not self._is_skipping:
             role = Role.FIGURE if name in FIGURES else Role.MARK if name in MARKS else Role.OBJECT
             self._skipped_inline = (start, role)

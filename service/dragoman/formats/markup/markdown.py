@@ -68,7 +68,8 @@ class Markdown(Html):
         self._check_depth(len(self._html_depths) + 1, start)
         self._html_depths.append(len(self._stack))
         if name in EMPHASES:
-            self._add_inline(Piece(Role.OPEN, start, start + self._delimiter_length(name, start), name))
+            delimiter_end = start + self._delimiter_length(name, start)
+            self._add_inline(Piece(Role.OPEN, start, delimiter_end, name, is_plain_formatting=True))
         elif name == "Link" and details["link_type"] in ("Autolink", "Email"):
             self._add_inline(Piece(Role.OBJECT, start, end))
             self._is_code = True

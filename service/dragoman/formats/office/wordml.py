@@ -24,6 +24,7 @@ CHARACTER_ELEMENTS = {"noBreakHyphen": "\u2011", "softHyphen": "\xad"}
 DROPPED = {"proofErr", "lastRenderedPageBreak"}  # Word makes these again
 NOT_APPEARANCE = {"lang", "noProof", "webHidden"}
 FONT_HINT = re.compile(r"""\s[\w:]*hint=["']\w+["']""")
+HAS_ID = re.compile(r"[\s:]id\s*=")  # as a tracked change of formatting has
 escape = make_escaper({})
 
 
@@ -188,7 +189,8 @@ class WordPart(XmlSource):
             if style is None or style == base_style or "".join(piece.text for piece in run) == " ":
                 pieces += run
                 continue
-            opening = Piece(Role.OPEN, run[0].start, run[0].start, "style", ())
+            is_plain = not HAS_ID.search(style.appearance)
+            opening = Piece(Role.OPEN, run[0].start, run[0].start, "style", (), is_plain_formatting=is_plain)
             self._styles[opening] = style
             pieces += [opening, *run, Piece(Role.CLOSE, run[-1].end, run[-1].end, "style", ())]
         return base_style, pieces

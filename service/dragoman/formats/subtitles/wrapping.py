@@ -6,7 +6,7 @@ from functools import partial
 from itertools import accumulate, pairwise
 
 from dragoman.formats.passage import MarkedText, Piece, Role, join_strings
-from dragoman.formats.projection import PAUSES
+from dragoman.formats.word_links import PAUSES
 from dragoman.text.scripts import IS_UNSPACED
 
 LINE_COLUMNS = 42  # the usual limit in broadcasters' style guides
