@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple, Protocol
 
 from dragoman.errors import DragomanError
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role, has_words
+from dragoman.formats.writing import Escaper, Spelling, Splicer
 from dragoman.text.edits import Edit, Span
 from dragoman.text.encoding import LINE_END, Decoded, DecodeError, decode
 from dragoman.text.languages import canonical_language
@@ -19,7 +20,7 @@ LINE = re.compile(r"([^\r\n]*+)(?:\r\n|\r|\n)|([^\r\n]++)")
 COLLAPSIBLE_SPACE = re.compile(r"[ \t\r\n\f]{2,}+|[\t\r\n\f]|^ | \Z")
 
 Translations = Mapping[Passage, MarkedText]  # only of the passages that changed
-Writer = Callable[[Passage, MarkedText], str]  # writes a passage's translation in the format's syntax
+Writer = Callable[[Passage, MarkedText], Spelling | str]  # writes a passage's translation in the format's syntax
 Warnings = list[tuple[WarningCode, Passage | None]]  # with no passage, a warning is about the whole document
 
 
@@ -80,8 +81,7 @@ class TextDocument(ABC):
         self.warnings: Warnings = []
         self.character_count = 0  # of the text to translate
         self._writers: dict[Passage, Writer] = {}
-        self._edits: dict[int, Edit] = {}  # by start
-        self._edit_starts: list[int] = []
+        self.splicer = Splicer(source)  # knows where everything went in the last `write`
         check_markup(self.count_markup(source), options)
         self._find_passages()
 
@@ -96,13 +96,12 @@ class TextDocument(ABC):
 
     def write(self, translations: Translations, languages: Languages) -> str:
         """Return the source with each translated passage replaced."""
-        self._edits = {edit.start: edit for edit in self._metadata_edits(languages)}
         changed = [passage for passage in self._writers if passage in translations]
-        self._edit_starts = sorted({*self._edits, *(passage.span[0] for passage in changed)})
+        self.splicer = Splicer(self.source, self._metadata_edits(languages), changed)
         # Shortest first, because passages nest: a translated attribute is part of a tag in its paragraph.
         for passage in sorted(changed, key=lambda passage: passage.span[1] - passage.span[0]):
-            self._edits[passage.span[0]] = Edit(*passage.span, self._writers[passage](passage, translations[passage]))
-        return self._splice((0, len(self.source)))
+            self.splicer.replace(passage, translations[passage], self._writers[passage](passage, translations[passage]))
+        return self.splicer.splice((0, len(self.source)))
 
     def location(self, passage: Passage, span: Span) -> str:
         return f"line {self._line_number(passage.source_span(span)[0])}"
@@ -164,20 +163,13 @@ class TextDocument(ABC):
         """Return the edits outside the passages: those of the declared language and encoding."""
         return ()
 
-    def _splice(self, span: Span) -> str:
-        """Return part of the source, with the edits made so far applied to it."""
-        parts, (done, end), starts = [], span, self._edit_starts
-        for start in starts[bisect_left(starts, done) : bisect_right(starts, end)]:
-            if start >= done and (edit := self._edits.get(start)) and edit.end <= end:
-                parts += [self.source[done:start], edit.text]
-                done = edit.end
-        return "".join([*parts, self.source[done:end]])
-
     def _markup_of(self, piece: Piece) -> str:
-        return "".join(part if isinstance(part, str) else self._splice(part) for part in piece.output())
+        return "".join(part if isinstance(part, str) else self.splicer.splice(part) for part in piece.output())
 
-    def _join(self, translation: MarkedText, escape: Callable[[str], str]) -> str:
-        return "".join(escape(part) if isinstance(part, str) else self._markup_of(part) for part in translation)
+    def _spell_parts(self, translation: MarkedText, escape: Escaper, quote: str = "") -> Spelling:
+        return Spelling(
+            [escape(part) if isinstance(part, str) else self._markup_of(part) for part in translation], quote
+        )
 
     def _spellings(self, passage: Passage) -> dict[str, str]:
         """Map each character of a passage to how the source wrote it: as itself, or as an escape such as `&nbsp;`."""

@@ -22,7 +22,7 @@ class Placement:
     """
 
     def __init__(self, passage: Passage, translation: AlignedText) -> None:
-        self._text = translation.text
+        self._passage, self._text = passage, translation.text
         self._objects = _locate_objects(passage, translation.text)
         self._projection = Projection(passage.text, translation, self._objects)
         self._places: dict[Inline, Span] = {}
@@ -43,14 +43,29 @@ class Placement:
 
     def marked_text(self) -> MarkedText:
         """Return the translation with the markup in place."""
-        replaced, parts, done = sorted(self._replacements), MarkedText(), 0
+        return [part for _, part in self._walk_parts() if part]
+
+    def origins(self) -> list[Span]:
+        """Return the span of the translation that each part of `marked_text` stands for. That of a tag is empty."""
+        inlines = (inline for inline in self._passage.inlines if inline.role in ROLES_WITH_A_CHARACTER)
+        offsets = {inline.piece: self._objects[inline.start] for inline in inlines if inline.start in self._objects}
+        return [
+            (offsets[part], offsets[part] + 1) if isinstance(part, Piece) and part in offsets else span
+            for span, part in self._walk_parts()
+            if part
+        ]
+
+    def _walk_parts(self) -> Iterator[tuple[Span, Piece | str]]:
+        """Yield the text and the markup in the order of writing, each with its span in the translation."""
+        replaced, done = sorted(self._replacements), 0
         for offset, markup in [*self._walk_markup(), (len(self._text), "")]:
             for place in replaced[bisect_left(replaced, done) : bisect_left(replaced, offset)]:
-                parts += [self._text[done:place], self._replacements[place] or ""]
+                yield (done, place), self._text[done:place]
+                yield (place, place + 1), self._replacements[place] or ""
                 done = place + 1
-            parts += [self._text[done:offset], markup]
+            yield (done, offset), self._text[done:offset]
+            yield (offset, offset), markup
             done = offset
-        return [part for part in parts if part]
 
     def _walk_markup(self) -> Iterator[tuple[int, Piece | str]]:
         """Yield each piece of markup with its offset in the translation, in the order of writing."""

@@ -2,6 +2,8 @@
 
 from dragoman.formats.base import TextDocument
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
+from dragoman.formats.writing import Spelling
+from dragoman.text.edits import Edited
 from dragoman.text.layout import skip_markers
 
 
@@ -14,8 +16,8 @@ class PlainText(TextDocument):
         for start, line in self._lines():
             self._add_passage(self._literal_text(start, start + len(line)), self._write)
 
-    def _write(self, passage: Passage, translation: MarkedText) -> str:
-        return self._join(translation, str)
+    def _write(self, passage: Passage, translation: MarkedText) -> Spelling:
+        return self._spell_parts(translation, Edited)
 
 
 class WrappedText(PlainText):

@@ -6,7 +6,8 @@ from html import unescape
 from typing import NamedTuple
 
 from dragoman.formats.passage import Piece, Role
-from dragoman.text.edits import Span
+from dragoman.formats.writing import Escaper, respell
+from dragoman.text.edits import Edited, Span
 
 ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;"}
 # Where &, < or > would be read as markup, and so must be escaped even if the source left it bare.
@@ -60,19 +61,16 @@ def reference_piece(start: int, end: int, text: str) -> Piece:
     return Piece(Role.SPACE, start, end) if text in (" ", "\t", "\r", "\n") else Piece(Role.TEXT, start, end, text)
 
 
-def make_escaper(spellings: Mapping[str, str], quote: str = "") -> Callable[[str], str]:
+def make_escaper(spellings: Mapping[str, str], quote: str = "") -> Escaper:
     """Return a function that escapes text. Where it is safe, it writes each character as `spellings` says."""
     spellings = {character: ESCAPES[character] for character in "&<>"} | dict(spellings)
-    table = str.maketrans({character: spelling for character, spelling in spellings.items() if character != spelling})
-    if quote and ord(quote) not in table:
-        table[ord(quote)] = ESCAPES[quote]
+    table = {character: spelling for character, spelling in spellings.items() if character != spelling}
+    if quote:
+        table.setdefault(quote, ESCAPES[quote])
 
-    def escape(text: str) -> str:
-        parts, done = [], 0
-        for match in MUST_ESCAPE.finditer(text):
-            parts += [text[done : match.start()].translate(table), table.get(ord(match[0]), ESCAPES[match[0]])]
-            done = match.end()
-        return "".join([*parts, text[done:].translate(table)])
+    def escape(text: str) -> Edited:
+        forced = {match.start(): table.get(match[0], ESCAPES[match[0]]) for match in MUST_ESCAPE.finditer(text)}
+        return respell(text, table, forced)
 
     return escape
 

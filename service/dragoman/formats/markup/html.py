@@ -11,6 +11,7 @@ from dragoman.formats.base import Languages, TextDocument, Writer, is_language
 from dragoman.formats.markup import entities
 from dragoman.formats.markup.items import separate_items
 from dragoman.formats.passage import WORD, MarkedText, Passage, Piece, Role, has_words
+from dragoman.formats.writing import Spelling
 from dragoman.text.edits import Edit, Span
 from dragoman.text.languages import canonical_language
 
@@ -229,12 +230,12 @@ class Html(TextDocument):
                 yield Edit(*attribute.span, languages.target)
         yield from (Edit(*span, self.charset) for span in self._charset_spans if self.charset)
 
-    def _write_html(self, passage: Passage, translation: MarkedText) -> str:
-        return self._join(translation, entities.make_escaper(self._spellings(passage)))
+    def _write_html(self, passage: Passage, translation: MarkedText) -> Spelling:
+        return self._spell_parts(translation, entities.make_escaper(self._spellings(passage)))
 
-    def _write_attribute(self, quote: str, passage: Passage, translation: MarkedText) -> str:
-        value = self._join(translation, entities.make_escaper(self._spellings(passage), quote or '"'))
-        return value if quote else f'"{value}"'
+    def _write_attribute(self, quote: str, passage: Passage, translation: MarkedText) -> Spelling:
+        escape = entities.make_escaper(self._spellings(passage), quote or '"')
+        return self._spell_parts(translation, escape, quote="" if quote else '"')
 
 
 def _prepare_for_tokenizer(text: str) -> str:

@@ -11,6 +11,8 @@ import pyromark
 from dragoman.formats.markup.html import Html
 from dragoman.formats.markup.offsets import make_offset_converter
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
+from dragoman.formats.writing import Spelling, respell, spelled
+from dragoman.text.edits import Edited
 
 EXTENSIONS = (
     pyromark.Options.ENABLE_TABLES
@@ -35,7 +37,8 @@ LEAVES = {"Code": Role.OBJECT, "InlineMath": Role.OBJECT, "DisplayMath": Role.OB
 BREAKS = {"SoftBreak": Role.SPACE, "HardBreak": Role.BREAK}
 INLINE_SYNTAX, BLOCK_SYNTAX = "\\`*_[]<>&|~$", "#+-=!{}"  # the characters that may need a backslash
 MAY_BEGIN_A_BLOCK = re.compile(r"[^\w\[(\"'“„«]|\d+[.)]|_|$")
-BARE_URL = re.compile(r"((?:https?://|www\.)[^\s<>|\\]++)")
+LIST_NUMBER = re.compile(r"\d+([.)])(?= |$)")
+BARE_URL = re.compile(r"(?:https?://|www\.)[^\s<>|\\]++")
 PUNCTUATION = frozenset(string.punctuation)
 ANY_MARKUP = "\0"  # stands for anything but text when two parses are compared
 
@@ -163,7 +166,7 @@ class Markdown(Html):
             done = end
         self._read_html(block_start, "".join(parts).rstrip("\r\n"))
 
-    def _write_markdown(self, is_one_line: bool, passage: Passage, translation: MarkedText) -> str:
+    def _write_markdown(self, is_one_line: bool, passage: Passage, translation: MarkedText) -> Spelling:
         """Write the plainest Markdown that parses as meant, since what a character means depends on its neighbours."""
         translation = list(self._drop_unsafe_wraps(translation))
         usual = {character: "\\" + character for character in INLINE_SYNTAX} | self._spellings(passage)
@@ -172,10 +175,10 @@ class Markdown(Html):
             usual["|"] = strict["|"]  # a bare | would end a table's cell
         for style in ("source", "stars", "tags"):
             for escapes in (usual, strict):
-                parts = list(self._spell(translation, str.maketrans(escapes), style, is_strict=escapes is strict))
-                if _parses_as_meant(translation, parts, is_one_line):
-                    return "".join(parts)
-        return "".join(parts)  # the last and safest spelling
+                parts = list(self._spell(translation, escapes, style, is_strict=escapes is strict))
+                if _parses_as_meant(translation, list(map(spelled, parts)), is_one_line):
+                    return Spelling(parts)
+        return Spelling(parts)  # the last and safest spelling
 
     def _drop_unsafe_wraps(self, translation: MarkedText) -> Iterator[str | Piece]:
         """Replace a soft line break with a space if the next line would begin a list, a quotation or the like."""
@@ -187,20 +190,26 @@ class Markdown(Html):
             else:
                 yield part
 
-    def _spell(self, translation: MarkedText, escapes: dict[int, str], style: str, *, is_strict: bool) -> Iterator[str]:
+    def _spell(
+        self, translation: MarkedText, escapes: dict[str, str], style: str, *, is_strict: bool
+    ) -> Iterator[Edited | str]:
         """Yield the Markdown of each part. Emphasis is written in `style`: as in the source, with stars, or as tags."""
         for part in translation:
             if isinstance(part, str):
-                escaped = "".join(  # many renderers link a bare URL, and would take a backslash as part of it
-                    text if index % 2 and not is_strict else text.translate(escapes)
-                    for index, text in enumerate(BARE_URL.split(part))
-                )
-                yield re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped) if is_strict else escaped
+                yield _escape(part, escapes, is_strict=is_strict)
             elif part.text in EMPHASES and style == "tags":
                 yield f"</{EMPHASES[part.text]}>" if part.role is Role.CLOSE else f"<{EMPHASES[part.text]}>"
             else:
                 markup = self._markup_of(part)
                 yield markup.replace("_", "*") if part.text in EMPHASES and style == "stars" else markup
+
+
+def _escape(text: str, escapes: dict[str, str], *, is_strict: bool) -> Edited:
+    if is_strict:
+        number = LIST_NUMBER.match(text)
+        return respell(text, escapes, {number.start(1): "\\" + number[1]} if number else {})
+    # Many renderers link a bare URL, and would take a backslash as part of it.
+    return respell(text, escapes, {at: text[at] for url in BARE_URL.finditer(text) for at in range(*url.span())})
 
 
 def _unpack(event: Any) -> tuple[str, Any]:

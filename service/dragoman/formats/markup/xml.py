@@ -10,7 +10,8 @@ from dragoman.formats.markup.html import BLOCKS
 from dragoman.formats.markup.items import separate_items
 from dragoman.formats.markup.xml_tree import CDATA, COMMENT, Node, XmlSource
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
-from dragoman.text.edits import Edit, Span
+from dragoman.formats.writing import Spelling, respell
+from dragoman.text.edits import Edit, Edited, Span
 
 DOCBOOK_AND_FEED_BLOCKS = {"para", "simpara", "listitem", "item", "entry"}
 XML_BLOCKS = (BLOCKS - {"option", "address", "menu", "dir", "search"}) | DOCBOOK_AND_FEED_BLOCKS
@@ -113,17 +114,17 @@ class Xml(XmlSource):
             if is_language(self.source[start:end], languages.source):
                 yield Edit(start, end, languages.target)
 
-    def _write(self, passage: Passage, translation: MarkedText) -> str:
+    def _write(self, passage: Passage, translation: MarkedText) -> Spelling:
         spellings = {key: spelling for key, spelling in self._spellings(passage).items() if spelling not in ("&", "<")}
-        escape, parts, is_in_cdata = entities.make_escaper(spellings), [], False
+        escape, parts, is_in_cdata = entities.make_escaper(spellings), list[Edited | str](), False
         for part in translation:
             if isinstance(part, str):
-                text = part.replace("]]>", "]]]]><![CDATA[>") if is_in_cdata else escape(part)
-                parts.append(entities.replace_illegal_xml(text))
+                text = entities.replace_illegal_xml(part)
+                parts.append(_escape_in_cdata(text) if is_in_cdata else escape(text))
             else:
                 is_in_cdata = not is_in_cdata if part.text == CDATA else is_in_cdata
                 parts.append(self._markup_of(part))
-        return "".join(parts)
+        return Spelling(parts)
 
 
 class XmlFragment(Xml):
@@ -131,3 +132,8 @@ class XmlFragment(Xml):
 
     def _parse_content(self) -> Node:
         return super()._parse_content() if PROLOG.match(self.source) else self._parse_tree(is_fragment=True)
+
+
+def _escape_in_cdata(text: str) -> Edited:
+    """Start a new section in the middle of each ]]>, since CDATA has no escapes."""
+    return respell(text, {}, {match.end() - 1: "]]><![CDATA[>" for match in re.finditer(r"\]\]>", text)})

@@ -215,7 +215,7 @@ class WordPart(XmlSource):
 
     def _finish_run(self, text: str) -> str:
         prefix = self._prefix
-        return f'<{prefix}t xml:space="preserve">{replace_illegal_xml(escape(text))}</{prefix}t></{prefix}r>'
+        return f'<{prefix}t xml:space="preserve">{replace_illegal_xml(escape(text).text)}</{prefix}t></{prefix}r>'
 
 
 def _pair_ranges(pieces: list[Piece]) -> None:

@@ -1,7 +1,7 @@
 """SRT and WebVTT. A sentence is joined across its cues, translated whole, and shared among the same cues again."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from html import unescape
@@ -12,6 +12,7 @@ from dragoman.formats.base import Languages, TextDocument, is_language
 from dragoman.formats.markup.entities import make_escaper, parse_references
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role, has_words
 from dragoman.formats.subtitles.wrapping import split_into_cues, wrap_cue
+from dragoman.formats.writing import Escaper, respell
 from dragoman.text.edits import Edit
 
 TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.:](\d{1,3}))?"
@@ -180,14 +181,17 @@ class Srt(TextDocument):
         for turn, cue, cut in zip(turns, split_into_cues(translation), [*cuts, None], strict=True):
             opening, closing = turn.line_tags
             line_count = None if turn.fills_cue and not closing else turn.line_count
-            lines = [self._join(line, escape) for line in wrap_cue(cue, line_count, max_lines=max(2, turn.line_count))]
+            lines = [
+                str(self._spell_parts(line, escape))
+                for line in wrap_cue(cue, line_count, max_lines=max(2, turn.line_count))
+            ]
             parts.append(f"{closing}{self._line_end}{opening}".join(map(self._escape_line, lines)))
             parts.append(self._markup_of(cut) if cut else "")
         return "".join(parts)
 
-    def _make_escaper(self, passage: Passage) -> Callable[[str], str]:
+    def _make_escaper(self, passage: Passage) -> Escaper:
         """Return a function that breaks up what would be read as a tag. SRT has no escapes, so it adds U+2060."""
-        return lambda text: self.TAG.sub(lambda tag: tag[0][0] + WORD_JOINER + tag[0][1:], text)
+        return lambda text: respell(text, {}, {tag.start(): tag[0][0] + WORD_JOINER for tag in self.TAG.finditer(text)})
 
     def _escape_line(self, line: str) -> str:
         return line.replace(":", f"{WORD_JOINER}:") if TIMING.fullmatch(line) or LIKE_A_TIMING.match(line) else line
@@ -224,7 +228,7 @@ class WebVtt(Srt):
     def _read_text(self, start: int, end: int) -> Iterator[Piece]:
         return parse_references(self.source, (start, end), self._literal_text)
 
-    def _make_escaper(self, passage: Passage) -> Callable[[str], str]:
+    def _make_escaper(self, passage: Passage) -> Escaper:
         return make_escaper({key: spelling for key, spelling in self._spellings(passage).items() if spelling != "<"})
 
     def _escape_line(self, line: str) -> str:

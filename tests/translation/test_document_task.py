@@ -1,0 +1,101 @@
+"""Places in a document and in its written translation, with scripted translators in place of a model."""
+
+import html
+import re
+
+import pytest
+
+from dragoman.catalog.routing import Route
+from dragoman.formats.registry import open_texts
+from dragoman.schemas import Link, TranslationRequest
+from dragoman.text.protected import STAND_IN
+from dragoman.translation import document_task
+from tests.support.documents import OPTIONS, at_random, backwards, same, uppercase, word_by_word
+from tests.support.generated import generated
+
+
+@pytest.fixture
+def translate(monkeypatch):
+    """Return a function that gives the written `DocumentTask` of a source, and its reply."""
+
+    def run(source, format, translator, *, alignment=True):
+        class ScriptedTask:
+            def __init__(self, text, *_):
+                self.text, self.script, self.segments, self.warnings = text, translator(text), [], []
+                self.translated_text, self.segment_spans = self.script.text, lambda: self.script.sentences
+                self.alignment = [Link(**link._asdict()) for link in self.script.links]
+
+        monkeypatch.setattr(document_task, "TextTask", ScriptedTask)
+        request = TranslationRequest(text=source, target="de", format=format, alignment=alignment)
+        [document] = open_texts([source], format, OPTIONS)
+        task = document_task.DocumentTask(document, Route("en", "de"), ["a model"], request, None)
+        task.links = {text_task: text_task.script.links for text_task in task.text_tasks}
+        task.write()
+        return task, task.translation(source)
+
+    return run
+
+
+def linked_words(source, reply):
+    return [(source[slice(*link.source)], reply.text[slice(*link.target)]) for link in reply.alignment]
+
+
+def only(*words):
+    """Return a translator that puts these words in capitals, so that a passage without them stays as it is."""
+    return word_by_word(lambda word: word.upper() + "S" if word in words else word)
+
+
+@pytest.mark.parametrize(
+    ("format", "source", "translator", "expected"),
+    [
+        ("html", "<p>caf&eacute; <b>R&amp;D</b></p>", backwards, {"caf&eacute;": "CAFÉ", "R&amp;D": "R&amp;D"}),
+        ("html", "<p>a <code>x</code> cat</p>", backwards, {"a": "A", "cat": "CAT"}),
+        ("html", "<p><b>Java</b>Script too</p>", same, {"Java</b>Script": "Java</b>Script", "too": "too"}),
+        ("html", "a <i title=big>cat</i> b", only("big", "a"), {"a": "AS", "big": "BIGS", "cat": "cat", "b": "b"}),
+        ("html", "a <i title=big>cat</i> b", only("big"), {"a": "a", "big": "BIGS", "cat": "cat", "b": "b"}),
+        ("html", "a <i title=big>cat</i> b", only("a"), {"a": "AS", "big": "big", "cat": "cat", "b": "b"}),
+        ("html", "<html lang=en-GB><p>a</p><p>cat", only("a"), {"a": "AS", "cat": "cat"}),
+        ("xml", "<a><![CDATA[x y]]></a>", word_by_word("{}]]>".format), {c: f"{c}]]]]><![CDATA[>" for c in "xy"}),
+        ("markdown", "![big](u) a\\*b\n> *cat*", uppercase, {"big": "BIG", "a\\*b": "A\\*B", "cat": "CAT"}),
+        ("markdown", "a b", word_by_word("*{}*".format), {"a": "\\*a\\*", "b": "\\*b\\*"}),
+        ("wrapped", "a big\r\n  cat\r\n\r\nb", backwards, {"a": "A", "big": "BIG", "cat": "CAT", "b": "B"}),
+    ],
+)
+def test_links_point_at_their_words_in_both_documents(translate, format, source, translator, expected):
+    assert linked_words(source, translate(source, format, translator)[1]) == list(expected.items())
+
+
+@pytest.mark.parametrize("format", ["html", "xml", "markdown", "wrapped"])
+@pytest.mark.parametrize("script", ["backwards", "at random", "some passages"])
+def test_every_word_of_a_seeded_document_is_found(translate, format, script):
+    def letters(markup):
+        return re.sub(r"[\W_]", "", html.unescape(re.sub(r"<!\[CDATA\[|<[^>]*>|\]\([^)]*\)|\]\[.*?\]", "", markup)))
+
+    checked = 0
+    for seed in range(15):
+        source = generated(format, seed).decode()
+        translator = {"backwards": backwards, "at random": at_random(seed), "some passages": only("the")}[script]
+        task, reply = translate(source, format, translator)
+        for text_task in task.text_tasks:
+            sides = (
+                (text_task.text, task.source_span, source),
+                (text_task.translated_text, task.target_span, reply.text),
+            )
+            for text, locate, document in sides:
+                for word in re.finditer(r"[^\W_]+", text):
+                    assert letters(document[slice(*locate(text_task, word.span()))]) == word[0], seed
+                    checked += 1
+    assert checked > 200
+
+
+def test_a_longer_span_holds_the_markup_inside_it(translate):
+    task, reply = translate("<p><b>a</b> <code>x</code> <i>cat</i></p>", "html", backwards)
+    [text_task] = task.text_tasks
+    stand_in = re.search(STAND_IN, text_task.translated_text).span()
+    assert reply.text[slice(*task.target_span(text_task, stand_in))] == "<code>x</code>"
+    assert reply.text[slice(*task.target_span(text_task, (0, 7)))] == "CAT</i> <code>x</code> <b>A"
+
+
+def test_links_are_sent_only_when_asked_for(translate):
+    assert "alignment" not in translate("a cat", "html", uppercase, alignment=False)[1].model_fields_set
+    assert "alignment" in translate("<hr>", "html", uppercase)[1].model_fields_set
