@@ -18,10 +18,9 @@ from tests.support.documents import (
     uppercase,
     zipped,
 )
-from tests.support.generated import generated, structure
+from tests.support.generated import assert_same_markup, generated, structure
 
 TEXT_FORMATS = [name for name in FORMATS if name != "docx"]
-PLAIN_FORMATTING = [(name,) for name in ("b", "i", "em", "strong", "s")]  # which may come in two pieces
 
 
 @pytest.fixture(params=[range(15), pytest.param(range(15, 70), marks=pytest.mark.slow)], ids=["few", "many"])
@@ -55,12 +54,7 @@ def test_no_tag_is_lost_doubled_or_misnested_whatever_the_links(format, links, s
     for seed in seeds:
         content = generated(format, seed)
         result = through(content, format, backwards if links == "true" else at_random(seed))
-        before, after = structure(content, format)[0], structure(result, format)[0]
-        if format in ("html", "markdown"):
-            for path in [path for path in before if path[-1] in PLAIN_FORMATTING]:
-                count = before.pop(path)
-                assert count <= after.pop(path, 0) <= 2 * count, seed
-        assert after == before, seed
+        assert_same_markup(structure(content, format)[0], structure(result, format)[0], format, seed)
 
 
 @pytest.mark.parametrize("format", TEXT_FORMATS)

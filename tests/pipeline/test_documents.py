@@ -12,7 +12,7 @@ from dragoman import AsyncClient, Client, Delta, DragomanError, Translator
 from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 from dragoman.formats.names import FORMATS
 from tests.support.documents import docx, passage_texts, run
-from tests.support.generated import generated, structure
+from tests.support.generated import assert_same_markup, generated, structure
 
 LETTER, BRIEF = "<p>I have <b>read</b> the letter.</p>", "<p>Ich habe den Brief <b>gelesen</b>.</p>"
 
@@ -72,7 +72,7 @@ def test_no_tag_is_lost_doubled_or_misnested(client, format, target, seeds):
         content = generated(format, seed)
         result = client.translate_file(content, target, format=format).content
         (tags, words), (new_tags, new_words) = structure(content, format), structure(result, format)
-        assert new_tags == tags, seed
+        assert_same_markup(tags, new_tags, format, seed)
         assert new_words != words
 
 

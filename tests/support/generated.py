@@ -145,6 +145,16 @@ def generated(format, seed):
     return content if isinstance(content, bytes) else content.encode()
 
 
+def assert_same_markup(before, after, format, seed):
+    """Compare the markup of two `structure`s. Plain formatting may have come in two pieces, and nothing else."""
+    if format in ("html", "markdown"):
+        before, after = before.copy(), after.copy()
+        for path in [path for path in before if path[-1] in [("b",), ("i",), ("em",), ("strong",), ("s",)]]:
+            count = before.pop(path)
+            assert count <= after.pop(path, 0) <= 2 * count, (seed, path)
+    assert after == before, (seed, before, after)
+
+
 class _Tags(HTMLParser):
     """Counts each tag with its ancestors, and fails if tags are misnested or left open."""
 
