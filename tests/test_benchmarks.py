@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from benchmarks import gpu
+from benchmarks.tags import judge_terms
 from benchmarks.traffic import Traffic, percentile
 
 
@@ -33,3 +34,10 @@ def test_callers_wait_for_their_replies_and_arrivals_do_not():
 def test_percentiles_are_by_nearest_rank():
     assert [percentile(range(200, 0, -1), percent) for percent in (50, 99, 100)] == [100, 198, 200]
     assert percentile([7], 50) == 7
+
+
+def test_a_tagged_term_is_matched_by_its_text_and_not_by_its_id():
+    reference = '<g id="1">Prix</g> et <g id="2">coûts</g> des <g id="3">mesures</g> <g id="4">vertes</g>'
+    translation = '<g id="1">Coûts</g> et <g id="2">prix</g> <g id="3">des mesures</g> ouvertes'
+    judged = {term.text: term.is_exact for term in judge_terms(translation, reference)}
+    assert judged == {"prix": True, "coûts": True, "mesures": False}

@@ -115,6 +115,7 @@ def test_only_markup_among_the_words_needs_links(html, expected):
         ("See <a>big dogs</a> now.", "Voir des <a>grands chiens</a> là.", "big:grands dogs:des:2 dogs:chiens"),
         ("If the <a>child</a> can.", "Si l'<a>enfant</a> peut.", "the:l'enfant child:l'enfant"),
         ("An EU <a>office</a> shut.", "Ein EU-<a>Büro</a> schloss.", "EU:EU-Büro office:EU-Büro"),
+        ("The GDP <a>rate</a> fell.", "Die BIP-<a>Rate</a> sank.", "GDP:BIP-Rate rate:BIP-Rate"),
     ],
 )
 def test_a_term_leaves_out_the_small_words_that_its_translation_added(html, translation, links):
@@ -136,6 +137,7 @@ def test_a_term_leaves_out_the_small_words_that_its_translation_added(html, tran
         ),
         ("Eat <a>while</a> it lasts.", "Mange <a>tandis que</a> ça dure.", "while:tandis while:que:4"),
         ("A <a>policy</a> here.", "Une <a>politique générale</a> ici.", "policy:politique policy:générale:2"),
+        ("The United <a>States</a> won.", "Les <a>États-Unis</a> ont.", "United:États-Unis States:États-Unis"),
         ("Come <a>today</a> then.", "Viens <a>aujourd'hui</a> alors.", "today:aujourd'hui"),
         ("Take <a>five</a> days.", "Візьми <a>п'ять</a> днів.", "five:п'ять"),
         ("The <a>library</a> shut.", "那<a>图书馆</a>关了。", "library:图:2 library:书 library:馆:2"),

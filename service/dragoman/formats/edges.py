@@ -31,8 +31,8 @@ def fit_edges(words: LinkedWords, run: Run, source_words: list[Span], *, is_term
         first += 1
     while first < last and _is_added_word(words, last, 1, source_words):
         last -= 1
-    before = _measure_elision(words, first, source_words) or _measure_copied_part(words, first, 0, source_words)
-    after = _measure_copied_part(words, last, -1, source_words)
+    before = _measure_elision(words, first, source_words) or _measure_other_part(words, first, 0, source_words)
+    after = _measure_other_part(words, last, -1, source_words)
     start, end = words.target_words[first][0], words.target_words[last][1]
     return (start + before, end - after) if start + before < end - after else (start, end)
 
@@ -104,12 +104,19 @@ def _measure_elision(words: LinkedWords, word: int, source_words: list[Span]) ->
     return elision.start(2)
 
 
-def _measure_copied_part(words: LinkedWords, word: int, side: int, source_words: list[Span]) -> int:
-    """Return the length of a compound's first or last part, with its hyphen, if it copies a word outside the term.
+def _measure_other_part(words: LinkedWords, word: int, side: int, source_words: list[Span]) -> int:
+    """Return the length of a compound's first or last part, with its hyphen, if it stands for a word outside the term.
 
-    So the tag on "delegation" leaves out the start of "EU-Delegation".
+    Links do not reach inside a word, so the part must look like that word: the same, or both of them abbreviations.
+    The tag on "delegation" thus leaves out the start of "EU-Delegation".
     """
     parts = words.target_text(word).split("-")
-    sharers = (link.source for link in words.links[word] if link.source not in source_words)
-    is_copied = len(parts) > 1 and any(words.source[slice(*other)].lower() == parts[side].lower() for other in sharers)
-    return len(parts[side]) + 1 if is_copied else 0
+    if len(parts) == 1 or not parts[side]:
+        return 0
+    part, has_own_capitals = parts[side], any(words.source[slice(*own)].isupper() for own in source_words)
+    for link in words.links[word]:
+        other = words.source[slice(*link.source)]
+        are_abbreviations = other.isupper() and part.isupper() and not has_own_capitals
+        if link.source not in source_words and (other.lower() == part.lower() or are_abbreviations):
+            return len(part) + 1
+    return 0
