@@ -158,3 +158,12 @@ def test_translate_takes_a_glossary(dragoman, server, tmp_path):
     (tmp_path / "terms.tsv").write_text("ticket\tVorgang\n")
     options = ("--to", "de", "--url", server.url, "--glossary", tmp_path / "terms.tsv")
     assert dragoman("translate", "Close the ticket.", *options)[1].endswith(" Vorgang.\n")
+
+
+def test_prefix_details_and_lines(dragoman, server):
+    common = ("The house is wonderful.", "--to", "de", "--url", server.url, "--prefix", "Dieses Ha")
+    assert dragoman("translate", *common) == (0, "Dieses Haus ist wunderbar.\n", "")
+    assert json.loads(dragoman("translate", *common, "--details")[1])["sentences"][0]["target"] == [0, 26]
+    status, svg, _ = dragoman("attention", *common, "--view", "lines", "--focus", "2")
+    assert (status, "Dieses Haus ist wunderbar." in svg, "%</text>" in svg) == (0, True, True)
+    assert dragoman("attention", *common, "--view", "lines", "--format", "json")[0] == 2

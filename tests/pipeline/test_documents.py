@@ -192,9 +192,22 @@ def test_a_broken_form_is_refused(server, kind, body, code):
     assert response.json()["error"]["code"] == code
 
 
-def test_word_links_are_refused_with_markup(client):
-    with pytest.raises(DragomanError, match="only for plain text"):
-        client.translate(LETTER, "de", format="html", alignment=True)
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("html", "<h1>Tom &amp; Ann</h1>" + LETTER),
+        ("xml", f"<doc>{LETTER}</doc>"),
+        ("markdown", "> I have **read** the letter."),
+        ("wrapped", "I have read\r\n  the letter."),
+    ],
+)
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [("de", {("read", "gelesen"), ("letter", "Brief")}), ("en", {("read", "read"), ("letter", "letter")})],
+)
+def test_word_links_point_into_the_markup(client, format, text, target, expected):
+    result = client.translate(text, target, source="en", format=format, alignment=True)
+    assert expected <= {(text[slice(*link.source)], result.text[slice(*link.target)]) for link in result.alignment}
 
 
 def test_every_client_translates_a_file_and_reports_its_progress(server, client, tmp_path):

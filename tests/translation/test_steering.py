@@ -132,3 +132,20 @@ def test_an_invented_translation_has_little_grounding(client):
         client.translate(text, "de", details=True).sentences for text in ("The shower did not work.", READS)
     )
     assert invented.grounding < 0.2 < 0.4 < good.grounding
+
+
+def test_details_point_into_markup(client):
+    text = "<h1>Salt &amp; pepper</h1>\n<p>The <b>house</b> is old. It is big.</p>"
+    result = client.translate(text, "de", format="html", details=True)
+    assert [(text[slice(*each.source)], result.text[slice(*each.target)]) for each in result.sentences] == [
+        ("Salt &amp; pepper", "Salz &amp; Pfeffer"),
+        ("The <b>house</b> is old.", "Das <b>Haus</b> ist alt."),
+        ("It is big.", "Es ist groß."),
+    ]
+    assert [result.text[slice(*token.target)] for token in result.sentences[1].tokens] == [
+        "Das",
+        "Haus",
+        "ist",
+        "alt",
+        ".",
+    ]

@@ -66,7 +66,7 @@ class DocumentContent(TextContent):
     def warning_codes(self) -> list[WarningCode]:
         return [code for document in self._documents for code in document.warning_codes()]
 
-    def reply(self) -> schemas.TranslationReply:
+    def _build_reply(self) -> schemas.TranslationReply:
         translations = list(map(DocumentTask.translation, self._documents, self.request.texts))
         for translation in translations if self.request.alternatives else ():
             translation.alternatives = []  # a document has none, but the field is sent whenever it is asked for

@@ -21,6 +21,7 @@ class TextContent:
         self.request, self.texts = request, request.texts
         self.format: str = request.format
         self.tasks: list[TextTask] = []
+        self._reply: TranslationReply | None = None
 
     def preprocess(self, routes: list[Route], models: ModelsByRoute, glossaries: Mapping[Route, Glossary]) -> None:
         """Make the `tasks`. It may run on a thread."""
@@ -45,4 +46,9 @@ class TextContent:
         return [warning.code for task in self.tasks for warning in task.warnings]
 
     def reply(self) -> TranslationReply:
+        """Return the reply, which is built once. With links or details that is slow, so it may be built on a thread."""
+        self._reply = self._reply or self._build_reply()
+        return self._reply
+
+    def _build_reply(self) -> TranslationReply:
         return TranslationReply(translations=[task.translation() for task in self.tasks])

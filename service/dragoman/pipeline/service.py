@@ -84,6 +84,8 @@ class Pipeline:
             await self._preprocess_and_submit(active, content, routes, models)
             active.accept()
             await content.decode_and_postprocess(active, self._executor)
+            if request.alignment or request.details:
+                await self._executor.run(content.reply, content.texts, is_accepted=True)
             self.metrics.count_warnings(content.warning_codes())
 
     async def attention(self, request: schemas.AttentionRequest, context: RequestContext) -> AttentionResult | str:

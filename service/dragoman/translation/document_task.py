@@ -13,7 +13,7 @@ from dragoman.formats.passage import Passage, Role
 from dragoman.formats.placement import Placement
 from dragoman.formats.projection import AlignedText, WordLink, sentences_needing_links
 from dragoman.formats.writing import WrittenPassage
-from dragoman.schemas import Link, Translation, TranslationRequest, TranslationWarning
+from dragoman.schemas import Link, SentenceDetails, Translation, TranslationRequest, TranslationWarning
 from dragoman.text.edits import Span
 from dragoman.text.glossary import Glossary
 from dragoman.text.protected import STAND_IN
@@ -78,6 +78,8 @@ class DocumentTask:
         translation = build_translation(text, self.route, self.pair_models, self.text_tasks, warnings)
         if self._request.alignment:
             translation.alignment = sorted(self._locate_links(), key=lambda link: (link.source, link.target))
+        if self._request.details:
+            translation.sentences = list(self._locate_sentences())
         return translation
 
     def source_span(self, task: TextTask, span: Span) -> Span:
@@ -117,10 +119,20 @@ class DocumentTask:
         """Yield the links of every passage, moved into the document. An object, such as an image, is not a word."""
         for task, passage in self._passage_of.items():
             objects = {inline.start for inline in passage.inlines if inline.role is Role.OBJECT}
-            for link in task.alignment or ():
+            for link in task.find_all_links():
                 if link.source[0] not in objects:
                     source, target = self.source_span(task, link.source), self.target_span(task, link.target)
                     yield Link(source=source, target=target, weight=link.weight)
+
+    def _locate_sentences(self) -> Iterator[SentenceDetails]:
+        """Yield the details of every passage's sentences, moved into the document."""
+        for task in self.text_tasks:
+            for sentence in task.describe_sentences():
+                sentence.source = self.source_span(task, sentence.source)
+                sentence.target = self.target_span(task, sentence.target)
+                for token in sentence.tokens:
+                    token.target = self.target_span(task, token.target)
+                yield sentence
 
     def _route_warnings(self) -> Iterator[DocumentWarning]:
         """Yield the route's warnings, with their spans moved from `document_text` into a passage."""

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
@@ -117,17 +116,14 @@ class TextTask:
         result = build_translation(self.translated_text, self.route, self.pair_models, [self], warnings)
         if self._request.alternatives:
             result.alternatives = self._list_alternatives(self.segments[0]) if len(self.segments) == 1 else []
-        if self.alignment is not None:
-            result.alignment = self.alignment
+        if self._request.alignment:
+            result.alignment = self.find_all_links()
         if self._request.details:
             result.sentences = self.describe_sentences()
         return result
 
-    @cached_property
-    def alignment(self) -> list[Link] | None:
-        """The links of a complete translation, if they were asked for: of each segment, and of what lies between."""
-        if not self._request.alignment:
-            return None
+    def find_all_links(self) -> list[Link]:
+        """Return the links of a complete translation: of each segment, and of the text that was copied between them."""
         links: list[Link] = []
         source_end = target_end = 0
         for index, segment in enumerate(self.segments):
