@@ -1,36 +1,29 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import torch
 
-from dragoman_model.alignment import heads
-from dragoman_model.alignment.heads import AligningHeads, HeadSearch, choose_direction
+from dragoman_model.alignment import scoring
+from dragoman_model.alignment.heads import AligningHeads, choose_heads, find_aligning_heads
 from dragoman_model.alignment.links import choose_links, token_weights, word_weights
+from dragoman_model.alignment.scoring import WordTest, choose_direction, score_heads
 from dragoman_model.checkpoint import load_checkpoint
 from dragoman_model.maps import attention_maps
 
+T5_SMALL_HEADS = ((0, 0), (0, 1), (0, 3), (0, 5), (1, 5), (1, 6), (1, 7), (2, 5), (2, 6), (2, 7))
+
 
 def search(model, tokenizer):
-    searching = HeadSearch(lambda: model, tokenizer)
-    while not searching.found:
-        searching.advance()
-    return searching.found
+    return choose_heads(score_heads(model, WordTest.of(tokenizer)))
 
 
-@pytest.fixture(scope="module")
-def t5(folder_of):
-    checkpoint = load_checkpoint(folder_of("t5-small"))
-    return SimpleNamespace(
-        build=checkpoint.build_model,
-        tokenizer=checkpoint.tokenizer,
-        found=search(checkpoint.build_model(), checkpoint.tokenizer),
-    )
+def test_t5_small_has_reliable_heads(folder_of):
+    assert find_aligning_heads(load_checkpoint(folder_of("t5-small"))) == AligningHeads(T5_SMALL_HEADS, "input", True)
 
 
 @pytest.mark.slow
-def test_the_heads_are_found_again_when_they_are_renumbered(t5):
-    model = t5.build()
+def test_the_heads_are_found_again_when_they_are_renumbered(folder_of):
+    checkpoint = load_checkpoint(folder_of("t5-small"))
+    model = checkpoint.build_model()
     width, last = model.config.head_dim, model.config.heads - 1
     order = torch.arange(model.config.attention_width).view(-1, width).flip(0).flatten()
     for layer in model.decoder.layers:
@@ -38,19 +31,20 @@ def test_the_heads_are_found_again_when_they_are_renumbered(t5):
         for projection in (attention.query, attention.key, attention.value):
             projection.weight.data = projection.weight.data[order]
         attention.output.weight.data = attention.output.weight.data[:, order]
-    mirrored = tuple(sorted((layer, last - head) for layer, head in t5.found.heads))
-    assert mirrored != t5.found.heads
-    assert search(model, t5.tokenizer) == AligningHeads(mirrored, "input")
+    mirrored = tuple(sorted((layer, last - head) for layer, head in T5_SMALL_HEADS))
+    assert mirrored != T5_SMALL_HEADS
+    assert search(model, checkpoint.tokenizer) == AligningHeads(mirrored, "input")
 
 
-@pytest.mark.parametrize("name", ["marian", "marian-separate", "t5-v1.1"])
-def test_any_model_gets_heads_and_the_same_ones_each_time(folder_of, name):
+@pytest.mark.parametrize("name", ["marian", "marian-bin", "marian-separate", "t5-v1.1"])
+def test_random_weights_get_unreliable_heads_and_the_same_ones_when_streamed(folder_of, name):
     checkpoint = load_checkpoint(folder_of(name))
     model, config = checkpoint.build_model(), checkpoint.config
     found = search(model, checkpoint.tokenizer)
     assert found.heads
+    assert not found.is_reliable
     assert all(layer < config.decoder_layers and head < config.heads for layer, head in found.heads)
-    assert search(model, checkpoint.tokenizer) == found
+    assert find_aligning_heads(checkpoint) == found
 
 
 @pytest.mark.parametrize(
@@ -78,36 +72,20 @@ def test_a_target_prefix_does_not_shift_the_step_at_which_a_head_aligns(folder_o
             weights[:, 2] = same * (layer == 1)
             observe("cross", layer, weights)
 
-    monkeypatch.setattr(heads, "watch", watch)
-    monkeypatch.setattr(heads, "_translate_alone", lambda *arguments: [(1.0, word, word) for word in arguments[-1]])
+    monkeypatch.setattr(scoring, "watch", watch)
+    monkeypatch.setattr(scoring, "_translate_alone", lambda *arguments: [(1.0, word, word) for word in arguments[-1]])
     assert search(model, tokenizer) == AligningHeads(((1, 2),), "input")
 
 
-def test_a_search_that_failed_starts_again(folder_of):
-    checkpoint = load_checkpoint(folder_of("marian"))
-    model = checkpoint.build_model()
-    searching = HeadSearch(lambda: model, checkpoint.tokenizer)
-    searching.advance()
-    with model.encoder.register_forward_hook(lambda *_: 1 / 0), pytest.raises(ZeroDivisionError):
-        searching.advance()
-    while not searching.found:
-        searching.advance()
-    assert searching.found == search(model, checkpoint.tokenizer)
-
-
-@pytest.mark.parametrize(("step", "rows"), [("input", slice(1, 4)), ("output", slice(0, 3))])
+@pytest.mark.parametrize(("step", "rows"), [("input", [1, 2]), ("output", [0, 1, 2])])
 def test_a_token_is_read_at_the_heads_step(folder_of, step, rows):
     model = load_checkpoint(folder_of("marian")).build_model()
     source, start, target = [5, 6, 7, 8, 0], 3, [9, 10, 11]
     maps = attention_maps(model, source, [start, *target], kinds=["cross"], layers=[0, 1], heads=[0, 1])["cross"]
     found = token_weights(model, AligningHeads(((0, 1), (1, 0)), step), source, start, target)
-    np.testing.assert_allclose(found, (maps[0, 1, rows] + maps[1, 0, rows]) / 2, atol=1e-6)
-
-
-def test_a_translation_as_long_as_the_model_has_a_row_for_each_token(folder_of):
-    model = load_checkpoint(folder_of("marian")).build_model()
-    length = model.config.max_length
-    assert token_weights(model, AligningHeads(((0, 0),), "input"), [5, 0], 3, [9] * length).shape == (length, 2)
+    assert found.shape == (len(target), len(source))
+    np.testing.assert_allclose(found[: len(rows)], (maps[0, 1, rows] + maps[1, 0, rows]) / 2, atol=1e-6)
+    assert not found[len(rows) :].any()
 
 
 def test_a_word_receives_the_sum_and_gives_the_mean():

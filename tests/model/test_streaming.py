@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from dragoman_model import streaming
+from dragoman_model.alignment.heads import find_aligning_heads
 from dragoman_model.backends.cpu.tiles import RUNNABLE
 from dragoman_model.backends.cpu.weights import pack_model
 from dragoman_model.backends.cuda.weights import place_weights
@@ -121,6 +122,7 @@ def test_loading_never_holds_the_model_in_fp32(tmp_path, dtype):
         "triton": (1 / 2, lambda: place_weights(model.build(), model.special, torch.bfloat16, CPU)),
         "pytorch": (1 / 2, lambda: with_matrices_in(model.build(), torch.bfloat16, CPU)),
         "probe": (0, lambda: largest_gap(model.build(), model.special, *scored)),
+        "heads": (0, lambda: find_aligning_heads(load_checkpoint(folder))),
     }
     for name, (share, work) in shares.items():
         assert peak_growth(work) < (share + 0.3) * fp32_bytes, name
