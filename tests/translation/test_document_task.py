@@ -23,7 +23,7 @@ def translate(monkeypatch):
             def __init__(self, text, *_):
                 self.text, self.script, self.segments, self.warnings = text, translator(text), [], []
                 self.translated_text, self.segment_spans = self.script.text, lambda: self.script.sentences
-                self.alignment = [Link(**link._asdict()) for link in self.script.links]
+                self.find_all_links = lambda: [Link(**link._asdict()) for link in self.script.links]
 
         monkeypatch.setattr(document_task, "TextTask", ScriptedTask)
         request = TranslationRequest(text=source, target="de", format=format, alignment=alignment)
