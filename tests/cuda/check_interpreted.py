@@ -11,12 +11,14 @@ from tests.support import conformance
 
 # The first three checks share one decoding of all the sentences. Each of the others decodes again.
 ONE_RUN, FURTHER_RUNS = conformance.CHECKS[:3], conformance.CHECKS[3:]
+NEXT_TOKENS = conformance.next_tokens_restrict_one_step_and_keep_their_probability
 
 
 class QuickMarian(unittest.TestCase):
     def test_recorded_and_replayed_as_graphs_are(self):
+        checks = [check for check in conformance.CHECKS if check is not NEXT_TOKENS]  # the other core has time for it
         with taped_graphs():
-            assert_conforms(self, "marian", "fp32", "cpu", "triton-graphs")
+            assert_conforms(self, "marian", "fp32", "cpu", "triton-graphs", checks)
         assert TapedGraph.replays
 
 
@@ -27,6 +29,10 @@ class QuickT5(unittest.TestCase):
     def test_gated_and_untied(self):
         with taped_graphs():
             assert_conforms(self, "t5-v1.1", "fp32", "cpu", "triton-graphs", ONE_RUN)
+
+    def test_next_tokens(self):
+        with taped_graphs():
+            assert_conforms(self, "marian", "fp32", "cpu", "triton-graphs", [NEXT_TOKENS])
 
     def test_m2m_100_with_target_prefixes(self):
         checks = [conformance.target_prefixes_are_forced_beside_sentences_with_none]

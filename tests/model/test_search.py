@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding import search
 from dragoman_model.decoding.drive import decode_all
@@ -21,7 +20,7 @@ class MadeUpBackend(PooledBackend):
 
     def __init__(self, step="input", banned=()):
         config, special = TransformerConfig(VOCABULARY, VOCABULARY, max_length=32), SpecialTokens(START, END, banned)
-        super().__init__(config, special, CAPACITY, AligningHeads(((0, 0),), step))
+        super().__init__(config, special, CAPACITY, step)
         self.cells = np.zeros_like(self.search.slots.cell_token)
 
     def _encode(self, slots, sources):

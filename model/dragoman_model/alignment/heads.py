@@ -3,7 +3,6 @@
 import threading
 import weakref
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -12,11 +11,9 @@ from dragoman_model.alignment.scoring import WordTest, score_heads
 from dragoman_model.checkpoint import Checkpoint
 from dragoman_model.compiled import Floats
 from dragoman_model.config import TransformerConfig
+from dragoman_model.decoding.attention_rows import Step
 from dragoman_model.maps import Head
 from dragoman_model.streaming import StreamedFp32
-
-Step = Literal["input", "output"]
-"""The step at which a head attends to a token's source: when the decoder reads the token, or when it writes it."""
 
 GOOD_SCORE, MOST_HEADS = 0.1, 12
 SHARE_OF_THE_BEST = 0.4  # of the best score: the threshold in a model with few good scores or none

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding import search
-from dragoman_model.decoding.attention_rows import rows_by_token
+from dragoman_model.decoding.attention_rows import Step, rows_by_token
 from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence, SpecialTokens
 from dragoman_model.decoding.pool import Pool
 
@@ -17,10 +16,10 @@ class PooledBackend(ABC):
     """A `Backend` whose cache is a pool of blocks, read through the tables of `search`."""
 
     def __init__(
-        self, config: TransformerConfig, special: SpecialTokens, capacity: Capacity, aligning: AligningHeads
+        self, config: TransformerConfig, special: SpecialTokens, capacity: Capacity, aligning_step: Step
     ) -> None:
         self.config = config
-        self._head_shares, self._aligning_step = aligning.shares(config), aligning.step
+        self._aligning_step = aligning_step
         self.search = search.new_search(capacity, config.max_length, special.start, special.end)
         self._pool = Pool(config, capacity, special)
 

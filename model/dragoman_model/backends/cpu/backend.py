@@ -30,7 +30,8 @@ class Int8Backend(PooledBackend, Helpable):
         capacity: Capacity,
         aligning: AligningHeads,
     ) -> None:
-        super().__init__(config, special, capacity, aligning)
+        super().__init__(config, special, capacity, aligning.step)
+        self._head_shares = aligning.shares(config)
         self.model = model
         cells = capacity.blocks * BLOCK_SIZE
         self.cache = aligned_zeros((config.decoder_layers, config.heads, cells, config.head_dim), np.uint32)

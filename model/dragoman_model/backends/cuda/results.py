@@ -8,10 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dragoman_model.alignment.heads import Step
 from dragoman_model.backends.cuda.reports import Path
 from dragoman_model.backends.cuda.tables import staged
-from dragoman_model.decoding.attention_rows import rows_by_token
+from dragoman_model.decoding.attention_rows import Step, rows_by_token
 from dragoman_model.decoding.interface import Hypothesis
 
 

@@ -24,7 +24,8 @@ class PyTorchBackend(PooledBackend):
         self, model: Transformer, special: SpecialTokens, capacity: Capacity, aligning: AligningHeads = FIRST_HEAD
     ) -> None:
         config, weight = model.config, model.output.weight
-        super().__init__(config, special, capacity, aligning)
+        super().__init__(config, special, capacity, aligning.step)
+        self._head_shares = aligning.shares(config)
         self.model = model
         self.device = weight.device
         # (layers, cells, key or value, heads, head_dim)
@@ -32,7 +33,7 @@ class PyTorchBackend(PooledBackend):
             config.decoder_layers, capacity.blocks * BLOCK_SIZE, 2, config.heads, config.head_dim
         )
         self._banned = self._tensor(special.banned)
-        self._shares = torch.from_numpy(self._head_shares).to(self.device)  # (layers, heads)
+        self._shares_on_device = torch.from_numpy(self._head_shares).to(self.device)
 
     @torch.inference_mode()
     def _encode(self, slots: list[int], sources: list[Sequence[int]]) -> None:
@@ -92,7 +93,7 @@ class PyTorchBackend(PooledBackend):
             informed, weights = layer.attend_to_source(by_sentence, *self._read(index, source), source_mask)
             x = layer.transform(informed[place][:, None])
             if self._head_shares[index].any():
-                attention += torch.einsum("h,shbk->sbk", self._shares[index], weights)
+                attention += torch.einsum("h,shbk->sbk", self._shares_on_device[index], weights)
         in_bytes = (255 * attention[place].sqrt()).round().to(torch.uint8)
         slots.cell_attention[newest, : source.shape[1]] = in_bytes.cpu().numpy()
         result: Tensor = decoder.final_norm(x[:, 0])
