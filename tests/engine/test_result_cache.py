@@ -58,7 +58,7 @@ def test_the_size_bounds_the_bytes(width, length, source):
     del found
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert 100_000 < held < 100 * 4000
+    assert 100_000 < held < 100 * 16_000
 
 
 def test_every_field_of_a_sentence_is_in_its_key():

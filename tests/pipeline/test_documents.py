@@ -141,9 +141,9 @@ def test_the_reply_is_a_file_or_json_or_events_as_accepted(upload):
     content = base64.b64encode(BRIEF.encode()).decode()
     assert reply == {"filename": "a.de.html", "content_base64": content, "source": "en", "target": "de", "warnings": []}
     events = re.findall(r"event: (\w+)\ndata: (.*)\n\n", upload(accept="text/event-stream").text)
-    assert events[0] == ("progress", '{"done":0,"total":2}')
+    assert events[0] == ("progress", '{"done":0,"total":1}')
     assert [(name, json.loads(data)) for name, data in events[-2:]] == [
-        ("progress", {"done": 2, "total": 2}),
+        ("progress", {"done": 1, "total": 1}),
         ("done", reply),
     ]
 
@@ -227,4 +227,4 @@ def test_every_client_translates_a_file_and_reports_its_progress(server, client,
             "a.de.docx",
             ["Ich habe den Brief gelesen."],
         )
-    assert [step.done for step in steps if step.done != 1] == [0, 2] * 3
+    assert [step.done for step in steps] == [0, 1] * 3

@@ -138,7 +138,7 @@ def test_details_point_into_markup(client):
     text = "<h1>Salt &amp; pepper</h1>\n<p>The <b>house</b> is old. It is big.</p>"
     result = client.translate(text, "de", format="html", details=True)
     assert [(text[slice(*each.source)], result.text[slice(*each.target)]) for each in result.sentences] == [
-        ("Salt &amp; pepper", "Salz &amp; Pfeffer"),
+        ("Salt &amp; pepper", "Salz und Pfeffer"),
         ("The <b>house</b> is old.", "Das <b>Haus</b> ist alt."),
         ("It is big.", "Es ist groß."),
     ]

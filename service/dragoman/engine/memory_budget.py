@@ -18,7 +18,7 @@ CPU_ROWS, GPU_ROWS = 72, 1024
 MIN_GPU_ROWS = 16
 FEW_ROWS = 8  # up to here a step is bound by reading the weights, so two workers would only read them twice
 BLOCKS_PER_ROW = 8  # enough for an ordinary sentence and its longest translation
-MAX_DEFAULT_BLOCKS = 1920  # for all of a model's workers: 380 MB at the paper's base size
+MAX_DEFAULT_BLOCKS = 1920  # for all of a model's workers: 393 MB at the paper's base size
 # The default budget, as a share of the GPU's free memory. The rest is for graphs, cuBLAS, and attention maps.
 GPU_SHARE = 0.75
 GPU_HEADROOM_BYTES = 10**9  # what must stay free, even with --memory

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from dragoman_model.decoding.interface import Hypothesis, Sentence
 
-BYTES_PER_ENTRY = 4000  # a larger result counts as several entries, so that the size also bounds the bytes
+BYTES_PER_ENTRY = 16_000  # a larger result counts as several entries, so that the size also bounds the bytes
 ENTRY_OVERHEAD_BYTES, HYPOTHESIS_OVERHEAD_BYTES = 200, 420  # what Python's objects take beside their contents
 
 

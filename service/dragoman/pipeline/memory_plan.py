@@ -19,7 +19,7 @@ OVERHEAD_BYTES = 500 * 10**6  # besides the weights and caches: Python, PyTorch,
 HOST_SHARE = 0.5  # with no other limit, the models may take this share of the machine's memory
 # Where models are still to be downloaded, each leaves room for others of its size, so that this many fit together.
 MODELS_TOGETHER = 4
-TYPICAL_MODEL = Footprint(weight_bytes=145 * 10**6, block_bytes=196_608, max_length=512)  # OPUS-MT's base size, in int8
+TYPICAL_MODEL = Footprint(weight_bytes=145 * 10**6, block_bytes=204_864, max_length=512)  # OPUS-MT's base size, in int8
 
 
 class MemoryPlan:
