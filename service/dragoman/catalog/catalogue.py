@@ -6,21 +6,15 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from dragoman.catalog.pairs import PIVOT, LanguagePair
+from dragoman.schemas import Architecture
 from dragoman.text.languages import match_language
 
 SECOND_SCRIPTS = {"zh": ["zh-Hant"]}  # a language's model reads these too, unless they are asked for themselves
 
 
-class ModelFacts(BaseModel):
+class ModelFacts(Architecture):
     """What is known of a model before it is downloaded."""
 
-    family: str
-    encoder_layers: int
-    decoder_layers: int
-    heads: int
-    d_model: int
-    positions: str
-    max_length: int
     megabytes: int
     licence: str
 
