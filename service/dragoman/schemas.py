@@ -109,7 +109,7 @@ class Query(BaseModel):
             name = str(first["loc"][0])
             if first["type"] == "missing":
                 raise DragomanError("missing_field", f"The field {name!r} is required.", name) from None
-            problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ").removeprefix("String ")
             raise DragomanError("invalid_field", f"The field {name!r} {problem}.", name) from None
 
 

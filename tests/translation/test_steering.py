@@ -1,6 +1,7 @@
 """`prefix` and `details`, on a real server with real weights."""
 
 import math
+import re
 
 import pytest
 
@@ -74,6 +75,35 @@ def test_a_protected_span_and_a_term_are_written_once_wherever_the_prefix_ends(c
 def test_a_prefix_is_written_as_the_final_text_is(client, text, prefix, expected):
     *deltas, reply = client.stream(text, "de", prefix=prefix)
     assert "".join(delta.text for delta in deltas) == reply.translations[0].text == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "glossary", "prefix", "pattern"),
+    [
+        ("I bought the car.", "fr", {"car": "Lamborghini"}, "La", "La .*Lamborghini.*"),
+        ("Ticket closed by the user.", "fr", {"ticket": "dossier"}, "Le dossier ", "Le dossier (?!.*ossier).*"),
+        ("Please write to bob@example.com.", "de", {}, "Schreib an bo", r"Schreib an bob@example\.com\."),
+        ("I love the dog 😀", "de", {}, "Ich liebe den Hund 😀", "Ich liebe den Hund 😀"),
+        ("I love the dog.\n", "de", {}, "Ich liebe den Hund.\n", r"Ich liebe den Hund\.\n"),
+        (READS, "de", {}, "Ein alter Mann liest ein Buch. ", r"Ein alter Mann liest ein Buch\. "),
+        ("Do NOT open the door.", "de", {}, "Bitte NI", "Bitte NICHT .*"),
+        ("DO NOT OPEN THE DOOR.", "de", {}, "Bitte ni", "Bitte nicht .*"),
+        ("He hit the ball with a bat.", "fr", {}, "Il a frappé la balle avec une batte.", r".* une batte\."),
+    ],
+)
+def test_the_join_of_a_prefix_and_the_rest(client, text, target, glossary, prefix, pattern):
+    assert re.fullmatch(pattern, client.translate(text, target, source="en", glossary=glossary, prefix=prefix).text)
+
+
+def test_a_list_marker_that_the_prefix_leaves_out_is_warned_of(client):
+    result = client.translate("1. Open the door.", "de", prefix="Bitte")
+    assert (result.text[:5], result.warnings[0].code, result.warnings[0].source) == ("Bitte", "likely_omission", (0, 3))
+
+
+def test_the_tokens_of_a_prefix_are_where_the_caller_wrote_them(client):
+    result = client.translate(MAIL, "de", prefix=" An\xa0max@example.com  bitte das Ti", details=True)
+    tokens = [result.text[slice(*token.target)] for token in result.sentences[0].tokens]
+    assert tokens[:5] == ["An", "max@example.com", "bitte", "das", "Ticket"]
 
 
 def test_through_a_pivot_the_prefix_and_the_tokens_are_the_second_models(client):

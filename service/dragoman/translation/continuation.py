@@ -38,13 +38,16 @@ def find_paths(
             found.append(path)
         elif (expansions := expansions + 1) <= MAX_EXPANSIONS:
             missing = prefix.letters[len(path.letters) :]
-            allowed = pair_model.model.find_matching_tokens(missing) if missing else []
+            allowed = _list_allowed_tokens(pair_model, prefix, missing)
             request = _make_request(pair_model, source_ids, prefix, path, MAX_BEAM)
             next_tokens = allowed if len(allowed) <= MAX_NEXT_TOKENS else ()  # if so many fit, some of the best will
             one_more = replace(request.sentence, cap=len(request.sentence.target_prefix) + 1, next_tokens=next_tokens)
             for hypothesis in (yield request._replace(sentence=one_more)):
                 token, score = hypothesis.tokens[-1], hypothesis.log_probability
-                if token != tokenizer.special.end and (not missing or token in allowed):
+                if token == tokenizer.special.end:
+                    if missing == WORD_START and not go_beyond:  # the space may follow a finished translation
+                        heapq.heappush(frontier, path._replace(cost=path.cost - score, letters=prefix.letters))
+                elif not missing or token in allowed:
                     letters = path.letters + tokenizer.target.pieces[token]
                     chosen = () if missing.strip(WORD_START) else (*path.chosen, score)
                     heapq.heappush(frontier, Path(path.cost - score, (*path.tokens, token), chosen, letters))
@@ -64,6 +67,17 @@ def decode_from(
         total = hypothesis.log_probability + sum(path.chosen)
         results.append(replace(hypothesis, log_probability=total, forced=forced, token_log_probabilities=scores))
     return results
+
+
+def _list_allowed_tokens(pair_model: PairModel, prefix: TargetPrefix, missing: str) -> list[int]:
+    """Return the tokens that may come next, while some of the prefix's letters are still `missing`."""
+    tokens, pieces = (
+        pair_model.model.find_matching_tokens(missing) if missing else [],
+        pair_model.tokenizer.target.pieces,
+    )
+    if prefix.ends_with_label:
+        return [token for token in tokens if not pieces[token][len(missing) :][:1].isalnum()]
+    return tokens
 
 
 def _make_request(

@@ -79,7 +79,7 @@ class DocumentTask:
         if self._request.alignment:
             translation.alignment = sorted(self._locate_links(), key=lambda link: (link.source, link.target))
         if self._request.details:
-            translation.sentences = list(self._locate_sentences())
+            translation.sentences = sorted(self._locate_sentences(), key=lambda sentence: sentence.source)
         return translation
 
     def source_span(self, task: TextTask, span: Span) -> Span:

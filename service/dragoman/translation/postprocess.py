@@ -106,11 +106,15 @@ class Candidate:
         """Restore the capitals and the protected spans. `caps_words` are the translated words to put in capitals."""
         sentence, output, labels = self.sentence, self.output, self.labels
         masks, source, source_ids = self.model_input
+        language, capitals = sentence.pair_model.target, list[Edit]()
         if sentence.is_all_caps:
-            output = output.edit_again(casing.uppercase_all(output.text, sentence.pair_model.target, sentence.prose))
+            capitals += casing.uppercase_all(output.text, language, sentence.prose)
         elif caps_words:
-            output = output.edit_again(casing.uppercase_words(output.text, sentence.pair_model.target, caps_words))
-        if output is not self.output:  # offsets may have moved, as when ß becomes SS
+            capitals += casing.uppercase_words(output.text, language, caps_words)
+        if self.prefix:
+            capitals = self.prefix.match_last_word(output.text, capitals, language)
+        if capitals:  # offsets may move, as when ß becomes SS
+            output = output.edit_again(capitals)
             labels = LabelMatches(output.text, masks, self.prefix.placed if self.prefix else None)
         target, placed = restore_spans(sentence.text, output, labels)
         warnings = [*sentence.bypass_warnings(), *self.warnings]
@@ -126,8 +130,8 @@ class Candidate:
     def _put_prefix_before(self, call: ModelCall, prefix: TargetPrefix) -> ModelCall:
         """Join the prefix and the rest. They were edited apart, so a token may start in one and end in the other."""
         covered, offsets = self._covered, []
-        for start, end in _find_decoded_offsets(self.hypothesis, self.sentence.pair_model):
-            in_prefix = prefix.from_model_text.to_edited((start, min(end, len(prefix.model_text))))
+        for index, (start, end) in enumerate(_find_decoded_offsets(self.hypothesis, self.sentence.pair_model)):
+            in_prefix = prefix.locate_token(index, (start, end))
             in_rest = shift_span(call.target.to_edited((max(0, start - covered), end - covered)), len(prefix.text))
             if end <= covered:
                 offsets.append(in_prefix)

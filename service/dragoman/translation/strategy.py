@@ -17,7 +17,7 @@ from dragoman.text.protected import Kind, ProtectedSpan
 from dragoman.text.scripts import script_pattern
 from dragoman.translation.continuation import decode_from, find_paths
 from dragoman.translation.postprocess import Candidate, SentenceTranslation, join_pieces, translate_without_model
-from dragoman.translation.prefix import TargetPrefix, refuse_prefix
+from dragoman.translation.prefix import TargetPrefix, UnwritableError, refuse_prefix
 from dragoman.translation.preprocess import ModelInput, PreparedSentence, SentencePart
 from dragoman.translation.steps import DecodeRequest, Steps
 from dragoman_model.decoding.interface import MAX_BEAM, Hypothesis
@@ -41,6 +41,7 @@ class SearchOptions:
     beam_size: int
     may_cut: bool
     alternatives: int = 0
+    trailer: str = ""  # what is copied from the source after the translation, which a prefix may hold too
 
 
 def translate(
@@ -81,11 +82,12 @@ def _translate_with_prefix(
 ) -> Steps[SentenceTranslation]:
     """Return the model's own translation if it begins with the prefix, since nothing beats that. Else force it."""
     translation = yield from _translate_with_retries(sentence, replace(options, alternatives=0))
-    if not translation.text.startswith(prefix):
+    if not (translation.text + options.trailer).startswith(prefix):
         if not sentence.has_words:
             raise refuse_prefix("cannot be followed, since the text has no words to translate. Leave it out")
         translation = yield from _translate_with_retries(sentence, replace(options, alternatives=0), prefix)
-    if options.alternatives and sentence.has_words:
+    can_go_on = sentence.has_words and translation.text.startswith(prefix)
+    if options.alternatives and can_go_on and translation.warning_codes.isdisjoint(("repetition", "cap_reached")):
         translation.alternatives.extend((yield from _find_other_ways_on(sentence, options, prefix, translation)))
     return translation
 
@@ -95,13 +97,17 @@ def _find_other_ways_on(
 ) -> Steps[list[SentenceTranslation]]:
     """Return translations that begin with the prefix, and each have another word after it. The likeliest is first."""
     pair_model, model_input = sentence.pair_model, sentence.model_input
-    prepared = TargetPrefix(prefix, sentence, model_input.masks, pair_model)
+    try:
+        prepared = TargetPrefix(prefix, sentence, model_input.masks, pair_model)
+    except UnwritableError:  # the model's own translation has that character, by another way
+        return []
     count, ids = options.alternatives + 1 + SPARE_PATHS, model_input.token_ids
     by_next_word = {_find_next_word(best.text, prefix): best}
     for path in (yield from find_paths(pair_model, ids, prepared, count, go_beyond=True)):
         hypotheses = yield from decode_from(pair_model, ids, prepared, path, options.beam_size)
-        candidates = (Candidate(sentence, model_input, hypothesis, prepared) for hypothesis in hypotheses)
-        if other := next(_finish_faultless(candidates, best, caps_words=""), None):
+        candidates = [Candidate(sentence, model_input, hypothesis, prepared) for hypothesis in hypotheses]
+        caps_words = yield from _translate_caps_runs(candidates[0])
+        if other := next(_finish_faultless(candidates, best, caps_words), None):
             by_next_word.setdefault(_find_next_word(other.text, prefix), other)
         if len(by_next_word) > options.alternatives:
             break

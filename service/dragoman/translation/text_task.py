@@ -27,7 +27,7 @@ from dragoman.translation import strategy
 from dragoman.translation.alignment import SentenceAlignment, align_sentence, link_copy, locate_links
 from dragoman.translation.details import describe_tokens
 from dragoman.translation.postprocess import SentenceTranslation, compute_confidence
-from dragoman.translation.prefix import TargetPrefix, refuse_prefix
+from dragoman.translation.prefix import TargetPrefix, UnwritableError, refuse_prefix
 from dragoman.translation.preprocess import PreparedSentence, prepare_span
 from dragoman.translation.steps import DecodeRequest, Steps
 from dragoman.translation.warning_codes import make_warning
@@ -60,11 +60,11 @@ class TextTask:
     ) -> None:
         self.text, self.route, self.pair_models, self._request = text, route, pair_models, request
         self._clean = clean_text(text) if pair_models else Edited(text)
+        self.warnings = list(route.warnings)
         self._may_split = request.split_sentences and request.prefix is None
         self.segments = list(self._split(glossary)) if pair_models else []
         self._lead = text[: self.segments[0].span[0]] if self.segments else ""  # what is copied before the first one
         self._prefix = None if request.prefix is None else self._check_prefix(request.prefix)
-        self.warnings = list(route.warnings)
         self._parts: list[str] = [] if self.segments else [text]  # each final segment, with the gap before it
         self._parts_taken = 0
 
@@ -73,7 +73,8 @@ class TextTask:
         alternatives = self._request.alternatives if len(self.segments) == 1 else 0
         # Alternatives are the rest of the beam, except after a prefix, where each has a search of its own.
         beam_size = max(self._request.beam_size, alternatives + 1 if self._prefix is None else 1)
-        options = strategy.SearchOptions(beam_size, self._may_split, alternatives)
+        trailer = self.text[self.segments[-1].span[1] :] if self.segments else ""
+        options = strategy.SearchOptions(beam_size, self._may_split, alternatives, trailer)
         for index, segment in enumerate(self.segments):
             segment.steps = strategy.translate(segment.sentence, self.pair_models[1:], options, self._prefix)
             if request := self.receive(index, None):
@@ -159,9 +160,15 @@ class TextTask:
             return prefix
         strategy.check_single_piece(len(self.segments))
         if not (prefix.startswith(self._lead) or self._lead.startswith(prefix)):
+            if self._lead.strip():
+                self.warnings.append(SpanWarning("likely_omission", (0, len(self._lead))))
             self._lead = ""  # the caller wants another start than the source's white space or list marker
         prefix, sentence = prefix[len(self._lead) :], self.segments[0].sentence
-        TargetPrefix(prefix, sentence, sentence.model_input.masks, self.pair_models[-1])  # so that it is refused early
+        try:
+            TargetPrefix(prefix, sentence, sentence.model_input.masks, self.pair_models[-1])  # to refuse it early
+        except UnwritableError as error:
+            if error.character not in self.text:  # or else the model's own translation may have it
+                raise
         return prefix
 
     def _split(self, glossary: Glossary) -> Iterator[Segment]:
