@@ -50,7 +50,7 @@ def check_model(name: str, pairs: list[LanguagePair]) -> Iterator[tuple[Language
         offer.record_failure(error)
         yield from ((pair, [offer.failure]) for pair in pairs)
         return
-    checkpoint = model.open().checkpoint
+    checkpoint = model.checkpoint
     oracle = transformers.AutoModelForSeq2SeqLM.from_pretrained(checkpoint.folder, dtype=torch.float32)
     for pair in pairs:
         offer.test(pair, partial(decode_alone, model))

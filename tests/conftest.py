@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from benchmarks.server import SMALL_MODELS, ServerProcess
+from dragoman import Client
 from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 from dragoman_model.checkpoint import locate
 from tests.support import multilingual, tiny
@@ -69,6 +70,12 @@ def server():
     """`dragoman serve` in a process of its own, with real weights: t5-small and the bundled models."""
     with ServerProcess(*SMALL_MODELS, "--device", "cpu") as process:
         yield process.wait_until_ready()
+
+
+@pytest.fixture(scope="module")
+def client(server):
+    with Client(server.url) as client:
+        yield client
 
 
 @pytest.fixture

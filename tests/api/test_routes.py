@@ -23,12 +23,6 @@ def http(server):
         yield http
 
 
-@pytest.fixture(scope="module")
-def client(server):
-    with Client(server.url) as client:
-        yield client
-
-
 def assert_error(response, status, code, field=None, phrase=""):
     error = response.json()["error"]
     assert (response.status_code, error["code"], error.get("field")) == (status, code, field)

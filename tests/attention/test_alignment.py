@@ -12,19 +12,13 @@ import transformers
 from hypothesis import given, settings, strategies
 
 from benchmarks.alignment import error_rate, read_gold
-from dragoman import AsyncClient, Client, DragomanError
+from dragoman import AsyncClient, DragomanError
 from dragoman.text.words import split_words
 from dragoman_model.positions import sinusoidal_table
 from tests.support import HOSTILE, SENTENCES, shared_path
 
 SVG = "{http://www.w3.org/2000/svg}"
 HOUSE = "The house is wonderful."
-
-
-@pytest.fixture(scope="module")
-def client(server):
-    with Client(server.url) as client:
-        yield client
 
 
 def linked(text, translation, links):

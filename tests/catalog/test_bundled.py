@@ -8,16 +8,10 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 from huggingface_hub import constants
 
-from dragoman import Client, DragomanError, Translator
+from dragoman import DragomanError, Translator
 from dragoman.catalog.stand_ins import BUNDLED, PINNED_T5_SMALL, bundled_folder
 from dragoman.cli.train import default_output_folder
 from dragoman_model.checkpoint.card import read_card
-
-
-@pytest.fixture(scope="module")
-def client(server):
-    with Client(server.url) as client:
-        yield client
 
 
 @pytest.mark.parametrize("name", BUNDLED)

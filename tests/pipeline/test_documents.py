@@ -8,19 +8,13 @@ import re
 import httpx
 import pytest
 
-from dragoman import AsyncClient, Client, Delta, DragomanError, Translator
+from dragoman import AsyncClient, Delta, DragomanError, Translator
 from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 from dragoman.formats.names import FORMATS
 from tests.support.documents import docx, passage_texts, run
 from tests.support.generated import assert_same_markup, generated, structure
 
 LETTER, BRIEF = "<p>I have <b>read</b> the letter.</p>", "<p>Ich habe den Brief <b>gelesen</b>.</p>"
-
-
-@pytest.fixture(scope="module")
-def client(server):
-    with Client(server.url) as client:
-        yield client
 
 
 @pytest.fixture(scope="module")

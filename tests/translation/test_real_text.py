@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dragoman import Client, DragomanError
+from dragoman import DragomanError
 from tests.support import shared_path
 
 PROTECTED = [
@@ -26,12 +26,6 @@ PROTECTED = [
     *("${HOME}", "%(city)s", "<%= user %>", "👨‍👩‍👧", "🇷🇴", "1️⃣", "km²", "½", "Þórður", "서울", "Москва", "X1", "</s>"),
     *("<pad>", "<extra_id_7>", ">>fra<<", "⁇", "₹450", "\x1b[31m"),
 ]
-
-
-@pytest.fixture(scope="module")
-def client(server):
-    with Client(server.url) as client:
-        yield client
 
 
 def warned(text, result):

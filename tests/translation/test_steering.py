@@ -5,17 +5,11 @@ import re
 
 import pytest
 
-from dragoman import Client, DragomanError
+from dragoman import DragomanError
 from tests.support import SENTENCES
 
 READS = "The old man reads a book."
 MAIL = "Send the ticket to max@example.com today."
-
-
-@pytest.fixture(scope="module")
-def client(server):
-    with Client(server.url) as client:
-        yield client
 
 
 def test_any_start_of_the_models_own_translation_changes_nothing(client):

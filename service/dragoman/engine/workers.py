@@ -51,10 +51,8 @@ class Engine:
     ) -> None:
         workers = workers or len(next(iter(models.values())).backends)
         self._device, self._limits = device, limits
-        self._models = {name: model for name, model in models.items() if model.backends}  # least recently used first
-        self.schedulers = {name: Scheduler(one.capacity, workers, limits, one.policy) for name, one in models.items()}
-        for name, scheduler in self.schedulers.items():
-            scheduler.admitting = name in self._models
+        self._models: dict[str, ModelBackends] = {}  # the loaded ones, least recently used first
+        self.schedulers: dict[str, Scheduler] = {}
         self._jobs: dict[int, tuple[str, JobState]] = {}  # each open job and its model, by id
         self._wanted: dict[str, None] = {}  # the unloaded models, in the order in which sentences came for them
         self._background_tasks: deque[tuple[Callable[[], None], Future[Any]]] = deque()
@@ -70,6 +68,10 @@ class Engine:
             threading.Thread(target=self._work, args=(worker, threads_per_worker), name=f"worker-{worker}", daemon=True)
             for worker in range(workers)
         ]
+        for name, model in models.items():
+            self.register(name, model.capacity, model.policy)
+            if model.backends:
+                self.add_model(name, model)
         for thread in [*self._threads, threading.Thread(target=self._watch, name="watchdog", daemon=True)]:
             thread.start()
 
