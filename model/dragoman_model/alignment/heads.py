@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from dragoman_model.decoding.attention_rows import Step
 from dragoman_model.maps import Head
 from dragoman_model.streaming import StreamedFp32
 
+CACHE_SUBJECT = "aligning heads"
 GOOD_SCORE, MOST_HEADS = 0.1, 12
 SHARE_OF_THE_BEST = 0.4  # of the best score: the threshold in a model with few good scores or none
 
@@ -26,6 +27,7 @@ class AligningHeads:
     heads: tuple[Head, ...]
     step: Step
     is_reliable: bool = True  # false if no head has a good score, so that these are only the best of a poor lot
+    model_key: str = field(default="", compare=False)  # identifies the model in the disk cache
 
     def shares(self, config: TransformerConfig) -> Floats:
         """Return each head's share of the mean, which is 0 for one that does not align: (layers, heads)."""
@@ -53,7 +55,7 @@ def find_aligning_heads(checkpoint: Checkpoint) -> AligningHeads:
         key = score_cache.cache_key(checkpoint, test)
         with _locks.setdefault(key, threading.Lock()):
             if key not in _by_key:
-                _by_key[key] = choose_heads(_load_or_score(checkpoint, test, key))
+                _by_key[key] = replace(choose_heads(_load_or_score(checkpoint, test, key)), model_key=key)
         _by_checkpoint[id(checkpoint)] = _by_key[key]
         weakref.finalize(checkpoint, _by_checkpoint.pop, id(checkpoint), None)
     return _by_checkpoint[id(checkpoint)]
@@ -71,10 +73,10 @@ def choose_heads(scores: Floats) -> AligningHeads:
 
 
 def _load_or_score(checkpoint: Checkpoint, test: WordTest, key: str) -> Floats:
-    scores = score_cache.load(key, checkpoint.config)
+    scores = score_cache.load(CACHE_SUBJECT, key, (2, checkpoint.config.decoder_layers, checkpoint.config.heads))
     if scores is None:
         model = checkpoint.map_model()
         with StreamedFp32():
             scores = score_heads(model, test)
-        score_cache.save(key, scores)
+        score_cache.save(CACHE_SUBJECT, key, scores)
     return scores

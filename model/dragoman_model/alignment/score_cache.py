@@ -1,4 +1,4 @@
-"""Keep the scores of a model's heads on disk between starts. A cache that fails only means scoring them again."""
+"""Keep a model's measured scores on disk between starts. A cache that fails only means measuring them again."""
 
 import hashlib
 import json
@@ -13,7 +13,6 @@ from dragoman_model.alignment.scoring import WordTest
 from dragoman_model.checkpoint import Checkpoint
 from dragoman_model.checkpoint.files import weight_files
 from dragoman_model.compiled import Floats, cache_root
-from dragoman_model.config import TransformerConfig
 
 logger = logging.getLogger(__name__)
 
@@ -41,33 +40,33 @@ def cache_key(checkpoint: Checkpoint, test: WordTest) -> str:
     return digest.hexdigest()[:32]
 
 
-def load(key: str, config: TransformerConfig) -> Floats | None:
-    """Return the saved scores (output or input step, layers, heads), or None if they are missing or damaged."""
+def load(subject: str, key: str, shape: tuple[int, ...]) -> Floats | None:
+    """Return the saved scores, or None if they are missing or damaged."""
     try:
-        saved = json.loads(_path(key).read_bytes())
-        scores = np.array(saved["scores"], np.float32).reshape(2, config.decoder_layers, config.heads)
+        saved = json.loads(_path(subject, key).read_bytes())
+        scores = np.array(saved["scores"], np.float32).reshape(shape)
         if saved["checksum"] != zlib.crc32(scores.tobytes()):
             raise ValueError("the checksum is wrong")
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, RuntimeError, ValueError, KeyError, TypeError) as error:
-        logger.warning("The cached aligning heads cannot be read (%s). Searching for them again.", error)
+        logger.warning("The cached %s cannot be read (%s). Searching for them again.", subject, error)
         return None
     return scores
 
 
-def save(key: str, scores: Floats) -> None:
-    """Save scores (output or input step, layers, heads). The file appears whole, since processes may share it."""
+def save(subject: str, key: str, scores: Floats) -> None:
+    """Save fp32 scores. The file appears whole, since processes may share it."""
     try:
-        path = _path(key)
+        path = _path(subject, key)
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             draft = Path(folder, path.name)
             draft.write_text(json.dumps({"scores": scores.tolist(), "checksum": zlib.crc32(scores.tobytes())}))
             draft.replace(path)
     except (OSError, RuntimeError) as error:
-        logger.warning("The aligning heads cannot be cached (%s). The next start will search for them again.", error)
+        logger.warning("The %s cannot be cached (%s). The next start will search for them again.", subject, error)
 
 
-def _path(key: str) -> Path:
-    return cache_root() / "aligning-heads" / f"v{VERSION}-{key}.json"
+def _path(subject: str, key: str) -> Path:
+    return cache_root() / subject.replace(" ", "-") / f"v{VERSION}-{key}.json"

@@ -13,14 +13,21 @@ from dragoman.catalog.directions import find_direction
 from dragoman.catalog.pairs import LanguagePair
 from dragoman.settings import Settings
 from dragoman.text.alphabet import Alphabet
+from dragoman.text.languages import base_language
 from dragoman.text.protected import ProtectedSpan, blank_out, merge_spans
+from dragoman.text.scripts import script_pattern
 from dragoman.text.t5_prompts import find_task_prefixes
 from dragoman.text.unknown_tokens import UnknownTokenRepairer
+from dragoman.text.word_frequency import list_common_words
 from dragoman_model.alignment.heads import find_aligning_heads
+from dragoman_model.alignment.thresholds import find_thresholds
 from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.checkpoint import Checkpoint, Direction
 from dragoman_model.checkpoint.hub import Location
+from dragoman_model.checkpoint.tokenizer import WORD_START
 from dragoman_model.transformer import Transformer
+
+TEST_WORD_RANKS = slice(100, 1000)  # the first hundred are function words, which have no translation of their own
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +58,14 @@ class OpenModel:
 
 
 class PairModel:
-    """A model for one pair of languages, with what it can read and write. Making one loads a word list, so is slow."""
+    """A model for one pair of languages, with what it can read and write. Making one may take seconds."""
 
     def __init__(self, model: OpenModel, source: str, target: str, direction: Direction) -> None:
         self.model, self.source, self.target, self.direction = model, source, target, direction
         self.tokenizer, self.max_length = model.checkpoint.tokenizer, model.checkpoint.config.max_length
         source_round_trip, target_round_trip = self.tokenizer.source.reading, self.tokenizer.target.reading
         self.aligning = find_aligning_heads(model.checkpoint)
+        self.thresholds = find_thresholds(model.checkpoint, direction, self.aligning, self._list_test_words)
         is_t5 = model.checkpoint.family.name == "t5"
         self.alphabet = Alphabet(source_round_trip, target_round_trip, source, knows_words_with_gaps=is_t5)
         self.repairer = UnknownTokenRepairer(target, can_write=lambda letter: target_round_trip(letter) is not None)
@@ -74,6 +82,15 @@ class PairModel:
         if self.tokenizer.has_prompt(self.direction):
             protected = merge_spans(protected, find_task_prefixes(blank_out(text, protected)))
         return merge_spans(protected, self.alphabet.find_unsupported(blank_out(text, protected)))
+
+    def _list_test_words(self) -> list[str]:
+        """Return common words of the source language: from its word list, or else from the model's vocabulary."""
+        if words := list_common_words(base_language(self.source))[TEST_WORD_RANKS]:
+            return words
+        pieces = (piece.removeprefix(WORD_START) for piece in self.tokenizer.source.commonest_first())
+        words = [piece for piece in pieces if piece]
+        in_script = list(filter(script_pattern(self.source).fullmatch, words))
+        return in_script[TEST_WORD_RANKS] or in_script or words
 
 
 class ServedModel:

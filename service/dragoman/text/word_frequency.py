@@ -19,6 +19,11 @@ def zipf_frequency(word: str, language: str) -> float:
     return _load_frequencies(language).get(word.casefold(), UNLISTED)
 
 
+def list_common_words(language: str) -> list[str]:
+    """Return a language's words, the commonest first, or none if it has no list."""
+    return list(filter(str.isalpha, _load_frequencies(language)))
+
+
 def is_own_letter(letter: str, language: str) -> bool:
     """Tell whether a letter is in several of a language's common words, as ñ is in Spanish and not in English."""
     return _count_words_by_letter(language)[preprocess_text(letter, language)] >= MIN_WORDS_WITH_LETTER
