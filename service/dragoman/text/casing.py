@@ -59,6 +59,12 @@ def truecase(sentence: str, run: Span, cost: TokenCost, language: str) -> Iterat
         yield Edit(*word.span(), title if is_first or is_pronoun else best)
 
 
+def lowercase_first_word(text: str, cost: TokenCost, language: str) -> Iterator[Edit]:
+    """Take the capital from the first word, unless the vocabulary knows the word best with it, as a name or a noun."""
+    if (word := WORD.match(text)) and word[0].istitle() and cost(lower := _to_lower(word[0], language)) < cost(word[0]):
+        yield Edit(*word.span(), lower)
+
+
 def uppercase_all(text: str, language: str, source: str) -> Iterator[Edit]:
     """Put every word in capitals, except those that kept their case in the source, such as "kg"."""
     exempt = {word for word in WORD.findall(source) if not _is_upper(word)}

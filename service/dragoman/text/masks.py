@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dragoman.text.edits import START, Edit, Edited, Span
+from dragoman.text.numbers import NUMBER
 from dragoman.text.protected import COUNT_PLACEHOLDER, ONE_STAND_INS, Kind, ProtectedSpan
 from dragoman.text.scripts import IS_SPACED, IS_UNSPACED
 
@@ -37,7 +38,8 @@ def choose_labels(spans: Sequence[ProtectedSpan], text: str) -> list[str]:
     labels: list[str] = []
     for span in spans:
         default = f"X{len(labels) + 1}"
-        if len(labels) < len(NUMBER_LABELS) and COUNT_PLACEHOLDER.fullmatch(span.text):
+        is_count = COUNT_PLACEHOLDER.fullmatch(span.text) or (span.kind is Kind.NUMBER and NUMBER.fullmatch(span.text))
+        if is_count and len(labels) < len(NUMBER_LABELS):
             numbers = ("1", *NUMBER_LABELS) if ord(span.text[0]) in ONE_STAND_INS else NUMBER_LABELS
             labels.append(next((number for number in unused_labels(numbers, text) if number not in labels), default))
         elif span.kind is not Kind.BREAK:
@@ -188,7 +190,7 @@ def _needs_space(protected: ProtectedSpan, left: str, right: str, is_guess: bool
 
 
 def _belong_together(gap: str, kinds: set[Kind]) -> bool:
-    if not kinds.isdisjoint((Kind.TERM, Kind.BREAK, Kind.TASK_PREFIX)):
+    if not kinds.isdisjoint((Kind.TERM, Kind.NUMBER, Kind.BREAK, Kind.TASK_PREFIX)):
         return False
     return gap in ("", *"-/:.@=") or (gap == " " and kinds != {Kind.VALUE})
 

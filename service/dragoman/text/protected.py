@@ -20,6 +20,7 @@ class Kind(Enum):
 
     VALUE = auto()  # acts as a noun or a number in its sentence, as a URL or a placeholder does
     ORNAMENT = auto()  # has no grammatical role, like an emoji or a tag, so it is left out at a sentence's edge
+    NUMBER = auto()  # a number that the model has changed, with its unit
     TERM = auto()  # a glossary term
     FOREIGN = auto()  # a word with letters that the model lacks, or of another script
     TASK_PREFIX = auto()  # words that T5 would obey as an instruction

@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 from dragoman.text.edits import Span
 
 WarningCode = Literal[
-    "cap_reached", "empty_translation", "encoding_guessed", "likely_omission", "low_confidence", "markup_guessed",
-    "number_changed", "other_language", "placeholders_reordered", "placement_guessed", "repetition", "source_guessed",
-    "unreadable_source", "unsupported_source", "untranslated", "unwritable_character",
+    "cap_reached", "cut_short", "empty_translation", "encoding_guessed", "invented", "likely_omission",
+    "low_confidence", "markup_guessed", "number_changed", "other_language", "placeholders_reordered",
+    "placement_guessed", "repetition", "source_guessed", "unit_changed", "unreadable_source", "unsupported_source",
+    "untranslated", "unwritable_character",
 ]  # fmt: skip
 
 

@@ -13,6 +13,7 @@ from dragoman.text.edits import END, START, Edited, Span, shift_span
 from dragoman.text.protected import Kind
 from dragoman.text.words import split_words
 from dragoman.translation.postprocess import ModelCall, SentenceTranslation
+from dragoman_model.alignment.grounding import Grounding
 from dragoman_model.alignment.links import choose_links, unpack_attention, word_weights
 
 LinkWeights = dict[tuple[Span, Span], float]  # by source word and target word
@@ -25,16 +26,22 @@ class SentenceAlignment(NamedTuple):
 
 def align_sentence(translations: Sequence[SentenceTranslation], models: Sequence[PairModel]) -> SentenceAlignment:
     """Link a sentence's words through its translation by each model. Of two groundings, the lower one counts."""
-    links_by_model, groundings = [], []
-    for translation, pair_model in zip(translations, models, strict=True):
-        links: LinkWeights = {}
-        for call in translation.calls:
-            links |= _link_by_attention(call, pair_model)
-        links_by_model.append(_add_protected_links(links, translation))
-        if translation.calls:
-            groundings.append(_measure_grounding(links_by_model[-1], translation.text))
+    pairs = list(zip(translations, models, strict=True))
+    if translations[0].is_withheld:
+        links = link_copy(translations[0].text)
+    else:
+        links = reduce(_chain_links, (link_words(*pair) for pair in pairs))
+    groundings = [_measure_grounding(translation, pair_model) for translation, pair_model in pairs if translation.calls]
     is_known = groundings and all(pair_model.aligning.is_reliable for pair_model in models)
-    return SentenceAlignment(reduce(_chain_links, links_by_model), round(min(groundings), 4) if is_known else None)
+    return SentenceAlignment(links, round(min(groundings), 4) if is_known else None)
+
+
+def link_words(translation: SentenceTranslation, pair_model: PairModel) -> LinkWeights:
+    """Link the words of one model's translation to those of its source."""
+    links: LinkWeights = {}
+    for call in translation.calls:
+        links |= _link_by_attention(call, pair_model)
+    return _add_protected_links(links, translation)
 
 
 def link_copy(text: str) -> LinkWeights:
@@ -52,13 +59,11 @@ def locate_links(links: LinkWeights, source_start: int, target_start: int, clean
     return located
 
 
-def _measure_grounding(links: LinkWeights, translation: str) -> float:
-    """Return the mean, over the translation's letters and digits, of the strongest link of the word that each is in."""
-    strongest = [0.0] * len(translation)
-    for (_, (start, end)), weight in sorted(links.items(), key=lambda link: link[1]):
-        strongest[start:end] = [weight] * (end - start)
-    weights = [weight for weight, character in zip(strongest, translation, strict=True) if character.isalnum()]
-    return fmean(weights) if weights else 0
+def _measure_grounding(translation: SentenceTranslation, pair_model: PairModel) -> float:
+    """Return the mean grounding of a translation's pieces, weighted by their length."""
+    tokenizer, direction = pair_model.tokenizer, pair_model.direction
+    pieces = [Grounding.of(call.hypothesis, call.source_ids, tokenizer, direction) for call in translation.calls]
+    return fmean([piece.mean() for piece in pieces], [max(1, piece.letter_counts[1]) for piece in pieces])
 
 
 def _link_by_attention(call: ModelCall, pair_model: PairModel) -> LinkWeights:

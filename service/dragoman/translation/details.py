@@ -30,7 +30,7 @@ def describe_tokens(translation: SentenceTranslation, pair_model: PairModel, off
 
 
 def _locate_tokens(translation: SentenceTranslation, pair_model: PairModel) -> Iterator[tuple[Span, float]]:
-    for call in translation.calls:
+    for call in () if translation.is_withheld else translation.calls:
         scores = call.hypothesis.token_log_probabilities[len(pair_model.direction.target_prefix) :]
         # The end token has a score, but no place.
         for span, score in zip(call.locate_target_tokens(pair_model), scores, strict=False):

@@ -6,17 +6,20 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dragoman.catalog.model import PairModel
-from dragoman.text import casing, checks
+from dragoman.text import casing, checks, punctuation
 from dragoman.text.edits import Edit, Edited, Span, shift_span
 from dragoman.text.masks import LabelMatches, PlacedSpan, restore_spans
 from dragoman.text.protected import Kind
+from dragoman.text.quantities import find_changed_units
 from dragoman.text.sentences import sentence_separator
 from dragoman.text.warnings import SpanWarning, WarningCode
+from dragoman.translation.attention_checks import Verdict, judge_attention
 from dragoman.translation.prefix import TargetPrefix
 from dragoman.translation.preprocess import ModelInput, PreparedSentence
+from dragoman_model.alignment.grounding import Grounding
 from dragoman_model.decoding.interface import Hypothesis
 
-MIN_CONFIDENCE = 0.35
+RUBBISH_WARNINGS: tuple[WarningCode, ...] = ("repetition", "empty_translation", "invented")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,11 @@ class SentenceTranslation:
     calls: list[ModelCall] = field(default_factory=list)
     warnings: list[SpanWarning] = field(default_factory=list)
     alternatives: list["SentenceTranslation"] = field(default_factory=list)
+    is_withheld: bool = False  # `text` is the source, and not what the `calls` wrote
+
+    @property
+    def is_rubbish(self) -> bool:
+        return any(warning.code in RUBBISH_WARNINGS for warning in self.warnings)
 
     @property
     def warning_codes(self) -> set[WarningCode]:
@@ -61,8 +69,13 @@ class Defects(NamedTuple):
 
     is_runaway: bool
     is_empty: bool
+    is_invented: bool
     label_errors: int
-    changed_numbers: int
+    changed_numbers: int  # with changed units
+
+    @property
+    def is_rubbish(self) -> bool:
+        return self.is_runaway or self.is_empty or self.is_invented
 
 
 class Candidate:
@@ -81,26 +94,74 @@ class Candidate:
         self._covered = prefix.count_covered(decoded) if prefix else 0
         decoded = decoded[self._covered :]
         repairs = list(pair_model.repairer.find_repairs(decoded, sentence.text))
-        self.output = Edited(decoded, (repair.edit for repair in repairs))
+        self.output = self._tidy(Edited(decoded, (repair.edit for repair in repairs)))
         self.labels = LabelMatches(self.output.text, masks, prefix.placed if prefix else None)
 
-        source_prose, target_prose = LabelMatches(source.text, masks).blank_out_labels(), self.labels.blank_out_labels()
-        target_prose = prefix.prose + target_prose if prefix else target_prose
-        failed_checks = checks.check_translation(source_prose, target_prose, (pair_model.source, pair_model.target))
-        self.warnings = [SpanWarning(code, source.to_original(span)) for code, span in failed_checks]
+        self.grounding = Grounding.of(hypothesis, source_ids, pair_model.tokenizer, pair_model.direction)
+        self.warnings, verdict = self._compare_with_source(), self._judge_attention()
+        codes = [warning.code for warning in self.warnings]
+        is_runaway, is_empty = "repetition" in codes or hypothesis.capped, "empty_translation" in codes
         has_unknown = pair_model.tokenizer.source.unknown_id in source_ids
         conditions: dict[WarningCode, bool] = {
+            "invented": verdict.is_invented and not (is_runaway or is_empty),
+            "cut_short": verdict.is_cut_short and not (is_runaway or is_empty),
+            "likely_omission": verdict.skips_words and "likely_omission" not in codes,
             "cap_reached": hypothesis.capped,
             "unwritable_character": not all(repair.is_sure for repair in repairs),
             "unreadable_source": has_unknown and not pair_model.alphabet.can_read(source.text),
-            "low_confidence": compute_confidence([hypothesis]) < MIN_CONFIDENCE,
+            "low_confidence": compute_confidence([hypothesis]) < pair_model.thresholds.confidence,
         }
         self.warnings += [SpanWarning(code, (0, len(sentence.text))) for code, holds in conditions.items() if holds]
 
-        codes = [warning.code for warning in self.warnings]
-        is_runaway, is_empty = "repetition" in codes or hypothesis.capped, "empty_translation" in codes
-        self.defects = Defects(is_runaway, is_empty, self.labels.error_count, codes.count("number_changed"))
-        self.is_partial = "likely_omission" in codes or "untranslated" in codes
+        changed_numbers = codes.count("number_changed") + codes.count("unit_changed")
+        self.defects = Defects(is_runaway, is_empty, verdict.is_invented, self.labels.error_count, changed_numbers)
+        is_copy = "untranslated" in codes
+        self.is_doubtful = verdict.is_doubtful or self.defects.is_rubbish or is_copy
+        self.is_partial = verdict.is_cut_short or verdict.skips_words or is_copy or "likely_omission" in codes
+
+    def improves_on(self, failed: "Candidate") -> bool:
+        """Return whether this second try should replace a doubtful one. Only rubbish gives way to another in doubt."""
+        if self.defects.is_rubbish or (self.is_partial and not failed.defects.is_rubbish):
+            return False
+        if failed.defects.is_rubbish:
+            return True
+        return self.defects <= failed.defects and not self.is_doubtful
+
+    def is_no_worse_placed_than(self, other: "Candidate") -> bool:
+        """Return whether this one leaves out no more of the sentence, and guesses the place of no more spans."""
+        guesses, other_guesses = (len(each.labels.needed) - len(each.labels.found) for each in (self, other))
+        return guesses <= other_guesses and self.is_partial <= other.is_partial
+
+    def _tidy(self, output: Edited) -> Edited:
+        """Remove stray signs, and the capital and the stop that a model gives to a piece of a sentence."""
+        sentence, source, pair_model = self.sentence, self.model_input.source.text, self.sentence.pair_model
+        if strays := list(punctuation.remove_stray_signs(source, output.text, is_whole=not self._covered)):
+            output = output.edit_again(strays)
+        if sentence.follows_cut and source[:1].islower():
+            cost = pair_model.tokenizer.target.cost
+            output = output.edit_again(casing.lowercase_first_word(output.text, cost, pair_model.target))
+        if sentence.precedes_cut:
+            output = output.edit_again(punctuation.remove_early_stop(source, output.text))
+        return output
+
+    def _compare_with_source(self) -> list[SpanWarning]:
+        """Run the checks that read only the two texts, and note which units were changed in `wrong_units`."""
+        pair_model, (masks, source, _) = self.sentence.pair_model, self.model_input
+        source_prose = LabelMatches(source.text, masks).blank_out_labels()
+        target_prose = (self.prefix.prose if self.prefix else "") + self.labels.blank_out_labels()
+        texts, languages = (source_prose, target_prose), (pair_model.source, pair_model.target)
+        changed_units = find_changed_units(*texts, languages)
+        self.wrong_units = {source.to_original(quantity.span): wrong for quantity, wrong in changed_units}
+        warnings = [
+            SpanWarning(code, source.to_original(span)) for code, span in checks.check_translation(*texts, languages)
+        ]
+        return warnings + [SpanWarning("unit_changed", span) for span in self.wrong_units]
+
+    def _judge_attention(self) -> Verdict:
+        pair_model, whole = self.sentence.pair_model, (self.prefix.text if self.prefix else "") + self.output.text
+        loses_mark = punctuation.loses_final_mark(self.model_input.source.text, whole, pair_model.target)
+        first_token = max(0, self.hypothesis.forced - len(pair_model.direction.target_prefix))
+        return judge_attention(self.grounding, pair_model.thresholds, first_token, loses_mark=loses_mark)
 
     def finish(self, caps_words: str) -> SentenceTranslation:
         """Restore the capitals and the protected spans. `caps_words` are the translated words to put in capitals."""
@@ -145,6 +206,13 @@ def translate_without_model(sentence: PreparedSentence) -> SentenceTranslation:
     target = Edited(sentence.text, (Edit(span.start, span.end, span.text) for span in sentence.joined_spans))
     placed = list(map(PlacedSpan, sentence.joined_spans, target.new_spans))
     return SentenceTranslation(sentence.text, target.text, placed, warnings=list(sentence.bypass_warnings()))
+
+
+def withhold(sentence: PreparedSentence, rubbish: SentenceTranslation) -> SentenceTranslation:
+    """Return the sentence itself in place of its translation, with the warnings that say why."""
+    codes = [code for code in (*RUBBISH_WARNINGS, "cap_reached") if code in rubbish.warning_codes]
+    warnings = [SpanWarning(code, (0, len(sentence.text))) for code in codes]
+    return SentenceTranslation(sentence.text, sentence.text, [], rubbish.calls, warnings, is_withheld=True)
 
 
 def join_pieces(sentence: PreparedSentence, pieces: Iterable[tuple[int, SentenceTranslation]]) -> SentenceTranslation:

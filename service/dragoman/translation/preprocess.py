@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dragoman.catalog.model import PairModel
 from dragoman.errors import DragomanError
 from dragoman.text import casing
+from dragoman.text.clauses import find_middle_cut
 from dragoman.text.edits import START, Edit, Edited, Span
 from dragoman.text.masks import Mask, apply_masks, choose_labels, join_adjacent
 from dragoman.text.protected import Kind, ProtectedSpan, blank_out, make_outline
@@ -17,7 +18,7 @@ from dragoman.text.sentences import cut_span, trim_span
 from dragoman.text.warnings import SpanWarning
 
 # Models are trained on sentences, and silently leave out parts of input that is much longer, well before their limit.
-MAX_SENTENCE_TOKENS, MAX_PIECE_TOKENS = 128, 64
+MAX_TRANSLATION_TOKENS, MAX_PIECE_TOKENS = 128, 64
 
 SentencePart = tuple[int, "PreparedSentence"]  # where a part of a sentence starts, and that part
 
@@ -33,6 +34,7 @@ class PreparedSentence:
 
     def __init__(self, text: str, protected: Sequence[ProtectedSpan], pair_model: PairModel) -> None:
         self.text, self.protected, self.pair_model = text, protected, pair_model
+        self.follows_cut = self.precedes_cut = False  # for a piece of a sentence
         self.prose = blank_out(text, protected)
         self.has_words = any(map(str.isalpha, self.prose))
         cost = pair_model.tokenizer.source.cost
@@ -41,6 +43,11 @@ class PreparedSentence:
         self._edits = self._normalise_prose(cost)
         self.joined_spans = join_adjacent(text, protected)
         self.model_input = self.encode(self.make_masks(choose_labels(self.joined_spans, text)))
+
+    def with_protected(self, protected: Sequence[ProtectedSpan]) -> "PreparedSentence":
+        other = PreparedSentence(self.text, protected, self.pair_model)
+        other.follows_cut, other.precedes_cut = self.follows_cut, self.precedes_cut
+        return other
 
     def make_masks(self, labels: Sequence[str]) -> list[Mask]:
         """Give each span but the breaks the next label that the model can read, or none if the labels run out."""
@@ -65,18 +72,22 @@ class PreparedSentence:
         """Yield the sentence, or its pieces if it is long or loops. Unless `may_split`, cut only if it cannot fit."""
         if not may_split:
             return self._cut_if_longer(self.pair_model.max_length, 0)
-        stretch = max(1.0, self.pair_model.source_tokens_per_target_token)
-        max_tokens = min(self.pair_model.max_length, int(stretch * MAX_SENTENCE_TOKENS))
+        max_tokens = self._count_source_tokens(MAX_TRANSLATION_TOKENS)
         outline = make_outline(self.text, self.joined_spans)
         if not (cuts := list(find_repeat_starts(outline))):
             return self._cut_if_longer(max_tokens, 0)
         spans = (span for edges in pairwise([0, *cuts, len(outline)]) for span in trim_span(outline, *edges))
         return (piece for start, part in self._prepare_parts(spans) for piece in part._cut_if_longer(max_tokens, start))
 
-    def cut(self, max_tokens: int) -> Iterator[SentencePart]:
+    def _cut(self, max_tokens: int) -> Iterator[SentencePart]:
         source, outline = self.model_input.source, make_outline(self.text, self.joined_spans)
         token_starts = [source.to_original(span)[0] for span in self.pair_model.tokenizer.source.offsets(source.text)]
         return self._prepare_parts(cut_span(outline, (0, len(self.text)), token_starts, max_tokens))
+
+    def cut_in_two(self) -> Iterator[SentencePart]:
+        outline = make_outline(self.text, self.joined_spans)
+        cut = find_middle_cut(outline)
+        return self._prepare_parts([*trim_span(outline, 0, cut), *trim_span(outline, cut, len(outline))])
 
     def _normalise_prose(self, cost: casing.TokenCost) -> list[Edit]:
         """Return the edits that give the prose normal case, and punctuation that the model can read."""
@@ -89,18 +100,28 @@ class PreparedSentence:
         words = [Edit(start, end, Edited(word, simplify(word)).text) for start, end, word in recased]
         return sorted([*words, *simplify(blank_out(prose, recased))])
 
+    def _count_source_tokens(self, target_tokens: int) -> int:
+        """Return how long the model's input is when its translation is likely to have so many tokens."""
+        pair_model = self.pair_model
+        tokens = len(pair_model.direction.prefix) + int(target_tokens * pair_model.source_tokens_per_target_token)
+        return min(pair_model.max_length, tokens)
+
     def _cut_if_longer(self, max_tokens: int, offset: int) -> Iterator[SentencePart]:
         if not self.has_words or len(self.model_input.token_ids) <= max_tokens:
             yield offset, self
             return
-        for start, piece in self.cut(max(1, min(MAX_PIECE_TOKENS, self.pair_model.max_length // 4))):
+        for start, piece in self._cut(max(1, min(MAX_PIECE_TOKENS, self.pair_model.max_length // 4))):
             if len(piece.text) == len(self.text):
                 message = "The text has a word that is too long for the model. Shorten it, or break it with spaces."
                 raise DragomanError("text_too_long", message, "text")
             yield from piece._cut_if_longer(max_tokens, offset + start)
 
     def _prepare_parts(self, spans: Iterable[Span]) -> Iterator[SentencePart]:
-        return ((span[0], prepare_span(self.text, self.protected, span, self.pair_model)) for span in spans)
+        for start, end in spans:
+            piece = prepare_span(self.text, self.protected, (start, end), self.pair_model)
+            piece.follows_cut = self.follows_cut or start > 0
+            piece.precedes_cut = self.precedes_cut or end < len(self.text)
+            yield start, piece
 
 
 def prepare_span(text: str, protected: Sequence[ProtectedSpan], span: Span, pair_model: PairModel) -> PreparedSentence:

@@ -6,19 +6,23 @@ from dragoman.text.edits import Span
 from dragoman.text.encoding import GUESS_MESSAGE
 from dragoman.text.warnings import WarningCode
 
+WITHHELD = "Unless you gave a prefix, the text is left untranslated. Try rephrasing it."
 WARNING_MESSAGES: dict[WarningCode, str] = {
     "cap_reached": "The translation reached its length limit, so its end may be missing. Try shorter sentences.",
-    "empty_translation": "The model wrote nothing for this text. Try rephrasing it.",
+    "cut_short": "The model stopped before the end of this sentence. Check its last words, or split it in two.",
+    "empty_translation": f"The model wrote nothing for this text. {WITHHELD}",
     "encoding_guessed": GUESS_MESSAGE,  # which has a place for the name of the encoding
-    "likely_omission": "The translation is much shorter than this text, so part of it may be missing.",
+    "invented": f"The model made up words that this text does not say. {WITHHELD}",
+    "likely_omission": "Part of this text seems to be missing from the translation. Check it.",
     "low_confidence": "The model was unsure of this translation. Check it.",
     "markup_guessed": "The formatting of these words may be on the wrong words in the translation. Check it.",
     "number_changed": "This number is missing from the translation, or was changed. Check it.",
     "other_language": "The catalogue has translations into another language, which were kept. Use its template.",
     "placeholders_reordered": "These placeholders have no names, so they had to keep their order. Check the result.",
     "placement_guessed": "The model did not place this in the translation, so its position is a guess. Check it.",
-    "repetition": "The translation repeats itself, even after a retry. Try rephrasing this text.",
+    "repetition": f"The model kept repeating itself. {WITHHELD}",
     "source_guessed": "The text could be in several languages, so one was guessed. Set 'source' to its language.",
+    "unit_changed": "This number has another unit or currency in the translation. Check it.",
     "unreadable_source": "The model cannot read some of these characters, so this was not translated.",
     "unsupported_source": "No model here translates this text's language to the target, so it is unchanged.",
     "untranslated": "This came back almost unchanged, so it may not be translated.",

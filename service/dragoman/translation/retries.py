@@ -1,0 +1,117 @@
+"""Translate a sentence with one model, and try again if the checks show that it failed. Most are decoded once."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from dragoman.translation.carriers import list_carriers
+from dragoman.translation.decoding import (
+    Decoded,
+    decode,
+    decode_in_carrier,
+    decode_until_labels_survive,
+    translate_caps_runs,
+)
+from dragoman.translation.number_masks import mask_changed_numbers
+from dragoman.translation.postprocess import (
+    RUBBISH_WARNINGS,
+    Candidate,
+    SentenceTranslation,
+    join_pieces,
+    translate_without_model,
+)
+from dragoman.translation.preprocess import PreparedSentence, SentencePart
+from dragoman.translation.steps import Steps
+from dragoman_model.decoding.interface import MAX_BEAM
+
+MIN_TOKENS_TO_CUT, MIN_TOKENS_TO_CUT_AGAIN = 12, 64
+MAX_NUMBER_RETRIES = 2  # since mending one number may break another
+FAILED_CUT_WARNINGS = (*RUBBISH_WARNINGS, "cap_reached", "cut_short")
+PARTIAL_WARNINGS = ("likely_omission", "untranslated")
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    beam_size: int
+    may_cut: bool
+    alternatives: int = 0
+    trailer: str = ""  # what is copied from the source after the translation, which a prefix may hold too
+
+
+def translate_with_retries(
+    sentence: PreparedSentence, options: SearchOptions, prefix: str | None = None
+) -> Steps[SentenceTranslation]:
+    """Decode the sentence, and give each kind of fault the second try that suits it."""
+    if not sentence.has_words:
+        return translate_without_model(sentence)
+    decoded = yield from _decode_until_sound(sentence, options.beam_size, prefix)
+    if options.may_cut and (in_parts := (yield from _retry_in_parts(decoded.best, options.beam_size))):
+        return in_parts
+    best, hypotheses = yield from _retry_with_numbers_masked(decoded, options.beam_size, prefix)
+    caps_words = yield from translate_caps_runs(best)
+    translation = best.finish(caps_words)
+    if options.alternatives:
+        candidates = (Candidate(best.sentence, best.model_input, hypothesis) for hypothesis in hypotheses)
+        translation.alternatives.extend(finish_faultless(candidates, translation, caps_words))
+    return translation
+
+
+def translate_pieces(
+    sentence: PreparedSentence, pieces: Iterable[SentencePart], options: SearchOptions
+) -> Steps[SentenceTranslation]:
+    translated = []
+    for start, piece in pieces:
+        translated.append((start, (yield from translate_with_retries(piece, options))))
+    return join_pieces(sentence, translated)
+
+
+def finish_faultless(
+    candidates: Iterable[Candidate], best: SentenceTranslation, caps_words: str
+) -> Iterator[SentenceTranslation]:
+    """An alternative carries no warnings of its own, so one that would need any is left out."""
+    others = (candidate.finish(caps_words) for candidate in candidates if not any(candidate.defects))
+    return (other for other in others if other.warning_codes <= best.warning_codes | {"low_confidence"})
+
+
+def _decode_until_sound(sentence: PreparedSentence, beam_size: int, prefix: str | None) -> Steps[Decoded]:
+    """Try a wider beam for a loop. Then try carriers for a loop, an empty result, an invention or a copy."""
+    decoded = yield from decode_until_labels_survive(sentence, beam_size, prefix)
+    if decoded.best.defects.is_runaway and beam_size < MAX_BEAM:
+        wider = yield from decode(sentence, decoded.best.model_input, MAX_BEAM, prefix)
+        if wider.best.defects < decoded.best.defects:
+            decoded = wider
+    if prefix is not None or not decoded.best.is_doubtful:
+        return decoded
+    for carrier in list_carriers(decoded.best.model_input.source.text, sentence.pair_model):
+        retry = yield from decode_in_carrier(decoded.best, carrier, beam_size)
+        if retry and retry.best.improves_on(decoded.best):
+            decoded = retry
+            if not retry.best.is_doubtful:
+                break
+    return decoded
+
+
+def _retry_in_parts(failed: Candidate, beam_size: int) -> Steps[SentenceTranslation | None]:
+    """If a translation is rubbish or incomplete, cut the sentence at a clause. Return the result if it is better."""
+    sentence, tokens = failed.sentence, len(failed.model_input.token_ids)
+    if not (failed.defects.is_rubbish or failed.is_partial) or tokens < MIN_TOKENS_TO_CUT:
+        return None
+    if len(parts := list(sentence.cut_in_two())) < 2:
+        return None
+    options = SearchOptions(beam_size, may_cut=tokens >= MIN_TOKENS_TO_CUT_AGAIN)
+    in_parts = yield from translate_pieces(sentence, parts, options)
+    if not in_parts.warning_codes.isdisjoint(FAILED_CUT_WARNINGS):
+        return None
+    has_lost_end = any(warning.code == "cut_short" for warning in failed.warnings)
+    return in_parts if has_lost_end or in_parts.warning_codes.isdisjoint(PARTIAL_WARNINGS) else None
+
+
+def _retry_with_numbers_masked(decoded: Decoded, beam_size: int, prefix: str | None) -> Steps[Decoded]:
+    """Hide the numbers that the model changed, with their units, so that they are copied."""
+    latest = decoded
+    for _ in range(MAX_NUMBER_RETRIES):
+        if latest.best.defects.is_rubbish or not (masked := mask_changed_numbers(latest.best)):
+            break
+        latest = yield from decode_until_labels_survive(masked, beam_size, prefix)
+        if latest.best.defects < decoded.best.defects and latest.best.is_no_worse_placed_than(decoded.best):
+            decoded = latest
+    return decoded
