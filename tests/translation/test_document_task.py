@@ -20,7 +20,8 @@ def translate(monkeypatch):
 
     def run(source, format, translator, *, alignment=True):
         class ScriptedTask:
-            def __init__(self, text, *_):
+            def __init__(self, text, route, *_):
+                self.route = route
                 self.text, self.script, self.segments, self.warnings = text, translator(text), [], []
                 self.translated_text, self.segment_spans = self.script.text, lambda: self.script.sentences
                 self.find_all_links = lambda: [Link(**link._asdict()) for link in self.script.links]

@@ -7,18 +7,18 @@ from functools import partial
 from typing import NamedTuple
 
 from dragoman import schemas
-from dragoman.catalog.routing import Route
+from dragoman.catalog.routing import Route, Router
 from dragoman.formats.base import NO_HINTS, Document, DocumentOptions, Hints
 from dragoman.formats.names import FORMATS, FileFormat, require_format, translated_name
 from dragoman.formats.projection import WordLink
 from dragoman.formats.registry import open_file, open_texts
 from dragoman.pipeline.active_request import ActiveRequest
-from dragoman.pipeline.active_text import ModelsByRoute, TextContent
+from dragoman.pipeline.active_text import TextContent
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.settings import Settings
-from dragoman.text.glossary import Glossary
 from dragoman.text.warnings import WarningCode
-from dragoman.translation.document_task import DocumentTask, document_text
+from dragoman.translation.document_task import DocumentTask, document_quotations, document_text
+from dragoman.translation.stretches import RouteModels
 
 PROGRESS_SECONDS = 0.25
 UNPACKING_FACTOR = 20  # about how many times larger a file can be once unpacked, to estimate the cost of parsing it
@@ -41,10 +41,15 @@ class DocumentContent(TextContent):
         self._parsed = [*await executor.run(partial(open_texts, sources, self.request.format, self._options), sources)]
         self.texts = list(map(document_text, self._parsed))
 
-    def preprocess(self, routes: list[Route], models: ModelsByRoute, glossaries: Mapping[Route, Glossary]) -> None:
+    def route(self, router: Router) -> list[Route]:
+        quotations = (() if router.stated_route else document_quotations(document) for document in self._parsed)
+        return list(map(router.route, self.texts, quotations))
+
+    def preprocess(self, routes: list[Route], models: Mapping[Route, RouteModels]) -> None:
         request = self.request.model_copy(update={"alternatives": 0})
         for parsed, route in zip(self._parsed, routes, strict=True):
-            self._documents.append(DocumentTask(parsed, route, models[route], request, glossaries[route]))
+            _, pair_models, glossary = models[route]
+            self._documents.append(DocumentTask(parsed, route, pair_models, request, glossary, models))
         self.tasks = [task for document in self._documents for task in document.text_tasks]
         for document in self._documents:
             for task, number in document.to_align:

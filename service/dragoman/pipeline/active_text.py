@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping
 
-from dragoman.catalog.model import PairModel
-from dragoman.catalog.routing import Route
+from dragoman.catalog.routing import Route, Router
 from dragoman.pipeline.active_request import ActiveRequest, SentencesByModel
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.schemas import TranslationReply, TranslationRequest
-from dragoman.text.glossary import Glossary
 from dragoman.text.warnings import WarningCode
+from dragoman.translation.stretches import RouteModels
 from dragoman.translation.text_task import TextTask
-
-ModelsByRoute = Mapping[Route, list[PairModel]]
 
 
 class TextContent:
@@ -23,10 +20,16 @@ class TextContent:
         self.tasks: list[TextTask] = []
         self._reply: TranslationReply | None = None
 
-    def preprocess(self, routes: list[Route], models: ModelsByRoute, glossaries: Mapping[Route, Glossary]) -> None:
-        """Make the `tasks`. It may run on a thread."""
-        routed = zip(self.texts, routes, strict=True)
-        self.tasks = [TextTask(text, route, models[route], self.request, glossaries[route]) for text, route in routed]
+    def route(self, router: Router) -> list[Route]:
+        """Find the languages of each text, and the models for them. It may run on a thread."""
+        return list(map(router.route, self.texts))
+
+    def preprocess(self, routes: list[Route], models: Mapping[Route, RouteModels]) -> None:
+        """Make the `tasks`. `models` has the routes of their foreign sentences too. It may run on a thread."""
+        self.tasks = [
+            TextTask(text, route, models[route].pair_models, self.request, models[route].glossary, models)
+            for text, route in zip(self.texts, routes, strict=True)
+        ]
 
     def first_sentences(self) -> SentencesByModel:
         """Start every task, and collect the sentences that each model must decode first."""

@@ -6,24 +6,23 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from functools import partial
-from typing import TypeVar
 
 from dragoman import schemas
 from dragoman.attention.positions import describe_positions
 from dragoman.attention.query import AttentionQuery, AttentionResult, check_single_model
-from dragoman.catalog.model import ServedModel
-from dragoman.catalog.pairs import PIVOT, Hops, LanguagePair, name_pair
-from dragoman.catalog.registry import Choices, Registry
-from dragoman.catalog.routing import Route, Router
+from dragoman.catalog.pairs import Hops, LanguagePair
+from dragoman.catalog.registry import Registry
+from dragoman.catalog.routing import Route, Router, list_routes
 from dragoman.engine.admission import MAX_WAIT_SHARE, BackgroundQueue, Backlog, estimate_work
 from dragoman.errors import DragomanError, draining, queue_full
 from dragoman.formats.base import NO_HINTS, Hints
 from dragoman.pipeline import limits
 from dragoman.pipeline.active_document import DocumentContent, FileContent, FileResult
 from dragoman.pipeline.active_request import ActiveRequest, RequestContext, SentencesByModel, time_limit
-from dragoman.pipeline.active_text import ModelsByRoute, TextContent
+from dragoman.pipeline.active_text import TextContent
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.pipeline.metrics import Metrics
+from dragoman.pipeline.model_waiter import ModelsByRoute, ModelWaiter, read_model
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.pipeline.startup import Started, start_engine
 from dragoman.schemas import FileRequest, TranslationRequest, Upload
@@ -32,11 +31,10 @@ from dragoman.text.detection import Detection, detect_candidates
 from dragoman.text.glossary import Glossary
 from dragoman.text.languages import match_language
 from dragoman.translation.glossary_files import load_server_glossaries
-from dragoman_model.checkpoint import CheckpointError
+from dragoman.translation.stretches import RouteModels
 
 logger = logging.getLogger(__name__)
 
-T = TypeVar("T")
 CHARACTERS_PER_TOKEN = 4  # to estimate a request's size before it is tokenised
 MAX_ATTENTION_REQUESTS = 64  # so many may wait at once, since a reply can be tens of megabytes
 LAST_STEPS_SECONDS = 2  # after a drain, the workers get this long to end their steps
@@ -76,11 +74,12 @@ class Pipeline:
                 await content.parse(self._executor)
                 self._check_room(router, router.possible_hops, content.texts, request.beam_size, context.caller)
             active.charge(content.texts)
-            routes = await self._route(router, content.texts, request.beam_size, context.caller)
-            routes = await self._avoid_unavailable_sources(router, routes, content.texts, context)
+            routes, waiter = await self._route(router, content, context.caller), self._model_waiter(context)
+            routes = await waiter.avoid_unavailable_sources(router, routes, content.texts)
             if on_routes:
                 on_routes(routes)
-            models = await self._get_models(router, routes, context)
+            models = await waiter.get_models(router, routes)
+            routes = await waiter.add_foreign_models(router, routes, models)
             await self._preprocess_and_submit(active, content, routes, models)
             active.accept()
             await content.decode_and_postprocess(active, self._executor)
@@ -95,15 +94,15 @@ class Pipeline:
         async with self._open(context) as active:
             active.join(self._attention_queue)
             active.charge(texts)
-            [route] = await self._route(router, [request.text], request.beam_size, context.caller)
+            fields = request.model_dump(include={"text", "target", "beam_size", "prefix"})
+            content = TextContent(TranslationRequest.model_construct(**fields, split_sentences=False, alignment=True))
+            [route] = await self._route(router, content, context.caller)
             check_single_model(route)
-            models = await self._get_models(router, [route], context)
+            models = await self._model_waiter(context).get_models(router, [route])
             [model] = models[route]
             max_numbers = self.settings.max_attention_numbers
             query = await self._executor.run(partial(AttentionQuery, request, route, model, max_numbers), texts)
             if request.translation is None:
-                fields = request.model_dump(include={"text", "target", "beam_size", "prefix"})
-                content = TextContent(TranslationRequest(**fields, split_sentences=False, alignment=True))
                 await self._preprocess_and_submit(active, content, [route], models)
                 await content.decode_and_postprocess(active, self._executor)
                 self.metrics.count_warnings(content.warning_codes())
@@ -119,9 +118,11 @@ class Pipeline:
         named = None if request.model is None else self.registry.find_offer(request.model)
         pair = next(iter((named or self.registry).pairs))
         async with self._open(context) as active:
-            served = await self._wait_for_model([named] if named else self.registry.choices_for(pair), pair, context)
+            served = await self._model_waiter(context).wait_for(
+                [named] if named else self.registry.choices_for(pair), pair
+            )
             active.join(self._attention_queue)
-            return await active.run_on_worker(partial(describe_positions, await _read_model(served.open)))
+            return await active.run_on_worker(partial(describe_positions, await read_model(served.open)))
 
     async def detect(self, texts: Sequence[str], context: RequestContext) -> list[Detection]:
         """Return the likeliest languages of all the texts together."""
@@ -163,64 +164,17 @@ class Pipeline:
         finally:
             self._in_flight -= 1
 
-    async def _route(self, router: Router, texts: Sequence[str], beam_size: int, caller: Caller) -> list[Route]:
-        """Choose the models for each text, detecting its language if the caller did not state it."""
-        if router.stated_route:
-            return [router.stated_route] * len(texts)
-        routes = await self._executor.run(lambda: list(map(router.route, texts)), texts)
-        # Until now the languages were unknown, and so was the queue. A pivot's second model may not refuse later.
-        self._check_room(router, [tuple({pair for route in routes for pair in route.hops})], texts, beam_size, caller)
+    async def _route(self, router: Router, content: TextContent, caller: Caller) -> list[Route]:
+        """Choose the models for each text and each foreign sentence, detecting a language that was not stated."""
+        routes = await self._executor.run(partial(content.route, router), content.texts)
+        if not router.stated_route:
+            # Until now the languages were unknown, and so was the queue. A pivot's second model may not refuse later.
+            pairs = tuple({pair for route in list_routes(routes) for pair in route.hops})
+            self._check_room(router, [pairs], content.texts, content.request.beam_size, caller)
         return routes
 
-    async def _avoid_unavailable_sources(
-        self, router: Router, routes: list[Route], texts: Sequence[str], context: RequestContext
-    ) -> list[Route]:
-        """Route around a detected language that has no model at present, so that one line cannot fail a whole list.
-
-        If that leaves nothing to translate, the request fails after all.
-        """
-        if router.stated_route:
-            return routes
-        provider, errors = self._require_started().provider, {}
-        pairs = dict.fromkeys(route.hops[0] for route in routes if route.hops and route.source != PIVOT)
-        provider.start({pair: router.choices_for(pair) for pair in pairs})
-        for pair in pairs:
-            try:
-                await self._wait_for_model(router.choices_for(pair), pair, context)
-            except DragomanError as error:
-                if error.code != "model_unavailable":
-                    raise
-                errors[pair[0]] = error
-                context.awaited_pairs.clear()
-        if not errors:
-            return routes
-
-        def reroute(route: Route, text: str) -> Route:
-            return router.route_around(route, text, errors[route.source].message) if route.source in errors else route
-
-        routes = await self._executor.run(lambda: list(map(reroute, routes, texts)), texts)
-        if not any(route.hops for route in routes):
-            raise next(iter(errors.values()))
-        return routes
-
-    async def _get_models(self, router: Router, routes: list[Route], context: RequestContext) -> ModelsByRoute:
-        """Return each route's models. The first request to need one waits until it is downloaded and tested."""
-        choices = {pair: router.choices_for(pair) for route in dict.fromkeys(routes) for pair in route.hops}
-        self._require_started().provider.start(choices)
-        pair_models = {}
-        for pair in choices:
-            model = await self._wait_for_model(choices[pair], pair, context)
-            pair_models[pair] = model.cached_pair_model(pair) or await _read_model(partial(model.pair_model, pair))
-        return {route: [pair_models[pair] for pair in route.hops] for route in routes}
-
-    async def _wait_for_model(self, choices: Choices, pair: LanguagePair, context: RequestContext) -> ServedModel:
-        provider = self._require_started().provider
-        if model := provider.poll(choices, pair):
-            return model
-        context.awaited_pairs[:] = [name_pair(pair)]
-        model = await provider.wait_for(choices, pair)
-        context.awaited_pairs.clear()  # not on cancellation, so that a timeout can tell what it was waiting for
-        return model
+    def _model_waiter(self, context: RequestContext) -> ModelWaiter:
+        return ModelWaiter(self._require_started().provider, self._executor, context)
 
     async def _preprocess_and_submit(
         self, active: ActiveRequest, content: TextContent, routes: list[Route], models: ModelsByRoute
@@ -229,7 +183,10 @@ class Pipeline:
 
         def preprocess() -> SentencesByModel:
             own_terms = Glossary(content.request.glossary)
-            content.preprocess(routes, models, {route: self._add_server_terms(own_terms, route) for route in models})
+            by_route = {
+                route: RouteModels(route, models[route], self._add_server_terms(own_terms, route)) for route in models
+            }
+            content.preprocess(routes, by_route)
             return content.first_sentences()
 
         extra_cost = len(content.request.glossary) + len(content.request.prefix or "")
@@ -291,12 +248,3 @@ class Pipeline:
         self._executor.close()
         if self._started:
             self._started.close(timeout)
-
-
-async def _read_model(read: Callable[[], T]) -> T:
-    """Read a model's files on a thread."""
-    try:
-        return await asyncio.to_thread(read)
-    except CheckpointError as error:
-        logger.error("%s", error)
-        raise DragomanError("engine_fault", "A model's files cannot be read. The server's log has the cause.") from None

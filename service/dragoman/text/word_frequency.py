@@ -13,6 +13,7 @@ MIN_LISTED, UNLISTED = 3.2, 2.2  # rarer words are not kept, so that a language'
 CLEARLY_ENGLISH = 4.3  # such as "die", whatever it means elsewhere. "der" and "si" are quoted often, but stay below
 MAX_FOREIGN_LEAD = 1.5  # a rarer word counts as English if it is not so much commoner in another language
 MIN_WORDS_WITH_LETTER = 5
+EVERYDAY = 4.0  # about 7,000 words of a language are at least this common
 
 
 def zipf_frequency(word: str, language: str) -> float:
@@ -22,6 +23,20 @@ def zipf_frequency(word: str, language: str) -> float:
 def list_common_words(language: str) -> list[str]:
     """Return a language's words, the commonest first, or none if it has no list."""
     return list(filter(str.isalpha, _load_frequencies(language)))
+
+
+def has_word_list(language: str) -> bool:
+    return bool(_load_frequencies(language))
+
+
+@cache
+def list_everyday_words(language: str) -> frozenset[str]:
+    """Return a language's everyday words, in lower case. Every list has English words too, which are left out."""
+    return frozenset(
+        word
+        for word, zipf in _load_frequencies(language).items()
+        if zipf >= EVERYDAY and zipf_frequency(word, "en") - zipf < 1
+    )
 
 
 def is_own_letter(letter: str, language: str) -> bool:

@@ -1,10 +1,9 @@
 """Translating one document: a text task for each passage, whose results are then written back into the document."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from types import MappingProxyType
 
 from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
@@ -17,9 +16,10 @@ from dragoman.schemas import Link, SentenceDetails, Translation, TranslationRequ
 from dragoman.text.edits import Span
 from dragoman.text.glossary import Glossary
 from dragoman.text.protected import STAND_IN
-from dragoman.text.warnings import WarningCode
+from dragoman.text.quotations import find_quotations, is_quoted
+from dragoman.text.warnings import SpanWarning, WarningCode
+from dragoman.translation.stretches import ForeignModels, narrow_route, warning_message_at
 from dragoman.translation.text_task import TextTask, build_translation
-from dragoman.translation.warning_codes import make_warning, warning_message
 
 MAX_EXCERPT_CHARACTERS = 80
 
@@ -31,16 +31,40 @@ def document_text(document: Document) -> str:
     return "\n".join(passage.text for passage in document.passages)
 
 
+def document_quotations(document: Document) -> list[Span]:
+    """Return the spans of `document_text` whose passages are quoted, as the earlier message is in a reply."""
+    quotations = find_quotations(document.source) if isinstance(document, TextDocument) else []
+    if not quotations:
+        return []
+    spans = zip(passages := document.passages, _locate_passages(passages), strict=True)
+    return [span for passage, span in spans if is_quoted(passage.span[0], quotations)]
+
+
+def _locate_passages(passages: list[Passage]) -> Iterator[Span]:
+    """Yield each passage's span in `document_text`."""
+    starts = accumulate((len(passage.text) + 1 for passage in passages), initial=0)
+    return ((start, start + len(passage.text)) for passage, start in zip(passages, starts, strict=False))
+
+
 class DocumentTask:
     """One document's translation. The caller runs `text_tasks`, fills `links` for `to_align`, and calls `write`."""
 
     def __init__(
-        self, document: Document, route: Route, models: list[PairModel], request: TranslationRequest, glossary: Glossary
+        self,
+        document: Document,
+        route: Route,
+        models: Sequence[PairModel],
+        request: TranslationRequest,
+        glossary: Glossary,
+        foreign: ForeignModels = MappingProxyType({}),
     ) -> None:
         self.document, self.route, self.pair_models, self._passages = document, route, models, document.passages
-        quiet_route = replace(route, warnings=())  # its warnings are given once, and not for every passage
-        self.text_tasks = [TextTask(passage.text, quiet_route, models, request, glossary) for passage in self._passages]
+        self.text_tasks = [
+            TextTask(passage.text, narrow_route(route, span), models, request, glossary, foreign)
+            for passage, span in zip(self._passages, _locate_passages(self._passages), strict=True)
+        ]
         self._request, self._passage_of = request, dict(zip(self.text_tasks, self._passages, strict=True))
+        self._task_of = dict(zip(self._passages, self.text_tasks, strict=True))
         self.to_align = [  # the sentences that need word links, each as its task and its index in the task
             (task, index)
             for passage, task in zip(self._passages, self.text_tasks, strict=True)
@@ -50,17 +74,17 @@ class DocumentTask:
         self.result: str | bytes | None = None  # None for a document that stays as it is
         self._placements: dict[Passage, Placement] = {}  # of the passages that changed
         self._written: dict[Passage, WrittenPassage] = {}  # of those that `target_span` was asked about
-        self._warnings = list(self._route_warnings())
+        self._warnings: list[DocumentWarning] = [(code, None, span) for code, span in route.warnings]
 
     def write(self) -> None:
         """Put the markup into each passage's translation, and set `result` to the translated document."""
-        if self.pair_models:
-            for passage, task in zip(self._passages, self.text_tasks, strict=True):
-                self._warnings += [(code, passage, span) for code, span in task.warnings]
-                if (text := task.translated_text) != passage.text:
-                    placement = Placement(passage, AlignedText(text, task.segment_spans(), self.links.get(task, ())))
-                    self._placements[passage] = placement
-                    self._warnings += [("markup_guessed", passage, span) for span in sorted(set(placement.guessed))]
+        for task, passage in self._passage_of.items():
+            self._warnings += [(code, passage, span) for code, span in task.warnings]
+            if (text := task.translated_text) != passage.text:
+                placement = Placement(passage, AlignedText(text, task.segment_spans(), self.links.get(task, ())))
+                self._placements[passage] = placement
+                self._warnings += [("markup_guessed", passage, span) for span in sorted(set(placement.guessed))]
+        if self.pair_models or self._placements:
             translations = {passage: placement.marked_text() for passage, placement in self._placements.items()}
             self.result = self.document.write(translations, Languages(self.route.source, self.route.target))
         if self.document.guessed_encoding:  # even with no model: a wrong guess may be why the language is not served
@@ -71,7 +95,11 @@ class DocumentTask:
     def translation(self, source: str) -> Translation:
         """Return the reply for a document that was sent as text. Its warnings and links point into `source`."""
         warnings = [
-            make_warning(code, passage.source_span(span) if passage else (0, len(source)), self.route)
+            TranslationWarning(
+                code=code,
+                message=self._describe(code, passage, span),
+                source=passage.source_span(span) if passage else (0, len(source)),
+            )
             for code, passage, span in self._warnings
         ]
         text = self.result if isinstance(self.result, str) else source
@@ -106,7 +134,7 @@ class DocumentTask:
     def located_warnings(self) -> Iterator[TranslationWarning]:
         """Yield the warnings of a file, each with a location and an excerpt in place of offsets."""
         for code, passage, span in self._warnings:
-            located = TranslationWarning(code=code, message=warning_message(code, self.route), location="the file")
+            located = TranslationWarning(code=code, message=self._describe(code, passage, span), location="the file")
             if code == "encoding_guessed":
                 located.message = located.message.format(self.document.guessed_encoding)
             if passage:
@@ -134,10 +162,5 @@ class DocumentTask:
                     token.target = self.target_span(task, token.target)
                 yield sentence
 
-    def _route_warnings(self) -> Iterator[DocumentWarning]:
-        """Yield the route's warnings, with their spans moved from `document_text` into a passage."""
-        starts = [0, *accumulate(len(passage.text) + 1 for passage in self._passages)]
-        for code, (start, end) in self.route.warnings:
-            index = bisect_right(starts, start) - 1
-            passage = self._passages[index] if code == "untranslated" else None
-            yield code, passage, (start - starts[index], min(end, starts[index + 1] - 1) - starts[index])
+    def _describe(self, code: WarningCode, passage: Passage | None, span: Span) -> str:
+        return warning_message_at(SpanWarning(code, span), self._task_of[passage].route if passage else self.route)

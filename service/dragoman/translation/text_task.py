@@ -1,8 +1,10 @@
 """Translate one text: split it into segments, collect their translations, and join those in order."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 
 from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
@@ -17,10 +19,10 @@ from dragoman.schemas import (
     Via,
 )
 from dragoman.text.cleaning import clean_text
-from dragoman.text.edits import Edited, Span, shift_span
+from dragoman.text.edits import START, Edited, Span, shift_span
 from dragoman.text.glossary import Glossary, add_terms
 from dragoman.text.layout import find_inner_breaks, skip_markers
-from dragoman.text.protected import Kind, find_protected_spans, make_outline, merge_spans
+from dragoman.text.protected import Kind, ProtectedSpan, find_protected_spans, make_outline, merge_spans
 from dragoman.text.sentences import sentence_separator, split_sentences, trim_span
 from dragoman.text.warnings import SpanWarning
 from dragoman.translation import strategy
@@ -30,7 +32,13 @@ from dragoman.translation.postprocess import SentenceTranslation, compute_confid
 from dragoman.translation.prefix import TargetPrefix, UnwritableError, refuse_prefix
 from dragoman.translation.preprocess import PreparedSentence, prepare_span
 from dragoman.translation.steps import DecodeRequest, Steps
-from dragoman.translation.warning_codes import make_warning
+from dragoman.translation.stretches import (
+    ForeignModels,
+    RouteModels,
+    list_kept_warnings,
+    split_stretches,
+    warning_message_at,
+)
 from dragoman_model.decoding.interface import Hypothesis
 
 
@@ -38,9 +46,11 @@ from dragoman_model.decoding.interface import Hypothesis
 class Segment:
     """A sentence of the text, or a piece of a long one."""
 
-    sentence: PreparedSentence
+    sentence: PreparedSentence | None  # None for a sentence of a mixed text that is kept as it is
     span: Span  # in the text as it was sent
     clean_start: int  # in the cleaned text
+    route: Route  # the text's, or its own if it is foreign
+    pair_models: Sequence[PairModel]
     steps: Steps[list[SentenceTranslation]] | None = None  # while it is being translated
     translations: list[SentenceTranslation] = field(default_factory=list)  # one for each model, once it is done
     target_span: Span = (0, 0)  # in the whole translation
@@ -56,13 +66,20 @@ class TextTask:
     """
 
     def __init__(
-        self, text: str, route: Route, pair_models: Sequence[PairModel], request: TranslationRequest, glossary: Glossary
+        self,
+        text: str,
+        route: Route,
+        pair_models: Sequence[PairModel],
+        request: TranslationRequest,
+        glossary: Glossary,
+        foreign: ForeignModels = MappingProxyType({}),
     ) -> None:
         self.text, self.route, self.pair_models, self._request = text, route, pair_models, request
-        self._clean = clean_text(text) if pair_models else Edited(text)
-        self.warnings = list(route.warnings)
+        has_models = bool(pair_models) or any(part.route.hops for part in route.foreign)
+        self._clean = clean_text(text) if has_models else Edited(text)
+        self.warnings = [*route.warnings, *list_kept_warnings(route)]
         self._may_split = request.split_sentences and request.prefix is None
-        self.segments = list(self._split(glossary)) if pair_models else []
+        self.segments = list(self._split(RouteModels(route, pair_models, glossary), foreign)) if has_models else []
         self._lead = text[: self.segments[0].span[0]] if self.segments else ""  # what is copied before the first one
         self._prefix = None if request.prefix is None else self._check_prefix(request.prefix)
         self._parts: list[str] = [] if self.segments else [text]  # each final segment, with the gap before it
@@ -76,7 +93,12 @@ class TextTask:
         trailer = self.text[self.segments[-1].span[1] :] if self.segments else ""
         options = strategy.SearchOptions(beam_size, self._may_split, alternatives, trailer)
         for index, segment in enumerate(self.segments):
-            segment.steps = strategy.translate(segment.sentence, self.pair_models[1:], options, self._prefix)
+            if segment.sentence is None:
+                kept = self.text[slice(*segment.span)]
+                segment.translations = [SentenceTranslation(kept, kept, [])]
+                self._append_finished_segments()
+                continue
+            segment.steps = strategy.translate(segment.sentence, segment.pair_models[1:], options, self._prefix)
             if request := self.receive(index, None):
                 yield index, request
 
@@ -90,9 +112,8 @@ class TextTask:
         except StopIteration as end:
             segment.steps, segment.translations = None, end.value
         if segment.needs_links or self._request.alignment or self._request.details:
-            segment.alignment = align_sentence(segment.translations, self.pair_models)
-        while not self.is_complete and self.segments[len(self._parts)].translations:
-            self._append_next_segment()
+            segment.alignment = align_sentence(segment.translations, segment.pair_models)
+        self._append_finished_segments()
         return None
 
     def take_new_parts(self) -> list[str]:
@@ -113,7 +134,10 @@ class TextTask:
         return [(segment.span, segment.target_span) for segment in self.segments]
 
     def translation(self) -> Translation:
-        warnings = [make_warning(code, span, self.route) for code, span in self.warnings]
+        warnings = [
+            TranslationWarning(code=warning.code, message=warning_message_at(warning, self.route), source=warning.span)
+            for warning in self.warnings
+        ]
         result = build_translation(self.translated_text, self.route, self.pair_models, [self], warnings)
         if self._request.alternatives:
             result.alternatives = self._list_alternatives(self.segments[0]) if len(self.segments) == 1 else []
@@ -136,6 +160,8 @@ class TextTask:
     def find_links(self, index: int) -> list[Link]:
         """Return the links of one segment of a complete translation, if it needed any."""
         segment = self.segments[index]
+        if segment.sentence is None:
+            return locate_links(link_copy(segment.translations[-1].text), segment.span[0], segment.target_span[0])
         links = segment.alignment.links if segment.alignment else {}
         return locate_links(links, segment.clean_start, segment.target_span[0], self._clean)
 
@@ -147,14 +173,16 @@ class TextTask:
                 target=segment.target_span,
                 confidence=_compute_confidence_if_any(segment.translations),
                 grounding=segment.alignment.grounding if segment.alignment else None,
-                tokens=describe_tokens(segment.translations[-1], self.pair_models[-1], segment.target_span[0]),
+                tokens=describe_tokens(segment.translations[-1], segment.pair_models[-1], segment.target_span[0])
+                if segment.pair_models
+                else [],
             )
             for segment in self.segments
         ]
 
     def _check_prefix(self, prefix: str) -> str:
         """Refuse a prefix that cannot be followed. Return the part of it that the one segment must begin with."""
-        if not self.segments:
+        if not self.segments or (sentence := self.segments[0].sentence) is None:
             if not self.text.startswith(prefix):
                 raise refuse_prefix("cannot be followed, since no model translates this text. Leave it out")
             return prefix
@@ -163,7 +191,7 @@ class TextTask:
             if self._lead.strip():
                 self.warnings.append(SpanWarning("likely_omission", (0, len(self._lead))))
             self._lead = ""  # the caller wants another start than the source's white space or list marker
-        prefix, sentence = prefix[len(self._lead) :], self.segments[0].sentence
+        prefix = prefix[len(self._lead) :]
         try:
             TargetPrefix(prefix, sentence, sentence.model_input.masks, self.pair_models[-1])  # to refuse it early
         except UnwritableError as error:
@@ -171,10 +199,29 @@ class TextTask:
                 raise
         return prefix
 
-    def _split(self, glossary: Glossary) -> Iterator[Segment]:
+    def _split(self, main: RouteModels, foreign: ForeignModels) -> Iterator[Segment]:
         """Find the protected spans and then the sentences, so that a stop inside a URL does not end a sentence."""
-        text, pair_model = self._clean.text, self.pair_models[0]
-        protected = [part._replace(text=self._as_sent(part.span)) for part in find_protected_spans(text)]
+        protected = [part._replace(text=self._as_sent(part.span)) for part in find_protected_spans(self._clean.text)]
+        for (start, end), models in split_stretches(self._clean, main, foreign):
+            inside = protected[bisect_left(protected, start, key=START) : bisect_left(protected, end, key=START)]
+            yield from self._split_stretch(
+                (start, end), [part.shift(-start) for part in inside if part.end <= end], models
+            )
+
+    def _split_stretch(self, stretch: Span, protected: list[ProtectedSpan], models: RouteModels) -> Iterator[Segment]:
+        """Yield the segments of a stretch in one language. The offsets of `protected` count from its start."""
+        text, (route, pair_models, glossary) = self._clean.text[slice(*stretch)], models
+
+        def make_segment(sentence: PreparedSentence | None, span: Span) -> Segment:
+            span = shift_span(span, stretch[0])
+            return Segment(sentence, self._clean.to_original(span), span[0], route, pair_models)
+
+        if not pair_models:
+            yield from (
+                make_segment(None, span) for span in split_sentences(make_outline(text, protected), route.source)
+            )
+            return
+        pair_model = pair_models[0]
         protected = pair_model.add_protected_spans(text, add_terms(protected, glossary.find_terms(text, protected)))
         outline = make_outline(text, protected)
         if self._may_split:
@@ -185,11 +232,14 @@ class TextTask:
         for span in spans:
             for offset, piece in prepare_span(text, protected, span, pair_model).cut_to_fit(may_split=self._may_split):
                 if piece.has_words or any(part.kind not in (Kind.VALUE, Kind.ORNAMENT) for part in piece.protected):
-                    start = span[0] + offset
-                    yield Segment(piece, self._clean.to_original((start, start + len(piece.text))), start)
+                    yield make_segment(piece, shift_span((0, len(piece.text)), span[0] + offset))
 
     def _as_sent(self, clean_span: Span) -> str:
         return self.text[slice(*self._clean.to_original(clean_span))]
+
+    def _append_finished_segments(self) -> None:
+        while not self.is_complete and self.segments[len(self._parts)].translations:
+            self._append_next_segment()
 
     def _append_next_segment(self) -> None:
         segment = self.segments[len(self._parts)]
@@ -197,8 +247,8 @@ class TextTask:
         if self._parts:
             previous = self.segments[len(self._parts) - 1]
             gap, length = self.text[previous.span[1] : start], previous.target_span[1]
-            if translated != self.text[start:end]:
-                languages = self.route.source, self.route.target
+            if translated != self.text[start:end] or (segment.sentence is None and previous.sentence):
+                languages = previous.route.source, self.route.target
                 gap = sentence_separator(gap, languages, self.text[start - 1], self._parts[-1], translated)
         else:
             gap, length = self._lead, 0
@@ -227,7 +277,13 @@ class TextTask:
 def build_translation(
     text: str, route: Route, models: Sequence[PairModel], tasks: Sequence[TextTask], warnings: list[TranslationWarning]
 ) -> Translation:
-    """Build the reply for a translated text, with the models that ran and their confidence over all of `tasks`."""
+    """Build the reply for a translated text, with the models that ran and their confidence over all of `tasks`.
+
+    If only foreign sentences needed a model, it names those of the first of them.
+    """
+    used = [segment for task in tasks for segment in task.segments if any(hop.calls for hop in segment.translations)]
+    if used and not any(segment.route.source == route.source for segment in used):
+        models = used[0].pair_models
     translations = (translation for task in tasks for segment in task.segments for translation in segment.translations)
     confidence = _compute_confidence_if_any(translations)
     result = Translation(
