@@ -1,10 +1,10 @@
 """Plain text, with one paragraph on each line or with hard-wrapped paragraphs."""
 
 from dragoman.formats.base import TextDocument
+from dragoman.formats.mail import group_lines
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
 from dragoman.formats.writing import Spelling
 from dragoman.text.edits import Edited
-from dragoman.text.layout import skip_markers
 
 
 class PlainText(TextDocument):
@@ -21,14 +21,13 @@ class PlainText(TextDocument):
 
 
 class WrappedText(PlainText):
-    """Text as in mail: a line end is a space, unless a blank line, a bullet or a list number follows."""
+    """Text as in mail. A line end that only wraps a paragraph is a space, together with the quote marks after it."""
 
     def _find_passages(self) -> None:
-        pieces: list[Piece] = []
-        for start, line in self._lines():
-            if not line.strip() or skip_markers(line, 0, len(line)):
-                self._add_passage(pieces, self._write)
-                pieces = []
-            if words := self._literal_text(start + len(line) - len(line.lstrip()), start + len(line.rstrip())):
-                pieces += [Piece(Role.SPACE, pieces[-1].end, words[0].start), *words] if pieces else words
-        self._add_passage(pieces, self._write)
+        for lines in group_lines(self._lines()):
+            pieces: list[Piece] = []
+            for line in lines:
+                if pieces:
+                    pieces.append(Piece(Role.SPACE, pieces[-1].end, line.start))
+                pieces += self._literal_text(line.start, line.end)
+            self._add_passage(pieces, self._write)
