@@ -99,7 +99,7 @@ def translate(
         source=source,
         model=model if url else None,
         beam_size=beam_size,
-        glossary=read_glossary(glossary) if glossary else None,
+        glossary=read_glossary(glossary, source, target) if glossary else None,
         ignore_tags=[ignore_tags] if ignore_tags else None,
     )
     line_fields = fields | {"alternatives": alternatives, "split_sentences": split_sentences, "alignment": alignment}

@@ -1,0 +1,192 @@
+"""Find the terms in a glossary's TSV or CSV, which may name its languages in a header or in columns of their own."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from babel import Locale, UnknownLocaleError
+
+from dragoman.errors import DragomanError
+from dragoman.text.languages import base_language, canonical_language, language_name, match_language, short_code
+
+SEPARATORS = "\t;,"  # a spreadsheet's CSV has semicolons where the comma is the decimal mark
+CODE = re.compile(r"[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,4}){0,2}")
+TERM_HEADING = re.compile(r"(?:source|src|original)(?:[ _](?:term|text|entry))?s?|terms?", re.IGNORECASE)
+TRANSLATION_HEADING = re.compile(r"(?:target|tgt)(?:[ _](?:term|text|entry))?s?|translations?", re.IGNORECASE)
+LANGUAGE_HEADING = re.compile(r"(?:source|src|target|tgt)[ _]?(?:lang|language|locale)(?:[ _]code)?", re.IGNORECASE)
+MAX_PAIRS_IN_MESSAGE = 10
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int | None) -> str:
+        return self.cells[column] if column is not None and column < len(self.cells) else ""
+
+
+class Layout(NamedTuple):
+    """The column of each thing in a row."""
+
+    term: int
+    translation: int
+    source: int | None = None
+    target: int | None = None
+
+
+# Of a table with no header. The second is what DeepL exports.
+CODED_LAYOUTS = (Layout(0, 1, target=2), Layout(0, 1, 2, 3), Layout(2, 3, 0, 1), Layout(0, 2, 1, 3))
+
+
+class BadRowError(Exception):
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
+class GlossaryTable:
+    """Reads one file for one pair of languages. Either of them may be unknown, as "auto" is."""
+
+    def __init__(self, path: Path, source: str, target: str) -> None:
+        self._path, self._source, self._target = path, canonical_language(source), canonical_language(target)
+        self._codes_by_name = _list_language_names(["en", self._source, self._target])
+
+    def parse(self, text: str) -> list[tuple[str, str]]:
+        """Return each term with its translation, by the first separator that gives a table of terms."""
+        text = re.sub(r"\Asep=.(?=[\r\n])", "", text)  # Excel may name the separator on the first line
+        bad_line = 0  # the furthest that any separator got
+        for separator in SEPARATORS:
+            try:
+                return self._read_rows(_split_rows(text, separator))
+            except BadRowError as error:
+                bad_line = max(bad_line, error.line)
+        advice = "give a term and its translation, and in any other column only a language's code. Remove any title"
+        raise DragomanError("bad_file", f"{self._path}, line {bad_line}: {advice}.")
+
+    def _read_rows(self, rows: list[Row]) -> list[tuple[str, str]]:
+        """Find the layout: by columns of language codes, by a header, or else as just two columns."""
+        if not rows:
+            return []
+        first, bad_lines = rows[0], []
+        for layout in CODED_LAYOUTS if any(len(row.cells) > 2 for row in rows) else ():
+            if not (bad_line := self._find_bad_line(rows, layout, width=4 - layout.count(None))):
+                has_header = len(first.cells) == 2 and self._read_header(first)
+                return self._select(rows[1:] if has_header else rows, layout)
+            bad_lines.append(bad_line)
+        layout, width = Layout(0, 1), 2
+        if by_header := self._read_header(first):
+            layout, width = by_header, len(first.cells)
+            rows = [row for row in rows if row.cells != first.cells]  # files that were joined repeat it
+            if sum(self._find_language(cell) is not None for cell in first.cells) > 2:  # some cells may be empty then
+                rows = [row for row in rows if row.cell(layout.term) and row.cell(layout.translation)]
+        if bad_line := self._find_bad_line(rows, layout, width):
+            raise BadRowError(max([bad_line, *bad_lines]))
+        return self._select(rows, layout)
+
+    def _find_bad_line(self, rows: list[Row], layout: Layout, width: int) -> int | None:
+        for row in rows:
+            codes = filter(None, (row.cell(layout.source), row.cell(layout.target)))
+            has_terms = row.cell(layout.term) and row.cell(layout.translation)
+            if len(row.cells) > width or not has_terms or not all(map(self._find_language, codes)):
+                return row.line
+        return None
+
+    def _read_header(self, row: Row) -> Layout | None:
+        """Return the layout that a first row describes, or None if it is a row of terms."""
+        term, translation = (_find_columns(row, heading) for heading in (TERM_HEADING, TRANSLATION_HEADING))
+        if term and translation:
+            codes = {row.cells[column][0].lower(): column for column in _find_columns(row, LANGUAGE_HEADING)}
+            return Layout(term[0], translation[0], codes.get("s"), codes.get("t"))
+        languages = {column: code for column, cell in enumerate(row.cells) if (code := self._find_language(cell))}
+        # A row such as "English,Englisch" is a term, since it names one language twice.
+        if 0 not in languages or 1 not in languages or len(set(languages.values())) < len(languages):
+            return None
+        sources = [column for column, code in languages.items() if self._is_source(code)]
+        targets = [column for column, code in languages.items() if self._is_target(code)]
+        layouts = [Layout(source, target) for source in sources for target in targets if source != target]
+        if len(layouts) == 1 or (layouts and len(languages) == 2):
+            return layouts[0]
+        if not layouts and row.cells[0].islower() and len(languages) == 2 and languages[0] != self._source:
+            return None  # short words, such as "it,es", are also codes
+        names = ", ".join(map(language_name, languages.values()))
+        raise self._refuse(f"has columns for {names}", is_ambiguous=bool(layouts))
+
+    def _select(self, rows: list[Row], layout: Layout) -> list[tuple[str, str]]:
+        """Return the terms of the rows for the pair at hand. A row that names no language is for any pair."""
+        pairs = [tuple(self._find_language(row.cell(column)) for column in layout[2:]) for row in rows]
+        fitting = {(source, target) for source, target in pairs if self._is_source(source) and self._is_target(target)}
+        is_ambiguous = any(
+            len({base_language(code) for code in codes if code}) > 1 for codes in zip(*fitting, strict=True)
+        )
+        if is_ambiguous or (rows and not fitting):
+            names = [" to ".join(language_name(code) for code in pair if code) for pair in dict.fromkeys(pairs)]
+            listed = ", ".join(filter(None, names[:MAX_PAIRS_IN_MESSAGE]))
+            raise self._refuse(f"has terms for {listed}", is_ambiguous=is_ambiguous)
+        chosen = (row for row, pair in zip(rows, pairs, strict=True) if pair in fitting)
+        return [(row.cell(layout.term), row.cell(layout.translation)) for row in chosen]
+
+    def _refuse(self, finding: str, *, is_ambiguous: bool) -> DragomanError:
+        if is_ambiguous:
+            return DragomanError("bad_file", f"{self._path} {finding}. Choose the source language with --from.")
+        source, target = (code and language_name(code) for code in (self._source, self._target))
+        wanted = f"from {source} to {target}" if source else f"into {target}"
+        return DragomanError("bad_file", f"{self._path} {finding}, but no terms {wanted}. Give a file for that pair.")
+
+    def _is_source(self, code: str | None) -> bool:
+        if not (code and self._source):
+            return True
+        return base_language(match_language(code, [self._source])) == base_language(self._source)
+
+    def _is_target(self, code: str | None) -> bool:
+        return not (code and self._target) or match_language(code, [self._target]) == self._target
+
+    def _find_language(self, cell: str) -> str | None:
+        """Return the language that a cell names, as in "EN", "pt-BR", "deu", "Deutsch" or "English (US)"."""
+        if named := self._codes_by_name.get(cell.casefold()):
+            return named
+        name, _, remark = cell.removesuffix(")").partition(" (")
+        if remark:
+            return self._codes_by_name.get(name.casefold()) or self._read_code(name) or self._read_code(remark)
+        return self._read_code(cell)
+
+    def _read_code(self, cell: str) -> str | None:
+        """Nearly any three letters are some language's code, so only the languages with two-letter codes count."""
+        code = canonical_language(cell) if CODE.fullmatch(cell) else None
+        if code is None or code in (self._source, self._target):
+            return code
+        return code if len(base_language(code)) == 2 and short_code(cell) == base_language(code) else None
+
+
+def _split_rows(text: str, separator: str) -> list[Row]:
+    """Return the rows that are not empty, without the empty columns to their left and right."""
+    reader, rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), []
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                rows.append(Row(reader.line_num, cells))
+    except csv.Error:
+        raise BadRowError(reader.line_num) from None
+    margin = min((next(column for column, cell in enumerate(row.cells) if cell) for row in rows), default=0)
+    return [Row(line, cells[margin:]) for line, cells in rows]
+
+
+def _find_columns(row: Row, heading: re.Pattern[str]) -> list[int]:
+    return [column for column, cell in enumerate(row.cells) if heading.fullmatch(cell)]
+
+
+def _list_language_names(languages: Sequence[str | None]) -> dict[str, str]:
+    """Map the names that some languages have for the widely used ones to their codes."""
+
+    def list_names(language: str) -> Iterator[tuple[str, str]]:
+        with suppress(UnknownLocaleError):
+            for spelled, name in Locale.parse(language, sep="-").languages.items():
+                if (code := canonical_language(spelled)) and (len(base_language(code)) == 2 or code in languages):
+                    yield name.casefold(), code
+
+    return {name: code for language in filter(None, languages) for name, code in list_names(language)}
