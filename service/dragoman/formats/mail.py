@@ -83,7 +83,9 @@ def _is_wrapped(group: list[Line], after: Line, width: int, *, is_signature: boo
         return False
     if len(group) == 1 and len(line.text.split()) <= MAX_GREETING_WORDS and GREETING.fullmatch(line.text):
         return False
-    if line.columns + 1 + _measure_first_word(after, width) > FULL_SHARE * (max(width, MIN_COLUMNS) if is_signature else width):
+    if line.columns + 1 + _measure_first_word(after, width) > FULL_SHARE * (
+        max(width, MIN_COLUMNS) if is_signature else width
+    ):
         return True
     if is_signature:
         return False

@@ -4,13 +4,14 @@ Every pattern takes linear time: it matches only from the start of a run, is pos
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from heapq import merge
 from typing import NamedTuple
 
 import regex
 
+from dragoman.text import bbcode, date_patterns, tex
 from dragoman.text.edits import START, Edit, Edited, Span
 from dragoman.text.scripts import SPACED, UNSPACED
 
@@ -59,6 +60,15 @@ ENDINGS = (  # of hosts and files. Allowing any ending would also match "The end
 IN_BRACES = rf"[^{{}}{BREAKS}]"
 INLINE_TAGS = "[abipqsu]|br|hr|em|strong|span|div|code|sub|sup|small|mark|font|li|[ou]l|t[dhr]|h[1-6]"
 BARE_TAG = rf"<(?!(?:{INLINE_TAGS})>){NAME}>"  # such as <file>, which stands for a noun
+SUBTITLE_BREAK = rf"N(?![a-z]{{1,99}}+(?:\\(?!N)|\.(?:{ENDINGS})\b))"  # \N, unless it begins a folder or a file
+WRITTEN_BREAKS = ("\\n", "\\r", "\\t", "\\N")
+_KEY = r"(?:[A-Za-z?]|(?i:yes|no|all|none|quit|always|never|skip|abort|retry|cancel|help)|\[[A-Za-z]{1,20}+\])"
+PROMPT_KEYS = rf"{_KEY}(?:(?: ?[/|] ?{_KEY}){{1,15}}|(?:,{_KEY}){{3,15}})"  # the answers to a prompt, as in [y/N]
+SETTING_VALUE = (
+    rf"""(?:"[^"{BREAKS}]{{0,200}}+"|'[^'{BREAKS}]{{0,200}}+'(?!\w)|<[\w -]{{1,40}}+>"""
+    rf"|\$?\{{{{1,2}}{IN_BRACES}{{0,200}}+\}}{{1,2}}"
+    rf"|(?:[.,;:!?'*]{{0,8}}+(?!\\[nN]|\[/)(?:{_INNER}))){{1,999}}+"
+)
 ORNAMENTS = (
     rf"(?<!\S)[^\s{UNSPACED}]{{300,}}+",  # no language goes so far without a space
     # A fenced block, or the first line of one that is never closed. Tildes below a word underline it.
@@ -66,9 +76,12 @@ ORNAMENTS = (
     rf"(?:(?s:.+?)(?<=[{BREAKS}])[ \t>]*+(?P=fence)(?!~))?",
     rf"<!--(?:[^<>{BREAKS}]){{0,500}}+>",  # HTML comments and tags
     rf"(?!{BARE_TAG})</?[A-Za-z0-9][\w:.-]{{0,99}}+(?: [^<>={BREAKS}]{{1,99}}+=[^<>{BREAKS}]{{1,999}}+)? ?/?>",
-    r"\[/?(?:b|i|u|s|url|img|code|quote|color|size)(?:=[^\s\[\]]{1,500}+)?\]",  # BBCode
+    *bbcode.TAGS,
+    *tex.ORNAMENTS,
+    rf"\[{PROMPT_KEYS}\]|\({PROMPT_KEYS}\)|\[(?:Yn|yN|yn)\]",
     rf"\{{%{IN_BRACES}{{0,500}}+\}}|\{{\{{[#/]{IN_BRACES}{{0,200}}+\}}\}}",  # the statements of Jinja and Handlebars
-    r"\x1b\[[0-9;?]{0,40}+[A-Za-z]|\\[nrt](?![a-z]{1,99}+\\)",  # colours for a terminal, and escapes
+    r"\x1b\[[0-9;?]{0,40}+[A-Za-z]",  # colours for a terminal
+    rf"\\(?!{tex.SURE_COMMAND})[nrt](?![a-z]{{1,99}}+\\(?![nrt]))|\\{SUBTITLE_BREAK}",  # escapes
     rf"{BEGIN}:[a-z+][a-z0-9_+-]{{1,40}}+:|(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)",  # :smile: and :)
     r"(?P<sign>[^\w\s])(?P=sign){3,}+|[!-/:-@\[-`{-~]{16,}+",  # horizontal lines and rows of dots, on which models loop
 )
@@ -89,6 +102,10 @@ VALUES = (
     rf"{BEGIN}(?<!`)(?P<ticks>`{{1,3}}+)(?:[^`{BREAKS}]|(?!(?P=ticks))`){{1,999}}+(?P=ticks)",
     rf"{BEGIN}(?:[A-Za-z][A-Za-z0-9+]{{1,19}}+://|www\.|mailto:|tel:|data:(?=\w+/)|urn:){ADDRESS}",
     rf"{BEGIN}(?<![.+%-])(?:{SPACED}|[.+%'-]){{1,64}}+@(?:{SPACED}|-){{1,63}}+(?:\.(?:{SPACED}|-){{1,63}}+){{1,9}}+",
+    # Settings and options with their values, the formats of dates, and a prompt's keys with no brackets.
+    rf"{BEGIN}(?<![.-])-{{0,2}}+{NAME}(?:[.-][A-Za-z0-9_]{{1,99}}+){{0,9}}+(?:={SETTING_VALUE}|\[=\w{{1,40}}+\])",
+    date_patterns.DATE_PATTERN,
+    rf"{BEGIN}(?<!/)[Yy]/[Nn](?![\w/])",
     # Windows paths, where a folder's name may have spaces since a backslash ends it, and then Unix paths.
     rf"{BEGIN}(?:[A-Za-z]:|%{NAME}%|(?<![^\s(\x22'])\.\.?|\\)\\"
     rf"(?:{PATH_PART}(?: (?![A-Z]:)(?:{SPACED}|[().-]){{1,40}}+){{0,3}}+\\)*+(?:{ADDRESS})?",
@@ -97,7 +114,9 @@ VALUES = (
     rf"{BEGIN}(?<![./@+~-])(?:{PATH_PART}/){{0,20}}+(?:(?:{SPACED}|-){{0,255}}+\.){{1,9}}(?:{ENDINGS})(?!{SPACED})(?::\d++)?(?:/{ADDRESS}|/)?",
     rf"{BEGIN}(?<!&)(?:@{SPACED}++(?:[.@/-]{SPACED}++)*+|#(?=\d{{0,9}}+[^\W\d])(?:{SPACED}++(?:-{SPACED}++)*+|\w{{1,30}}+#))",
     rf"{BEGIN}(?<![./@-])(?:[a-z0-9-]{{2,63}}+\.){{1,9}}+[a-z]{{2,24}}+/{ADDRESS}",
-    rf"{BEGIN}(?<![.@+~\\-]){PATH_PART}\\(?![nrt])(?:{SPACED}|\.?\\|[.-](?={SPACED}))++",
+    rf"{BEGIN}(?<![.@+~\\-]){PATH_PART}\\(?![nrt]|{SUBTITLE_BREAK}|{tex.SURE_COMMAND})"
+    rf"(?:{SPACED}|\.?\\|[.-](?={SPACED}))++",
+    *tex.VALUES,
     # Placeholders: braces in all their dialects, then printf's, the shell's, and others.
     rf"[$#%@]?\{{(?:{IN_BRACES}|\{{(?:{IN_BRACES}|\{{{IN_BRACES}{{0,200}}+\}}){{0,200}}+\}}){{0,200}}+\}}",
     rf"<[%?][^<>{BREAKS}]{{1,500}}+>|\[\[[^\[\]{BREAKS}]{{1,200}}+\]\]|>>\w{{1,40}}+<<|<\|\w{{1,40}}+\|>",
@@ -112,7 +131,8 @@ VALUES = (
 )
 # The unnamed branches skip plain words many at a time. That is faster, and lets other threads run during a long text.
 PROTECTED = re.compile(
-    rf"(?:[^\W\d_]{{1,11}}+[,.]? ){{1,200}}+|(?P<ornament>{'|'.join(ORNAMENTS)})|(?P<value>{'|'.join(VALUES)})"
+    rf"(?:(?!{date_patterns.FIRST_WORD})[^\W\d_]{{1,11}}+[,.]? ){{1,200}}+"
+    rf"|(?P<ornament>{'|'.join(ORNAMENTS)})|(?P<value>{'|'.join(VALUES)})"
     rf"| {{2,200}}+|[{UNSPACED}]{{1,8}}+"
 )
 # Fillers for `make_outline`. Cleaning removes both characters, so they never come from the caller.
@@ -130,10 +150,20 @@ def find_protected_spans(text: str) -> list[ProtectedSpan]:
         for match in PROTECTED.finditer(text)
         if match.lastgroup
     ]
+    if tags := [ProtectedSpan(*tag, text[slice(*tag)], Kind.ORNAMENT) for tag in bbcode.find_paired_start_tags(text)]:
+        spans = _drop_overlaps(sorted([*spans, *tags], key=lambda span: (span.start, -span.end)))
     if text.isascii():
         return spans
     emoji = (ProtectedSpan(*match.span(), match[0], Kind.ORNAMENT) for match in EMOJI.finditer(blank_out(text, spans)))
     return merge_spans(spans, emoji)
+
+
+def _drop_overlaps(spans: Iterable[ProtectedSpan]) -> list[ProtectedSpan]:
+    kept: list[ProtectedSpan] = []
+    for span in spans:
+        if not kept or span.start >= kept[-1].end:
+            kept.append(span)
+    return kept
 
 
 def merge_spans(first: Iterable[ProtectedSpan], second: Iterable[ProtectedSpan]) -> list[ProtectedSpan]:
@@ -145,12 +175,13 @@ def blank_out(text: str, spans: Iterable[ProtectedSpan | Edit]) -> str:
     return Edited(text, (Edit(span.start, span.end, " " * (span.end - span.start)) for span in spans)).text
 
 
-def make_outline(text: str, spans: Iterable[ProtectedSpan]) -> str:
+def make_outline(text: str, spans: Sequence[ProtectedSpan]) -> str:
     """Return the text for sentence splitting: each protected span becomes a plain word or a gap of the same length."""
     edits = []
+    tex_ends = tex.mark_sentence_ends(span.text for span in spans if span.kind in (Kind.ORNAMENT, Kind.BREAK))
     for start, end, content, kind in spans:
         if kind in (Kind.ORNAMENT, Kind.BREAK):
-            filler = BREAK_FILLER if content in ("\\n", "\\r", "\\t") else SPACE_FILLER
+            filler = BREAK_FILLER if next(tex_ends) or content in WRITTEN_BREAKS else SPACE_FILLER
             edits.append(Edit(start, end, filler * (end - start)))
         else:
             edits.append(Edit(start, end, "X".ljust(end - start, "x")))

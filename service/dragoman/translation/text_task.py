@@ -1,9 +1,7 @@
 """Translate one text: split it into segments, collect their translations, and join those in order."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from types import MappingProxyType
 
 from dragoman.catalog.model import PairModel
@@ -13,49 +11,26 @@ from dragoman.schemas import (
     Alternative,
     Link,
     SentenceDetails,
+    TokenDetails,
     Translation,
     TranslationRequest,
     TranslationWarning,
     Via,
 )
 from dragoman.text.cleaning import clean_text
-from dragoman.text.edits import START, Edited, Span, shift_span
-from dragoman.text.glossary import Glossary, add_terms
-from dragoman.text.layout import find_inner_breaks, skip_markers
-from dragoman.text.protected import Kind, ProtectedSpan, find_protected_spans, make_outline, merge_spans
-from dragoman.text.sentences import sentence_separator, split_sentences, trim_span
+from dragoman.text.edits import Edited, Span, shift_span
+from dragoman.text.glossary import Glossary
+from dragoman.text.sentences import sentence_separator
 from dragoman.text.warnings import SpanWarning
 from dragoman.translation import strategy
-from dragoman.translation.alignment import SentenceAlignment, align_sentence, link_copy, locate_links
+from dragoman.translation.alignment import align_sentence, link_copy, locate_links
 from dragoman.translation.details import describe_tokens
 from dragoman.translation.postprocess import SentenceTranslation, compute_confidence
 from dragoman.translation.prefix import TargetPrefix, UnwritableError, refuse_prefix
-from dragoman.translation.preprocess import PreparedSentence, prepare_span
-from dragoman.translation.steps import DecodeRequest, Steps
-from dragoman.translation.stretches import (
-    ForeignModels,
-    RouteModels,
-    list_kept_warnings,
-    split_stretches,
-    warning_message_at,
-)
+from dragoman.translation.segments import Segment, split_segments
+from dragoman.translation.steps import DecodeRequest
+from dragoman.translation.stretches import ForeignModels, RouteModels, list_kept_warnings, warning_message_at
 from dragoman_model.decoding.interface import Hypothesis
-
-
-@dataclass(slots=True)
-class Segment:
-    """A sentence of the text, or a piece of a long one."""
-
-    sentence: PreparedSentence | None  # None for a sentence of a mixed text that is kept as it is
-    span: Span  # in the text as it was sent
-    clean_start: int  # in the cleaned text
-    route: Route  # the text's, or its own if it is foreign
-    pair_models: Sequence[PairModel]
-    steps: Steps[list[SentenceTranslation]] | None = None  # while it is being translated
-    translations: list[SentenceTranslation] = field(default_factory=list)  # one for each model, once it is done
-    target_span: Span = (0, 0)  # in the whole translation
-    needs_links: bool = False
-    alignment: SentenceAlignment | None = None  # once it is done, if it needs links
 
 
 class TextTask:
@@ -78,8 +53,9 @@ class TextTask:
         has_models = bool(pair_models) or any(part.route.hops for part in route.foreign)
         self._clean = clean_text(text) if has_models else Edited(text)
         self.warnings = [*route.warnings, *list_kept_warnings(route)]
+        main = RouteModels(route, pair_models, glossary)
         self._may_split = request.split_sentences and request.prefix is None
-        self.segments = list(self._split(RouteModels(route, pair_models, glossary), foreign)) if has_models else []
+        self.segments = list(split_segments(self._clean, main, foreign, request)) if has_models else []
         self._lead = text[: self.segments[0].span[0]] if self.segments else ""  # what is copied before the first one
         self._prefix = None if request.prefix is None else self._check_prefix(request.prefix)
         self._parts: list[str] = [] if self.segments else [text]  # each final segment, with the gap before it
@@ -111,8 +87,10 @@ class TextTask:
             return segment.steps.send(hypotheses)  # type: ignore[union-attr, arg-type]
         except StopIteration as end:
             segment.steps, segment.translations = None, end.value
-        if segment.needs_links or self._request.alignment or self._request.details:
+        if segment.needs_links or segment.tags or self._request.alignment or self._request.details:
             segment.alignment = align_sentence(segment.translations, segment.pair_models)
+            if segment.tags:
+                segment.retagged = segment.tags.put_back(segment.translations[-1].text, segment.alignment.links)
         self._append_finished_segments()
         return None
 
@@ -163,6 +141,12 @@ class TextTask:
         if segment.sentence is None:
             return locate_links(link_copy(segment.translations[-1].text), segment.span[0], segment.target_span[0])
         links = segment.alignment.links if segment.alignment else {}
+        if segment.tags:
+            links = {
+                (segment.locate_in_source(source), segment.locate_in_target(target)): weight
+                for (source, target), weight in links.items()
+            }
+            return locate_links(links, 0, 0, self._clean)
         return locate_links(links, segment.clean_start, segment.target_span[0], self._clean)
 
     def describe_sentences(self) -> list[SentenceDetails]:
@@ -173,9 +157,7 @@ class TextTask:
                 target=segment.target_span,
                 confidence=_compute_confidence_if_any(segment.translations),
                 grounding=segment.alignment.grounding if segment.alignment else None,
-                tokens=describe_tokens(segment.translations[-1], segment.pair_models[-1], segment.target_span[0])
-                if segment.pair_models
-                else [],
+                tokens=_describe_tokens(segment),
             )
             for segment in self.segments
         ]
@@ -199,51 +181,13 @@ class TextTask:
                 raise
         return prefix
 
-    def _split(self, main: RouteModels, foreign: ForeignModels) -> Iterator[Segment]:
-        """Find the protected spans and then the sentences, so that a stop inside a URL does not end a sentence."""
-        protected = [part._replace(text=self._as_sent(part.span)) for part in find_protected_spans(self._clean.text)]
-        for (start, end), models in split_stretches(self._clean, main, foreign):
-            inside = protected[bisect_left(protected, start, key=START) : bisect_left(protected, end, key=START)]
-            yield from self._split_stretch(
-                (start, end), [part.shift(-start) for part in inside if part.end <= end], models
-            )
-
-    def _split_stretch(self, stretch: Span, protected: list[ProtectedSpan], models: RouteModels) -> Iterator[Segment]:
-        """Yield the segments of a stretch in one language. The offsets of `protected` count from its start."""
-        text, (route, pair_models, glossary) = self._clean.text[slice(*stretch)], models
-
-        def make_segment(sentence: PreparedSentence | None, span: Span) -> Segment:
-            span = shift_span(span, stretch[0])
-            return Segment(sentence, self._clean.to_original(span), span[0], route, pair_models)
-
-        if not pair_models:
-            yield from (
-                make_segment(None, span) for span in split_sentences(make_outline(text, protected), route.source)
-            )
-            return
-        pair_model = pair_models[0]
-        protected = pair_model.add_protected_spans(text, add_terms(protected, glossary.find_terms(text, protected)))
-        outline = make_outline(text, protected)
-        if self._may_split:
-            spans = split_sentences(outline, pair_model.source)
-        else:
-            spans = trim_span(outline, skip_markers(outline, 0, len(text)), len(text))
-            protected = merge_spans(protected, find_inner_breaks(outline))
-        for span in spans:
-            for offset, piece in prepare_span(text, protected, span, pair_model).cut_to_fit(may_split=self._may_split):
-                if piece.has_words or any(part.kind not in (Kind.VALUE, Kind.ORNAMENT) for part in piece.protected):
-                    yield make_segment(piece, shift_span((0, len(piece.text)), span[0] + offset))
-
-    def _as_sent(self, clean_span: Span) -> str:
-        return self.text[slice(*self._clean.to_original(clean_span))]
-
     def _append_finished_segments(self) -> None:
         while not self.is_complete and self.segments[len(self._parts)].translations:
             self._append_next_segment()
 
     def _append_next_segment(self) -> None:
         segment = self.segments[len(self._parts)]
-        (start, end), translated = segment.span, segment.translations[-1].text
+        (start, end), translated = segment.span, segment.translated_text
         if self._parts:
             previous = self.segments[len(self._parts) - 1]
             gap, length = self.text[previous.span[1] : start], previous.target_span[1]
@@ -258,8 +202,12 @@ class TextTask:
 
     def _locate_warnings(self, segment: Segment) -> list[SpanWarning]:
         """Map a segment's warnings to the caller's text. Those of a second model cover the whole segment."""
-        (first, *later), offset = segment.translations, segment.clean_start
-        located = [(code, self._clean.to_original(shift_span(span, offset))) for code, span in first.warnings]
+        first, *later = segment.translations
+        guessed = [SpanWarning("markup_guessed", span) for span in segment.retagged.guessed] if segment.retagged else []
+        located = [
+            (code, self._clean.to_original(segment.locate_in_source(span)))
+            for code, span in (*first.warnings, *guessed)
+        ]
         located += [(code, segment.span) for translation in later for code, _ in translation.warnings]
         return [SpanWarning(code, span) for code, span in dict.fromkeys(located)]
 
@@ -270,7 +218,12 @@ class TextTask:
         for other in best.alternatives:
             if other.text != best.text and other.text not in alternatives:
                 confidence = compute_confidence([call.hypothesis for hop in (*earlier, other) for call in hop.calls])
-                alternatives[other.text] = Alternative(text=before + other.text + after, confidence=confidence)
+                text = other.text
+                if segment.tags:
+                    text = segment.tags.put_back(
+                        text, align_sentence([*earlier, other], segment.pair_models).links
+                    ).target.text
+                alternatives[other.text] = Alternative(text=before + text + after, confidence=confidence)
         return list(alternatives.values())[: self._request.alternatives]
 
 
@@ -297,6 +250,13 @@ def build_translation(
     if confidence is not None and len(models) > 1:
         result.via = Via(language=models[0].target, model=models[0].model.name)
     return result
+
+
+def _describe_tokens(segment: Segment) -> list[TokenDetails]:
+    tokens = describe_tokens(segment.translations[-1], segment.pair_models[-1], 0) if segment.pair_models else []
+    for token in tokens:
+        token.target = segment.locate_in_target(token.target)
+    return tokens
 
 
 def _compute_confidence_if_any(translations: Iterable[SentenceTranslation]) -> float | None:

@@ -180,7 +180,8 @@ class Srt(TextDocument):
         escape, parts = self._make_escaper(passage), []
         for turn, cue, cut in zip(turns, split_into_cues(translation), [*cuts, None], strict=True):
             opening, closing = turn.line_tags
-            line_count = None if turn.fills_cue and not closing else turn.line_count
+            may_rewrap = turn.fills_cue and not closing and "\\N" not in turn.text  # which already breaks the line
+            line_count = None if may_rewrap else turn.line_count
             lines = [
                 str(self._spell_parts(line, escape))
                 for line in wrap_cue(cue, line_count, max_lines=max(2, turn.line_count))
