@@ -171,6 +171,19 @@ def test_a_detected_language_with_no_model_does_not_fail_the_other_texts(serve):
         )
 
 
+def test_one_foreign_sentence_starts_no_download(hub, serve):
+    rig, french = serve(), "La maison est sur la colline, et elle est très belle."
+    text = f"The house is old. {french}"
+    result = rig.client.translate(text, "de")
+    warning = result.warnings[0]
+    assert (result.source, result.model, result.text.endswith(french)) == ("en", T5_SMALL, True)
+    assert (warning.code, text[slice(*warning.source)]) == ("unsupported_source", french)
+    assert "No model for that is on disk" in warning.message
+    assert hub.downloads == ["opus-mt-en-de", "t5-small"]
+    for_french = [model for model in models(rig).values() if {"source": "fr", "target": "en"} in model["pairs"]]
+    assert {(model["downloading"], model["problem"]) for model in for_french} == {(False, None)}
+
+
 def test_settings_with_which_the_first_pair_cannot_run_stop_the_start(serve):
     with pytest.raises(DragomanError, match="overflow") as failure:
         serve(precision="fp16")

@@ -11,7 +11,8 @@ from dragoman.text.cleaning import clean_text
 from dragoman.text.edits import Edit, Edited
 from dragoman.text.glossary import Glossary
 from dragoman.text.layout import split_cells
-from dragoman.text.protected import blank_out, find_protected_spans
+from dragoman.text.protected import blank_out, find_protected_spans, make_outline
+from dragoman.text.sentences import split_sentences
 from dragoman.text.unknown_tokens import UnknownTokenRepairer
 
 
@@ -65,6 +66,12 @@ def protected_texts(text):
         ),
         *("%s", "%05.2f", "%lld", "%@", "%(a)s", "%1", "%NAME%", "$name", "$t(a.b)", ":name", "[[a]]", "<?= $a ?>"),
         *('<a href="b c">', "</0>", "<br/>", "&nbsp;", ":smile:", "--dry-run", "snake_case", "__init__", "main()"),
+        *(r"\cite[p.~3]{a,b}", r"\ref{a b c}", r"\texttt{a b c}", r"\mine{key}", r"\LaTeX", r"\times", r"\verb|a b|"),
+        *("$n$", "$2x$", "$f(x) = x^2$", r"\(a b\)", r"\[ a. B \]", "$$ a = b $$", r"\begin{align} a. B \end{align}"),
+        *("--level=high", "--out=<file>", 'a.b-c="x y"', "PATH=/a:/b", "k={a b}", "[code]a b[0][/code]", "[a=b c]"),
+        *("[y/N]", "(y/n)", "[Y/n/q]", "(yes/no/[fingerprint])", "[y,n,q,?]", "Y/N", r"docs\Notes.txt", r"C:\New\item"),
+        *("yyyy-MM-dd HH:mm", "MMMM d, yyyy", "DD/MM/YYYY", "h:mm a", "EEE, d MMM yy", "yyyyMMdd", "TT.MM.JJJJ"),
+        *("yyyy-MM-dd'T'HH:mm:ss.SSSZ", "%Y-%m-%dT%H:%M:%SZ", "%d %B %Y", "%Y%m%d", "Y-m-d H:i:s"),
         *("123e4567-e89b-12d3-a456-426614174000", "0116bf4a9c2d", "X12", "a" * 80, "👍🏽👍", "🏴󠁧󠁢󠁳󠁣󠁴󠁿", "❤️‍🔥", "#️⃣"),
     ],
 )
@@ -81,6 +88,9 @@ def test_a_span_is_found_whole_and_without_its_sentences_punctuation(span, frame
             "It rose 5% in May, 100%sure, $5 and #1.",
             "e.g. the U.S. at 5 p.m.",
             "C# or F#",
+            "From $5-$10, or US$5 and 10$, or $5 and 6$",
+            "He [sic] said (and/or) that x = y",
+            "It is 5 mm/h, said D. H. Moss, M.D. Mmm, mm, the SS",
             "It`s so, don`t go",
             "__very good__",
         ),
@@ -111,6 +121,24 @@ def test_prose_is_not_protected(text):
 )
 def test_only_a_closed_fence_hides_its_lines(text, prose):
     assert "".join(filter(str.isalpha, blank_out(text, find_protected_spans(text)))) == prose
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        (r"\section{Results} As\cite{a} says~\ref{b}.\label{c}", ["Results", r"As\cite{a} says~\ref{b}."]),
+        (r"\begin{itemize} \item One \item[a] Two \\ three \end{itemize}", ["One", "Two", "three"]),
+        (
+            r"A \textbf{b} c\footnote{D \emph{e} f.} g \mine{h i j} k",
+            [r"A \textbf{b} c", r"D \emph{e} f.", r"g \mine{h i j} k"],
+        ),
+        (r"One\Ntwo\Nthree\NFour\nfive\nsix", ["One", "two", "three", "Four", "five", "six"]),
+        ("[Any]The door.[/any] [sic] Go on? [y/N]", ["The door.", "[sic] Go on?"]),
+    ],
+)
+def test_commands_and_tags_leave_their_prose_to_translate(text, sentences):
+    outline = make_outline(text, find_protected_spans(text))
+    assert [text[slice(*span)] for span in split_sentences(outline, "en")] == sentences
 
 
 def test_an_address_ends_where_chinese_goes_on():

@@ -25,6 +25,7 @@ def read(tmp_path):
         *("EN,DE\ndoor,Tür", "en,de\ndoor,Tür", "eng;deu\ndoor;Tür", "English (US),Deutsch\ndoor,Tür"),
         *("Englisch,Deutsch\ndoor,Tür", "DE,EN\nTür,door", "Term,Translation,Note\ndoor,Tür,of a house"),
         *("source,target,source_lang,target_lang\ndoor,Tür,en,de\ndoor,porte,en,fr", "EN,DE,Notes\ndoor,Tür,a noun"),
+        *("Our terms\nMade by,Ann\n\nEN,,DE\ndoor,,Tür", "door,Tür,EN,DE,a noun"),
         *(TWO_PAIRS, ",EN,DE\n,door,Tür\n,EN,DE\n"),
     ],
 )
@@ -53,6 +54,7 @@ def test_the_pair_at_hand_chooses_the_columns_or_the_rows(read, tmp_path):
         ("door,Tür,EN,DE\nporte,Tür,FR,DE", "auto", "English to German, French to German. Choose .* --from"),
         ("EN,DE,FR\ndoor,Tür,porte", "auto", "--from"),
         ("door,Tür,EN,DE\nkey,Taste,a noun,DE", "en", "line 2"),
+        ("door,EN,DE", "en", "line 1: 'door,EN,DE' is not a term and its translation"),
         ("EN,DE\n", "en", "no terms"),
     ],
 )

@@ -9,7 +9,7 @@ _CORE = (
 )
 _BY_LETTERS = (  # as in Java, .NET, Moment and Excel. A last letter may stand for AM or PM, or for the time zone
     rf"(?=(?:{_FIELD}{_SEPARATOR}?){{0,4}}?[MmDd]{{0,3}}?{_CORE}){_FIELD}(?:{_SEPARATOR}?{_FIELD}(?![a-ce-gi-ln-rt-x])){{0,15}}"
-    r"(?:(?<=[msS])(?: ?[ZzX]|'Z'| [aA](?! [a-z])| AM/PM))?"
+    r"(?:(?<=[msS])(?: ?[ZzX]|'Z'| [aA]| AM/PM))?"
 )
 _IN_OTHER_LANGUAGES = r"(?i:(?:tt|jj|dd|gg)[-/.]mm[-/.](?:jjjj|aaaa|jj|aa))"
 _IN_PHP = r"(?:Y[-/.]m[-/.]d|[dj][-/.][mn][-/.][Yy]|m/d/[Yy])(?: H:i(?::s)?)?|H:i(?::s)?"

@@ -33,6 +33,7 @@ class MixedText:
 
     def __init__(self, text: str, sources: Sequence[str], target: str) -> None:
         self._text, self._sources, self._target = text, sources, target
+        self._clean = clean_text(text)
         self._sentences: list[Sentence] | None = None
 
     def detect_main_language(self, quotations: Sequence[Span], is_at_hand: Callable[[str], bool]) -> Detection:
@@ -42,7 +43,7 @@ class MixedText:
         have to be downloaded, needs two sentences to win against one that is.
         """
         whole = detect_language(self._text, self._sources, self._target)
-        if looks_ordinary(self._text, whole.language) and is_at_hand(whole.language):
+        if looks_ordinary(self._clean.text, whole.language) and is_at_hand(whole.language):
             return whole
         sentences = self._split(whole.language)
         if len(sentences) < 2 or not (leader := self._elect(sentences, quotations, is_at_hand)):
@@ -56,7 +57,7 @@ class MixedText:
 
     def find_foreign_sentences(self, own: str) -> list[ForeignSentence]:
         """Return the sentences that are clearly not in the language `own`, each with its language as it is served."""
-        if looks_ordinary(self._text, own):
+        if looks_ordinary(self._clean.text, own):
             return []
         sentences = self._split(own)
         found = (
@@ -68,7 +69,7 @@ class MixedText:
 
     def _split(self, language: str) -> list[Sentence]:
         if self._sentences is None:
-            clean = clean_text(self._text)
+            clean = self._clean
             protected = find_protected_spans(clean.text)
             prose = blank_out(clean.text, protected)
             self._sentences = [

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from babel import Locale, UnknownLocaleError
 
-from dragoman.errors import DragomanError
+from dragoman.errors import DragomanError, quoted
+from dragoman.text.encoding import LINE_END
 from dragoman.text.languages import base_language, canonical_language, language_name, match_language, short_code
 
 SEPARATORS = "\t;,"  # a spreadsheet's CSV has semicolons where the comma is the decimal mark
@@ -18,6 +19,7 @@ CODE = re.compile(r"[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,4}){0,2}")
 TERM_HEADING = re.compile(r"(?:source|src|original)(?:[ _](?:term|text|entry))?s?|terms?", re.IGNORECASE)
 TRANSLATION_HEADING = re.compile(r"(?:target|tgt)(?:[ _](?:term|text|entry))?s?|translations?", re.IGNORECASE)
 LANGUAGE_HEADING = re.compile(r"(?:source|src|target|tgt)[ _]?(?:lang|language|locale)(?:[ _]code)?", re.IGNORECASE)
+MAX_TITLE_ROWS = 10
 MAX_PAIRS_IN_MESSAGE = 10
 
 
@@ -60,11 +62,22 @@ class GlossaryTable:
         bad_line = 0  # the furthest that any separator got
         for separator in SEPARATORS:
             try:
-                return self._read_rows(_split_rows(text, separator))
+                return self._read_rows(_drop_empty_columns(self._skip_title(_split_rows(text, separator))))
             except BadRowError as error:
                 bad_line = max(bad_line, error.line)
-        advice = "give a term and its translation, and in any other column only a language's code. Remove any title"
-        raise DragomanError("bad_file", f"{self._path}, line {bad_line}: {advice}.")
+        line = quoted("".join(LINE_END.split(text)[bad_line - 1 : bad_line]))
+        advice = "Other columns must hold language codes. A title or notes need a header row, such as EN,DE,Notes."
+        raise DragomanError(
+            "bad_file", f"{self._path}, line {bad_line}: {line} is not a term and its translation. {advice}"
+        )
+
+    def _skip_title(self, rows: list[Row]) -> list[Row]:
+        """Leave out a title and whatever else stands above the header. With no header, it may be a broken term."""
+        if rows and len(rows[0].cells) == 1:
+            for index, row in enumerate(rows[:MAX_TITLE_ROWS]):
+                if self._read_header(Row(row.line, list(filter(None, row.cells)))):
+                    return rows[index:]
+        return rows
 
     def _read_rows(self, rows: list[Row]) -> list[tuple[str, str]]:
         """Find the layout: by columns of language codes, by a header, or else as just two columns."""
@@ -88,9 +101,12 @@ class GlossaryTable:
 
     def _find_bad_line(self, rows: list[Row], layout: Layout, width: int) -> int | None:
         for row in rows:
-            codes = filter(None, (row.cell(layout.source), row.cell(layout.target)))
+            codes = list(filter(None, (row.cell(layout.source), row.cell(layout.target))))
             has_terms = row.cell(layout.term) and row.cell(layout.translation)
-            if len(row.cells) > width or not has_terms or not all(map(self._find_language, codes)):
+            if len(row.cells) == 3 and all(map(self._find_language, row.cells[1:])) and codes:
+                has_terms = ""  # as in "ticket,EN,DE", which has lost its translation
+            has_unknown_columns = len(row.cells) > width and len(codes) < 2  # after both codes, they can only be notes
+            if has_unknown_columns or not has_terms or not all(map(self._find_language, codes)):
                 return row.line
         return None
 
@@ -161,7 +177,7 @@ class GlossaryTable:
 
 
 def _split_rows(text: str, separator: str) -> list[Row]:
-    """Return the rows that are not empty, without the empty columns to their left and right."""
+    """Return the rows that are not empty, each without the empty cells at its end."""
     reader, rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), []
     try:
         for row in reader:
@@ -172,8 +188,12 @@ def _split_rows(text: str, separator: str) -> list[Row]:
                 rows.append(Row(reader.line_num, cells))
     except csv.Error:
         raise BadRowError(reader.line_num) from None
-    margin = min((next(column for column, cell in enumerate(row.cells) if cell) for row in rows), default=0)
-    return [Row(line, cells[margin:]) for line, cells in rows]
+    return rows
+
+
+def _drop_empty_columns(rows: list[Row]) -> list[Row]:
+    used = {column for row in rows for column, cell in enumerate(row.cells) if cell}
+    return [Row(line, [cell for column, cell in enumerate(cells) if column in used]) for line, cells in rows]
 
 
 def _find_columns(row: Row, heading: re.Pattern[str]) -> list[int]:

@@ -112,3 +112,8 @@ def test_webvtt_keeps_all_but_its_words():
 def test_damage_is_named_with_its_line(format, source, message):
     with pytest.raises(DragomanError, match=message):
         open_document(source, format)
+
+
+def test_a_cue_with_a_written_line_break_is_not_wrapped_again():
+    cue = "1\n00:00:01,000 --> 00:00:02,900\nClose the door of the big house\\Nand open all of its windows.\n"
+    assert through(cue, "srt") == cue.upper()
