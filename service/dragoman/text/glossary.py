@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from dragoman.text.cleaning import clean_text
-from dragoman.text.edits import Edit, Edited
+from dragoman.text.edits import Edit, Edited, Span
+from dragoman.text.inflection import guess_plural, list_singulars
 from dragoman.text.protected import Kind, ProtectedSpan
 from dragoman.text.scripts import SPACED
 
 CONTRACTION = r"(?<=\w)'(?:t|d|ll|m|re|ve)\b"  # "can't" is one word, but "cat's" and "l'eau" hold a term
 TERM_START = re.compile(rf"{SPACED}++(?:{CONTRACTION})?|\S")
 INSIDE_WORD = re.compile(rf"(?<={SPACED}){SPACED}|{CONTRACTION}", re.IGNORECASE)
+WORD = re.compile(r"[^\W\d_]++")
+MAX_ADDED_LETTERS = 8  # by the plural, to all the words of a term
 SPACES = re.compile(" {2,}")
 LOOK_ALIKES = str.maketrans("’‑‐\xa0\u202fİς", "'--  iσ")  # one character for one, so that offsets do not move
 PREFIX_CHARACTERS = 3  # terms are indexed by their first few characters
@@ -20,22 +24,26 @@ class Glossary:
     """Terms and their fixed translations. The terms of `fallbacks` apply too, unless this one has the same term.
 
     A term in lower case matches in any case. A term with a capital matches as it is written, or in all capitals.
+    Its regular plural matches too, unless that is a term of its own.
     """
 
     def __init__(self, terms: Mapping[str, str], *fallbacks: "Glossary") -> None:
         self._fallbacks = fallbacks
         self._translations: dict[str, str] = {}
+        self._in_capitals: dict[str, str] = {}  # the terms with a capital, by their spelling in all capitals
         self._lengths_by_prefix: dict[str, set[int]] = {}
         for term, translation in terms.items():
             term = term.strip() if term.isascii() else _fold_look_alikes(clean_text(term).text.strip())
             term = SPACES.sub(" ", term) if "  " in term else term
             self._translations[term] = translation
             if not term.islower():
-                self._translations.setdefault(term.upper(), translation.upper())
+                self._in_capitals.setdefault(term.upper(), term)
             self._lengths_by_prefix.setdefault(term[:PREFIX_CHARACTERS].lower(), set()).add(len(term))
         self._prefix_sizes = sorted({len(prefix) for prefix in self._lengths_by_prefix})
 
-    def find_terms(self, text: str, protected: list[ProtectedSpan]) -> list[ProtectedSpan]:
+    def find_terms(
+        self, text: str, protected: list[ProtectedSpan], languages: tuple[str, str] = ("", "")
+    ) -> list[ProtectedSpan]:
         """Return the terms in order. Of two that overlap the longer wins, and none starts or ends in `protected`."""
         if not (self._translations or self._fallbacks):
             return []
@@ -44,30 +52,58 @@ class Glossary:
             is_protected[span.start + 1 : span.end] = b"\1" * (span.end - span.start - 1)
         single_spaced = Edited(text, (Edit(*run.span(), " ") for run in SPACES.finditer(text)))
         glossaries = [glossary for glossary in (self, *self._fallbacks) if glossary._translations]
-        matches = (term for glossary in glossaries for term in glossary._match_words(single_spaced.text))
-        terms = (ProtectedSpan(*single_spaced.to_original(term.span), term.text, term.kind) for term in matches)
+        matches = (term for glossary in glossaries for term in glossary._match_words(single_spaced.text, languages))
+        terms = (_move(term, single_spaced.to_original(term.span)) for term in matches)
         is_taken, chosen = bytearray(len(text)), []
-        for term in sorted(terms, key=lambda term: term.end - term.start, reverse=True):
+        for term in sorted(terms, key=lambda term: (term.start - term.end, term.is_plural)):
             start, end = term.span
             if not (is_protected[start] or is_protected[end] or is_taken[start] or is_taken[end - 1]):
                 is_taken[start:end] = b"\1" * (end - start)
                 chosen.append(term)
         return sorted(chosen)
 
-    def _match_words(self, text: str) -> Iterator[ProtectedSpan]:
-        folded = _fold_look_alikes(text)
+    def _match_words(self, text: str, languages: tuple[str, str]) -> Iterator[ProtectedSpan]:
+        folded, (source, target) = _fold_look_alikes(text), languages
         lower = folded.lower()
         for word in TERM_START.finditer(lower):
             start = word.start()
-            for size in self._prefix_sizes:
-                for length in self._lengths_by_prefix.get(lower[start : start + size], ()):
-                    end = start + length
-                    if end > len(text) or INSIDE_WORD.match(folded, end):
-                        continue
-                    if translation := self._translations.get(folded[start:end]):
-                        yield ProtectedSpan(start, end, translation, Kind.TERM)
-                    elif translation := self._translations.get(lower[start:end]):
-                        yield ProtectedSpan(start, end, _copy_case(text[start:end], translation), Kind.TERM)
+            sizes = (self._lengths_by_prefix.get(lower[start : start + size], ()) for size in self._prefix_sizes)
+            lengths = {length for of_size in sizes for length in of_size}
+            for end in (start + length for length in lengths):
+                if (
+                    end <= len(text)
+                    and not INSIDE_WORD.match(folded, end)
+                    and (term := self._look_up(folded[start:end]))
+                ):
+                    yield self._make_span(text, (start, end), term, self._translations[term])
+            for end, term in self._match_plurals(folded, start, max(lengths, default=0), source):
+                translation = self._translations[term]
+                if plural := (term if translation == term else guess_plural(translation, target)):
+                    yield self._make_span(text, (start, end), term, plural, is_plural=True)
+
+    def _match_plurals(self, text: str, start: int, max_length: int, language: str) -> Iterator[tuple[int, str]]:
+        """Yield the end and the term of each plural that begins at `start`."""
+        words = WORD.finditer(text, start, start + max_length + MAX_ADDED_LETTERS)
+        for word in words if max_length else islice(words, 1):  # "flies" begins with other letters than "fly"
+            if not INSIDE_WORD.match(text, word.end()):
+                terms = (self._look_up(singular) for singular in list_singulars(text[start : word.end()], language))
+                yield from ((word.end(), term) for term in islice(filter(None, terms), 1))
+
+    def _look_up(self, words: str) -> str | None:
+        """Return the term that these words are, as it is listed."""
+        if words in self._translations:
+            return words
+        return self._in_capitals.get(words) or (words.lower() if words.lower() in self._translations else None)
+
+    def _make_span(
+        self, text: str, span: Span, term: str, translation: str, *, is_plural: bool = False
+    ) -> ProtectedSpan:
+        words, lemma = text[slice(*span)], self._translations[term]
+        if _fold_look_alikes(lemma) == term:  # it is to be kept, so it takes no ending but the one that it has
+            return ProtectedSpan(*span, words, Kind.TERM)
+        if _fold_look_alikes(words) != term:
+            translation = _copy_case(words, translation, term)
+        return ProtectedSpan(*span, translation, Kind.TERM, lemma, is_plural)
 
 
 def add_terms(protected: list[ProtectedSpan], terms: list[ProtectedSpan]) -> list[ProtectedSpan]:
@@ -79,12 +115,16 @@ def add_terms(protected: list[ProtectedSpan], terms: list[ProtectedSpan]) -> lis
     return merged
 
 
-def _copy_case(term: str, translation: str) -> str:
-    if term.lower() == translation:
-        return term
-    if term.isupper() and len(term) > 1:
+def _move(term: ProtectedSpan, span: Span) -> ProtectedSpan:
+    return term._replace(start=span[0], end=span[1])
+
+
+def _copy_case(words: str, translation: str, term: str) -> str:
+    """Give a translation the capitals that the text's words have, and the glossary's term lacks."""
+    if words.isupper() and len(words) > 1 and not term.isupper():
         return translation.upper()
-    return translation[0].upper() + translation[1:] if term[0].isupper() and translation.islower() else translation
+    is_capitalised = words[0].isupper() and term.islower() and translation.islower()
+    return translation[0].upper() + translation[1:] if is_capitalised else translation
 
 
 def _fold_look_alikes(text: str) -> str:

@@ -66,7 +66,7 @@ def join_adjacent(text: str, spans: Iterable[ProtectedSpan]) -> list[ProtectedSp
     joined = []
     for group, kind in zip(groups, kinds, strict=True):
         rest = "".join(text[previous.end : span.start] + span.text for previous, span in pairwise(group))
-        joined.append(ProtectedSpan(group[0].start, group[-1].end, group[0].text + rest, kind))
+        joined.append(group[0]._replace(end=group[-1].end, text=group[0].text + rest, kind=kind))
     return joined
 
 

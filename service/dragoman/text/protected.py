@@ -23,6 +23,8 @@ class Kind(Enum):
     ORNAMENT = auto()  # has no grammatical role, like an emoji or a tag, so it is left out at a sentence's edge
     NUMBER = auto()  # a number that the model has changed, with its unit
     TERM = auto()  # a glossary term
+    OPEN_TERM = auto()  # one that is not masked, since the model may translate it as the glossary does
+    WRITTEN_TERM = auto()  # one whose translation the model reads in its place
     FOREIGN = auto()  # a word with letters that the model lacks, or of another script
     TASK_PREFIX = auto()  # words that T5 would obey as an instruction
     BREAK = auto()  # a line break or tab inside a sentence; the model reads a space
@@ -35,13 +37,15 @@ class ProtectedSpan(NamedTuple):
     end: int
     text: str  # what the translation must hold in its place
     kind: Kind
+    lemma: str = ""  # for a term that may take an ending, its translation as the glossary has it
+    is_plural: bool = False  # of a term
 
     @property
     def span(self) -> Span:
         return self.start, self.end
 
     def shift(self, offset: int) -> "ProtectedSpan":
-        return ProtectedSpan(self.start + offset, self.end + offset, self.text, self.kind)
+        return self._replace(start=self.start + offset, end=self.end + offset)
 
 
 BREAKS = r"\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
@@ -179,7 +183,7 @@ def make_outline(text: str, spans: Sequence[ProtectedSpan]) -> str:
     """Return the text for sentence splitting: each protected span becomes a plain word or a gap of the same length."""
     edits = []
     tex_ends = tex.mark_sentence_ends(span.text for span in spans if span.kind in (Kind.ORNAMENT, Kind.BREAK))
-    for start, end, content, kind in spans:
+    for start, end, content, kind, *_ in spans:
         if kind in (Kind.ORNAMENT, Kind.BREAK):
             filler = BREAK_FILLER if next(tex_ends) or content in WRITTEN_BREAKS else SPACE_FILLER
             edits.append(Edit(start, end, filler * (end - start)))

@@ -31,6 +31,13 @@ def script_pattern(language: str) -> "regex.Pattern[str]":
         return regex.compile(r"\p{L}+")
 
 
+def compile_whole_words(words: str, *, ignore_case: bool) -> re.Pattern[str]:
+    """Return a pattern for a text that does not match inside a longer word, in a script that has spaces."""
+    before = rf"(?<!{SPACED})" if IS_SPACED.match(words[:1]) else ""
+    after = rf"(?!{SPACED})" if IS_SPACED.match(words[-1:]) else ""
+    return re.compile(before + re.escape(words) + after, re.IGNORECASE if ignore_case else 0)
+
+
 def latin_length(text: str) -> float:
     """Return about how many Latin letters and digits would say as much as the text."""
     count: float = sum(map(str.isalnum, text))

@@ -16,6 +16,7 @@ from dragoman.text.warnings import SpanWarning, WarningCode
 from dragoman.translation.attention_checks import Verdict, judge_attention
 from dragoman.translation.prefix import TargetPrefix
 from dragoman.translation.preprocess import ModelInput, PreparedSentence
+from dragoman.translation.terms import correct_plurals, match_terms
 from dragoman_model.alignment.grounding import Grounding
 from dragoman_model.decoding.interface import Hypothesis
 
@@ -71,6 +72,7 @@ class Defects(NamedTuple):
     is_empty: bool
     is_invented: bool
     label_errors: int
+    missing_terms: int
     changed_numbers: int  # with changed units
 
     @property
@@ -96,6 +98,7 @@ class Candidate:
         repairs = list(pair_model.repairer.find_repairs(decoded, sentence.text))
         self.output = self._tidy(Edited(decoded, (repair.edit for repair in repairs)))
         self.labels = LabelMatches(self.output.text, masks, prefix.placed if prefix else None)
+        self.terms = match_terms(sentence, model_input, hypothesis, self.output)
 
         self.grounding = Grounding.of(hypothesis, source_ids, pair_model.tokenizer, pair_model.direction)
         self.warnings, verdict = self._compare_with_source(), self._judge_attention()
@@ -114,7 +117,8 @@ class Candidate:
         self.warnings += [SpanWarning(code, (0, len(sentence.text))) for code, holds in conditions.items() if holds]
 
         changed_numbers = codes.count("number_changed") + codes.count("unit_changed")
-        self.defects = Defects(is_runaway, is_empty, verdict.is_invented, self.labels.error_count, changed_numbers)
+        counts = self.labels.error_count, len(self.terms.missing), changed_numbers
+        self.defects = Defects(is_runaway, is_empty, verdict.is_invented, *counts)
         is_copy = "untranslated" in codes
         self.is_doubtful = verdict.is_doubtful or self.defects.is_rubbish or is_copy
         self.is_partial = verdict.is_cut_short or verdict.skips_words or is_copy or "likely_omission" in codes
@@ -133,10 +137,12 @@ class Candidate:
         return guesses <= other_guesses and self.is_partial <= other.is_partial
 
     def _tidy(self, output: Edited) -> Edited:
-        """Remove stray signs, and the capital and the stop that a model gives to a piece of a sentence."""
+        """Mend stray signs, the plurals of terms, and the capital and stop that a model gives a sentence's piece."""
         sentence, source, pair_model = self.sentence, self.model_input.source.text, self.sentence.pair_model
         if strays := list(punctuation.remove_stray_signs(source, output.text, is_whole=not self._covered)):
             output = output.edit_again(strays)
+        if plurals := list(correct_plurals(sentence, output.text)):
+            output = output.edit_again(plurals)
         if sentence.follows_cut and source[:1].islower():
             cost = pair_model.tokenizer.target.cost
             output = output.edit_again(casing.lowercase_first_word(output.text, cost, pair_model.target))
@@ -178,6 +184,9 @@ class Candidate:
             output = output.edit_again(capitals)
             labels = LabelMatches(output.text, masks, self.prefix.placed if self.prefix else None)
         target, placed = restore_spans(sentence.text, output, labels)
+        for term, span in self.terms.found:
+            span = target.to_edited(self.output.to_original(span))
+            placed.append(PlacedSpan(term._replace(text=target.text[slice(*span)], kind=Kind.TERM), span))
         warnings = [*sentence.bypass_warnings(), *self.warnings]
         for index in labels.needed:
             if masks[index].protected.kind is not Kind.BREAK and (labels.strays or index not in labels.found):

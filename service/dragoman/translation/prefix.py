@@ -10,9 +10,10 @@ from dragoman.text import casing
 from dragoman.text.alphabet import PLAIN_FORMS
 from dragoman.text.cleaning import clean_text
 from dragoman.text.edits import Edit, Edited, Span
+from dragoman.text.inflection import compile_term_pattern
 from dragoman.text.masks import Mask, PlacedSpan, apply_masks
 from dragoman.text.protected import Kind, ProtectedSpan, blank_out
-from dragoman.text.scripts import SPACED
+from dragoman.text.scripts import SPACED, compile_whole_words
 from dragoman.text.word_frequency import is_own_letter, zipf_frequency
 from dragoman.translation.preprocess import PreparedSentence
 from dragoman_model.checkpoint.tokenizer import WORD_START
@@ -103,7 +104,7 @@ def _find_masked_spans(text: str, masks: Sequence[Mask], language: str) -> tuple
     spans: dict[int, Span] = {}
     unclaimed = text
     for index in sorted(range(len(masks)), key=lambda index: -len(masks[index].protected.text)):
-        if found := _compile_pattern(masks[index].protected).search(unclaimed):
+        if found := _compile_pattern(masks[index].protected, language).search(unclaimed):
             spans[index] = start, end = found.span()
             unclaimed = unclaimed[:start] + "\0" * (end - start) + unclaimed[end:]
     started = [
@@ -118,11 +119,11 @@ def _find_masked_spans(text: str, masks: Sequence[Mask], language: str) -> tuple
     return text, dict(sorted(spans.items(), key=lambda item: item[1]))
 
 
-def _compile_pattern(protected: ProtectedSpan) -> re.Pattern[str]:
-    """Return a pattern for a span's text that does not match inside a longer word. A term matches in any case."""
-    before = rf"(?<!{SPACED})" if re.match(SPACED, protected.text[:1]) else ""
-    after = rf"(?!{SPACED})" if re.match(SPACED, protected.text[-1:]) else ""
-    return re.compile(before + re.escape(protected.text) + after, re.IGNORECASE if protected.kind is Kind.TERM else 0)
+def _compile_pattern(protected: ProtectedSpan, language: str) -> re.Pattern[str]:
+    """Return a pattern for a span's text that does not match inside a longer word. A term matches in any form."""
+    if protected.lemma:
+        return compile_term_pattern((protected.lemma, protected.text), language)
+    return compile_whole_words(protected.text, ignore_case=protected.kind is Kind.TERM)
 
 
 def _find_started(text: str, protected: ProtectedSpan, language: str) -> int | None:

@@ -12,13 +12,15 @@ from dragoman.text import casing
 from dragoman.text.clauses import find_middle_cut
 from dragoman.text.edits import START, Edit, Edited, Span
 from dragoman.text.masks import Mask, apply_masks, choose_labels, join_adjacent
-from dragoman.text.protected import Kind, ProtectedSpan, blank_out, make_outline
+from dragoman.text.protected import Kind, ProtectedSpan, blank_out, make_outline, merge_spans
 from dragoman.text.repetition import find_repeat_starts
 from dragoman.text.sentences import cut_span, trim_span
 from dragoman.text.warnings import SpanWarning
 
 # Models are trained on sentences, and silently leave out parts of input that is much longer, well before their limit.
 MAX_TRANSLATION_TOKENS, MAX_PIECE_TOKENS = 128, 64
+
+UNMASKED_KINDS = (Kind.OPEN_TERM, Kind.WRITTEN_TERM)
 
 SentencePart = tuple[int, "PreparedSentence"]  # where a part of a sentence starts, and that part
 
@@ -35,17 +37,24 @@ class PreparedSentence:
     def __init__(self, text: str, protected: Sequence[ProtectedSpan], pair_model: PairModel) -> None:
         self.text, self.protected, self.pair_model = text, protected, pair_model
         self.follows_cut = self.precedes_cut = False  # for a piece of a sentence
-        self.prose = blank_out(text, protected)
+        self.unmasked_terms = [span for span in protected if span.kind in UNMASKED_KINDS]
+        masked = [span for span in protected if span.kind not in UNMASKED_KINDS]
+        self.prose = blank_out(text, masked)
         self.has_words = any(map(str.isalpha, self.prose))
         cost = pair_model.tokenizer.source.cost
         self.is_all_caps = casing.is_all_caps(self.prose, cost)
         self.caps_runs = [] if self.is_all_caps else list(casing.find_caps_runs(self.prose, cost))
         self._edits = self._normalise_prose(cost)
-        self.joined_spans = join_adjacent(text, protected)
+        self.joined_spans = join_adjacent(text, masked)
         self.model_input = self.encode(self.make_masks(choose_labels(self.joined_spans, text)))
 
-    def with_protected(self, protected: Sequence[ProtectedSpan]) -> "PreparedSentence":
-        other = PreparedSentence(self.text, protected, self.pair_model)
+    @property
+    def fits_model(self) -> bool:
+        return len(self.model_input.token_ids) <= self.pair_model.max_length
+
+    def with_protected(self, protected: Sequence[ProtectedSpan], text: str | None = None) -> "PreparedSentence":
+        """Prepare the sentence again with other protected spans, and with another text if they are in that."""
+        other = PreparedSentence(text or self.text, protected, self.pair_model)
         other.follows_cut, other.precedes_cut = self.follows_cut, self.precedes_cut
         return other
 
@@ -85,20 +94,22 @@ class PreparedSentence:
         return self._prepare_parts(cut_span(outline, (0, len(self.text)), token_starts, max_tokens))
 
     def cut_in_two(self) -> Iterator[SentencePart]:
-        outline = make_outline(self.text, self.joined_spans)
+        outline = make_outline(self.text, merge_spans(self.joined_spans, self.unmasked_terms))
         cut = find_middle_cut(outline)
         return self._prepare_parts([*trim_span(outline, 0, cut), *trim_span(outline, cut, len(outline))])
 
     def _normalise_prose(self, cost: casing.TokenCost) -> list[Edit]:
-        """Return the edits that give the prose normal case, and punctuation that the model can read."""
-        prose, simplify = self.prose, self.pair_model.alphabet.simplify_punctuation
+        """Return the edits that give the prose normal case, punctuation that the model can read, and its terms."""
+        written = (term for term in self.unmasked_terms if term.kind is Kind.WRITTEN_TERM)
+        terms = [Edit(*term.span, spell_for_source(term, self.pair_model.source)) for term in written]
+        prose, simplify = blank_out(self.prose, terms), self.pair_model.alphabet.simplify_punctuation
         runs = [(start, end) for start, end in self.caps_runs if not casing.may_be_acronym(prose[start:end])]
         if self.is_all_caps:
             runs = [(0, len(prose))]
         recased = [edit for run in runs for edit in casing.truecase(prose, run, cost, self.pair_model.source)]
         # Edits must not overlap, so a word's own edit also simplifies its apostrophe.
         words = [Edit(start, end, Edited(word, simplify(word)).text) for start, end, word in recased]
-        return sorted([*words, *simplify(blank_out(prose, recased))])
+        return sorted([*terms, *words, *simplify(blank_out(prose, recased))])
 
     def _count_source_tokens(self, target_tokens: int) -> int:
         """Return how long the model's input is when its translation is likely to have so many tokens."""
@@ -122,6 +133,16 @@ class PreparedSentence:
             piece.follows_cut = self.follows_cut or start > 0
             piece.precedes_cut = self.precedes_cut or end < len(self.text)
             yield start, piece
+
+
+def spell_for_source(term: ProtectedSpan, language: str) -> str:
+    """Return a term's translation as it is written into a source text.
+
+    An English plural gets an s, even on a foreign word, since that is how the model tells that the verb must agree.
+    """
+    if term.is_plural and language == "en" and not term.lemma.endswith("s"):
+        return term.lemma + "s"
+    return term.lemma if term.text.isupper() and term.lemma else term.text
 
 
 def prepare_span(text: str, protected: Sequence[ProtectedSpan], span: Span, pair_model: PairModel) -> PreparedSentence:

@@ -21,6 +21,7 @@ from dragoman.translation.postprocess import (
 )
 from dragoman.translation.preprocess import PreparedSentence, SentencePart
 from dragoman.translation.steps import Steps
+from dragoman.translation.terms import press_terms
 from dragoman_model.decoding.interface import MAX_BEAM
 
 MIN_TOKENS_TO_CUT, MIN_TOKENS_TO_CUT_AGAIN = 12, 64
@@ -46,6 +47,8 @@ def translate_with_retries(
     decoded = yield from _decode_until_sound(sentence, options.beam_size, prefix)
     if options.may_cut and (in_parts := (yield from _retry_in_parts(decoded.best, options.beam_size))):
         return in_parts
+    if missing := decoded.best.terms.missing:
+        return (yield from translate_with_retries(press_terms(sentence, missing), options))
     best, hypotheses = yield from _retry_with_numbers_masked(decoded, options.beam_size, prefix)
     caps_words = yield from translate_caps_runs(best)
     translation = best.finish(caps_words)

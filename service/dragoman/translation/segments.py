@@ -75,7 +75,10 @@ def _split_stretch(
         yield from ((span, None, None) for span in split_sentences(make_outline(text, protected), models.route.source))
         return
     pair_model, may_split = models.pair_models[0], request.split_sentences and request.prefix is None
-    protected = pair_model.add_protected_spans(text, add_terms(protected, models.glossary.find_terms(text, protected)))
+    languages = models.route.source, models.route.target
+    protected = pair_model.add_protected_spans(
+        text, add_terms(protected, models.glossary.find_terms(text, protected, languages))
+    )
     outline = make_outline(text, protected)
     pairs = TagPairs(protected if request.prefix is None else ())  # a prefix has its tags in place already
     if may_split:
@@ -96,4 +99,4 @@ def _drop_tags(sentence: PreparedSentence, tags: LiftedTags, offset: int) -> Pre
     """Prepare a sentence again with no paired tags. It starts at `offset` in the text that they were lifted from."""
     moved = ((tags.source.to_edited(shift_span(part.span, offset)), part) for part in sentence.protected)
     protected = [part._replace(start=start, end=end) for (start, end), part in moved if start < end]
-    return PreparedSentence(tags.source.text, protected, sentence.pair_model)
+    return sentence.with_protected(protected, tags.source.text)

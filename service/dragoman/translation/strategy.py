@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dragoman.catalog.model import PairModel
-from dragoman.text.protected import Kind, ProtectedSpan
+from dragoman.text.protected import Kind
 from dragoman.translation.continuation import decode_from, find_paths
 from dragoman.translation.decoding import translate_caps_runs
 from dragoman.translation.postprocess import Candidate, SentenceTranslation, withhold
@@ -17,6 +17,7 @@ from dragoman.translation.prefix import TargetPrefix, UnwritableError, refuse_pr
 from dragoman.translation.preprocess import PreparedSentence
 from dragoman.translation.retries import SearchOptions, finish_faultless, translate_pieces, translate_with_retries
 from dragoman.translation.steps import Steps
+from dragoman.translation.terms import unmask_terms
 
 __all__ = ["SearchOptions", "check_single_piece", "translate"]
 
@@ -34,7 +35,8 @@ def translate(
     """
     if prefix is not None and not later_models:
         return [(yield from _translate_with_prefix(sentence, options, prefix))]
-    translations = [(yield from translate_with_retries(sentence, options))]
+    # Terms are in the target language, so they stay masked on the way to a pivot language.
+    translations = [(yield from translate_with_retries(sentence if later_models else unmask_terms(sentence), options))]
     original = sentence
     for pair_model in later_models:
         pivot = translations[-1]
@@ -42,8 +44,8 @@ def translate(
             translations.append(SentenceTranslation(pivot.text, pivot.text, []))
             continue
         protected = [
-            ProtectedSpan(*target_span, span.text, KINDS_AFTER_PIVOT.get(span.kind, span.kind))
-            for span, target_span in pivot.placed
+            span._replace(start=start, end=end, kind=KINDS_AFTER_PIVOT.get(span.kind, span.kind))
+            for span, (start, end) in pivot.placed
             if span.kind is not Kind.NUMBER  # which is now written for the pivot language
         ]
         sentence = PreparedSentence(pivot.text, pair_model.add_protected_spans(pivot.text, protected), pair_model)
@@ -52,8 +54,9 @@ def translate(
             check_single_piece(len(pieces))
             translations.append((yield from _translate_with_prefix(sentence, options, prefix)))
         elif pieces == [(0, sentence)]:
-            translations.append((yield from translate_with_retries(sentence, options)))
+            translations.append((yield from translate_with_retries(unmask_terms(sentence), options)))
         else:
+            pieces = [(start, unmask_terms(piece)) for start, piece in pieces]
             translations.append((yield from translate_pieces(sentence, pieces, options)))
     if prefix is None and any(translation.is_rubbish for translation in translations):
         return [withhold(original, translation) for translation in translations]
@@ -69,7 +72,7 @@ def _translate_with_prefix(
     sentence: PreparedSentence, options: SearchOptions, prefix: str
 ) -> Steps[SentenceTranslation]:
     """Return the model's own translation if it begins with the prefix, since nothing beats that. Else force it."""
-    translation = yield from translate_with_retries(sentence, replace(options, alternatives=0))
+    translation = yield from translate_with_retries(unmask_terms(sentence), replace(options, alternatives=0))
     if not (translation.text + options.trailer).startswith(prefix):
         if not sentence.has_words:
             raise refuse_prefix("cannot be followed, since the text has no words to translate. Leave it out")

@@ -1,0 +1,122 @@
+"""Get a glossary's terms into a translation with as little force as works, so that the grammar around them is right.
+
+The model first reads the sentence as it is. A term that it does not use is then written into the source, where the
+model can see its gender and copy it. Only if that fails too is the term masked, like a placeholder.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dragoman.text.edits import Edit, Edited, Span
+from dragoman.text.inflection import compile_term_pattern
+from dragoman.text.protected import Kind, ProtectedSpan, find_protected_spans
+from dragoman.text.scripts import SPACED, compile_whole_words
+from dragoman.translation.preprocess import ModelInput, PreparedSentence, spell_for_source
+from dragoman_model.alignment.links import Weights, unpack_attention
+from dragoman_model.decoding.interface import Hypothesis
+
+MIN_ATTENTION_SHARE = 0.5  # a word translates a term if it attends to it this much, relative to any other source token
+
+
+class TermMatches(NamedTuple):
+    found: list[tuple[ProtectedSpan, Span]]  # each term, and where it is in the model's output, with its ending
+    missing: list[ProtectedSpan]
+
+
+def unmask_terms(sentence: PreparedSentence) -> PreparedSentence:
+    """Return the sentence with the terms that the model can read left open to it."""
+
+    def unmask(term: ProtectedSpan) -> ProtectedSpan:
+        words = sentence.text[term.start : term.end]
+        is_stressed = words.isupper() and term.text != term.lemma != "" and not sentence.is_all_caps
+        is_ordinary = not is_stressed and _can_read(sentence, words)
+        return term._replace(kind=Kind.OPEN_TERM) if is_ordinary else term
+
+    if not sentence.has_words or all(span.kind is not Kind.TERM for span in sentence.protected):
+        return sentence
+    unmasked = sentence.with_protected(
+        [unmask(span) if span.kind is Kind.TERM else span for span in sentence.protected]
+    )
+    return unmasked if unmasked.fits_model else sentence
+
+
+def press_terms(sentence: PreparedSentence, missing: Collection[ProtectedSpan]) -> PreparedSentence:
+    """Return the sentence with each missing term written into it, or masked if that has been tried or cannot be."""
+
+    def press(term: ProtectedSpan) -> ProtectedSpan:
+        spelling = spell_for_source(term, sentence.pair_model.source)
+        is_new = term.kind is Kind.OPEN_TERM and spelling != sentence.text[term.start : term.end]
+        return term._replace(kind=Kind.WRITTEN_TERM if is_new and _can_read(sentence, spelling) else Kind.TERM)
+
+    pressed = sentence.with_protected([press(span) if span in missing else span for span in sentence.protected])
+    if pressed.fits_model:
+        return pressed
+    terms = sentence.unmasked_terms
+    return sentence.with_protected(
+        [span._replace(kind=Kind.TERM) if span in terms else span for span in sentence.protected]
+    )
+
+
+def correct_plurals(sentence: PreparedSentence, output: str) -> Iterator[Edit]:
+    """Replace a made-up plural that the model has copied from its source, such as "Vorgangs", with the real one."""
+    written = (term for term in sentence.unmasked_terms if term.kind is Kind.WRITTEN_TERM and term.is_plural)
+    plurals = {spell_for_source(term, sentence.pair_model.source).lower(): term.text for term in written}
+    if plurals:
+        for found in re.finditer(rf"(?<!{SPACED})(?:{'|'.join(map(re.escape, plurals))})(?!{SPACED})", output, re.I):
+            plural = plurals.get(found[0].lower(), found[0])
+            yield Edit(*found.span(), plural[0].upper() + plural[1:] if found[0][0].isupper() else plural)
+
+
+def match_terms(
+    sentence: PreparedSentence, model_input: ModelInput, hypothesis: Hypothesis, output: Edited
+) -> TermMatches:
+    """Find each unmasked term in the output. It counts only where it translates the term, and not another word."""
+    matches, taken = TermMatches([], []), list[Span]()
+    for term in sentence.unmasked_terms:
+        spans = [span for span in _find_uses(sentence, term, output.text) if span not in taken]
+        if spans and sentence.pair_model.thresholds.trusts_grounding:
+            shares = _measure_attention(sentence, model_input, hypothesis, term, list(map(output.to_original, spans)))
+            spans = [spans[int(shares.argmax())]] if shares.max() >= MIN_ATTENTION_SHARE else []
+        if spans:
+            taken.append(spans[0])
+            matches.found.append((term, spans[0]))
+        else:
+            matches.missing.append(term)
+    return matches
+
+
+def _find_uses(sentence: PreparedSentence, term: ProtectedSpan, output: str) -> Iterator[Span]:
+    """Yield where the output has the term, with at least the capitals that it has in the glossary."""
+    if not term.lemma:
+        pattern = compile_whole_words(term.text, ignore_case=sentence.is_all_caps)
+        yield from (found.span() for found in pattern.finditer(output))
+        return
+    for found in compile_term_pattern((term.lemma, term.text), sentence.pair_model.target).finditer(output):
+        if sentence.is_all_caps or sum(map(str.isupper, found[0])) >= sum(map(str.isupper, term.lemma)):
+            yield found.span()
+
+
+def _measure_attention(
+    sentence: PreparedSentence, model_input: ModelInput, hypothesis: Hypothesis, term: ProtectedSpan, spans: list[Span]
+) -> Weights:
+    """Return how much each span of the decoded text attends to the term, relative to any other source token."""
+    tokenizer, direction, source = sentence.pair_model.tokenizer, sentence.pair_model.direction, model_input.source
+    first = len(direction.target_prefix)
+    attention = unpack_attention(hypothesis.attention, len(model_input.token_ids))[first:-1, len(direction.prefix) : -1]
+    in_term = _overlap(tokenizer.source.offsets(source.text), source.to_edited(term.span))
+    on_term, on_others = attention[:, in_term].sum(1), attention[:, ~in_term].max(1, initial=1e-6)
+    # In a compound, only some of the tokens translate the term, so the best one counts.
+    by_token, offsets = on_term / on_others, tokenizer.target.decoded_offsets(hypothesis.tokens[first:-1])
+    return np.array([by_token[_overlap(offsets, span)].max(initial=0) for span in spans])
+
+
+def _overlap(spans: list[Span], other: Span) -> NDArray[np.bool_]:
+    return np.array([start < other[1] and other[0] < end for start, end in spans], bool)
+
+
+def _can_read(sentence: PreparedSentence, words: str) -> bool:
+    return not sentence.pair_model.add_protected_spans(words, find_protected_spans(words))
