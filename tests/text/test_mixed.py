@@ -46,6 +46,7 @@ def test_names_phrases_and_close_relatives_are_not_foreign(text, own):
 def test_a_short_sentence_goes_with_its_foreign_neighbour():
     found = foreign("Thanks.\n> Hej Anna! Det är kallt här. Tack.\nYes.")
     assert found == [("Hej Anna!", "sv"), ("Det är kallt här.", "sv"), ("Tack.", "sv")]
+    assert foreign("Yes. Am 3. Mai kommt der Zug nicht.") == [("Am 3.", "de"), ("Mai kommt der Zug nicht.", "de")]
 
 
 @pytest.mark.parametrize(

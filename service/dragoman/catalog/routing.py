@@ -87,12 +87,9 @@ class Router:
         """
         mixed = MixedText(text, self._sources, self._target)
         if self.stated_route:
-            route = self.stated_route
-        elif self._may_split and not self._has_prefix:
-            quotations = find_quotations(text) if quotations is None else quotations
-            route = self._route_from(mixed.detect_main_language(quotations, self._is_at_hand), text)
-        else:
-            route = self._route_from(detect_language(text, self._sources, self._target), text)
+            return self._add_foreign_parts(self.stated_route, mixed)
+        quotations = find_quotations(text) if quotations is None else quotations
+        route = self._route_from(mixed.detect_main_language(quotations, self._is_at_hand), text)
         return self._add_foreign_parts(route, mixed)
 
     def route_around(self, route: Route, text: str, cause: str) -> Route:

@@ -30,7 +30,9 @@ class Standard(NamedTuple):
 # A sentence must meet one standard of its kind. The stronger its words are, the less sure fastText need be.
 FULL_SENTENCE = (Standard(3, 9, probability=0.6, lead=5.5), Standard(4, 12, probability=0.2, lead=8))
 PHRASE = (Standard(5, 16, probability=0.7, lead=18),)  # with no final mark, it may be a title or the name of a dish
-NEIGHBOUR = Standard(1, 2, probability=0, lead=1.5)  # beside a sentence that is clearly in that language
+# Beside a sentence that is clearly in that language.
+NEIGHBOUR = (Standard(1, 2, probability=0, lead=1.5), Standard(1, 6, probability=0.6, lead=0))
+BEFORE_ORDINAL = (Standard(1, 2, probability=0, lead=0.5),)  # English rules cut "Am 3. Mai" in two
 UNCONFIRMED = Standard(5, 25, probability=0.8, lead=0)  # if one of the two languages has no list of words
 MAX_OWN_PROBABILITY, MIN_VOTE_PROBABILITY = 0.15, 0.5
 ENGLISH_LEAD_FACTOR = 1.5  # English words are quoted in every language, so they never lead by much
@@ -126,7 +128,8 @@ class SentenceEvidence:
     def leans_to(self, language: str, own: str) -> bool:
         """Return whether the sentence, which may be a single word, is more like `language` than like `own`."""
         is_name = len(self._words) > 1 and not self._has_several_words and not FINAL_MARK.search(self._prose[-10:])
-        return bool(self._words) and not is_name and self._meets(NEIGHBOUR, language, own)
+        standards = BEFORE_ORDINAL if self._prose[-2:-1].isdecimal() and self._prose.endswith(".") else NEIGHBOUR
+        return bool(self._words) and not is_name and any(self._meets(standard, language, own) for standard in standards)
 
     @cached_property
     def _words(self) -> list[str]:

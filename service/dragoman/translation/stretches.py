@@ -25,13 +25,12 @@ ForeignModels = Mapping[Route, RouteModels]  # for the routes of a text's foreig
 
 
 def split_stretches(clean: Edited, main: RouteModels, foreign: ForeignModels) -> Iterator[tuple[Span, RouteModels]]:
-    """Yield each foreign sentence, and the text between those, as spans of the cleaned text."""
+    """Yield each run of foreign sentences, and the text between those, as spans of the cleaned text."""
     done = 0
-    for part in main.route.foreign:
-        start, end = clean.to_edited(part.span)
+    for (start, end), route in _join_neighbours(clean, main.route.foreign):
         if done < start:
             yield (done, start), main
-        yield (start, end), foreign.get(part.route) or RouteModels(part.route, (), main.glossary)
+        yield (start, end), foreign.get(route) or RouteModels(route, (), main.glossary)
         done = end
     if done < len(clean.text):
         yield (done, len(clean.text)), main
@@ -53,6 +52,17 @@ def warning_message_at(warning: SpanWarning, route: Route) -> str:
     index = bisect_left(route.foreign, warning.span[0], key=_start)
     kept = (part.message for part in route.foreign[index : index + 1] if (part.warning, part.span) == warning)
     return next(kept, None) or warning_message(warning.code, route)
+
+
+def _join_neighbours(clean: Edited, parts: Sequence[ForeignPart]) -> list[tuple[Span, Route]]:
+    """Join neighbours that are in one language, so that they are split into sentences again by its own rules."""
+    runs: list[tuple[Span, Route]] = []
+    for part in parts:
+        start, end = clean.to_edited(part.span)
+        if runs and runs[-1][1] == part.route and not clean.text[runs[-1][0][1] : start].strip():
+            start = runs.pop()[0][0]
+        runs.append(((start, end), part.route))
+    return runs
 
 
 def _start(part: ForeignPart) -> int:
