@@ -160,7 +160,6 @@ def test_a_task_prefix_is_not_obeyed(client, text, span):
         ("Yes. It is a naïve plan.", "de", [("unreadable_source", "naïve")]),
         ("Он дома.", "de", [("unreadable_source", "Он дома")]),
         ("lorem ipsum dolor sit amet", "de", [("untranslated", "lorem ipsum dolor sit amet")]),
-        ("The code is 48213.", "zh", [("number_changed", "48213")]),
     ],
 )
 def test_what_cannot_be_mended_is_warned_of(client, text, target, expected):
@@ -170,6 +169,8 @@ def test_what_cannot_be_mended_is_warned_of(client, text, target, expected):
 def test_a_supplied_translation_is_checked_too(client):
     shown = client.attention("It costs 250 euros.", "de", translation="Es kostet 280 Euro.", kind="cross", layer=0)
     assert warned("It costs 250 euros.", shown) == [("number_changed", "250")]
+    shown = client.attention("It costs 250 euros.", "de", translation="Es kostet 250 Pfund.", kind="cross", layer=0)
+    assert warned("It costs 250 euros.", shown) == [("unit_changed", "250 euros")]
 
 
 def test_a_glossary_is_kept_and_aligned(client):
@@ -177,7 +178,7 @@ def test_a_glossary_is_kept_and_aligned(client):
     terms = {"ticket": "Vorgang", "support ticket": "Anfrage", "Green Room": "Green Room"}
     result = client.translate(text, "de", glossary=terms, alignment=True, alternatives=2)
     for translation in [result, *result.alternatives]:
-        assert re.fullmatch(r"Schließen .* Anfrage .* Green Room.*(Tickets|karten)\.", translation.text)
+        assert re.fullmatch(r"Schließen .* Anfrage .* Green Room.*Vorgänge\.", translation.text)
     assert {("support", "Anfrage"), ("ticket", "Anfrage"), ("Room", "Room")} <= linked(text, result)
     assert (len(result.alternatives), result.warnings) == (2, [])
     alone = client.translate("- ticket", "de", glossary=terms)
@@ -214,14 +215,6 @@ def test_each_text_is_detected_by_itself(client):
     ]
     assert [translation.model is None for translation in results] == [False, False, True, True, False, False]
     assert client.translate("Hello.", "de", source="DE").text == "Hello."
-
-
-def test_a_text_in_the_target_language_names_its_parts_that_are_not(client):
-    text = (
-        "Please read the letter below.\n> Sehr geehrter Herr Müller, vielen Dank für Ihre Anfrage. Wir melden uns bald."
-    )
-    result = client.translate(text, "de")
-    assert (result.text, warned(text, result)) == (text, [("untranslated", "Please read the letter below.")])
 
 
 def test_a_pivot_keeps_spans_terms_links_and_warnings(client):

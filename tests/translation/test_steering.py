@@ -152,9 +152,8 @@ def test_details_agree_with_the_confidence_and_with_the_readable_model(client):
 
 
 def test_an_invented_translation_has_little_grounding(client):
-    [invented], [good] = (
-        client.translate(text, "de", details=True).sentences for text in ("The shower did not work.", READS)
-    )
+    invented = client.attention(READS, "de", translation="Das Frühstück war sehr reichhaltig.", kind="cross", layer=0)
+    [good] = client.translate(READS, "de", details=True).sentences
     assert invented.grounding < 0.2 < 0.4 < good.grounding
 
 

@@ -1,5 +1,6 @@
 """Retries and repairs. The tests play the model's part, with t5-small's vocabulary."""
 
+import numpy as np
 import pytest
 
 from dragoman import Translator
@@ -7,22 +8,44 @@ from dragoman_model.decoding.interface import Hypothesis
 from tests.support.text_tasks import text_task_of
 
 LOOP = "Das ist ist ist ist ist ist gut"
+PRAISE = "Das Frühstück war sehr reichhaltig."
+
+
+class Blind(str):
+    """An output for which the model's attention is only on the first `share` of the source."""
+
+    share = 0
+
+
+class Half(Blind):
+    share = 0.5
+
+
+def make_hypothesis(text, source, pair_model, score):
+    """Return a hypothesis that is well grounded in all of its source, unless the text is `Blind`."""
+    tokens, first = pair_model.tokenizer.encode_target(text), len(pair_model.direction.prefix)
+    attention = np.zeros((len(tokens), len(source)), np.uint8)
+    attention[:, first : first + int(getattr(text, "share", 1) * (len(source) - first))] = 200
+    return Hypothesis(tokens, score * len(tokens), False, 0, [score] * len(tokens), attention.tobytes())
 
 
 @pytest.fixture(scope="module")
 def play(folder_of):
-    """Answer each decode request with the next list of outputs. Return the text, its warnings, and the requests."""
+    """Answer each decode request with the next list of outputs, and any after those with the last list.
+
+    Return the text, its warnings, and the requests.
+    """
     with Translator(folder_of("t5-small"), device="cpu", threads=1) as translator:
 
         def run(text, *answers, score=-0.1, **fields):
             task, asked = text_task_of(translator, text, **fields), []
-            [(_, request)], pair_model = task.first_decode_requests(), task.pair_models[0]
-            for texts in answers:
-                read = pair_model.tokenizer.decode_target(request.sentence.source[len(pair_model.direction.prefix) :])
+            [(_, request)], pair_model = task.first_decode_requests(), task.segments[0].pair_models[0]
+            while request:
+                source, outputs = request.sentence.source, answers[min(len(asked), len(answers) - 1)]
+                read = pair_model.tokenizer.decode_target(source[len(pair_model.direction.prefix) :])
                 asked.append((read, request.sentence.beam_size))
-                written = map(pair_model.tokenizer.encode_target, texts)
-                request = task.receive(0, [Hypothesis(tokens, score * len(tokens), False) for tokens in written])
-            assert request is None
+                request = task.receive(0, [make_hypothesis(output, source, pair_model, score) for output in outputs])
+            assert len(asked) >= len(answers)
             result = task.translation()
             return result.text, [(warning.code, text[slice(*warning.source)]) for warning in result.warnings], asked
 
@@ -52,12 +75,65 @@ def test_a_span_that_is_always_doubled_comes_back_once_with_a_warning(play):
     assert play("He saw {a} there.", *answers)[:2] == ("Er sah {a} und dort.", [("placement_guessed", "{a}")])
 
 
-def test_a_loop_gets_a_wider_beam_then_a_cut_and_then_a_warning(play):
+def test_a_loop_gets_a_wider_beam_then_carriers_and_a_cut_and_then_the_source_is_returned(play):
     source, halves = "This is really good, and that is really bad.", (["Das ist sehr gut,"], ["und das ist schlecht."])
     text, warnings, asked = play(source, [LOOP], ["Das ist wirklich gut, und das ist wirklich schlecht."], beam_size=1)
     assert (text[-9:], warnings, [beam for _, beam in asked]) == ("schlecht.", [], [1, 8])
-    assert play(source, [LOOP], [LOOP], *halves)[:2] == ("Das ist sehr gut, und das ist schlecht.", [])
-    assert ("repetition", source) in play(source, [LOOP], [LOOP], split_sentences=False)[1]
+    assert play(source, *[[LOOP]] * 5, *halves)[:2] == ("Das ist sehr gut, und das ist schlecht.", [])
+    assert play(source, [LOOP])[:2] == (source, [("repetition", source)])
+
+
+def test_an_empty_result_does_not_erase_its_source(play):
+    assert play("Go to {a}.", ["X1."])[:2] == ("Go to {a}.", [("empty_translation", "Go to {a}.")])
+
+
+def test_an_invention_gives_way_to_a_grounded_hypothesis_with_no_second_request(play):
+    text, warnings, asked = play("The tap leaked.", [Blind(PRAISE), "Der Hahn tropfte."])
+    assert (text, warnings, len(asked)) == ("Der Hahn tropfte.", [], 1)
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "expected"),
+    [
+        ("The tap leaked.", 'Er sagte: "Der Hahn tropfte."', "Der Hahn tropfte."),
+        ("The tap leaked.", 'Er sagte: "Der Hahn tropfte".', "Der Hahn tropfte."),
+        ("The tap leaked.", "Er sagte, „Der Hahn tropfte.", "Der Hahn tropfte."),
+        ("Did it leak?", "Er sagte : « Tropfte es? ».", "Tropfte es?"),
+        ("Leak", 'Er sagte: " Leck ".', "Leck"),
+        ('The sign says "leak".', 'Er sagte: Das Schild sagt "Leck".', 'Das Schild sagt "Leck".'),
+    ],
+)
+def test_a_carrier_is_cut_away(play, source, output, expected):
+    text, warnings, asked = play(source, [Blind(PRAISE)], [output])
+    assert (text, warnings) == (expected, [])
+    assert asked[1][0].startswith("He said: ")
+
+
+def test_an_invention_that_nothing_mends_is_not_handed_back(play):
+    source, invented = "The tap leaked.", [Blind(f'Er sagte: "{PRAISE}"')]
+    text, warnings, asked = play(source, invented)
+    assert (text, warnings) == (source, [("invented", source)])
+    assert [read for read, _ in asked] == [source, f'He said: "{source}"', f'"{source}"', f'Tom: "{source}"']
+    assert play(source, invented, glossary={"tap": "Hahn"})[0] == "The Hahn leaked."
+
+
+def test_a_lost_ending_gets_a_cut_at_a_clause_and_then_a_warning(play):
+    source, short = (
+        "The children played outside, while their parents cooked.",
+        [Half("Die Kinder spielten lange draußen im Garten.")],
+    )
+    text, warnings, asked = play(source, short, ["Die Kinder spielten draußen."], ["Während ihre Eltern kochten."])
+    assert (text, warnings) == ("Die Kinder spielten draußen, während ihre Eltern kochten.", [])
+    assert [read for read, _ in asked[1:]] == ["The children played outside,", "while their parents cooked."]
+    assert play(source, short, split_sentences=False)[:2] == (short[0], [("cut_short", source)])
+
+
+def test_a_long_translation_that_stops_without_the_final_mark_is_cut_short(play):
+    source = "The children played outside while their parents cooked."
+    assert play(source, ["Die Kinder spielten draußen, während ihre Eltern"], split_sentences=False)[1] == [
+        ("cut_short", source)
+    ]
+    assert play("The end.", ["Das Ende"])[1] == []
 
 
 def test_an_omission_gets_a_cut_and_then_a_warning(play):
@@ -66,9 +142,32 @@ def test_an_omission_gets_a_cut_and_then_a_warning(play):
     assert play(source, ["Die Kinder."], ["Kinder,"], ["und."])[:2] == ("Die Kinder.", [("likely_omission", source)])
 
 
-def test_a_hypothesis_with_the_right_number_wins_or_else_the_number_is_named(play):
+def test_a_hypothesis_with_the_right_number_wins_or_else_the_number_is_masked_or_named(play):
     assert play("It is 250.", ["Es ist 25.", "Es sind 250."])[:2] == ("Es sind 250.", [])
+    assert play("It is 48,213.", ["Es sind 48."], ["Es sind 17."])[:2] == ("Es sind 48.213.", [])
+    assert play("Come at 10:35.", ["Komm um 10:36."], ["Komm um X1."])[:2] == ("Komm um 10:35.", [])
     assert play("It\xad is 250.", ["Es ist 25.", "Es ist 20."])[:2] == ("Es ist 25.", [("number_changed", "250")])
+
+
+def test_a_changed_unit_is_masked_in_the_targets_words_or_else_named(play):
+    assert play("It is 10 feet.", ["Es sind 10 Meter."], ["Es sind X1."])[:2] == ("Es sind 10 Fuß.", [])
+    assert play("It is 10 feet.", ["Es sind 3 Meter."], ["Es sind X1."])[:2] == ("Es sind 10 Fuß.", [])
+    assert play("It is 10 feet.", ["Es sind 10 Meter."])[:2] == ("Es sind 10 Meter.", [("unit_changed", "10 feet")])
+
+
+def test_a_term_gets_the_least_force_that_works(play):
+    source, glossary, wrong = "Close the ticket.", {"ticket": "Vorgang"}, ["Schließen Sie das Ticket."]
+    answers = [wrong, wrong, ["Schließen Sie X1."]]
+    text, warnings, asked = play(source, *answers, glossary=glossary)
+    assert [read for read, _ in asked] == [source, "Close the Vorgang.", "Close the X1."]
+    assert (text, warnings) == ("Schließen Sie Vorgang.", [])
+    text, _, asked = play(source, [*wrong, "Ende des Vorgangs."], glossary=glossary)
+    assert (text, len(asked)) == ("Ende des Vorgangs.", 1)
+
+
+def test_a_term_that_is_mapped_to_itself_takes_no_ending(play):
+    answers = ["Es ist Annas Hut."], ["Es ist der Hut von X1."]
+    assert play("It is Anna's hat.", *answers, glossary={"Anna": "Anna"})[0] == "Es ist der Hut von Anna."
 
 
 def test_low_confidence_is_warned_of(play):
@@ -82,4 +181,4 @@ def test_a_letter_that_the_model_cannot_write_is_restored(play, word):
 
 def test_a_letter_in_an_unknown_word_is_a_guess_and_never_a_mark(play):
     text, warnings, _ = play("It is so.", ["Es ist Örqzu 王."])
-    assert (text, warnings) == ("Es ist Örqzu .", [("unwritable_character", "It is so.")])
+    assert (text, warnings) == ("Es ist Örqzu.", [("unwritable_character", "It is so.")])

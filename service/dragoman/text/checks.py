@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from dragoman.text.numbers import find_changed_numbers
+from dragoman.text.quantities import find_changed_units
 from dragoman.text.repetition import has_runaway_repetition
 from dragoman.text.scripts import UNSPACED, latin_length
 from dragoman.text.warnings import SpanWarning
@@ -17,7 +18,7 @@ LETTERS_PER_ENGLISH_LETTER = {"de": 1.16, "fr": 1.17, "ro": 1.1}
 
 
 def check_translation(source: str, translation: str, languages: tuple[str, str]) -> Iterator[SpanWarning]:
-    """Yield a warning if the translation is empty, loops, copies its source, is too short, or changes a number."""
+    """Warn if the translation is empty, loops, copies its source, is too short, or changes a number or a unit."""
     whole = (0, len(source))
     if not any(map(str.isalnum, translation)):
         yield SpanWarning("empty_translation", whole)
@@ -30,6 +31,8 @@ def check_translation(source: str, translation: str, languages: tuple[str, str])
         yield SpanWarning("likely_omission", whole)
     for span in find_changed_numbers(source, translation):
         yield SpanWarning("number_changed", span)
+    for quantity, _ in find_changed_units(source, translation, languages):
+        yield SpanWarning("unit_changed", quantity.span)
 
 
 def _is_copy(source: str, translation: str) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dragoman.catalog.model import PairModel
 from dragoman.schemas import Link
-from dragoman.text.edits import END, START, Edited, Span, shift_span
+from dragoman.text.edits import END, START, Edit, Edited, Span, shift_span
 from dragoman.text.protected import Kind
 from dragoman.text.words import split_words
 from dragoman.translation.postprocess import ModelCall, SentenceTranslation
@@ -28,7 +28,7 @@ def align_sentence(translations: Sequence[SentenceTranslation], models: Sequence
     """Link a sentence's words through its translation by each model. Of two groundings, the lower one counts."""
     pairs = list(zip(translations, models, strict=True))
     if translations[0].is_withheld:
-        links = link_copy(translations[0].text)
+        links = _link_withheld(translations[0])
     else:
         links = reduce(_chain_links, (link_words(*pair) for pair in pairs))
     groundings = [_measure_grounding(translation, pair_model) for translation, pair_model in pairs if translation.calls]
@@ -57,6 +57,13 @@ def locate_links(links: LinkWeights, source_start: int, target_start: int, clean
         source = cleaned.to_original(source) if cleaned else source
         located.append(Link(source=source, target=shift_span(target, target_start), weight=max(round(weight, 4), 1e-4)))
     return located
+
+
+def _link_withheld(translation: SentenceTranslation) -> LinkWeights:
+    """Link the words of a sentence that came back as it was, apart from its terms."""
+    edited = Edited(translation.source, (Edit(*span.span, span.text) for span, _ in translation.placed))
+    links: LinkWeights = {(word, edited.to_edited(word)): 1 for word in split_words(translation.source, ())}
+    return _add_protected_links(links, translation)
 
 
 def _measure_grounding(translation: SentenceTranslation, pair_model: PairModel) -> float:

@@ -21,15 +21,15 @@ class Verdict(NamedTuple):
 
 
 def judge_attention(grounding: Grounding, thresholds: Thresholds, first_token: int, *, loses_mark: bool) -> Verdict:
-    """Judge a translation. The tokens before `first_token` are the caller's, so they cannot be an invention."""
-    source_letters, _ = grounding.letter_counts
+    """Judge a translation. The tokens before `first_token` are the caller's, so no part of them is an invention."""
+    source_letters, target_letters = grounding.letter_counts
     stops_early = loses_mark and source_letters >= MIN_LETTERS_TO_NEED_MARK
     if not thresholds.trusts_grounding:
         return Verdict(is_cut_short=stops_early)
     gaps = grounding.find_gaps(thresholds.invented, first_token)
-    mean = grounding.mean() if first_token == 0 else 1  # the few words after a prefix may all be function words
+    mean = grounding.mean()
     max_gap = min(max(MIN_INVENTED_LETTERS, source_letters), MAX_INVENTED_LETTERS)
-    if grounding.has_letters() and (mean < thresholds.invented or gaps.in_target >= max_gap):
+    if target_letters and (mean < thresholds.invented or gaps.in_target >= max_gap):
         return Verdict(is_invented=True, is_doubtful=True)
     is_doubtful = mean < thresholds.doubtful or gaps.in_target >= max(MIN_INVENTED_LETTERS, max_gap / 2)
     is_cut_short = stops_early or gaps.at_source_end >= (

@@ -53,7 +53,7 @@ class Carrier(NamedTuple):
         kept = dict(enumerate(hypothesis.tokens[:first]))  # the tokens, by their old index
         for index, (start, end) in enumerate(vocabulary.decoded_offsets(written), first):
             rest = "".join(output[at] for at in range(start, end) if not is_cut[at]).replace(" ", WORD_START)
-            if rest and not any(is_cut[start:end]):
+            if rest and not any(is_cut[at] and output[at] != " " for at in range(start, end)):
                 kept[index] = hypothesis.tokens[index]
             elif rest:  # a token such as `."` belongs to both the sentence and the carrier
                 if rest not in vocabulary.ids:

@@ -10,9 +10,9 @@ from dragoman.text.edits import Edited
 from dragoman.text.masks import NAME_LABELS, NUMBER_LABELS, Mask, unused_labels
 from dragoman.text.protected import Kind
 from dragoman.text.scripts import script_pattern
+from dragoman.translation.candidate import Candidate
 from dragoman.translation.carriers import Carrier
 from dragoman.translation.continuation import decode_from, find_paths
-from dragoman.translation.postprocess import Candidate
 from dragoman.translation.prefix import TargetPrefix
 from dragoman.translation.preprocess import ModelInput, PreparedSentence
 from dragoman.translation.steps import DecodeRequest, Steps

@@ -3,38 +3,44 @@
 import re
 
 from dragoman.text.protected import Kind, ProtectedSpan, blank_out, merge_spans
-from dragoman.text.quantities import Quantity, find_quantities, write_number, write_quantity
+from dragoman.text.quantities import Quantity, find_changed_units, find_quantities, write_number, write_quantity
 from dragoman.text.scripts import SPACED
-from dragoman.translation.postprocess import Candidate
+from dragoman.translation.candidate import Candidate
 from dragoman.translation.preprocess import PreparedSentence
 
-INSIDE_WORD = re.compile(rf"(?<={SPACED})(?={SPACED})")
+INSIDE_WORD = re.compile(rf"(?<={SPACED})(?={SPACED})")  # as after the number of "21st"
+CHAIN = re.compile(r"(?<![\d.,])\d++(?:[:/–-]\d++)++(?![.,]\d)")  # a date, a time or a range is protected as one
 
 
 def mask_changed_numbers(candidate: Candidate) -> PreparedSentence | None:
     """Return the sentence with the candidate's changed numbers and units protected, or None if none can be."""
     if not candidate.defects.changed_numbers:
         return None
-    sentence, pair_model = candidate.sentence, candidate.sentence.pair_model
+    sentence, source = candidate.sentence, candidate.model_input.source
+    languages, prose = (
+        (sentence.pair_model.source, sentence.pair_model.target),
+        blank_out(sentence.text, sentence.protected),
+    )
     changed = {span for code, span in candidate.warnings if code == "number_changed"}
-    prose, spans = blank_out(sentence.text, sentence.protected), list[ProtectedSpan]()
-    for quantity in find_quantities(prose, pair_model.source):
-        wrong = candidate.wrong_units.get(quantity.span)
-        start, end = quantity.span
-        is_free = (not spans or spans[-1].end <= start) and prose[start:end] == sentence.text[start:end]
-        if is_free and (wrong or quantity.number_span in changed) and (span := _protect(sentence, quantity, wrong)):
-            spans.append(span)
+    changed_units = find_changed_units(*candidate.compared_texts(), languages)
+    wrong_units = {source.to_original(quantity.span): wrong for quantity, wrong in changed_units}
+    chains, spans = [chain.span() for chain in CHAIN.finditer(prose)], list[ProtectedSpan]()
+    for quantity in find_quantities(prose, languages[0]):
+        if (wrong := wrong_units.get(quantity.span)) or quantity.number_span in changed:
+            chain = next((chain for chain in chains if chain[0] <= quantity.number_span[0] < chain[1]), None)
+            start, end = chain or quantity.span
+            written = prose[start:end] if chain else _write(prose, quantity, languages, wrong)
+            is_free = (not spans or spans[-1].end <= start) and prose[start:end] == sentence.text[start:end]
+            if written and is_free and not (INSIDE_WORD.match(prose, start) or INSIDE_WORD.match(prose, end)):
+                spans.append(ProtectedSpan(start, end, written, Kind.NUMBER))
     if not spans:
         return None
     masked = sentence.with_protected(merge_spans(sentence.protected, spans))
     return masked if masked.has_words and masked.fits_model else None
 
 
-def _protect(sentence: PreparedSentence, quantity: Quantity, wrong: Quantity | None) -> ProtectedSpan | None:
-    """Protect a number with its unit if it has one, since a model that changed one of them may change the other."""
-    text, languages = sentence.text, (sentence.pair_model.source, sentence.pair_model.target)
-    (start, end), has_unit = quantity.span, bool(quantity.units or quantity.powers)
-    if INSIDE_WORD.match(text, start) or INSIDE_WORD.match(text, end):
-        return None  # it is a part of a word, as in "21st"
-    written = write_quantity(text, quantity, languages, wrong) if has_unit else write_number(text[start:end], languages)
-    return ProtectedSpan(start, end, written, Kind.NUMBER) if written else None
+def _write(text: str, quantity: Quantity, languages: tuple[str, str], wrong: Quantity | None) -> str:
+    """Write a number with its unit if it has one, since a model that changed one of them may change the other."""
+    if quantity.units or quantity.powers:
+        return write_quantity(text, quantity, languages, wrong)
+    return write_number(text[slice(*quantity.span)], languages)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from dragoman.translation.candidate import Candidate
 from dragoman.translation.carriers import list_carriers
 from dragoman.translation.decoding import (
     Decoded,
@@ -14,7 +15,6 @@ from dragoman.translation.decoding import (
 from dragoman.translation.number_masks import mask_changed_numbers
 from dragoman.translation.postprocess import (
     RUBBISH_WARNINGS,
-    Candidate,
     SentenceTranslation,
     join_pieces,
     translate_without_model,

@@ -10,9 +10,10 @@ from dataclasses import replace
 
 from dragoman.catalog.model import PairModel
 from dragoman.text.protected import Kind
+from dragoman.translation.candidate import Candidate
 from dragoman.translation.continuation import decode_from, find_paths
 from dragoman.translation.decoding import translate_caps_runs
-from dragoman.translation.postprocess import Candidate, SentenceTranslation, withhold
+from dragoman.translation.postprocess import SentenceTranslation, withhold
 from dragoman.translation.prefix import TargetPrefix, UnwritableError, refuse_prefix
 from dragoman.translation.preprocess import PreparedSentence
 from dragoman.translation.retries import SearchOptions, finish_faultless, translate_pieces, translate_with_retries

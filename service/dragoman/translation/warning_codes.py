@@ -24,7 +24,7 @@ WARNING_MESSAGES: dict[WarningCode, str] = {
     "source_guessed": "The text could be in several languages, so one was guessed. Set 'source' to its language.",
     "unit_changed": "This number has another unit or currency in the translation. Check it.",
     "unreadable_source": "The model cannot read some of these characters, so this was not translated.",
-    "unsupported_source": "No model here translates this text's language to the target, so it is unchanged.",
+    "unsupported_source": "No model here translates this text's language to the target, so what is in it is unchanged.",
     "untranslated": "This came back almost unchanged, so it may not be translated.",
     "unwritable_character": "The model cannot write one of the letters, which was guessed or left out. Check it.",
 }
