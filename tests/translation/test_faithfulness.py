@@ -54,7 +54,7 @@ def test_an_invention_after_a_prefix_is_warned_of_but_not_replaced(client):
 def test_a_model_whose_grounding_tells_nothing_is_judged_by_its_confidence(client):
     news = "Regulators postponed the merger amid shareholder litigation over undisclosed pension liabilities."
     easy, hard = client.translate(["I like dogs.", news], "zh", source="en")
-    assert (easy.warnings, ("low_confidence", news) in warned(news, hard)) == ([], True)
+    assert (easy.warnings, {warning.code for warning in hard.warnings}) == ([], {"low_confidence"})
     assert "Regulators postponed" not in hard.text
 
 

@@ -19,7 +19,7 @@ MIN_SEPARATION = 3.4  # grounding tells good from bad if a translation has this 
 # Where the thresholds lie on the way from the typical grounding of an invention (0) to that of a translation (1).
 INVENTED_AT, DOUBTFUL_AT = 0.25, 0.5
 MIN_CONFIDENCE, MAX_CONFIDENCE = 0.35, 0.5  # the range of the threshold. A good model is confident even of nonsense
-NONSENSE_QUANTILE = 0.75
+NONSENSE_QUANTILE = 2 / 3
 
 
 @dataclass(frozen=True)
