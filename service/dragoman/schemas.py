@@ -198,7 +198,7 @@ class TokenDetails(Reply):
 
 Grounding = Annotated[
     float | None,
-    Field(description="From 0 to 1, how much of the translation is linked to the source. Null if no head aligns."),
+    Field(description="From 0 to 1, how much of the translation is traced to the source. Null if no head aligns."),
 ]
 
 
