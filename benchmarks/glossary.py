@@ -24,10 +24,10 @@ def main(
 ) -> None:
     rows = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
     with Translator(model) as translator, ThreadPoolExecutor(CALLERS) as pool:
-        for name, glossaries in (("No glossary", [{}] * len(rows)), ("Glossary", [row["glossary"] for row in rows])):
+        for name, field in (("No glossary", None), ("Glossary", "glossary")):
             calls = [
-                pool.submit(translator.translate, row["text"], to, source=source, glossary=glossary)
-                for row, glossary in zip(rows, glossaries, strict=True)
+                pool.submit(translator.translate, row["text"], to, source=source, glossary=row.get(field, {}))
+                for row in rows
             ]
             texts = [call.result().text for call in calls]
             pairs = zip(rows, texts, strict=True)
