@@ -95,7 +95,9 @@ def test_any_text_streams_to_its_own_reply(translator, texts, split):
     ["the house " * 500, "the house, " * 500, "house" * 15 + "-a" * 100, "house ﷺ " * 200 + "house", "house\n" * 300],
 )
 def test_long_input_is_cut_and_never_truncated(translator, text):
-    segments = text_task_of(translator, text, split_sentences=False).segments
+    task = text_task_of(translator, text, split_sentences=False)
+    list(task.first_decode_requests())
+    segments = task.segments
     assert max(len(segment.sentence.model_input.token_ids) for segment in segments) <= 96
     assert "".join("".join(text[slice(*segment.span)].split()) for segment in segments) == "".join(text.split())
 

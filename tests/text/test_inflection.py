@@ -26,6 +26,8 @@ def test_a_plural_is_guessed(language, singulars, plurals):
     [
         ("Two cities and flies", {"city": "Ort", "fly": "Fliege"}, "en de", ["Orte", "Fliegen"]),
         ("support tickets", {"ticket": "Vorgang", "support ticket": "Anfrage"}, "en de", ["Anfragen"]),
+        ("bills of lading", {"bill of lading": "offener Frachtbrief"}, "en de", ["offene Frachtbriefe"]),
+        ("tickets", {"ticket": "工单"}, "en de", ["工单"]),
         ("tickets", {"ticket": "Vorgang", "tickets": "Fälle"}, "en de", ["Fälle"]),
         ("TICKETS and APIs", {"ticket": "demande", "API": "interface"}, "en fr", ["DEMANDES", "interfaces"]),
         ("two iPhones", {"iPhone": "iPhone"}, "en de", ["iPhones"]),
@@ -46,7 +48,7 @@ def test_a_regular_plural_matches_its_term(text, terms, languages, expected):
 @pytest.mark.parametrize(
     ("term", "language", "uses", "others"),
     [
-        ("Vorgang", "de", "Vorgangs,Vorgangsnummer,Kundenvorgang", "Vorgangx,Vorgan"),
+        ("Vorgang", "de", "Vorgangs,Vorgangsnummer,Kundenvorgang", "Vorgangx,Vorgan,Vervorgang"),
         ("offener Fall", "de", "offenen Falls", "offen und Fall"),
         ("client", "fr", "clients,cliente", "clientèle"),
         ("заявка", "ru", "заявку,заявками", "заявление"),

@@ -13,6 +13,8 @@ def changed(source, translation, languages):
         ("a 27-foot table", "une table de 27 mètres", "en fr", "27-foot"),
         ("in 5 miles", "in 5 Kilometern", "en de", "5 miles"),
         ("for £5m now", "für 5 Mio. Euro", "en de", "£5m"),
+        ("300 sq ft", "300 qm", "en de", "300 sq ft"),
+        ("18 cubic feet", "18 m3", "en fr", "18 cubic feet"),
         ("20 pounds", "20 kg", "en de", "20 pounds"),
         ("$3 billion", "3 Billionen Dollar", "en de", "$3 billion"),
         ("22 million pounds", "22 de milioane de dolari", "en ro", "22 million pounds"),

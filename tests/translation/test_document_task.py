@@ -25,12 +25,12 @@ def translate(monkeypatch):
                 self.text, self.script, self.segments, self.warnings = text, translator(text), [], []
                 self.translated_text, self.segment_spans = self.script.text, lambda: self.script.sentences
                 self.find_all_links = lambda: [Link(**link._asdict()) for link in self.script.links]
+                self.find_needed_links = lambda: self.script.links
 
         monkeypatch.setattr(document_task, "TextTask", ScriptedTask)
         request = TranslationRequest(text=source, target="de", format=format, alignment=alignment)
         [document] = open_texts([source], format, OPTIONS)
         task = document_task.DocumentTask(document, Route("en", "de"), ["a model"], request, None)
-        task.links = {text_task: text_task.script.links for text_task in task.text_tasks}
         task.write()
         return task, task.translation(source)
 

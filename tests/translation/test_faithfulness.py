@@ -20,6 +20,7 @@ LONG = (
         ("The kettle was broken.", "de", r"Der Wasserkocher \w+ \w+\."),
         ("The parking was expensive.", "de", r"D\w+ Park\w+ war teuer\."),
         ("The beds were uncomfortable.", "fr", r"Les lits étaient inconfortables\."),
+        ("error.text=The file was not found.", "de", r"error\.text=Die Datei wurde nicht gefunden\."),
         ("No.", "fr", r"Non\."),
         ("May", "fr", r"Mai"),
         ("button to open the door", "de", r"\w.* Tür.*"),
@@ -49,6 +50,12 @@ def test_an_invention_after_a_prefix_is_warned_of_but_not_replaced(client):
     result = client.translate(text, "de", prefix="Das Hotel ist sehr zentral")
     assert result.text.startswith("Das Hotel ist sehr zentral ")
     assert warned(text, result) == [("invented", text)]
+
+
+def test_a_unit_that_the_prefix_has_changed_is_warned_of(client):
+    text = "The wall is 10 feet high."
+    result = client.translate(text, "de", prefix="Die Mauer ist 10 Meter ")
+    assert (result.text, warned(text, result)) == ("Die Mauer ist 10 Meter hoch.", [("unit_changed", "10 feet")])
 
 
 def test_a_model_whose_grounding_tells_nothing_is_judged_by_its_confidence(client):

@@ -165,6 +165,30 @@ def test_a_term_gets_the_least_force_that_works(play):
     assert (text, len(asked)) == ("Ende des Vorgangs.", 1)
 
 
+def test_a_longer_word_of_the_models_own_choice_is_not_the_term(play):
+    answers = ["Der Ausverkauf endete."], ["Der Kauf endete."]
+    assert play("The sale ended.", *answers, glossary={"sale": "Kauf"})[0] == "Der Kauf endete."
+
+
+def test_a_made_up_plural_of_a_term_is_corrected(play):
+    text = play("The ends of the tickets.", ["Die Enden der Vorgangs."], glossary={"ticket": "Vorgang"})[0]
+    assert text == "Die Enden der Vorgänge."
+
+
+def test_a_bare_x_is_a_stray_label(play):
+    assert play("My {a} is red.", ["Mein X X1 ist rot.", "Mein X1 ist rot."])[0] == "Mein {a} ist rot."
+    assert play("X has {a}.", ["X hat X1."])[:2] == ("X hat {a}.", [])
+
+
+def test_an_ordinary_word_that_is_copied_is_warned_of_but_a_name_or_a_loanword_is_not(play):
+    assert [len(play(word, [word])[1]) for word in ("Dirty!", "Smith", "Hotel")] == [1, 0, 0]
+
+
+def test_a_sentence_that_needed_a_carrier_is_warned_of_unless_the_model_is_sure(play):
+    answers = [Blind(PRAISE)], ['Er sagte: "Der Hahn tropfte."']
+    assert play("The tap leaked.", *answers, score=-0.7)[1] == [("low_confidence", "The tap leaked.")]
+
+
 def test_a_term_that_is_mapped_to_itself_takes_no_ending(play):
     answers = ["Es ist Annas Hut."], ["Es ist der Hut von X1."]
     assert play("It is Anna's hat.", *answers, glossary={"Anna": "Anna"})[0] == "Es ist der Hut von Anna."

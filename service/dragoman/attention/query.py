@@ -86,7 +86,7 @@ class AttentionQuery:
         translation = task.translation()
         self._translation, self._warnings, self._links = translation.text, translation.warnings, translation.alignment
         self._confidence = translation.confidence
-        self._grounding = next((segment.alignment.grounding for segment in task.segments if segment.alignment), None)
+        self._grounding = next((segment.align().grounding for segment in task.segments if segment.sentence), None)
         calls = [call for segment in task.segments for call in segment.translations[0].calls]
         if len(calls) > 1:  # masking made it longer, so it was cut
             raise DragomanError("text_too_long", "The text is too long for the model. Use a shorter one.", "text")

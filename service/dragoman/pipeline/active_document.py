@@ -2,7 +2,7 @@
 
 import asyncio
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -10,9 +10,8 @@ from dragoman import schemas
 from dragoman.catalog.routing import Route, Router
 from dragoman.formats.base import NO_HINTS, Document, DocumentOptions, Hints
 from dragoman.formats.names import FORMATS, FileFormat, require_format, translated_name
-from dragoman.formats.projection import WordLink
 from dragoman.formats.registry import open_file, open_texts
-from dragoman.pipeline.active_request import ActiveRequest
+from dragoman.pipeline.active_request import ActiveRequest, FirstSentence
 from dragoman.pipeline.active_text import TextContent
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.settings import Settings
@@ -51,9 +50,11 @@ class DocumentContent(TextContent):
             _, pair_models, glossary = models[route]
             self._documents.append(DocumentTask(parsed, route, pair_models, request, glossary, models))
         self.tasks = [task for document in self._documents for task in document.text_tasks]
+
+    def first_sentences(self) -> Iterator[FirstSentence]:
+        yield from super().first_sentences()
         for document in self._documents:
-            for task, number in document.to_align:
-                task.segments[number].needs_links = True
+            document.ask_for_links()
 
     async def decode_and_postprocess(self, active: ActiveRequest, executor: TextExecutor) -> None:
         """Write each document once its sentences are translated."""
@@ -63,7 +64,7 @@ class DocumentContent(TextContent):
         for index, document in enumerate(self._documents):
             for task in document.text_tasks:
                 await active.wait_for(task)
-            await executor.run(partial(_write, document), [task.text for task in document.text_tasks], is_accepted=True)
+            await executor.run(document.write, [task.text for task in document.text_tasks], is_accepted=True)
             if active.context.on_delta:
                 text = document.result if isinstance(document.result, str) else self.request.texts[index]
                 active.context.on_delta(schemas.Delta(index=index, text=text))
@@ -114,13 +115,6 @@ class FileContent(DocumentContent):
         content = self._encode(content) if isinstance(content, str) else content
         warnings = list(document.located_warnings())
         return FileResult(name, FORMATS[self.format].media_type, content, route.source, route.target, warnings)
-
-
-def _write(document: DocumentTask) -> None:
-    for task, number in document.to_align:
-        links = task.find_links(number)
-        document.links.setdefault(task, []).extend(WordLink(link.source, link.target, link.weight) for link in links)
-    document.write()
 
 
 def _report_progress(active: ActiveRequest, on_progress: Callable[[schemas.Progress], object]) -> None:

@@ -2,13 +2,14 @@
 
 import asyncio
 import itertools
+import sys
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from dragoman.engine.admission import BackgroundQueue
+from dragoman.engine.admission import BackgroundQueue, Backlog
 from dragoman.engine.messages import Event, Job, JobFailed, JobStarted, SentenceDecoded
 from dragoman.engine.workers import Engine
 from dragoman.errors import DragomanError
@@ -23,7 +24,14 @@ MAX_BUSY_SECONDS = 0.005  # after so long on one request's results, other reques
 job_ids = itertools.count()
 
 Origin = tuple[int, int]  # where a sentence comes from: the index of its text, and its number in that text
-SentencesByModel = dict[str, dict[Origin, Sentence]]
+
+
+class FirstSentence(NamedTuple):
+    """A sentence for its first try."""
+
+    origin: Origin
+    model: str
+    sentence: Sentence
 
 
 @dataclass
@@ -59,6 +67,7 @@ class ActiveRequest:
         self.sentences_left = 0
         self._until_accepted = cleanup.enter_context(ExitStack())
         self._origins: dict[int, list[Origin]] = {}  # of each job's sentences, by the job's id
+        self._first_jobs: dict[str, int] = {}  # by model
         self._follow_up_jobs: dict[str, int] = {}  # by model
         self._inbox: asyncio.Queue[SentenceDecoded | JobFailed] = asyncio.Queue()
         self._text_completed = asyncio.Event()
@@ -79,11 +88,23 @@ class ActiveRequest:
         for callback in self.context.on_accepted:
             callback()
 
-    def submit(self, sentences: SentencesByModel) -> None:
-        """Queue the request's first sentences in the engine, or raise 503."""
-        for model, by_origin in sentences.items():
-            self._origins[self._open_job(model, list(by_origin.values()))] = list(by_origin)
-            self.sentences_left += len(by_origin)
+    def is_sure_of_room(self, sentences: Iterable[FirstSentence]) -> bool:
+        """Return whether these sentences' models would take the request whatever its size, or have taken it."""
+        models = {sentence.model for sentence in sentences} - self._first_jobs.keys()
+        endless = Backlog(1, sys.maxsize, sys.maxsize)
+        return not any(self.engine.is_full_for(model, self.context.caller.id, endless) for model in models)
+
+    def submit(self, sentences: Sequence[FirstSentence]) -> None:
+        """Queue some of the request's first sentences in the engine. The first for each model may raise 503."""
+        for model in dict.fromkeys(first.model for first in sentences):
+            origins, _, own = zip(*(first for first in sentences if first.model == model), strict=True)
+            if model in self._first_jobs:
+                for sentence in own:
+                    self.engine.extend(self._first_jobs[model], sentence)
+            else:
+                self._first_jobs[model] = self._open_job(model, list(own))
+            self._origins.setdefault(self._first_jobs[model], []).extend(origins)
+        self.sentences_left += len(sentences)
 
     async def decode(self, model: str, sentence: Sentence) -> list[Hypothesis]:
         """Decode a request's only sentence, with no checks and no retries."""

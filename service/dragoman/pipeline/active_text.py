@@ -1,9 +1,9 @@
 """The steps of a request that are particular to plain texts. `active_document.py` changes them for markup and files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from dragoman.catalog.routing import Route, Router
-from dragoman.pipeline.active_request import ActiveRequest, SentencesByModel
+from dragoman.pipeline.active_request import ActiveRequest, FirstSentence
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.schemas import TranslationReply, TranslationRequest
 from dragoman.text.warnings import WarningCode
@@ -31,13 +31,11 @@ class TextContent:
             for text, route in zip(self.texts, routes, strict=True)
         ]
 
-    def first_sentences(self) -> SentencesByModel:
-        """Start every task, and collect the sentences that each model must decode first."""
-        sentences: SentencesByModel = {}
+    def first_sentences(self) -> Iterator[FirstSentence]:
+        """Split, mask and tokenise the texts, and yield each sentence as it is ready. It may run on a thread."""
         for index, task in enumerate(self.tasks):
             for number, (model, sentence) in task.first_decode_requests():
-                sentences.setdefault(model, {})[index, number] = sentence
-        return sentences
+                yield FirstSentence((index, number), model, sentence)
 
     async def decode_and_postprocess(self, active: ActiveRequest, executor: TextExecutor) -> None:
         """Check each result as the engine sends it, and retry if need be."""

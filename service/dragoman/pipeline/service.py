@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from functools import partial
+from itertools import islice
 
 from dragoman import schemas
 from dragoman.attention.positions import describe_positions
@@ -18,7 +19,7 @@ from dragoman.errors import DragomanError, draining, queue_full
 from dragoman.formats.base import NO_HINTS, Hints
 from dragoman.pipeline import limits
 from dragoman.pipeline.active_document import DocumentContent, FileContent, FileResult
-from dragoman.pipeline.active_request import ActiveRequest, RequestContext, SentencesByModel, time_limit
+from dragoman.pipeline.active_request import ActiveRequest, FirstSentence, RequestContext, time_limit
 from dragoman.pipeline.active_text import TextContent
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.pipeline.metrics import Metrics
@@ -37,6 +38,7 @@ logger = logging.getLogger(__name__)
 
 CHARACTERS_PER_TOKEN = 4  # to estimate a request's size before it is tokenised
 MAX_ATTENTION_REQUESTS = 64  # so many may wait at once, since a reply can be tens of megabytes
+FIRST_PORTION_SENTENCES, PORTION_SENTENCES = 64, 512  # of a long request, as they are prepared
 LAST_STEPS_SECONDS = 2  # after a drain, the workers get this long to end their steps
 OnRoutes = Callable[[list[Route]], object] | None
 
@@ -179,19 +181,31 @@ class Pipeline:
     async def _preprocess_and_submit(
         self, active: ActiveRequest, content: TextContent, routes: list[Route], models: ModelsByRoute
     ) -> None:
-        """Split, mask and tokenise the texts, and queue their sentences. Now the queue knows their exact size."""
+        """Split, mask and tokenise the texts, and queue their sentences.
 
-        def preprocess() -> SentencesByModel:
+        If the queue is sure to take them, it gets them in portions, so that the engine need not wait for the last.
+        Otherwise it gets them all at once, and decides by their exact size.
+        """
+
+        def preprocess() -> Iterator[FirstSentence]:
             own_terms = Glossary(content.request.glossary)
             by_route = {
                 route: RouteModels(route, models[route], self._add_server_terms(own_terms, route)) for route in models
             }
             content.preprocess(routes, by_route)
-            return content.first_sentences()
+            yield from content.first_sentences()
 
-        extra_cost = len(content.request.glossary) + len(content.request.prefix or "")
-        sentences = await self._executor.run(preprocess, content.texts, extra_cost=extra_cost)
-        active.submit(sentences)
+        sentences, extra_cost = preprocess(), len(content.request.glossary) + len(content.request.prefix or "")
+
+        async def take(count: int | None, *, is_accepted: bool = True) -> list[FirstSentence]:
+            work = partial(list[FirstSentence], islice(sentences, count))
+            return await self._executor.run(work, content.texts, extra_cost, is_accepted=is_accepted)
+
+        portion = await take(size := FIRST_PORTION_SENTENCES, is_accepted=False)
+        while len(portion) == size and active.is_sure_of_room(portion):
+            active.submit(portion)
+            portion = await take(size := PORTION_SENTENCES)
+        active.submit(portion + await take(None) if len(portion) == size else portion)
 
     def _add_server_terms(self, own_terms: Glossary, route: Route) -> Glossary:
         server_terms = self._glossaries.get((route.source, route.target))

@@ -39,6 +39,11 @@ def find_caps_runs(sentence: str, cost: TokenCost) -> Iterator[Span]:
             yield words[0].start(), words[-1].end()
 
 
+def is_name(word: str, cost: TokenCost) -> bool:
+    """Return whether a word has a capital, and the vocabulary knows it better so than in lower case."""
+    return not word.islower() and cost(word) < cost(word.lower())
+
+
 def may_be_acronym(run: str) -> bool:
     return len(run) <= MAX_ACRONYM_LETTERS and " " not in run
 

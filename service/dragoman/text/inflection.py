@@ -10,7 +10,7 @@ from itertools import product
 
 from dragoman.text.edits import Edit, Edited
 from dragoman.text.languages import base_language
-from dragoman.text.scripts import SPACED
+from dragoman.text.scripts import SPACED, script_pattern
 from dragoman.text.word_frequency import UNLISTED, zipf_frequency
 
 # For each language, a singular's ending and the plural's in its place. The first rule that fits is the usual one.
@@ -19,6 +19,7 @@ PLURAL_RULES = {
     "de": "e>en ung>ungen heit>heiten keit>keiten schaft>schaften ion>ionen tät>täten ant>anten ent>enten ist>isten "
     "tur>turen ik>iken nis>nisse nummer>nummern regel>regeln amt>ämter bild>bilder blatt>blätter buch>bücher "
     "dach>dächer fach>fächer feld>felder glied>glieder haus>häuser kind>kinder land>länder mann>männer rad>räder "
+    "korb>körbe satz>sätze plan>pläne gang>gänge trag>träge fall>fälle lauf>läufe raum>räume schlag>schläge "
     "schild>schilder wort>wörter er>er el>el en>en ium>ien a>as i>is o>os y>ys >e >en >s a>en o>en um>en",
     "fr": "s>s x>x z>z au>aux eu>eux al>aux >s ail>aux",
     "es": "a>as e>es i>is o>os u>us z>ces ón>ones >es >s",
@@ -38,7 +39,7 @@ WORD = re.compile(r"[^\W\d_]+")
 GERMAN_STEM_VOWEL = re.compile(r"(?i)(?:au|(?<!e)[aou])(?=[^aeiouäöü]+\Z)")
 GERMAN_UMLAUT = re.compile(r"(?i)[äöü](?=u?[^aeiouäöü]+\Z)")
 UMLAUTS, WITHOUT_UMLAUTS = str.maketrans("aouAOU", "äöüÄÖÜ"), str.maketrans("äöüÄÖÜ", "aouAOU")
-MIN_COMPOUND_PART_LETTERS = 4
+MIN_COMPOUND_PART_LETTERS = 4  # so that "Verkauf" is no compound of "Kauf"
 COMMON_WORD = 4.0  # on the Zipf scale. If such a word were a noun, the word list would have its plural too
 
 ENDINGS = {
@@ -52,6 +53,7 @@ ENDINGS = {
 MAX_ENDING_LETTERS = 6  # in other languages, where an ending may also replace a final vowel
 FINAL_VOWEL = re.compile(r"(?<=\w{4})[aăeioyаеиоыьяйαηο]\Z")
 GERMAN_ADJECTIVE_ENDING = re.compile(r"(?<=\w{3})e[mnrs]?\Z")
+GERMAN_ADJECTIVE = re.compile(r"\b([a-zäöü]\w{2,}?)e[rs](?= )")
 COMPOUNDING_LANGUAGES = ("de", "nl", "af", "sv", "da", "no", "nb", "is", "fi", "et", "hu")
 
 
@@ -76,18 +78,25 @@ def guess_plural(term: str, language: str) -> str | None:
     plurals = [_guess_word_plural(noun[0], language) for noun in nouns]
     if plurals and not any(plurals):
         return None
+    if language == "de" and nouns:  # an adjective before the noun ends in -e
+        start = nouns[0].start()
+        return GERMAN_ADJECTIVE.sub(r"\1e", term[:start]) + (plurals[0] or "")
     return Edited(
         term, (Edit(*noun.span(), plural or noun[0]) for noun, plural in zip(nouns, plurals, strict=True))
     ).text
 
 
-def compile_term_pattern(forms: tuple[str, ...], language: str) -> re.Pattern[str]:
-    """Return a pattern for a term's forms with any ending, also in a compound."""
+def compile_term_pattern(forms: tuple[str, ...], language: str, *, in_compounds: bool = True) -> re.Pattern[str]:
+    """Return a pattern for a term's forms with any ending, and if asked, also inside a compound."""
     language = base_language(language)
     stems = "|".join(_make_stem_pattern(form, language) for form in sorted(set(forms), key=len, reverse=True))
     before, after = "", _make_ending_pattern(language)
-    if language in COMPOUNDING_LANGUAGES and all(len(form) >= MIN_COMPOUND_PART_LETTERS for form in forms):
-        before = rf"(?:{SPACED}{{{MIN_COMPOUND_PART_LETTERS - 1},40}}?)??"
+    if (
+        in_compounds
+        and language in COMPOUNDING_LANGUAGES
+        and all(len(form) >= MIN_COMPOUND_PART_LETTERS for form in forms)
+    ):
+        before = rf"(?:{SPACED}{{{MIN_COMPOUND_PART_LETTERS},40}}?)??"
         after = rf"(?:{SPACED}{{{MIN_COMPOUND_PART_LETTERS},40}}|{after})"
     start, end = (rf"(?<!{SPACED})", rf"(?!{SPACED})")
     if not re.match(SPACED, forms[0][0]):
@@ -100,13 +109,16 @@ def compile_term_pattern(forms: tuple[str, ...], language: str) -> re.Pattern[st
 def _find_nouns(term: str, language: str) -> list[re.Match[str]]:
     """Return the words of a phrase that change in the plural."""
     if base_language(language) not in HEAD_FIRST_LANGUAGES:
-        return [word for word in WORD.finditer(term) if word.end() == len(term)]
+        end = term.find(" of ") if language == "en" and " of " in term else len(term)  # "bills of lading"
+        return [word for word in WORD.finditer(term) if word.end() == end]
     preposition = PREPOSITION.search(term)
     return list(WORD.finditer(term, 0, preposition.start() if preposition else len(term)))
 
 
 def _guess_word_plural(word: str, language: str) -> str | None:
     """Take the commonest of the regular plurals. A compound that is in no word list follows its last part."""
+    if not script_pattern(language).fullmatch(word):
+        return word
     if word.isupper():
         return word + "s" if language in ("en", "de") else word
     if language == "de" and word.islower():

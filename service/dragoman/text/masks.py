@@ -13,6 +13,7 @@ from dragoman.text.protected import COUNT_PLACEHOLDER, ONE_STAND_INS, Kind, Prot
 from dragoman.text.scripts import IS_SPACED, IS_UNSPACED
 
 DEFAULT_LABEL = r"X\d+"
+BARE_X = re.compile(r"(?<![A-Za-z])[Xx×](?![A-Za-z])|\b10|\b[Tt]en")  # a source that may rightly give an X
 # Labels for a retry. Large models copy anything, but small ones copy only what they have often seen.
 NAME_LABELS = ("Tom", "Mary", "John", "Jack", "Alice", "Bob", "Tony", "Jim", "Mike")
 NUMBER_LABELS = ("17", "23", "41", "35", "52", "64", "28", "73", "86")
@@ -85,9 +86,12 @@ class LabelMatches:
     """Where the masks' labels are in a text, and how many are lost, doubled or made up.
 
     If the text continues a prefix, `in_prefix` has the indices of the masks whose spans are already there.
+    An X with no number counts as a made-up label, unless the `source` has one.
     """
 
-    def __init__(self, text: str, masks: Sequence[Mask], in_prefix: Collection[int] | None = None) -> None:
+    def __init__(
+        self, text: str, masks: Sequence[Mask], in_prefix: Collection[int] | None = None, source: str = "X"
+    ) -> None:
         self.text, self.masks, self.follows_prefix = text, masks, in_prefix is not None
         self.needed = [index for index in range(len(masks)) if index not in (in_prefix or ())]
         self.found: dict[int, Span] = {}  # by the mask's index
@@ -95,7 +99,12 @@ class LabelMatches:
         labelled = [(index, mask) for index, mask in enumerate(masks) if mask.label]
         indices = {label.lower(): index for index, mask in labelled for label in (mask.label, *mask.other_spellings)}
         if indices:
-            labels = "|".join([DEFAULT_LABEL, *map(_label_pattern, sorted(indices, key=len, reverse=True))])
+            labels = "|".join(
+                [
+                    DEFAULT_LABEL if BARE_X.search(source) else f"{DEFAULT_LABEL}|(?-i:X)",
+                    *map(_label_pattern, sorted(indices, key=len, reverse=True)),
+                ]
+            )
             for match in re.finditer(rf"(?<![A-Za-z0-9])(?:{labels})(?![A-Za-z0-9])", text, re.IGNORECASE):
                 index = indices.get(match[0].lower())
                 if index is None or index in self.found or index in (in_prefix or ()):

@@ -74,6 +74,8 @@ SETTING_VALUE = (
     rf"|(?:[.,;:!?'*]{{0,8}}+(?!\\[nN]|\[/)(?:{_INNER}))){{1,999}}+"
 )
 ORNAMENTS = (
+    # The key of a line of settings whose value is a sentence, as in "title=Your order has shipped".
+    rf"(?<![^{BREAKS}]){NAME}(?:[.-][A-Za-z0-9_]{{1,99}}+){{0,9}}+=(?=[A-Z][a-z']*+,? [^\W\d_]++(?![=\w]))",
     rf"(?<!\S)[^\s{UNSPACED}]{{300,}}+",  # no language goes so far without a space
     # A fenced block, or the first line of one that is never closed. Tildes below a word underline it.
     rf"(?<![^{BREAKS}])[ \t>]*+(?P<fence>`{{3,9}}+|(?<!\w\n)(?<!\w\r\n)~~~(?!~)) ?[\w+#.-]*+ *+(?![^{BREAKS}])"

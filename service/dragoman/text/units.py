@@ -15,7 +15,7 @@ MEASURES = {
     "length": "kilometer meter centimeter millimeter mile yard foot inch",
     "area": "square-kilometer square-meter hectare square-mile square-foot acre",
     "mass": "tonne kilogram gram milligram ton pound ounce",
-    "volume": "liter milliliter gallon pint",
+    "volume": "liter milliliter gallon pint cubic-meter cubic-foot",
     "speed": "kilometer-per-hour mile-per-hour",
     "temperature": "celsius fahrenheit",
     "duration": "second minute hour day week month year",
@@ -32,12 +32,24 @@ ALSO_MEANS = {
 CURRENCY_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "CNY": "¥", "INR": "₹", "RUB": "₽", "KRW": "₩"}
 CURRENCIES = (*CURRENCY_SIGNS, "CHF", "MXN", "SEK", "PLN", "RON", "TRY")
 COUNTS = (1, 2, 5, 21)  # between them, these bring out a language's plural forms
-ENGLISH_SCALES = {"m": 6, "mn": 6, "bn": 9, "tn": 12}  # as newspapers write them
+Unit = str | int  # a measure such as "length-foot", a currency such as "EUR", or a power of ten such as 6 for a million
+INFORMAL_NAMES: dict[str, dict[str, Unit]] = {  # these are common, but not in CLDR
+    "en": {
+        "m": 6, "mn": 6, "bn": 9, "tn": 12, "lbs": "mass-pound", "sqft": "area-square-foot",
+        "sq m": "area-square-meter", "metre": "length-meter", "kilometre": "length-kilometer",
+        "square metre": "area-square-meter", "litre": "volume-liter",
+    },
+    "de": {
+        "qm": "area-square-meter",
+        "qkm": "area-square-kilometer",
+        "cbm": "volume-cubic-meter",
+        "kilo": "mass-kilogram",
+    },
+    "ro": {"mp": "area-square-meter"},
+}  # fmt: skip
 ORDINARY_WORDS = {"in", "try", "ron"}  # these are also abbreviations
 MIN_INFLECTED_LETTERS, MAX_ENDING_LETTERS, MAX_NAME_CHARACTERS = 4, 3, 50
-LOOK_ALIKES = str.maketrans("şţ\xa0\u202f", "șț  ")  # Romanian is written with a cedilla as often as with a comma
-
-Unit = str | int  # a measure such as "length-foot", a currency such as "EUR", or a power of ten such as 6 for a million
+LOOK_ALIKES = str.maketrans("şţ²³\xa0\u202f", "șț23  ")  # Romanian has a cedilla as often as a comma below
 
 
 class UnitNames(NamedTuple):
@@ -69,7 +81,7 @@ def load_unit_names(language: str) -> UnitNames:
             units.setdefault(name.lower(), set()).add(unit)
     symbols = [(sign, code) for code, sign in CURRENCY_SIGNS.items()] + [(code, code) for code in CURRENCIES]
     symbols += [(name, unit) for name, unit in _name_measures(Locale("en"), "short") if name.lower() not in units]
-    for name, unit in (*symbols, *(ENGLISH_SCALES.items() if language == "en" else ())):
+    for name, unit in (*symbols, *INFORMAL_NAMES.get(language, {}).items()):
         units.setdefault(name.lower(), set()).add(unit)
     names = sorted((name for name in units if name and name not in ORDINARY_WORDS), key=len, reverse=True)
     inflected = "|".join(re.escape(name) for name in names if len(name) >= MIN_INFLECTED_LETTERS)
@@ -102,5 +114,5 @@ def _name_others(locale: Locale) -> Iterator[tuple[str, Unit]]:
 
 def _strip_number(written: str, count: int) -> str:
     """Return what follows the count in a formatted quantity, or "" if that begins in another way."""
-    found = re.fullmatch(rf"{count}\s*(?:de )?(\D+?)\.?", written.translate(LOOK_ALIKES))
+    found = re.fullmatch(rf"{count}\s*(?:de )?(\D+?[23]?)\.?", written.translate(LOOK_ALIKES))
     return found[1] if found else ""

@@ -16,6 +16,8 @@ from dragoman.translation.terms import correct_plurals, match_terms
 from dragoman_model.alignment.grounding import Grounding
 from dragoman_model.decoding.interface import Hypothesis
 
+MIN_RETRY_CONFIDENCE = 0.6
+
 
 class Defects(NamedTuple):
     """What is plainly wrong with a candidate, worst first, so that a smaller tuple is a better candidate.
@@ -46,15 +48,19 @@ class Candidate:
         prefix: TargetPrefix | None = None,
     ) -> None:
         self.sentence, self.model_input, self.hypothesis, self.prefix = sentence, model_input, hypothesis, prefix
-        pair_model, (masks, source, source_ids) = sentence.pair_model, model_input
+        pair_model, (_, source, source_ids) = sentence.pair_model, model_input
         decoded = pair_model.tokenizer.decode_target(hypothesis.tokens)
         self._covered = prefix.count_covered(decoded) if prefix else 0
         decoded = decoded[self._covered :]
         repairs = list(pair_model.repairer.find_repairs(decoded, sentence.text))
         self.output = self._tidy(Edited(decoded, (repair.edit for repair in repairs)))
-        self.labels = LabelMatches(self.output.text, masks, prefix.placed if prefix else None)
         self.terms = match_terms(sentence, model_input, hypothesis, self.output)
+        if plurals := list(correct_plurals(self.terms, self.output.text, pair_model.target)):
+            self.output = self.output.edit_again(plurals)
+            self.terms = match_terms(sentence, model_input, hypothesis, self.output)
+        self.labels = self._match_labels(self.output)
 
+        self.confidence = compute_confidence([hypothesis])
         self.warnings, verdict = self._compare_with_source(), self._judge_attention()
         codes = [warning.code for warning in self.warnings]
         is_runaway, is_empty = "repetition" in codes or hypothesis.capped, "empty_translation" in codes
@@ -66,7 +72,7 @@ class Candidate:
             "cap_reached": hypothesis.capped,
             "unwritable_character": not all(repair.is_sure for repair in repairs),
             "unreadable_source": has_unknown and not pair_model.alphabet.can_read(source.text),
-            "low_confidence": compute_confidence([hypothesis]) < pair_model.thresholds.confidence,
+            "low_confidence": self.confidence < pair_model.thresholds.confidence,
         }
         self.warnings += [SpanWarning(code, (0, len(sentence.text))) for code, holds in conditions.items() if holds]
 
@@ -74,7 +80,8 @@ class Candidate:
         counts = self.labels.error_count, len(self.terms.missing), changed_numbers
         self.defects = Defects(is_runaway, is_empty, verdict.is_invented, *counts)
         is_copy = "untranslated" in codes
-        self.is_doubtful = verdict.is_doubtful or self.defects.is_rubbish or is_copy
+        # A model copies a single word if it does not know it, and would only guess if it were pressed.
+        self.is_doubtful = verdict.is_doubtful or self.defects.is_rubbish or (is_copy and " " in source.text)
         self.is_partial = verdict.is_cut_short or verdict.skips_words or is_copy or "likely_omission" in codes
 
     def improves_on(self, failed: "Candidate") -> bool:
@@ -83,7 +90,13 @@ class Candidate:
             return False
         if failed.defects.is_rubbish:
             return True
-        return self.defects <= failed.defects and not self.is_doubtful
+        return self.defects <= failed.defects and not self.is_doubtful and self.confidence >= MIN_RETRY_CONFIDENCE
+
+    def warn_unless_confident(self) -> None:
+        """Hold a sentence to a higher standard of confidence, since the model has once had trouble with it."""
+        warning = SpanWarning("low_confidence", (0, len(self.sentence.text)))
+        if self.confidence < MIN_RETRY_CONFIDENCE and not self.warnings:
+            self.warnings.append(warning)
 
     def is_no_worse_placed_than(self, other: "Candidate") -> bool:
         """Return whether this one leaves out no more of the sentence, and guesses the place of no more spans."""
@@ -96,13 +109,15 @@ class Candidate:
         written = (self.prefix.prose if self.prefix else "") + self.labels.blank_out_labels()
         return LabelMatches(source.text, masks).blank_out_labels(), written
 
+    def _match_labels(self, output: Edited) -> LabelMatches:
+        in_prefix = self.prefix.placed if self.prefix else None
+        return LabelMatches(output.text, self.model_input.masks, in_prefix, source=self.sentence.prose)
+
     def _tidy(self, output: Edited) -> Edited:
-        """Mend stray signs, the plurals of terms, and the capital and stop that a model gives a sentence's piece."""
+        """Remove stray signs, and the capital and the stop that a model gives to a piece of a sentence."""
         sentence, source, pair_model = self.sentence, self.model_input.source.text, self.sentence.pair_model
         if strays := list(punctuation.remove_stray_signs(source, output.text, is_whole=not self._covered)):
             output = output.edit_again(strays)
-        if plurals := list(correct_plurals(sentence, output.text)):
-            output = output.edit_again(plurals)
         if sentence.follows_cut and source[:1].islower():
             cost = pair_model.tokenizer.target.cost
             output = output.edit_again(casing.lowercase_first_word(output.text, cost, pair_model.target))
@@ -113,7 +128,8 @@ class Candidate:
     def _compare_with_source(self) -> list[SpanWarning]:
         """Run the checks that read only the two texts."""
         pair_model, source = self.sentence.pair_model, self.model_input.source
-        failed = checks.check_translation(*self.compared_texts(), (pair_model.source, pair_model.target))
+        languages, cost = (pair_model.source, pair_model.target), pair_model.tokenizer.source.cost
+        failed = checks.check_translation(*self.compared_texts(), languages, lambda word: casing.is_name(word, cost))
         return [SpanWarning(code, source.to_original(span)) for code, span in failed]
 
     def _judge_attention(self) -> Verdict:
@@ -137,7 +153,7 @@ class Candidate:
             capitals = self.prefix.match_last_word(output.text, capitals, language)
         if capitals:  # offsets may move, as when ß becomes SS
             output = output.edit_again(capitals)
-            labels = LabelMatches(output.text, masks, self.prefix.placed if self.prefix else None)
+            labels = self._match_labels(output)
         target, placed = restore_spans(sentence.text, output, labels)
         for term, span in self.terms.found:
             span = target.to_edited(self.output.to_original(span))

@@ -28,11 +28,11 @@ STOP = re.compile(r"\s?[.。]\Z")
 
 
 class Carrier(NamedTuple):
-    """The text that the model reads for a sentence is `lead`, then the sentence between two copies of `quote`."""
+    """What the model reads in place of a sentence: a `lead`, and then the sentence, in quotation marks or not."""
 
     sentence: str
     lead: str
-    quote: str
+    quote: str  # the opening mark, with any space after it
 
     @property
     def before(self) -> str:
@@ -40,7 +40,8 @@ class Carrier(NamedTuple):
 
     @property
     def text(self) -> str:
-        return self.before + self.sentence + self.quote[::-1]
+        closing_quote = self.quote[::-1]
+        return self.before + self.sentence + closing_quote
 
     def cut_out(self, hypothesis: Hypothesis, pair_model: PairModel) -> Hypothesis | None:
         """Return a hypothesis for `text` as if it were one for the bare sentence, or None if that cannot be found."""

@@ -47,7 +47,7 @@ def _locate_passages(passages: list[Passage]) -> Iterator[Span]:
 
 
 class DocumentTask:
-    """One document's translation. The caller runs `text_tasks`, fills `links` for `to_align`, and calls `write`."""
+    """One document's translation. The caller runs `text_tasks`, and then calls `write`."""
 
     def __init__(
         self,
@@ -65,23 +65,24 @@ class DocumentTask:
         ]
         self._request, self._passage_of = request, dict(zip(self.text_tasks, self._passages, strict=True))
         self._task_of = dict(zip(self._passages, self.text_tasks, strict=True))
-        self.to_align = [  # the sentences that need word links, each as its task and its index in the task
-            (task, index)
-            for passage, task in zip(self._passages, self.text_tasks, strict=True)
-            for index in sentences_needing_links(passage, [segment.span for segment in task.segments])
-        ]
-        self.links: dict[TextTask, list[WordLink]] = {}
         self.result: str | bytes | None = None  # None for a document that stays as it is
         self._placements: dict[Passage, Placement] = {}  # of the passages that changed
         self._written: dict[Passage, WrittenPassage] = {}  # of those that `target_span` was asked about
         self._warnings: list[DocumentWarning] = [(code, None, span) for code, span in route.warnings]
+
+    def ask_for_links(self) -> None:
+        """Mark the sentences whose markup is placed by word links, once the tasks have split their texts."""
+        for task, passage in self._passage_of.items():
+            for index in sentences_needing_links(passage, [segment.span for segment in task.segments]):
+                task.segments[index].needs_links = True
 
     def write(self) -> None:
         """Put the markup into each passage's translation, and set `result` to the translated document."""
         for task, passage in self._passage_of.items():
             self._warnings += [(code, passage, span) for code, span in task.warnings]
             if (text := task.translated_text) != passage.text:
-                placement = Placement(passage, AlignedText(text, task.segment_spans(), self.links.get(task, ())))
+                links = [WordLink(link.source, link.target, link.weight) for link in task.find_needed_links()]
+                placement = Placement(passage, AlignedText(text, task.segment_spans(), links))
                 self._placements[passage] = placement
                 self._warnings += [("markup_guessed", passage, span) for span in sorted(set(placement.guessed))]
         if self.pair_models or self._placements:

@@ -47,7 +47,7 @@ def translate_with_retries(
     decoded = yield from _decode_until_sound(sentence, options.beam_size, prefix)
     if options.may_cut and (in_parts := (yield from _retry_in_parts(decoded.best, options.beam_size))):
         return in_parts
-    if missing := decoded.best.terms.missing:
+    if missing := decoded.best.terms.missing:  # never after a prefix, where all terms are masked
         return (yield from translate_with_retries(press_terms(sentence, missing), options))
     best, hypotheses = yield from _retry_with_numbers_masked(decoded, options.beam_size, prefix)
     caps_words = yield from translate_caps_runs(best)
@@ -90,6 +90,7 @@ def _decode_until_sound(sentence: PreparedSentence, beam_size: int, prefix: str 
             decoded = retry
             if not retry.best.is_doubtful:
                 break
+    decoded.best.warn_unless_confident()
     return decoded
 
 
@@ -110,6 +111,8 @@ def _retry_in_parts(failed: Candidate, beam_size: int) -> Steps[SentenceTranslat
 
 def _retry_with_numbers_masked(decoded: Decoded, beam_size: int, prefix: str | None) -> Steps[Decoded]:
     """Hide the numbers that the model changed, with their units, so that they are copied."""
+    if prefix and any(map(str.isdigit, prefix)):  # the caller may have written the number, so it must not come twice
+        return decoded
     latest = decoded
     for _ in range(MAX_NUMBER_RETRIES):
         if latest.best.defects.is_rubbish or not (masked := mask_changed_numbers(latest.best)):

@@ -12,7 +12,7 @@ from dragoman.text.glossary import add_terms
 from dragoman.text.layout import find_inner_breaks, skip_markers
 from dragoman.text.protected import Kind, ProtectedSpan, find_protected_spans, make_outline, merge_spans
 from dragoman.text.sentences import split_sentences, trim_span
-from dragoman.translation.alignment import SentenceAlignment
+from dragoman.translation.alignment import SentenceAlignment, align_sentence
 from dragoman.translation.postprocess import SentenceTranslation
 from dragoman.translation.preprocess import PreparedSentence, prepare_span
 from dragoman.translation.steps import Steps
@@ -35,7 +35,12 @@ class Segment:
     retagged: Retagged | None = None  # once it is done, if it has `tags`
     target_span: Span = (0, 0)  # in the whole translation
     needs_links: bool = False
-    alignment: SentenceAlignment | None = None  # once it is done, if it needs links
+    _alignment: SentenceAlignment | None = None
+
+    def align(self) -> SentenceAlignment:
+        """Return the links and the grounding of a segment that is done. They are computed once."""
+        self._alignment = self._alignment or align_sentence(self.translations, self.pair_models)
+        return self._alignment
 
     @property
     def translated_text(self) -> str:

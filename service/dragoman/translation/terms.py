@@ -4,7 +4,6 @@ The model first reads the sentence as it is. A term that it does not use is then
 model can see its gender and copy it. Only if that fails too is the term masked, like a placeholder.
 """
 
-import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from dragoman.text.edits import Edit, Edited, Span
 from dragoman.text.inflection import compile_term_pattern
 from dragoman.text.protected import Kind, ProtectedSpan, find_protected_spans
-from dragoman.text.scripts import SPACED, compile_whole_words
+from dragoman.text.scripts import compile_whole_words
 from dragoman.translation.preprocess import ModelInput, PreparedSentence, spell_for_source
 from dragoman_model.alignment.links import Weights, unpack_attention
 from dragoman_model.decoding.interface import Hypothesis
@@ -32,7 +31,10 @@ def unmask_terms(sentence: PreparedSentence) -> PreparedSentence:
 
     def unmask(term: ProtectedSpan) -> ProtectedSpan:
         words = sentence.text[term.start : term.end]
-        is_stressed = words.isupper() and term.text != term.lemma != "" and not sentence.is_all_caps
+        # The model would not write a term in capitals, as for "Close the TICKET".
+        is_stressed = (
+            term.text.isupper() and not term.lemma.isupper() and words != term.text and not sentence.is_all_caps
+        )
         is_ordinary = not is_stressed and _can_read(sentence, words)
         return term._replace(kind=Kind.OPEN_TERM) if is_ordinary else term
 
@@ -61,14 +63,25 @@ def press_terms(sentence: PreparedSentence, missing: Collection[ProtectedSpan]) 
     )
 
 
-def correct_plurals(sentence: PreparedSentence, output: str) -> Iterator[Edit]:
-    """Replace a made-up plural that the model has copied from its source, such as "Vorgangs", with the real one."""
-    written = (term for term in sentence.unmasked_terms if term.kind is Kind.WRITTEN_TERM and term.is_plural)
-    plurals = {spell_for_source(term, sentence.pair_model.source).lower(): term.text for term in written}
-    if plurals:
-        for found in re.finditer(rf"(?<!{SPACED})(?:{'|'.join(map(re.escape, plurals))})(?!{SPACED})", output, re.I):
-            plural = plurals.get(found[0].lower(), found[0])
-            yield Edit(*found.span(), plural[0].upper() + plural[1:] if found[0][0].isupper() else plural)
+def correct_plurals(matches: TermMatches, output: str, language: str) -> Iterator[Edit]:
+    """Give a plural term its regular form where the model has made one up, as "Vorgangs" for "Vorgänge"."""
+    for term, (start, end) in sorted(matches.found, key=lambda found: found[1]):
+        written, plural = output[start:end].split(), term.text.split()
+        if not term.is_plural or len(written) != len(plural) or term.text == term.lemma:
+            continue
+        words = [
+            # A word that does not change in the plural, or has a case ending on top of that, stays as it was written.
+            right if right != singular and _is_other_form(word, singular, right, language) else word
+            for word, singular, right in zip(written, term.lemma.split(), plural, strict=True)
+        ]
+        if words != written:
+            text = " ".join(words)
+            yield Edit(start, end, text[0].upper() + text[1:] if output[start].isupper() else text)
+
+
+def _is_other_form(word: str, singular: str, plural: str, language: str) -> bool:
+    is_inflected = compile_term_pattern((singular,), language, in_compounds=False).fullmatch(word)
+    return bool(is_inflected) and not word.lower().startswith(plural.lower())
 
 
 def match_terms(
@@ -91,11 +104,13 @@ def match_terms(
 
 def _find_uses(sentence: PreparedSentence, term: ProtectedSpan, output: str) -> Iterator[Span]:
     """Yield where the output has the term, with at least the capitals that it has in the glossary."""
-    if not term.lemma:
+    if not term.lemma:  # it is mapped to itself
         pattern = compile_whole_words(term.text, ignore_case=sentence.is_all_caps)
         yield from (found.span() for found in pattern.finditer(output))
         return
-    for found in compile_term_pattern((term.lemma, term.text), sentence.pair_model.target).finditer(output):
+    # A longer word of the model's own choice may mean something else. One that it built from the written term does not.
+    forms, is_written = (term.lemma, term.text), term.kind is Kind.WRITTEN_TERM
+    for found in compile_term_pattern(forms, sentence.pair_model.target, in_compounds=is_written).finditer(output):
         if sentence.is_all_caps or sum(map(str.isupper, found[0])) >= sum(map(str.isupper, term.lemma)):
             yield found.span()
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from types import MappingProxyType
 
 from dragoman.catalog.model import PairModel
@@ -36,7 +37,7 @@ from dragoman_model.decoding.interface import Hypothesis
 class TextTask:
     """The translation of one text, in progress. It never calls a model itself.
 
-    Its owner decodes `first_decode_requests()`, and passes each result to `receive()`, which may return another.
+    Its owner takes all `first_decode_requests()`, and then passes each result to `receive()`, which may return another.
     Results may arrive in any order. Once `is_complete`, `translation()` is the reply.
     """
 
@@ -50,33 +51,35 @@ class TextTask:
         foreign: ForeignModels = MappingProxyType({}),
     ) -> None:
         self.text, self.route, self.pair_models, self._request = text, route, pair_models, request
-        has_models = bool(pair_models) or any(part.route.hops for part in route.foreign)
-        self._clean = clean_text(text) if has_models else Edited(text)
+        self._models, self._foreign = RouteModels(route, pair_models, glossary), foreign
         self.warnings = [*route.warnings, *list_kept_warnings(route)]
-        main = RouteModels(route, pair_models, glossary)
-        self._may_split = request.split_sentences and request.prefix is None
-        self.segments = list(split_segments(self._clean, main, foreign, request)) if has_models else []
-        self._lead = text[: self.segments[0].span[0]] if self.segments else ""  # what is copied before the first one
-        self._prefix = None if request.prefix is None else self._check_prefix(request.prefix)
-        self._parts: list[str] = [] if self.segments else [text]  # each final segment, with the gap before it
+        self.segments: list[Segment] = []
+        self._clean, self._is_split = Edited(text), False
+        self._lead = ""  # what is copied before the first segment
+        self._parts: list[str] = []  # each final segment, with the gap before it
         self._parts_taken = 0
 
     def first_decode_requests(self) -> Iterator[tuple[int, DecodeRequest]]:
-        """Start every segment, and yield the index and the first request of each one that needs a model."""
-        alternatives = self._request.alternatives if len(self.segments) == 1 else 0
-        # Alternatives are the rest of the beam, except after a prefix, where each has a search of its own.
-        beam_size = max(self._request.beam_size, alternatives + 1 if self._prefix is None else 1)
-        trailer = self.text[self.segments[-1].span[1] :] if self.segments else ""
-        options = strategy.SearchOptions(beam_size, self._may_split, alternatives, trailer)
-        for index, segment in enumerate(self.segments):
+        """Split the text, and yield the index and the first request of each segment that needs a model, as it comes."""
+        segments: Iterator[Segment] = iter(())
+        if self.pair_models or any(part.route.hops for part in self.route.foreign):
+            self._clean = clean_text(self.text)
+            segments = split_segments(self._clean, self._models, self._foreign, self._request)
+        first_two = list(islice(segments, 2))
+        self._lead = self.text[: first_two[0].span[0]] if first_two else ""
+        prefix = None if self._request.prefix is None else self._check_prefix(self._request.prefix, first_two)
+        options = self._choose_options(first_two)
+        for index, segment in enumerate(chain(first_two, segments)):
+            self.segments.append(segment)
             if segment.sentence is None:
                 kept = self.text[slice(*segment.span)]
                 segment.translations = [SentenceTranslation(kept, kept, [])]
-                self._append_finished_segments()
                 continue
-            segment.steps = strategy.translate(segment.sentence, segment.pair_models[1:], options, self._prefix)
+            segment.steps = strategy.translate(segment.sentence, segment.pair_models[1:], options, prefix)
             if request := self.receive(index, None):
                 yield index, request
+        self._is_split, self._parts = True, [] if self.segments else [self.text]
+        self._append_finished_segments()
 
     def receive(self, index: int, hypotheses: list[Hypothesis] | None) -> DecodeRequest | None:
         """Give a segment the result of its request. Return its next request, or None if it is done."""
@@ -87,11 +90,12 @@ class TextTask:
             return segment.steps.send(hypotheses)  # type: ignore[union-attr, arg-type]
         except StopIteration as end:
             segment.steps, segment.translations = None, end.value
-        if segment.needs_links or segment.tags or self._request.alignment or self._request.details:
-            segment.alignment = align_sentence(segment.translations, segment.pair_models)
-            if segment.tags:
-                segment.retagged = segment.tags.put_back(segment.translations[-1].text, segment.alignment.links)
-        self._append_finished_segments()
+        if segment.tags:
+            segment.retagged = segment.tags.put_back(segment.translations[-1].text, segment.align().links)
+        elif segment.needs_links or self._request.alignment or self._request.details:
+            segment.align()  # now, while the engine is busy with other sentences
+        if self._is_split:
+            self._append_finished_segments()
         return None
 
     def take_new_parts(self) -> list[str]:
@@ -101,7 +105,7 @@ class TextTask:
 
     @property
     def is_complete(self) -> bool:
-        return len(self._parts) >= len(self.segments)
+        return self._is_split and len(self._parts) >= len(self.segments)
 
     @property
     def translated_text(self) -> str:
@@ -131,16 +135,21 @@ class TextTask:
         source_end = target_end = 0
         for index, segment in enumerate(self.segments):
             gap = self.text[source_end : segment.span[0]] if index else self._lead
-            links += [*locate_links(link_copy(gap), source_end, target_end), *self.find_links(index)]
+            links += [*locate_links(link_copy(gap), source_end, target_end), *self._find_links(index)]
             source_end, target_end = segment.span[1], segment.target_span[1]
         return links + locate_links(link_copy(self.text[source_end:]), source_end, target_end)
 
-    def find_links(self, index: int) -> list[Link]:
-        """Return the links of one segment of a complete translation, if it needed any."""
+    def find_needed_links(self) -> list[Link]:
+        """Return the links of those segments of a complete translation that are marked as needing them."""
+        needed = (index for index, segment in enumerate(self.segments) if segment.needs_links)
+        return [link for index in needed for link in self._find_links(index)]
+
+    def _find_links(self, index: int) -> list[Link]:
+        """Return the links of one segment of a complete translation."""
         segment = self.segments[index]
         if segment.sentence is None:
             return locate_links(link_copy(segment.translations[-1].text), segment.span[0], segment.target_span[0])
-        links = segment.alignment.links if segment.alignment else {}
+        links = segment.align().links
         if segment.tags:
             links = {
                 (segment.locate_in_source(source), segment.locate_in_target(target)): weight
@@ -156,19 +165,29 @@ class TextTask:
                 source=segment.span,
                 target=segment.target_span,
                 confidence=_compute_confidence_if_any(segment.translations),
-                grounding=segment.alignment.grounding if segment.alignment else None,
+                grounding=segment.align().grounding if segment.sentence else None,
                 tokens=_describe_tokens(segment),
             )
             for segment in self.segments
         ]
 
-    def _check_prefix(self, prefix: str) -> str:
+    def _choose_options(self, first_segments: Sequence[Segment]) -> strategy.SearchOptions:
+        request, is_single = self._request, len(first_segments) == 1
+        alternatives = request.alternatives if is_single else 0
+        # Alternatives are the rest of the beam, except after a prefix, where each has a search of its own.
+        beam_size = max(request.beam_size, alternatives + 1 if request.prefix is None else 1)
+        trailer = self.text[first_segments[0].span[1] :] if is_single else ""
+        return strategy.SearchOptions(
+            beam_size, request.split_sentences and request.prefix is None, alternatives, trailer
+        )
+
+    def _check_prefix(self, prefix: str, first_segments: Sequence[Segment]) -> str:
         """Refuse a prefix that cannot be followed. Return the part of it that the one segment must begin with."""
-        if not self.segments or (sentence := self.segments[0].sentence) is None:
+        if not first_segments or (sentence := first_segments[0].sentence) is None:
             if not self.text.startswith(prefix):
                 raise refuse_prefix("cannot be followed, since no model translates this text. Leave it out")
             return prefix
-        strategy.check_single_piece(len(self.segments))
+        strategy.check_single_piece(len(first_segments))
         if not (prefix.startswith(self._lead) or self._lead.startswith(prefix)):
             if self._lead.strip():
                 self.warnings.append(SpanWarning("likely_omission", (0, len(self._lead))))
