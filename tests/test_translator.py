@@ -109,7 +109,7 @@ def test_results_that_arrive_out_of_order_are_put_in_order(translator):
     written = [encode("Haus"), encode(""), encode("Tee")[:-1]]
     results = [[Hypothesis(tokens, -0.5 * len(tokens), capped=number == 2)] for number, tokens in enumerate(written)]
     new_parts = [task.receive(number, results[number]) or task.take_new_parts() for number in (2, 0, 1)]
-    assert new_parts == [[], [" Haus"], [" ", "\tTee\n"]]
+    assert new_parts == [[], [" Haus"], [" The tea.", "\tTee\n"]]
     translation = task.translation()
     assert translation.confidence == 0.6065  # e ** -0.5
     warnings = [(warning.code, warning.source) for warning in translation.warnings]

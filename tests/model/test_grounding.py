@@ -16,7 +16,7 @@ def test_grounding_sums_a_source_words_tokens_and_ignores_punctuation():
     attention = np.array([[0.3, 0.5, 0, 0], [0, 0, 0, 1], [0, 0, 0, 1]], np.float32)
     grounding = Grounding(attention, ["▁Haus", "▁Gärten", "."], ["▁hou", "se", "▁today", "."])
     assert grounding.mean() == pytest.approx(0.8 * 4 / 10)
-    assert grounding.find_gaps(0.2) == (6, 5, 5)
+    assert grounding.find_gaps(0.2) == pytest.approx((6, 5, 5))
     assert grounding.find_gaps(0.2, first_token=2).in_target == 0
 
 

@@ -1,6 +1,7 @@
 """Callers who share, wait and leave. The server runs in this process, where steps are let through one by one."""
 
 import gc
+import itertools
 import json
 import socket
 import weakref
@@ -15,6 +16,7 @@ from dragoman import DragomanError
 from dragoman.api import responses, server
 from dragoman.catalog import model as served
 from dragoman.pipeline import active_document, service
+from dragoman.translation import strategy
 from dragoman.translation.text_task import TextTask
 from dragoman_model.backends.ladder import Ladder, Rung
 from dragoman_model.decoding.interface import MAX_BEAM
@@ -40,6 +42,7 @@ def test_the_port_is_open_before_the_models_load(start):
 def test_a_short_request_takes_only_its_own_steps_beside_1000_sentences(start):
     rig = start()
     rig.send("/translate", text=DOCUMENT)
+    wait_until(lambda: rig.scheduler.waiting.sentences > 950)
     rig.allow(5)
     short = rig.pool.submit(rig.client.translate, "the", "de", beam_size=MAX_BEAM)  # so it gets no second try
     rig.wait_for_jobs(2)  # the loop has answered all this while the worker is held in a step
@@ -47,6 +50,20 @@ def test_a_short_request_takes_only_its_own_steps_beside_1000_sentences(start):
     rig.allow(1 + own_steps)
     assert short.result(60).text
     assert rig.scheduler.waiting.sentences > 950
+
+
+def test_the_engine_starts_on_a_long_text_before_all_of_it_is_prepared(start, monkeypatch):
+    rig, prepared, prepare = start(), itertools.count(), strategy.translate
+
+    def prepare_the_last_only_after_a_step(*arguments):
+        if next(prepared) == len(DOCUMENT) - 1:
+            wait_until(lambda: rig.steps > 0)
+        return prepare(*arguments)
+
+    monkeypatch.setattr(strategy, "translate", prepare_the_last_only_after_a_step)
+    rig.send("/translate", text=" ".join(DOCUMENT))
+    rig.allow(1)
+    wait_until(lambda: rig.scheduler.waiting.sentences > 950)
 
 
 @pytest.mark.parametrize(

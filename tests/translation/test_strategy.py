@@ -39,7 +39,7 @@ def play(folder_of):
 
         def run(text, *answers, score=-0.1, **fields):
             task, asked = text_task_of(translator, text, **fields), []
-            [(_, request)], pair_model = task.first_decode_requests(), task.segments[0].pair_models[0]
+            [(_, request)], pair_model = task.first_decode_requests(), task.pair_models[0]
             while request:
                 source, outputs = request.sentence.source, answers[min(len(asked), len(answers) - 1)]
                 read = pair_model.tokenizer.decode_target(source[len(pair_model.direction.prefix) :])
@@ -181,7 +181,7 @@ def test_a_bare_x_is_a_stray_label(play):
 
 
 def test_an_ordinary_word_that_is_copied_is_warned_of_but_a_name_or_a_loanword_is_not(play):
-    assert [len(play(word, [word])[1]) for word in ("Dirty!", "Smith", "Hotel")] == [1, 0, 0]
+    assert [len(play(word, [word])[1]) for word in ("Filthy!", "Smith", "Hotel")] == [1, 0, 0]
 
 
 def test_a_sentence_that_needed_a_carrier_is_warned_of_unless_the_model_is_sure(play):

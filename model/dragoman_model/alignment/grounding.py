@@ -4,13 +4,13 @@ A model that translates looks at the words that it is translating. One that inve
 leaves words out never looks at those.
 """
 
+import operator
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dragoman_model.alignment.links import Weights, unpack_attention
 from dragoman_model.checkpoint.tokenizer import WORD_START, Direction, Tokenizer
@@ -29,7 +29,10 @@ class Gaps(NamedTuple):
 
 
 class Grounding:
-    """The strongest attention between each target token and a source word. Punctuation counts on neither side."""
+    """The strongest attention between each target token and a source word. Punctuation counts on neither side.
+
+    Every sentence is measured, and has only some dozens of tokens. So lists are quicker here than arrays would be.
+    """
 
     def __init__(
         self,
@@ -37,16 +40,17 @@ class Grounding:
         target_pieces: Sequence[str],
         source_pieces: Sequence[str],
     ) -> None:
-        self._target_letters = np.array([count_letters(piece) for piece in target_pieces], np.float32)
-        letters = [count_letters(piece) for piece in source_pieces]
-        word_starts = [
-            index
-            for index, piece in enumerate(source_pieces)
-            if index == 0 or not letters[index] or piece[0] == WORD_START or piece[0] >= FIRST_DENSE_CHARACTER
-        ]
-        self._source_letters = np.add.reduceat(np.array(letters, np.float32), word_starts)
-        by_word = np.add.reduceat(attention, word_starts, axis=1) * (self._source_letters > 0)
-        self._of_target_token, self._of_source_word = by_word.max(1, initial=0), by_word.max(0, initial=0)
+        self._target_letters, self._source_letters, word_starts = list(map(count_letters, target_pieces)), [], []
+        for index, piece in enumerate(source_pieces):
+            letters = count_letters(piece)
+            if index == 0 or not letters or piece[0] == WORD_START or piece[0] >= FIRST_DENSE_CHARACTER:
+                word_starts.append(index)
+                self._source_letters.append(letters)
+            else:
+                self._source_letters[-1] += letters
+        by_word = np.add.reduceat(attention, word_starts, axis=1) * np.array(self._source_letters, bool)
+        self._of_target_token: list[float] = by_word.max(1, initial=0).tolist()
+        self._of_source_word: list[float] = by_word.max(0, initial=0).tolist()
 
     @classmethod
     def of(cls, hypothesis: Hypothesis, source: Sequence[int], tokenizer: Tokenizer, direction: Direction) -> Self:
@@ -56,23 +60,19 @@ class Grounding:
         return cls(attention, tokenizer.target.spell(hypothesis.tokens[rows]), tokenizer.source.spell(source[columns]))
 
     @property
-    def letter_counts(self) -> tuple[float, float]:
+    def letter_counts(self) -> tuple[int, int]:
         """How many letters the source and the target have."""
-        return float(self._source_letters.sum()), float(self._target_letters.sum())
+        return sum(self._source_letters), sum(self._target_letters)
 
-    def mean(self, first_token: int = 0) -> float:
-        """Return the grounding from 0 to 1: the mean over the target's letters, from one of its tokens on."""
-        letters = self._target_letters[first_token:]
-        return min(1.0, float(self._of_target_token[first_token:] @ letters) / max(1.0, float(letters.sum())))
-
-    def has_letters(self, first_token: int = 0) -> bool:
-        return bool(self._target_letters[first_token:].any())
+    def mean(self) -> float:
+        """Return the grounding from 0 to 1: the mean over the target's letters."""
+        total: float = sum(map(operator.mul, self._of_target_token, self._target_letters))
+        return min(1.0, total / max(1, sum(self._target_letters)))
 
     def find_gaps(self, threshold: float, first_token: int = 0) -> Gaps:
         """Return the longest stretches whose attention is under `threshold`. Target tokens count from `first_token`."""
-        in_target = _stretch_lengths(self._of_target_token[first_token:], self._target_letters[first_token:], threshold)
-        in_source = _stretch_lengths(self._of_source_word, self._source_letters, threshold)
-        return Gaps(float(in_target.max()), float(in_source.max()), float(in_source[-1]))
+        in_target, _ = _measure_gaps(self._of_target_token[first_token:], self._target_letters[first_token:], threshold)
+        return Gaps(in_target, *_measure_gaps(self._of_source_word, self._source_letters, threshold))
 
 
 @lru_cache(maxsize=2**16)
@@ -84,12 +84,15 @@ def count_letters(piece: str) -> int:
     return sum(LETTERS_PER_DENSE_CHARACTER if letter >= FIRST_DENSE_CHARACTER else 1 for letter in letters)
 
 
-def _stretch_lengths(weights: Weights, letters: Weights, threshold: float) -> NDArray[np.floating]:
-    """Return the length of the worst stretch that ends at each boundary: two of (parts) -> (1 + parts).
+def _measure_gaps(weights: Sequence[float], letters: Sequence[int], threshold: float) -> tuple[float, float]:
+    """Return the length of the worst stretch, and of the worst one that reaches the end.
 
     A letter with no attention counts 1, one at the threshold 0, and one above it less than 0. So a stretch may hold a
-    word that is matched by chance, such as an article. This is the maximum subarray problem.
+    word that is matched by chance, such as an article. This is Kadane's algorithm for the maximum subarray.
     """
-    totals = np.concatenate(([0], np.cumsum(letters * (1 - weights / threshold))))
-    lengths: NDArray[np.floating] = totals - np.minimum.accumulate(totals)
-    return lengths
+    longest = current = 0.0
+    for weight, count in zip(weights, letters, strict=True):
+        if current or weight < threshold:
+            current = max(0.0, current + count * (1 - weight / threshold))
+            longest = max(longest, current)
+    return longest, current

@@ -101,7 +101,7 @@ class Vocabulary:
         return sum(piece in self.ids or piece in self.controls for piece in pieces) / len(pieces)
 
     def spell(self, tokens: Sequence[int]) -> list[str]:
-        return [self.pieces.get(token, f"<{token}>") for token in tokens]
+        return [self.pieces.get(token) or f"<{token}>" for token in tokens]
 
     def _written(self, tokens: Sequence[int]) -> list[str]:
         # The table may hold pieces that SentencePiece has never seen, so they are joined here and not by it.

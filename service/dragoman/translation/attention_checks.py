@@ -7,8 +7,7 @@ from dragoman_model.alignment.thresholds import Thresholds
 
 # A stretch with no ground is an invention if it is as long as the source, within these bounds, in letters.
 MIN_INVENTED_LETTERS, MAX_INVENTED_LETTERS = 4, 16
-# Short sentences are the ones that a model has learnt by heart, and a second try of one costs little.
-SHORT_SENTENCE_LETTERS, SHORT_SENTENCE_CAUTION = 60, 1.2
+UNSURE_CAUTION = 1.2  # a translation that the model is unsure of needs this much more grounding
 # So many letters of the source must go unread to count. Less is often an auxiliary verb that needs no translation.
 MIN_LOST_ENDING_LETTERS, MIN_SKIPPED_LETTERS = 10, 22
 MIN_LAST_WORD_LETTERS = 3  # if the final mark is lost too
@@ -22,7 +21,9 @@ class Verdict(NamedTuple):
     skips_words: bool = False
 
 
-def judge_attention(grounding: Grounding, thresholds: Thresholds, first_token: int, *, loses_mark: bool) -> Verdict:
+def judge_attention(
+    grounding: Grounding, thresholds: Thresholds, first_token: int, *, loses_mark: bool, is_unsure: bool
+) -> Verdict:
     """Judge a translation. The tokens before `first_token` are the caller's, so no part of them is an invention."""
     source_letters, target_letters = grounding.letter_counts
     stops_early = loses_mark and source_letters >= MIN_LETTERS_TO_NEED_MARK
@@ -33,7 +34,7 @@ def judge_attention(grounding: Grounding, thresholds: Thresholds, first_token: i
     max_gap = min(max(MIN_INVENTED_LETTERS, source_letters), MAX_INVENTED_LETTERS)
     if target_letters and (mean < thresholds.invented or gaps.in_target >= max_gap):
         return Verdict(is_invented=True, is_doubtful=True)
-    min_mean = thresholds.doubtful * (SHORT_SENTENCE_CAUTION if source_letters < SHORT_SENTENCE_LETTERS else 1)
+    min_mean = thresholds.doubtful * (UNSURE_CAUTION if is_unsure else 1)
     is_doubtful = mean < min_mean or gaps.in_target >= max(MIN_INVENTED_LETTERS, max_gap / 2)
     is_cut_short = stops_early or gaps.at_source_end >= (
         MIN_LAST_WORD_LETTERS if loses_mark else MIN_LOST_ENDING_LETTERS

@@ -136,9 +136,11 @@ class Candidate:
         pair_model, whole = self.sentence.pair_model, (self.prefix.text if self.prefix else "") + self.output.text
         loses_mark = punctuation.loses_final_mark(self.model_input.source.text, whole, pair_model.target)
         first_token = max(0, self.hypothesis.forced - len(pair_model.direction.target_prefix))
-        source_ids = self.model_input.token_ids
+        source_ids, is_unsure = self.model_input.token_ids, self.confidence < MIN_RETRY_CONFIDENCE
         grounding = Grounding.of(self.hypothesis, source_ids, pair_model.tokenizer, pair_model.direction)
-        return judge_attention(grounding, pair_model.thresholds, first_token, loses_mark=loses_mark)
+        return judge_attention(
+            grounding, pair_model.thresholds, first_token, loses_mark=loses_mark, is_unsure=is_unsure
+        )
 
     def finish(self, caps_words: str) -> SentenceTranslation:
         """Restore the capitals and the protected spans. `caps_words` are the translated words to put in capitals."""
