@@ -5,7 +5,6 @@ A kernel allocates nothing and checks no bounds. It is compiled without fast-mat
 
 import hashlib
 import logging
-import os
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +17,8 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
 from numpy.typing import NDArray
+
+from dragoman_model.disk_cache import cache_root
 
 logger = logging.getLogger(__name__)
 
@@ -71,12 +72,6 @@ def cpu_features() -> set[str]:
     """Return the features that the compiler may use: this CPU's, or those in `NUMBA_CPU_FEATURES`."""
     _, _, features = cpu_target.target_context.codegen().magic_tuple()
     return {feature[1:] for feature in features.split(",") if feature.startswith("+")}
-
-
-def cache_root() -> Path:
-    """Return the folder for what is slow to compute at start. Raises RuntimeError if no home folder is known."""
-    caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return Path(os.environ.get("DRAGOMAN_KERNEL_CACHE") or f"{caches}/dragoman/kernels").expanduser()
 
 
 @cache

@@ -9,8 +9,8 @@ import torch
 
 from dragoman_model.alignment.scoring import choose_direction
 from dragoman_model.backends.cpu.backend import Int8Backend
+from dragoman_model.backends.cpu.packing import pack_model
 from dragoman_model.backends.cpu.tiles import RUNNABLE
-from dragoman_model.backends.cpu.weights import pack_model
 from dragoman_model.backends.pytorch.backend import PyTorchBackend
 from dragoman_model.checkpoint import load_checkpoint
 from dragoman_model.config import TransformerConfig

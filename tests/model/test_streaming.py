@@ -10,8 +10,8 @@ from safetensors.torch import load_file, save_file
 
 from dragoman_model import streaming
 from dragoman_model.alignment.heads import find_aligning_heads
+from dragoman_model.backends.cpu.packing import pack_model
 from dragoman_model.backends.cpu.tiles import RUNNABLE
-from dragoman_model.backends.cpu.weights import pack_model
 from dragoman_model.backends.cuda.weights import place_weights
 from dragoman_model.backends.probe import largest_gap, log_probabilities
 from dragoman_model.backends.pytorch.precision import exact_logits, with_matrices_in

@@ -12,7 +12,8 @@ import numpy as np
 from dragoman_model.alignment.scoring import WordTest
 from dragoman_model.checkpoint import Checkpoint
 from dragoman_model.checkpoint.files import weight_files
-from dragoman_model.compiled import Floats, cache_root
+from dragoman_model.compiled import Floats
+from dragoman_model.disk_cache import cache_root
 
 logger = logging.getLogger(__name__)
 

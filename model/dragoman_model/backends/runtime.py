@@ -10,8 +10,11 @@ import torch
 
 from dragoman_model.alignment.heads import MOST_HEADS, AligningHeads, find_aligning_heads
 from dragoman_model.backends.cpu.backend import Int8Backend
+from dragoman_model.backends.cpu.packing import pack_model
 from dragoman_model.backends.cpu.product import choose_product
-from dragoman_model.backends.cpu.weights import pack_model, packed_bytes, unsupported_shape
+from dragoman_model.backends.cpu.tiles import Product
+from dragoman_model.backends.cpu.weight_cache import load_or_pack
+from dragoman_model.backends.cpu.weights import PackedModel, packed_bytes, unsupported_shape
 from dragoman_model.backends.device import UnsupportedRuntimeError, has_bf16
 from dragoman_model.backends.ladder import Ladder, Rung
 from dragoman_model.backends.probe import probe
@@ -28,6 +31,7 @@ from dragoman_model.decoding.interface import (
     Capacity,
     SpecialTokens,
 )
+from dragoman_model.disk_cache import make_key
 from dragoman_model.transformer import Transformer
 
 logger = logging.getLogger(__name__)
@@ -46,11 +50,20 @@ class Blueprint:
     build: Callable[[], Transformer]  # a new readable model on the host each time. Its matrices may be of any type
     overflows_fp16: bool
     find_heads: Callable[[], AligningHeads]  # called as each backend is built. The first call may take seconds
+    digest: str | None = None  # identifies the weights that `build` gives. Without it, nothing is cached on disk
 
     @classmethod
     def of(cls, checkpoint: Checkpoint, name: str) -> Self:
         special, find_heads = checkpoint.tokenizer.special, partial(find_aligning_heads, checkpoint)
-        return cls(name, checkpoint.config, special, checkpoint.map_model, checkpoint.family.overflows_fp16, find_heads)
+        return cls(
+            name,
+            checkpoint.config,
+            special,
+            checkpoint.map_model,
+            checkpoint.family.overflows_fp16,
+            find_heads,
+            checkpoint.digest,
+        )
 
 
 @dataclass(frozen=True)
@@ -73,12 +86,12 @@ def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend:
         obstacle = unsupported_shape(config)
         if obstacle is None:
             product = choose_product()
-            packed = cache(lambda: pack_model(model.build(), model.special, product))
+            packed = cache(partial(_load_packed, model, product))
             rung = Rung(
                 f"numba-{product.name}",
                 lambda capacity: Int8Backend(packed(), config, model.special, capacity, model.find_heads()),
             )
-            sizes = packed_bytes(skeleton(config)), _block_bytes(config, number_bytes=2)
+            sizes = packed_bytes(config), _block_bytes(config, number_bytes=2)
             return Runtime(Ladder(model.name, [rung]), device, "int8", *sizes, release=packed.cache_clear)
         if precision == "int8":
             raise UnsupportedRuntimeError(f"{model.name} cannot run in int8: {obstacle}. Use --precision fp32.")
@@ -93,6 +106,15 @@ def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend:
         rung = Rung("pytorch", lambda capacity: PyTorchBackend(shared(), model.special, capacity, model.find_heads()))
         return Runtime(Ladder(model.name, [rung]), device, precision, *sizes, release=shared.cache_clear)
     return Runtime(gpu_ladder(model, dtype, device, gpu_backend), device, precision, *sizes, _row_bytes(config))
+
+
+def _load_packed(model: Blueprint, product: Product) -> PackedModel:
+    def pack() -> PackedModel:
+        return pack_model(model.build(), model.special, product)
+
+    if model.digest is None:
+        return pack()
+    return load_or_pack(make_key(model.digest, model.config, model.special), product, pack)
 
 
 def gpu_ladder(model: Blueprint, dtype: torch.dtype, device: torch.device, top: str) -> Ladder:

@@ -1,7 +1,6 @@
 """Find the folder that holds a model, and download it from the Hugging Face hub if necessary."""
 
 import errno
-import hashlib
 import logging
 import os
 import re
@@ -25,17 +24,18 @@ from huggingface_hub.errors import (
 from huggingface_hub.utils import tqdm, validate_repo_id  # type: ignore[attr-defined]
 
 from dragoman_model.checkpoint.card import Card, read_card
+from dragoman_model.checkpoint.digests import hash_file
 from dragoman_model.checkpoint.files import WEIGHT_FILES, CheckpointError, JsonFile, require, shard_names, weight_files
 from dragoman_model.checkpoint.loader import read_family
 from dragoman_model.checkpoint.m2m_100 import SMALL_100_CODE
 from dragoman_model.checkpoint.tokenizer import Tokenizer
+from dragoman_model.disk_cache import BAKED_CACHE_VARIABLE
 
 logger = logging.getLogger(__name__)
 
 SMALL_FILES = ("README.md", "generation_config.json", "tokenizer_config.json", SMALL_100_CODE)
 SILENCE_SECONDS = 20  # without an answer, before the hub counts as down
 ABANDONED_SECONDS = 600  # a partial file that has not grown for so long was left by a process that was killed
-BAKED_CACHE_VARIABLE = "DRAGOMAN_BAKED_MODELS"  # names a second, read-only cache, built into the container image
 DISK_FAULTS = {errno.EACCES, errno.EDQUOT, errno.ENOSPC, errno.ENOTDIR, errno.EPERM, errno.EROFS}
 
 Test = Callable[[Tokenizer, Card], bool]
@@ -144,8 +144,7 @@ def _is_damaged(file: Path) -> bool:
     if not re.fullmatch(r"[0-9a-f]{64}", digest := file.readlink().name if file.is_symlink() else ""):
         return False
     try:
-        with file.open("rb") as content:
-            return hashlib.file_digest(content, "sha256").hexdigest() != digest
+        return hash_file(file) != digest
     except OSError:
         return True
 

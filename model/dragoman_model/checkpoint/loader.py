@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from dragoman_model.checkpoint.card import Card, read_card
+from dragoman_model.checkpoint.digests import hash_files
 from dragoman_model.checkpoint.family import Family
 from dragoman_model.checkpoint.files import CheckpointError, JsonFile, weight_files
 from dragoman_model.checkpoint.m2m_100 import M2M_100
@@ -20,6 +21,7 @@ from dragoman_model.streaming import join_rows
 from dragoman_model.transformer import Transformer
 
 FAMILIES = {family.name: family for family in (MARIAN, T5, M2M_100)}
+SETTINGS_FILES = ("config.json", "generation_config.json", "tokenizer_config.json")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Checkpoint:
     tokenizer: Tokenizer
     card: Card
     written: list[int]  # the modification time of each file of weights
+    digest: str  # a hash of the content of the weights, the config and the tokenizer. It keys the disk cache
 
     def build_model(self, device: torch.device | None = None) -> Transformer:
         """Build the readable model in fp32. Weights that need no cast or move stay memory-mapped."""
@@ -62,7 +65,7 @@ class Checkpoint:
 
     def reopener(self) -> Callable[[], "Checkpoint"]:
         """Return a function that loads this checkpoint again, so that the caller need not keep the tokenizer alive."""
-        return partial(_reopen, self.folder, self.family, self.config, self.card, self.written)
+        return partial(_reopen, self.folder, self.family, self.config, self.card, self.written, self.digest)
 
 
 def read_family(config_file: JsonFile) -> Family:
@@ -74,14 +77,18 @@ def load_checkpoint(folder: Path) -> Checkpoint:
     family = read_family(config_file)
     config = family.read_config(config_file)
     tokenizer = family.read_tokenizer(config_file, config)
+    written, small_files = _written(folder), (*SETTINGS_FILES, *family.tokenizer_files(folder))
+    digest = hash_files([*weight_files(folder), *(folder / name for name in small_files)])
     config = StoredWeights(folder, family, config).stream().check()
-    return Checkpoint(folder.absolute(), family, config, tokenizer, read_card(folder), _written(folder))
+    return Checkpoint(folder.absolute(), family, config, tokenizer, read_card(folder), written, digest)
 
 
-def _reopen(folder: Path, family: Family, config: TransformerConfig, card: Card, written: list[int]) -> Checkpoint:
+def _reopen(
+    folder: Path, family: Family, config: TransformerConfig, card: Card, written: list[int], digest: str
+) -> Checkpoint:
     _check_unchanged(folder, written)
     return Checkpoint(
-        folder, family, config, family.read_tokenizer(JsonFile(folder / "config.json"), config), card, written
+        folder, family, config, family.read_tokenizer(JsonFile(folder / "config.json"), config), card, written, digest
     )
 
 

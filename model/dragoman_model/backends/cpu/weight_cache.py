@@ -1,0 +1,46 @@
+"""Keep a model's packed weights in the disk cache, so that a later start only maps them."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dragoman_model.array_file import Arrays
+from dragoman_model.backends.cpu.tiles import RUNNABLE, Product
+from dragoman_model.backends.cpu.weights import PackedModel
+from dragoman_model.disk_cache import ArrayCache, make_key
+
+# The sources are the readable model, its loader, and the kernels with the code that packs weights for them.
+PACKED_WEIGHTS = ArrayCache("packed weights", sources=("*.py", "checkpoint/*.py", "backends/cpu/*.py"))
+
+
+def load_or_pack(model_key: str, product: Product, pack: Callable[[], PackedModel]) -> PackedModel:
+    """Map a model's packed weights, calling `pack` first if they are not cached.
+
+    `model_key` must cover all that `pack` depends on, besides the product and the code.
+    """
+    key = make_key(model_key, product.name, RUNNABLE.index(product))  # the weights name their product by that index
+    packed: PackedModel = _unflatten(PackedModel, PACKED_WEIGHTS.get(key, lambda: dict(_flatten(pack()))))
+    return packed
+
+
+def _flatten(fields: Any, prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
+    """Yield the arrays and numbers of nested named tuples, under names such as `encoder.switches.gated`."""
+    for name, value in fields._asdict().items():
+        if isinstance(value, tuple):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", np.asarray(value)
+
+
+def _unflatten(kind: Any, arrays: Arrays, prefix: str = "") -> Any:
+    """Build the named tuple of type `kind` that `_flatten` took apart."""
+    fields = {}
+    for name, field_kind in get_type_hints(kind).items():
+        if hasattr(field_kind, "_fields"):
+            fields[name] = _unflatten(field_kind, arrays, f"{prefix}{name}.")
+        else:
+            array = arrays[f"{prefix}{name}"]
+            fields[name] = array if array.ndim else field_kind(array)
+    return kind(**fields)
