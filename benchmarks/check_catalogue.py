@@ -17,6 +17,7 @@ from dragoman.catalog.selection import STARTER_LANGUAGES, choose_languages
 from dragoman.catalog.self_test import BEAM_SIZE, decode_alone
 from dragoman.catalog.stand_ins import STAND_INS, reference_of
 from dragoman.settings import Settings
+from dragoman_model.backends.device import CPU
 from dragoman_model.backends.pytorch.backend import PyTorchBackend
 from dragoman_model.checkpoint import Checkpoint, CheckpointError, Direction
 from dragoman_model.decoding.drive import decode_all
@@ -43,7 +44,7 @@ def main(
 
 def check_model(name: str, pairs: list[LanguagePair]) -> Iterator[tuple[LanguagePair, list[str]]]:
     """Yield each pair with what is wrong with the model for it, in sentences."""
-    offer = Offer(name, reference_of(name), Role.CATALOGUES, Settings.read(), torch.device("cpu"))
+    offer = Offer(name, reference_of(name), Role.CATALOGUES, Settings.read(), CPU)
     try:
         model = offer.open()
     except CheckpointError as error:

@@ -19,8 +19,10 @@ from benchmarks.served import Served
 from benchmarks.shapes import SHAPES, random_model, save_random_model
 from dragoman.errors import DragomanError
 from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, first_line, is_out_of_memory
+from dragoman_model.backends.float_ladders import FLOAT_TYPES
+from dragoman_model.backends.ladder import GPU_BACKENDS
 from dragoman_model.backends.probe import TOLERANCES, largest_gap
-from dragoman_model.backends.runtime import FLOAT_TYPES, GPU_BACKENDS, Blueprint
+from dragoman_model.backends.runtime import Blueprint
 from dragoman_model.checkpoint import CheckpointError, load_checkpoint
 from dragoman_model.decoding.interface import Sentence, length_cap
 

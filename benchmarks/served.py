@@ -13,7 +13,7 @@ from dragoman.engine.memory_budget import Footprint, batching_policy, divide_gpu
 from dragoman.engine.messages import Event, Job, JobFailed, SentenceDecoded
 from dragoman.engine.workers import Engine, ModelBackends
 from dragoman.errors import DragomanError
-from dragoman_model.backends.device import free_memory
+from dragoman_model.backends.device import Device, free_memory
 from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.decoding.interface import Hypothesis, Sentence
 
@@ -38,7 +38,7 @@ def decode(engine: Engine, model: str, sentences: Sequence[Sentence]) -> list[li
 
 
 class Served:
-    def __init__(self, model: Blueprint, device: torch.device, precision: str, gpu_backend: str) -> None:
+    def __init__(self, model: Blueprint, device: Device, precision: str, gpu_backend: str) -> None:
         self.runtime = prepare(model, device, precision, gpu_backend)
         footprints = [Footprint.of(self.runtime, model.config.max_length)]
         if device.type == "cuda":

@@ -100,7 +100,8 @@ def train(
         return float(bleu_metric(languages[1]).corpus_score(texts, [references]).score)
 
     try:
-        team, dropped = Team(choose_device(own_device(settings.device), precision)), Counter[str]()
+        chosen = torch.device(choose_device(own_device(settings.device), precision))
+        team, dropped = Team(chosen), Counter[str]()
         torch.set_num_threads(settings.threads or max(1, usable_cores() // team.size))
         keep_freed_memory()
         is_bf16_fast = has_bf16(team.device) if team.device.type == "cuda" else multiplies_bf16()
