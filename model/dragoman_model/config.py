@@ -5,6 +5,7 @@ from typing import Literal
 
 Activation = Literal["relu", "silu", "gelu", "gelu_tanh"]
 Positions = Literal["sinusoidal", "sinusoidal_halves", "sinusoidal_fairseq", "learned", "relative"]
+Head = tuple[int, int]  # a layer, and a head of it
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
 """Attention maps of a finished translation. The decoder is causal, so one teacher-forced pass gives them all."""
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from dragoman_model.config import Head
 from dragoman_model.transformer import AttentionKind, Observer, Transformer
 
-Head = tuple[int, int]  # a layer, and a head of it
 POSITIONS_AT_ONCE = 32  # since the logits of one take up to a megabyte
 
 
@@ -73,3 +74,20 @@ def mean_map(
 
     watch(model, [source], [decoder_input], add)
     return (torch.stack(sums).sum(0) / len(heads)).cpu().numpy()
+
+
+@torch.inference_mode()
+def position_tables(model: Transformer, length: int) -> dict[str, NDArray[Any]]:
+    """Return how each stack encodes its first `length` positions, under names such as `encoder_table`.
+
+    A stack has either a `table` (positions, d_model), or a `bias` (heads, distances) and its `distances`.
+    """
+    device, tables = model.output.weight.device, {}
+    for name, stack in (("encoder", model.encoder), ("decoder", model.decoder)):
+        if stack.relative_bias is not None:
+            distances = torch.arange(1 - length, 1 if stack.relative_bias.causal else length, device=device)
+            tables[f"{name}_bias"] = stack.relative_bias(distances[None])[:, 0].double()
+            tables[f"{name}_distances"] = distances
+        elif stack.positions is not None:
+            tables[f"{name}_table"] = stack.positions(torch.arange(length, device=device)).double()
+    return {name: table.cpu().numpy() for name, table in tables.items()}

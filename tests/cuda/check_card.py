@@ -7,8 +7,10 @@ import torch
 
 from benchmarks.shapes import SHAPES, random_model
 from dragoman_model.backends.device import free_memory, has_bf16, is_lost, is_out_of_memory
+from dragoman_model.backends.float_ladders import FLOAT_TYPES
+from dragoman_model.backends.ladder import GPU_BACKENDS
 from dragoman_model.backends.probe import probe
-from dragoman_model.backends.runtime import FLOAT_TYPES, GPU_BACKENDS, prepare
+from dragoman_model.backends.runtime import prepare
 from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import Capacity, Sentence
 from tests.cuda.models import CONFIGS, assert_conforms, blueprint

@@ -7,7 +7,7 @@ from unittest import mock
 import torch
 
 from dragoman_model.backends.cuda import step
-from dragoman_model.backends.runtime import gpu_ladder
+from dragoman_model.backends.float_ladders import gpu_ladder
 from dragoman_model.decoding.interface import Capacity
 from tests.cuda.models import blueprint
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import torch
 
 from benchmarks.shapes import SHAPES
-from dragoman_model.backends.runtime import FLOAT_TYPES, Blueprint, gpu_ladder
+from dragoman_model.backends.float_ladders import FLOAT_TYPES, gpu_ladder
+from dragoman_model.backends.runtime import Blueprint
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import Sentence, SpecialTokens
 from dragoman_model.transformer import Transformer

@@ -10,16 +10,16 @@ import torch
 from benchmarks.shapes import SHAPES, random_model
 from dragoman.settings import GpuBackend
 from dragoman_model.backends import device as device_module
-from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device, is_out_of_memory
-from dragoman_model.backends.ladder import Fallback, Ladder, Rung
+from dragoman_model.backends.device import CPU, Device, UnsupportedRuntimeError, choose_device, is_out_of_memory
+from dragoman_model.backends.ladder import GPU_BACKENDS, Fallback, Ladder, Rung
 from dragoman_model.backends.probe import ProbeError, probe
 from dragoman_model.backends.pytorch.backend import PyTorchBackend
 from dragoman_model.backends.pytorch.precision import with_matrices_in
-from dragoman_model.backends.runtime import GPU_BACKENDS, Blueprint, prepare
+from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.checkpoint import load_checkpoint
 from dragoman_model.decoding.interface import Capacity
 
-CPU, CARD = torch.device("cpu"), torch.device("cuda", 0)
+CARD = Device("cuda:0")
 
 
 @pytest.fixture

@@ -7,14 +7,15 @@ import shutil
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from unittest import mock
 
 import pytest
-import torch
 from safetensors.torch import load_file, save_file
 
-from dragoman_model.alignment import heads, score_cache
+from dragoman_model.alignment import heads, scoring
 from dragoman_model.alignment.heads import find_aligning_heads
+from dragoman_model.backends.device import CPU
 from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.checkpoint import load_checkpoint
 from dragoman_model.decoding.interface import Capacity
@@ -36,8 +37,8 @@ def cache(tmp_path, monkeypatch):
 def search(cache, monkeypatch):
     """Counts the searches, which begin with an empty cache."""
     monkeypatch.setattr(heads, "_by_key", {})
-    monkeypatch.setattr(heads, "score_heads", mock.Mock(wraps=heads.score_heads))
-    return heads.score_heads
+    monkeypatch.setattr(scoring, "score_heads", mock.Mock(wraps=scoring.score_heads))
+    return scoring.score_heads
 
 
 def find_after_a_restart(folder):
@@ -62,10 +63,6 @@ def change_weights_but_not_their_size_or_time(folder, monkeypatch):
     assert path.stat().st_size == before.st_size
 
 
-def touch_weights(folder, monkeypatch):
-    os.utime(folder / "model.safetensors", (1, 1))
-
-
 def change_config(folder, monkeypatch):
     tiny.edit_json(folder / "config.json", activation_function="relu")
 
@@ -77,32 +74,29 @@ def change_tokenizer(folder, monkeypatch):
 
 
 def change_code(folder, monkeypatch):
-    monkeypatch.setattr(score_cache, "SOURCES", score_cache.SOURCES[:-1])
+    monkeypatch.setattr(heads, "HEAD_SCORES", replace(heads.HEAD_SCORES, sources=heads.HEAD_SCORES.sources[:-1]))
 
 
 @pytest.mark.parametrize(
-    "change", [change_weights_but_not_their_size_or_time, touch_weights, change_config, change_tokenizer, change_code]
+    "change", [change_weights_but_not_their_size_or_time, change_config, change_tokenizer, change_code]
 )
 def test_a_change_means_a_new_search(folder, search, monkeypatch, change):
     find_aligning_heads(load_checkpoint(folder))
     change(folder, monkeypatch)
-    find_aligning_heads(load_checkpoint(folder))
+    find_after_a_restart(folder)
     assert search.call_count == 2
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda text: text[:50],
-        lambda text: "[]",
-        lambda text: '{"scores": [1], "checksum": 0}',
-        lambda text: text.replace("0.0", "0.9", 1),
-    ],
-)
-def test_a_damaged_file_is_replaced(folder, cache, search, damage):
+def test_a_copy_of_the_files_needs_no_search(folder, tmp_path, search):
     found = find_after_a_restart(folder)
-    [file] = cache.rglob("*.json")
-    file.write_text(damage(file.read_text()))
+    copy = shutil.copytree(folder, tmp_path / "copy", copy_function=shutil.copyfile)
+    assert (find_after_a_restart(copy), search.call_count) == (found, 1)
+
+
+def test_a_damaged_file_is_replaced(folder, cache, search):
+    found = find_after_a_restart(folder)
+    [file] = cache.glob("portable/aligning-heads/*")
+    file.write_bytes(file.read_bytes()[:-9])
     assert (find_after_a_restart(folder), find_after_a_restart(folder), search.call_count) == (found, found, 2)
 
 
@@ -125,14 +119,14 @@ def test_a_search_that_failed_starts_again(folder, search):
 def test_the_checkpoint_is_not_kept_alive(folder, search):
     checkpoint = load_checkpoint(folder)
     find_aligning_heads(checkpoint)
-    reference, address = weakref.ref(checkpoint), id(checkpoint)
+    reference = weakref.ref(checkpoint)
     del checkpoint
     gc.collect()
-    assert (reference(), address in heads._by_checkpoint) == (None, False)
+    assert reference() is None
 
 
 def test_the_search_waits_for_the_first_backend_whose_blocks_are_as_large_as_promised(folder, search):
-    runtime = prepare(Blueprint.of(load_checkpoint(folder), "marian"), torch.device("cpu"), "fp32")
+    runtime = prepare(Blueprint.of(load_checkpoint(folder), "marian"), CPU, "fp32")
     assert not search.called
     backend = runtime.ladder.new_backend(Capacity(4, 10))
     assert search.call_count == 1

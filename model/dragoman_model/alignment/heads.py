@@ -1,21 +1,20 @@
 """A model's aligning heads: the cross-attention heads that link words. They are found once, and then remembered."""
 
 import threading
-import weakref
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
-from dragoman_model.alignment import score_cache
-from dragoman_model.alignment.scoring import WordTest, score_heads
+from dragoman_model.array_file import Arrays
 from dragoman_model.checkpoint import Checkpoint
 from dragoman_model.compiled import Floats
-from dragoman_model.config import TransformerConfig
+from dragoman_model.config import Head, TransformerConfig
 from dragoman_model.decoding.attention_rows import Step
-from dragoman_model.maps import Head
-from dragoman_model.streaming import StreamedFp32
+from dragoman_model.disk_cache import ArrayCache
 
-CACHE_SUBJECT = "aligning heads"
+# The sources are the readable model, its loader, and the test.
+HEAD_SCORES = ArrayCache("aligning heads", ("*.py", "checkpoint/*.py", "alignment/scoring.py"), is_portable=True)
 GOOD_SCORE, MOST_HEADS = 0.1, 12
 SHARE_OF_THE_BEST = 0.4  # of the best score: the threshold in a model with few good scores or none
 
@@ -40,7 +39,6 @@ class AligningHeads:
 FIRST_HEAD = AligningHeads(((0, 0),), "output", is_reliable=False)
 """Stands in for the aligning heads where no caller reads the attention, as in training."""
 
-_by_checkpoint: dict[int, AligningHeads] = {}  # by `id`, for as long as the checkpoint lives
 _by_key: dict[str, AligningHeads] = {}  # these outlast the closing and reopening of a model
 _locks: dict[str, threading.Lock] = {}  # one for each key, so that a search holds up no other model
 
@@ -50,15 +48,12 @@ def find_aligning_heads(checkpoint: Checkpoint) -> AligningHeads:
 
     It may be called on any thread. Only the first call for a checkpoint can block.
     """
-    if id(checkpoint) not in _by_checkpoint:
-        test = WordTest.of(checkpoint.tokenizer)
-        key = score_cache.cache_key(checkpoint, test)
-        with _locks.setdefault(key, threading.Lock()):
-            if key not in _by_key:
-                _by_key[key] = replace(choose_heads(_load_or_score(checkpoint, test, key)), model_key=key)
-        _by_checkpoint[id(checkpoint)] = _by_key[key]
-        weakref.finalize(checkpoint, _by_checkpoint.pop, id(checkpoint), None)
-    return _by_checkpoint[id(checkpoint)]
+    key = checkpoint.digest
+    with _locks.setdefault(key, threading.Lock()):
+        if key not in _by_key:
+            scores = HEAD_SCORES.get(key, partial(_search, checkpoint))["scores"]
+            _by_key[key] = replace(choose_heads(scores), model_key=key)
+    return _by_key[key]
 
 
 def choose_heads(scores: Floats) -> AligningHeads:
@@ -72,11 +67,7 @@ def choose_heads(scores: Floats) -> AligningHeads:
     return AligningHeads(tuple(heads), "input" if is_input else "output", is_reliable=best >= GOOD_SCORE)
 
 
-def _load_or_score(checkpoint: Checkpoint, test: WordTest, key: str) -> Floats:
-    scores = score_cache.load(CACHE_SUBJECT, key, (2, checkpoint.config.decoder_layers, checkpoint.config.heads))
-    if scores is None:
-        model = checkpoint.map_model()
-        with StreamedFp32():
-            scores = score_heads(model, test)
-        score_cache.save(CACHE_SUBJECT, key, scores)
-    return scores
+def _search(checkpoint: Checkpoint) -> Arrays:
+    from dragoman_model.alignment.scoring import score_checkpoint  # imports PyTorch
+
+    return {"scores": score_checkpoint(checkpoint)}

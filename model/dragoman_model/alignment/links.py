@@ -1,13 +1,15 @@
 """From the aligning heads' attention to links between words."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dragoman_model.alignment.heads import AligningHeads
-from dragoman_model.maps import mean_map
-from dragoman_model.transformer import Transformer
+
+if TYPE_CHECKING:
+    from dragoman_model.transformer import Transformer
 
 Span = tuple[int, int]
 Weights = NDArray[np.float32]
@@ -16,12 +18,14 @@ LONGEST_GROWTH = 2  # words
 
 
 def token_weights(
-    model: Transformer, aligning: AligningHeads, source: Sequence[int], start: int, target: Sequence[int]
+    model: "Transformer", aligning: AligningHeads, source: Sequence[int], start: int, target: Sequence[int]
 ) -> Weights:
     """Compute a hypothesis's attention with the readable model: (target, source). Backends are tested against this.
 
     `start` is the decoder's first input. The last token is never an input, so for heads of that step its row is zeros.
     """
+    from dragoman_model.maps import mean_map  # imports PyTorch
+
     rows = mean_map(model, source, [start, *target[:-1]], "cross", aligning.heads)
     return np.pad(rows[1:], ((0, 1), (0, 0))) if aligning.step == "input" else rows
 

@@ -13,10 +13,12 @@ from typing import Self, TypeVar
 import torch
 from torch import Tensor
 
+from dragoman_model.checkpoint import Checkpoint
 from dragoman_model.checkpoint.tokenizer import WORD_START, Direction, Tokenizer
 from dragoman_model.compiled import Floats
 from dragoman_model.decoding.interface import SpecialTokens
 from dragoman_model.maps import watch
+from dragoman_model.streaming import StreamedFp32
 from dragoman_model.transformer import AttentionKind, Transformer
 
 T = TypeVar("T")
@@ -52,6 +54,13 @@ def choose_direction(tokenizer: Tokenizer) -> Direction:
     source = next((code for code in ENGLISH if code in directions.sources), directions.sources[0])
     targets = [code for code in directions.targets if code != source] or directions.targets
     return directions.make(source, next((code for code in PREFERRED_TARGETS if code in targets), targets[0]))
+
+
+def score_checkpoint(checkpoint: Checkpoint) -> Floats:
+    """Return what `score_heads` does, without ever holding the whole model in fp32."""
+    model = checkpoint.map_model()
+    with StreamedFp32():
+        return score_heads(model, WordTest.of(checkpoint.tokenizer))
 
 
 def score_heads(model: Transformer, test: WordTest) -> Floats:

@@ -1,20 +1,22 @@
 """A model's thresholds for grounding and confidence in one direction. They are measured once, and then remembered."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dragoman_model.alignment import score_cache
-from dragoman_model.alignment.calibration import Calibration
-from dragoman_model.alignment.heads import AligningHeads
+from dragoman_model.alignment.heads import HEAD_SCORES, AligningHeads
+from dragoman_model.array_file import Arrays
 from dragoman_model.checkpoint import Checkpoint, Direction
 from dragoman_model.compiled import Floats
+from dragoman_model.disk_cache import ArrayCache, make_key
 
-CACHE_SUBJECT = "thresholds"
-SOURCES = ("thresholds.py", "calibration.py", "grounding.py")  # the code that the thresholds depend on
+if TYPE_CHECKING:
+    from dragoman_model.alignment.calibration import Calibration
+
+SOURCES = (*HEAD_SCORES.sources, "alignment/thresholds.py", "alignment/calibration.py", "alignment/grounding.py")
+THRESHOLDS = ArrayCache("thresholds", SOURCES, is_portable=True)
 MIN_SEPARATION = 3.4  # grounding tells good from bad if a translation has this many times as much as an invention
 # Where the thresholds lie on the way from the typical grounding of an invention (0) to that of a translation (1).
 INVENTED_AT, DOUBTFUL_AT = 0.25, 0.5
@@ -39,15 +41,14 @@ def find_thresholds(
     checkpoint: Checkpoint, direction: Direction, aligning: AligningHeads, list_words: Callable[[], Sequence[str]]
 ) -> Thresholds:
     """Return the thresholds from the disk cache, or measure them on common source words, which takes some seconds."""
-    digest = hashlib.sha256(repr((aligning, direction)).encode())
-    for source in SOURCES:
-        digest.update(Path(__file__).with_name(source).read_bytes())
-    key = digest.hexdigest()[:32]
-    values = score_cache.load(CACHE_SUBJECT, key, (3,))
-    if values is None:
+
+    def measure() -> Arrays:
+        from dragoman_model.alignment.calibration import Calibration  # imports PyTorch
+
         found = _calibrate(Calibration(checkpoint, direction, aligning, list_words()), aligning)
-        values = np.array([found.invented, found.doubtful, found.confidence], np.float32)
-        score_cache.save(CACHE_SUBJECT, key, values)
+        return {"values": np.array([found.invented, found.doubtful, found.confidence], np.float32)}
+
+    values = THRESHOLDS.get(make_key(checkpoint.digest, aligning, direction), measure)["values"]
     return Thresholds(*(round(value, 2) for value in values.tolist()))
 
 
@@ -59,7 +60,7 @@ def choose_grounding_thresholds(own: Floats, swapped: Floats) -> Thresholds | No
     return Thresholds(invented, doubtful) if is_apart else None
 
 
-def _calibrate(calibration: Calibration, aligning: AligningHeads) -> Thresholds:
+def _calibrate(calibration: "Calibration", aligning: AligningHeads) -> Thresholds:
     """Rely on grounding if possible. Else suspect a translation that is no surer than most translations of nonsense."""
     if aligning.is_reliable and (thresholds := choose_grounding_thresholds(*calibration.measure_grounding())):
         return thresholds

@@ -1,56 +1,103 @@
-"""Choose the device, ask what it supports, and classify its errors."""
+"""Choose the device, ask what it supports, and classify its errors. Only questions about a GPU import PyTorch."""
 
+import ctypes
+import importlib.metadata
 import logging
 import re
 import shutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
+from dragoman_model.lazy_torch import start_torch
+
+if TYPE_CHECKING:
+    import torch
 
 logger = logging.getLogger(__name__)
+
+CUDA_DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+NVIDIA_DEVICE_FILE, AMD_DEVICE_FILE = Path("/dev/nvidiactl"), Path("/dev/kfd")
+
+
+class Device(str):
+    """A device's name, `cpu` or `cuda:N`. PyTorch takes it wherever it takes a `torch.device`."""
+
+    @property
+    def type(self) -> str:
+        return self.partition(":")[0]
+
+
+CPU = Device("cpu")
 
 
 class UnsupportedRuntimeError(Exception):
     """This machine or this model cannot run on the device or in the precision that was asked for."""
 
 
-def choose_device(name: str, precision: str) -> torch.device:
+def choose_device(name: str, precision: str) -> Device:
     """Resolve auto, cpu, cuda or cuda:N. Only auto may fall back to the CPU, with a warning if a GPU is present."""
     if name == "cpu" or (name, precision) == ("auto", "int8"):
-        return torch.device("cpu")
+        return CPU
     if precision == "int8":
         raise UnsupportedRuntimeError("int8 runs only on the CPU. Use --device cpu, or another --precision.")
+    if name == "auto" and not may_have_gpu():
+        return CPU
+    start_torch()
+    import torch
+
     index = int(name.partition(":")[2] or 0)
     obstacle = _obstacle(index)
     if obstacle is None:
-        return torch.device("cuda", index)
+        return Device(f"cuda:{index}")
     if name != "auto":
         raise UnsupportedRuntimeError(
             f"PyTorch cannot use {name}: {obstacle}. Check the GPU's driver and PyTorch's build, or use --device cpu."
         )
     if torch.cuda.device_count() or shutil.which("nvidia-smi"):
         logger.warning("Running on the CPU. There seems to be a GPU, but PyTorch cannot use it: %s.", obstacle)
-    return torch.device("cpu")
+    return CPU
 
 
-def has_bf16(card: torch.device) -> bool:
+def may_have_gpu() -> bool:
+    """Return False if there is surely no GPU, which the absence of a driver tells far sooner than PyTorch could."""
+    if "torch" in sys.modules or NVIDIA_DEVICE_FILE.exists() or shutil.which("nvidia-smi"):
+        return True
+    if AMD_DEVICE_FILE.exists() and "rocm" in importlib.metadata.version("torch"):  # that build calls its GPUs cuda
+        return True
+    try:
+        ctypes.CDLL(CUDA_DRIVER)  # as CUDA's runtime loads it
+    except OSError:
+        return False
+    return True
+
+
+def has_bf16(card: "torch.device | str") -> bool:
     """Return whether the GPU has native bf16 (Ampere or newer). PyTorch's own test also counts emulation."""
+    import torch
+
     return torch.cuda.get_device_capability(card)[0] >= 8
 
 
-def free_memory(card: torch.device) -> int:
+def free_memory(card: "torch.device | str") -> int:
     """Return the GPU's free memory in bytes, including what PyTorch has reserved but is not using."""
+    import torch
+
     return torch.cuda.mem_get_info(card)[0] + torch.cuda.memory_reserved(card) - torch.cuda.memory_allocated(card)
 
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Recognise an out-of-memory error. The driver, cuBLAS and Triton have no type for it, so match their messages."""
     said = isinstance(error, RuntimeError) and re.search("out of memory|ALLOC_FAILED|can't allocate memory", str(error))
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or bool(said)
+    torch_error = getattr(sys.modules.get("torch"), "OutOfMemoryError", MemoryError)
+    return isinstance(error, (MemoryError, torch_error)) or bool(said)
 
 
-def is_lost(device: torch.device) -> bool:
+def is_lost(device: Device) -> bool:
     """Return whether the CUDA context is broken. After an illegal address, say, every call fails until a restart."""
     if device.type == "cuda":
+        import torch
+
         try:
             torch.cuda.synchronize(device)
         except RuntimeError:
@@ -64,6 +111,8 @@ def first_line(error: BaseException) -> str:
 
 
 def _obstacle(index: int) -> str | None:
+    import torch
+
     if not torch.backends.cuda.is_built():
         return "it was built without CUDA"
     if 0 < (cards := torch.cuda.device_count()) <= index:

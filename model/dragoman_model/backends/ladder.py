@@ -5,13 +5,14 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import torch
-
 from dragoman_model.backends.device import UnsupportedRuntimeError, first_line
 from dragoman_model.checkpoint import CheckpointError
 from dragoman_model.decoding.interface import Backend, Capacity
+from dragoman_model.lazy_torch import empty_gpu_cache
 
 logger = logging.getLogger(__name__)
+
+GPU_BACKENDS = ("triton-graphs", "triton", "pytorch")  # a GPU's ladder, from the top
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Ladder:
                 self._step_down(error)
             # The next rung needs the memory that the failed one held, in allocations of other sizes.
             gc.collect()
-            torch.cuda.empty_cache()
+            empty_gpu_cache()
 
     def _checked(self, backend: Backend) -> Backend:
         if self._check:

@@ -4,40 +4,31 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Self
-
-import torch
+from typing import TYPE_CHECKING, Self
 
 from dragoman_model.alignment.heads import MOST_HEADS, AligningHeads, find_aligning_heads
 from dragoman_model.backends.cpu.backend import Int8Backend
-from dragoman_model.backends.cpu.packing import pack_model
 from dragoman_model.backends.cpu.product import choose_product
 from dragoman_model.backends.cpu.tiles import Product
 from dragoman_model.backends.cpu.weight_cache import load_or_pack
 from dragoman_model.backends.cpu.weights import PackedModel, packed_bytes, unsupported_shape
-from dragoman_model.backends.device import UnsupportedRuntimeError, has_bf16
-from dragoman_model.backends.ladder import Ladder, Rung
-from dragoman_model.backends.probe import probe
-from dragoman_model.backends.pytorch.backend import PyTorchBackend
-from dragoman_model.backends.pytorch.precision import with_matrices_in
+from dragoman_model.backends.device import Device, UnsupportedRuntimeError, has_bf16
+from dragoman_model.backends.ladder import GPU_BACKENDS, Ladder, Rung
 from dragoman_model.checkpoint import Checkpoint
-from dragoman_model.checkpoint.weights import skeleton
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import (
     BLOCK_SIZE,
     ENCODER_TOKENS_PER_ROW,
     MAX_NEXT_TOKENS,
-    Backend,
-    Capacity,
     SpecialTokens,
 )
 from dragoman_model.disk_cache import make_key
-from dragoman_model.transformer import Transformer
+from dragoman_model.lazy_torch import start_torch
+
+if TYPE_CHECKING:
+    from dragoman_model.transformer import Transformer
 
 logger = logging.getLogger(__name__)
-
-FLOAT_TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-GPU_BACKENDS = ("triton-graphs", "triton", "pytorch")  # the ladder, from the top
 
 
 @dataclass(frozen=True)
@@ -47,7 +38,7 @@ class Blueprint:
     name: str
     config: TransformerConfig
     special: SpecialTokens
-    build: Callable[[], Transformer]  # a new readable model on the host each time. Its matrices may be of any type
+    build: Callable[[], "Transformer"]  # a new readable model on the host each time. Its matrices may be of any type
     overflows_fp16: bool
     find_heads: Callable[[], AligningHeads]  # called as each backend is built. The first call may take seconds
     digest: str | None = None  # identifies the weights that `build` gives. Without it, nothing is cached on disk
@@ -71,7 +62,7 @@ class Runtime:
     """One model on one device. Each worker gets its backend from `ladder`, and no weights are read until then."""
 
     ladder: Ladder
-    device: torch.device
+    device: Device
     precision: str
     weight_bytes: int
     block_bytes: int
@@ -79,7 +70,7 @@ class Runtime:
     release: Callable[[], None] = lambda: None  # frees the weights that the backends share
 
 
-def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend: str = GPU_BACKENDS[0]) -> Runtime:
+def prepare(model: Blueprint, device: Device, precision: str, gpu_backend: str = GPU_BACKENDS[0]) -> Runtime:
     """Choose a model's backends. `precision` is int8, fp32, bf16, fp16 or auto, which on a CPU prefers int8."""
     config = model.config
     if device.type == "cpu" and precision in ("auto", "int8"):
@@ -97,19 +88,25 @@ def prepare(model: Blueprint, device: torch.device, precision: str, gpu_backend:
             raise UnsupportedRuntimeError(f"{model.name} cannot run in int8: {obstacle}. Use --precision fp32.")
         logger.warning("%s runs in fp32, not int8: %s.", model.name, obstacle)
         precision = "fp32"
-    precision = _float_precision(model, device, precision)
-    dtype = FLOAT_TYPES[precision]
-    weight_bytes = dtype.itemsize * sum(map(torch.numel, skeleton(config).parameters()))
-    sizes = weight_bytes, _block_bytes(config, dtype.itemsize)
+    return _prepare_floats(model, device, _float_precision(model, device, precision), gpu_backend)
+
+
+def _prepare_floats(model: Blueprint, device: Device, precision: str, gpu_backend: str) -> Runtime:
+    start_torch()
+    from dragoman_model.backends.float_ladders import FLOAT_TYPES, count_parameters, cpu_ladder, gpu_ladder
+
+    config, dtype = model.config, FLOAT_TYPES[precision]
+    sizes = dtype.itemsize * count_parameters(config), _block_bytes(config, dtype.itemsize)
     if device.type == "cpu":
-        shared = cache(lambda: with_matrices_in(model.build(), dtype, device))
-        rung = Rung("pytorch", lambda capacity: PyTorchBackend(shared(), model.special, capacity, model.find_heads()))
-        return Runtime(Ladder(model.name, [rung]), device, precision, *sizes, release=shared.cache_clear)
+        ladder, release = cpu_ladder(model, dtype)
+        return Runtime(ladder, device, precision, *sizes, release=release)
     return Runtime(gpu_ladder(model, dtype, device, gpu_backend), device, precision, *sizes, _row_bytes(config))
 
 
 def _load_packed(model: Blueprint, product: Product) -> PackedModel:
     def pack() -> PackedModel:
+        from dragoman_model.backends.cpu.packing import pack_model  # imports PyTorch
+
         return pack_model(model.build(), model.special, product)
 
     if model.digest is None:
@@ -117,33 +114,7 @@ def _load_packed(model: Blueprint, product: Product) -> PackedModel:
     return load_or_pack(make_key(model.digest, model.config, model.special), product, pack)
 
 
-def gpu_ladder(model: Blueprint, dtype: torch.dtype, device: torch.device, top: str) -> Ladder:
-    """Return the GPU backends from `top` down. Nothing is put on the GPU until a backend is built."""
-    matmul = torch.backends.cuda.matmul  # by default, cuBLAS may keep partial sums in 16 bits
-    matmul.allow_bf16_reduced_precision_reduction = matmul.allow_fp16_reduced_precision_reduction = False
-
-    def triton(capacity: Capacity, use_graphs: bool) -> Backend:
-        # Imported here, so that a missing or broken Triton causes a fallback like any other failure.
-        from dragoman_model.backends.cuda.backend import CudaBackend
-        from dragoman_model.backends.cuda.weights import place_weights
-
-        weights = place_weights(model.build(), model.special, dtype, device, model.find_heads())
-        return CudaBackend(weights, capacity, use_graphs=use_graphs)
-
-    def pytorch(capacity: Capacity) -> Backend:
-        return PyTorchBackend(
-            with_matrices_in(model.build(), dtype, device), model.special, capacity, model.find_heads()
-        )
-
-    makers: list[Callable[[Capacity], Backend]]
-    makers = [partial(triton, use_graphs=True), partial(triton, use_graphs=False), pytorch]
-    rungs = list(map(Rung, GPU_BACKENDS, makers))[GPU_BACKENDS.index(top) :]
-    return Ladder(
-        model.name, rungs, lambda backend: probe(backend, model.build(), model.special, dtype, model.find_heads())
-    )
-
-
-def _float_precision(model: Blueprint, device: torch.device, precision: str) -> str:
+def _float_precision(model: Blueprint, device: Device, precision: str) -> str:
     lacks_bf16 = device.type == "cuda" and not has_bf16(device)
     if precision == "auto":
         return ("fp32" if model.overflows_fp16 else "fp16") if lacks_bf16 else "bf16"

@@ -1,15 +1,10 @@
 """Read a checkpoint's files, with errors that name the file and say how to fix it."""
 
 import json
-import pickle
-import zipfile
 from pathlib import Path
 from typing import Any, TypeVar
 
-import torch
-from safetensors.torch import load_file
 from sentencepiece import SentencePieceProcessor
-from torch import Tensor
 
 T = TypeVar("T")
 
@@ -110,26 +105,3 @@ def shard_names(index_path: Path) -> list[str]:
     if not names or any(not isinstance(name, str) or Path(name).name != name for name in names):
         raise damaged(index_path, "its shards must be files in the same folder")
     return sorted(set(names))
-
-
-def read_tensors(path: Path) -> dict[str, Tensor]:
-    """Map a file of weights into memory: its pages are read only when they are used."""
-    try:
-        with path.open("rb") as file:
-            if file.read(23) == b"version https://git-lfs":
-                raise CheckpointError(
-                    f"{path} is a Git LFS pointer, not the weights. Run `git lfs pull` in its folder."
-                )
-        if path.suffix == ".safetensors":
-            return load_file(path)
-        # weights_only builds tensors and nothing else. Files from before torch 1.6 are not zips and cannot be mapped.
-        tensors = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
-    except CheckpointError:
-        raise
-    except pickle.UnpicklingError as error:
-        raise damaged(path, "it is damaged, or holds objects other than tensors, which could run code") from error
-    except Exception as error:  # both readers raise many kinds on a damaged file
-        raise damaged(path, str(error) or "it ends too early") from error
-    if not isinstance(tensors, dict) or not all(isinstance(tensor, Tensor) for tensor in tensors.values()):
-        raise damaged(path, "it is not a dictionary of tensors")
-    return tensors

@@ -1,12 +1,15 @@
-"""Load a `Checkpoint` from a folder in Hugging Face's layout."""
+"""Load a `Checkpoint` from a folder in Hugging Face's layout. PyTorch is imported only to read the weights."""
 
+import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
+import numpy as np
 
+from dragoman_model.array_file import Arrays
 from dragoman_model.checkpoint.card import Card, read_card
 from dragoman_model.checkpoint.digests import hash_files
 from dragoman_model.checkpoint.family import Family
@@ -15,13 +18,21 @@ from dragoman_model.checkpoint.m2m_100 import M2M_100
 from dragoman_model.checkpoint.marian import MARIAN
 from dragoman_model.checkpoint.t5 import T5
 from dragoman_model.checkpoint.tokenizer import Tokenizer
-from dragoman_model.checkpoint.weights import StoredWeights, skeleton
 from dragoman_model.config import TransformerConfig
-from dragoman_model.streaming import join_rows
-from dragoman_model.transformer import Transformer
+from dragoman_model.disk_cache import ArrayCache
+from dragoman_model.lazy_torch import start_torch
+
+if TYPE_CHECKING:
+    import torch
+
+    from dragoman_model.checkpoint.weights import StoredWeights
+    from dragoman_model.transformer import Transformer
+
+logger = logging.getLogger(__name__)
 
 FAMILIES = {family.name: family for family in (MARIAN, T5, M2M_100)}
 SETTINGS_FILES = ("config.json", "generation_config.json", "tokenizer_config.json")
+WEIGHT_CHECKS = ArrayCache("weight checks", sources=("*.py", "checkpoint/*.py"), is_portable=True)
 
 
 @dataclass(frozen=True)
@@ -36,32 +47,19 @@ class Checkpoint:
     written: list[int]  # the modification time of each file of weights
     digest: str  # a hash of the content of the weights, the config and the tokenizer. It keys the disk cache
 
-    def build_model(self, device: torch.device | None = None) -> Transformer:
+    def build_model(self, device: "torch.device | str | None" = None) -> "Transformer":
         """Build the readable model in fp32. Weights that need no cast or move stay memory-mapped."""
         _check_unchanged(self.folder, self.written)
-        weights = StoredWeights(self.folder, self.family, self.config).by_name
-        distinct = {id(tensor): tensor for tensor in weights.values()}
-        converted = {key: tensor.to(device, torch.float32) for key, tensor in distinct.items()}
-        return self._assemble({name: converted[id(tensor)] for name, tensor in weights.items()})
+        return _open_weights(self.folder, self.family, self.config).build_model(device)
 
-    def map_model(self) -> Transformer:
+    def map_model(self) -> "Transformer":
         """Build the readable model for a backend to convert, with no matrix read yet. Its weights must not be changed.
 
         Matrices and embeddings stay memory-mapped in their stored type, so it runs only under `StreamedFp32`. Norms,
         biases and positions are in fp32.
         """
         _check_unchanged(self.folder, self.written)
-        weights = StoredWeights(self.folder, self.family, self.config).stream().by_name
-        for name, tensor in weights.items():
-            if tensor.dim() == 1 or name.endswith(".table"):
-                weights[name] = join_rows([tensor], torch.float32)
-        return self._assemble(weights)
-
-    def _assemble(self, weights: dict[str, torch.Tensor]) -> Transformer:
-        model = skeleton(self.config)
-        model.load_state_dict(weights, assign=True)
-        model.tie_weights()
-        return model.eval()
+        return _open_weights(self.folder, self.family, self.config).map_model()
 
     def reopener(self) -> Callable[[], "Checkpoint"]:
         """Return a function that loads this checkpoint again, so that the caller need not keep the tokenizer alive."""
@@ -79,8 +77,31 @@ def load_checkpoint(folder: Path) -> Checkpoint:
     tokenizer = family.read_tokenizer(config_file, config)
     written, small_files = _written(folder), (*SETTINGS_FILES, *family.tokenizer_files(folder))
     digest = hash_files([*weight_files(folder), *(folder / name for name in small_files)])
-    config = StoredWeights(folder, family, config).stream().check()
+    config = _check_weights(folder, family, config, digest)
     return Checkpoint(folder.absolute(), family, config, tokenizer, read_card(folder), written, digest)
+
+
+def _check_weights(folder: Path, family: Family, config: TransformerConfig, digest: str) -> TransformerConfig:
+    """Check the weights, unless the same files have passed before. Return the config without ties that do not hold."""
+
+    def check() -> Arrays:
+        checked, ignored = _open_weights(folder, family, config).stream().check()
+        return {"ties": np.array([checked.share_embeddings, checked.tie_output]), "ignored": np.array(ignored, str)}
+
+    findings = WEIGHT_CHECKS.get(digest, check)
+    for name in findings["ignored"].tolist():
+        logger.warning(
+            "%s: %s is ignored, because config.json ties it to an embedding table that differs.", folder, name
+        )
+    share_embeddings, tie_output = findings["ties"].tolist()
+    return replace(config, share_embeddings=share_embeddings, tie_output=tie_output)
+
+
+def _open_weights(folder: Path, family: Family, config: TransformerConfig) -> "StoredWeights":
+    start_torch()
+    from dragoman_model.checkpoint.weights import StoredWeights
+
+    return StoredWeights(folder, family, config)
 
 
 def _reopen(

@@ -1,21 +1,21 @@
 """Map a checkpoint's stored tensors to the weights of a `Transformer`, and check them against its config."""
 
-import logging
+import pickle
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from dragoman_model.checkpoint.family import Family
-from dragoman_model.checkpoint.files import RESTORE, SAME_MODEL, CheckpointError, read_tensors, weight_files
+from dragoman_model.checkpoint.files import RESTORE, SAME_MODEL, CheckpointError, damaged, weight_files
 from dragoman_model.config import TransformerConfig
-from dragoman_model.streaming import allow_page_release, row_blocks
+from dragoman_model.streaming import allow_page_release, join_rows, row_blocks
 from dragoman_model.transformer import Transformer
-
-logger = logging.getLogger(__name__)
 
 TABLES = ("encoder.embedding.weight", "decoder.embedding.weight", "output.weight")
 
@@ -48,23 +48,39 @@ class StoredWeights:
         allow_page_release(self._stored.values())
         return self
 
-    def check(self) -> TransformerConfig:
-        """Reject weights that would load silently but be wrong. Returns the config, without ties that do not hold."""
+    def build_model(self, device: torch.device | str | None) -> Transformer:
+        """Build the readable model in fp32. Weights that need no cast or move stay memory-mapped."""
+        distinct = {id(tensor): tensor for tensor in self.by_name.values()}
+        converted = {key: tensor.to(device, torch.float32) for key, tensor in distinct.items()}
+        return self._assemble({name: converted[id(tensor)] for name, tensor in self.by_name.items()})
+
+    def map_model(self) -> Transformer:
+        """Build the readable model with its matrices as they are stored, and only its small tensors in fp32."""
+        weights = dict(self.stream().by_name)
+        for name, tensor in weights.items():
+            if tensor.dim() == 1 or name.endswith(".table"):
+                weights[name] = join_rows([tensor], torch.float32)
+        return self._assemble(weights)
+
+    def check(self) -> tuple[TransformerConfig, list[str]]:
+        """Reject weights that would load silently but be wrong.
+
+        Returns the config, without ties that do not hold, and the names of the stored tensors that a tie overrules.
+        """
         self._refuse_unused_layers()
         self._refuse_non_numbers()
         source, target, output = tables = [self.by_name[name] for name in TABLES]
-        for alias in self._stored.keys() & self._names["output.weight"]:
-            if not any(_same(self._stored[alias], table) for table in tables):
-                logger.warning(
-                    "%s: %s is ignored, because config.json ties it to an embedding table that differs.",
-                    self._where,
-                    alias,
-                )
-        return replace(
-            self._config,
-            share_embeddings=self._config.share_embeddings and _same(source, target),
-            tie_output=self._config.tie_output and _same(target, output),
-        )
+        heads = sorted(self._stored.keys() & self._names["output.weight"])
+        ignored = [alias for alias in heads if not any(_same(self._stored[alias], table) for table in tables)]
+        is_shared = self._config.share_embeddings and _same(source, target)
+        is_tied = self._config.tie_output and _same(target, output)
+        return replace(self._config, share_embeddings=is_shared, tie_output=is_tied), ignored
+
+    def _assemble(self, weights: dict[str, Tensor]) -> Transformer:
+        model = skeleton(self._config)
+        model.load_state_dict(weights, assign=True)
+        model.tie_weights()
+        return model.eval()
 
     def _find(self, name: str, blank: Tensor) -> Tensor:
         module, _, leaf = name.rpartition(".")
@@ -104,6 +120,29 @@ class StoredWeights:
             # An output bias of minus infinity is one way to ban a token.
             if not (high.isfinite() and (low.isfinite() or name == "output.bias")):
                 raise CheckpointError(f"{self._where}: {name} holds NaN or infinite values. {RESTORE}")
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """Map a file of weights into memory: its pages are read only when they are used."""
+    try:
+        with path.open("rb") as file:
+            if file.read(23) == b"version https://git-lfs":
+                raise CheckpointError(
+                    f"{path} is a Git LFS pointer, not the weights. Run `git lfs pull` in its folder."
+                )
+        if path.suffix == ".safetensors":
+            return load_file(path)
+        # weights_only builds tensors and nothing else. Files from before torch 1.6 are not zips and cannot be mapped.
+        tensors = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+    except CheckpointError:
+        raise
+    except pickle.UnpicklingError as error:
+        raise damaged(path, "it is damaged, or holds objects other than tensors, which could run code") from error
+    except Exception as error:  # both readers raise many kinds on a damaged file
+        raise damaged(path, str(error) or "it ends too early") from error
+    if not isinstance(tensors, dict) or not all(isinstance(tensor, Tensor) for tensor in tensors.values()):
+        raise damaged(path, "it is not a dictionary of tensors")
+    return tensors
 
 
 def _same(first: Tensor, second: Tensor) -> bool:

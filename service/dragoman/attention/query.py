@@ -24,7 +24,6 @@ from dragoman.translation.text_task import TextTask
 from dragoman.translation.warning_codes import make_warning
 from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.decoding.interface import Hypothesis, Sentence
-from dragoman_model.maps import attention_maps, mean_map, next_token_log_probabilities
 
 DECIMALS = 5
 CANDIDATES = 5  # for each step
@@ -113,6 +112,8 @@ class AttentionQuery:
 
     def compute_maps(self) -> AttentionResult:
         """Return the requested maps. It runs the fp32 model, so call it on an engine's worker."""
+        from dragoman_model.maps import attention_maps  # imports PyTorch
+
         model, tokenizer, decoder_ids = self.pair_model.model, self._tokenizer, self._decoder_ids()
         maps = attention_maps(
             model.readable, self._source_ids, decoder_ids, kinds=self._kinds, layers=self._layers, heads=self._heads
@@ -157,6 +158,8 @@ class AttentionQuery:
 
     def _score_steps(self) -> tuple[list[float], list[list[Candidate]]]:
         """Return the probability of each output token, and each step's likeliest tokens. A language tag is certain."""
+        from dragoman_model.maps import next_token_log_probabilities  # imports PyTorch
+
         tags, spell = self.pair_model.direction.target_prefix, self._tokenizer.target.spell
         probabilities = [1.0] * len(tags)
         candidates = [[Candidate(token=tag, probability=1)] for tag in spell(tags)]
@@ -172,6 +175,8 @@ class AttentionQuery:
 
     def _make_picture(self, aligning: AligningHeads | None) -> Picture:
         """Return the mean map of the aligning heads, or else of the requested ones."""
+        from dragoman_model.maps import mean_map  # imports PyTorch
+
         model, tokenizer, (kind,) = self.pair_model.model, self._tokenizer, self._kinds
         source = Axis("Source token looked at", tokenizer.source.spell(self._source_ids))
         decoder_tokens = tokenizer.target.spell(self._decoder_ids())

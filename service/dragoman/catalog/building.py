@@ -13,8 +13,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-import torch
-
 from dragoman.catalog import opus_mt
 from dragoman.catalog.catalogue import load_catalogue
 from dragoman.catalog.directions import list_pairs
@@ -26,6 +24,7 @@ from dragoman.catalog.selection import LanguageChoice, list_operators_models
 from dragoman.catalog.stand_ins import BUNDLED, PINNED_T5_SMALL, STAND_INS, T5_SMALL, reference_of
 from dragoman.settings import Settings
 from dragoman.text.languages import canonical_language, language_name
+from dragoman_model.backends.device import Device
 from dragoman_model.checkpoint import CheckpointError, locate
 from dragoman_model.checkpoint.hub import Location, find_downloaded
 
@@ -34,7 +33,7 @@ logger = logging.getLogger(__name__)
 MAX_MODELS_AT_START = 4  # the rest wait for their first request
 
 
-def build_registry(settings: Settings, languages: LanguageChoice, device: torch.device) -> Registry:
+def build_registry(settings: Settings, languages: LanguageChoice, device: Device) -> Registry:
     builder = _Builder(settings, device)
     for reference in list_operators_models(settings):
         was_on_disk = find_downloaded(reference)
@@ -58,7 +57,7 @@ def parse_pair(pair: str) -> LanguagePair:
 
 
 class _Builder:
-    def __init__(self, settings: Settings, device: torch.device) -> None:
+    def __init__(self, settings: Settings, device: Device) -> None:
         self._settings, self._device = settings, device
         self.offers: dict[str, Offer] = {}
         self.choices: dict[LanguagePair, Choices] = {}

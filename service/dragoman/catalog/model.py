@@ -5,8 +5,7 @@ import threading
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
-
-import torch
+from typing import TYPE_CHECKING
 
 from dragoman.catalog.check_sentences import find_sentences
 from dragoman.catalog.directions import find_direction
@@ -21,11 +20,14 @@ from dragoman.text.unknown_tokens import UnknownTokenRepairer
 from dragoman.text.word_frequency import list_common_words
 from dragoman_model.alignment.heads import find_aligning_heads
 from dragoman_model.alignment.thresholds import find_thresholds
+from dragoman_model.backends.device import Device
 from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.checkpoint import Checkpoint, Direction
 from dragoman_model.checkpoint.hub import Location
 from dragoman_model.checkpoint.tokenizer import WORD_START
-from dragoman_model.transformer import Transformer
+
+if TYPE_CHECKING:
+    from dragoman_model.transformer import Transformer
 
 TEST_WORD_RANKS = slice(100, 1000)  # the first hundred are function words, which have no translation of their own
 
@@ -36,10 +38,10 @@ class OpenModel:
 
     name: str
     checkpoint: Checkpoint
-    device: torch.device
+    device: Device
 
     @cached_property
-    def readable(self) -> Transformer:
+    def readable(self) -> "Transformer":
         """The plain fp32 Transformer, which can return attention maps. It takes no memory until it is first used."""
         return self.checkpoint.build_model(self.device)
 
@@ -96,7 +98,7 @@ class PairModel:
 class ServedModel:
     """A model whose files have been checked. It can be closed to free its memory, and is reopened on demand."""
 
-    def __init__(self, place: Location, checkpoint: Checkpoint, device: torch.device, settings: Settings) -> None:
+    def __init__(self, place: Location, checkpoint: Checkpoint, device: Device, settings: Settings) -> None:
         self.location, self.name, self.revision = place, place.name, place.revision
         self.config, self.family, self.card = checkpoint.config, checkpoint.family.name, checkpoint.card
         blueprint = replace(  # these reopen the model, so that the runtime keeps no closed model's checkpoint alive

@@ -6,8 +6,6 @@ from dataclasses import asdict
 from enum import Enum, auto
 from pathlib import Path
 
-import torch
-
 from dragoman import schemas
 from dragoman.catalog.directions import find_direction
 from dragoman.catalog.model import ServedModel
@@ -17,7 +15,7 @@ from dragoman.catalog.self_test import Decode, run_self_test
 from dragoman.catalog.stand_ins import find_facts
 from dragoman.errors import DragomanError
 from dragoman.settings import Settings
-from dragoman_model.backends.device import UnsupportedRuntimeError
+from dragoman_model.backends.device import Device, UnsupportedRuntimeError
 from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
 from dragoman_model.checkpoint.hub import DownloadError, Location, find_downloaded
 
@@ -35,7 +33,7 @@ class Role(Enum):
 class Offer:
     """A model on offer. It is downloaded and opened when it is first needed, and `served` is None until then."""
 
-    def __init__(self, name: str, reference: str, role: Role, settings: Settings, device: torch.device) -> None:
+    def __init__(self, name: str, reference: str, role: Role, settings: Settings, device: Device) -> None:
         self.name, self.role, self.facts = name, role, find_facts(name)
         self._reference, self._settings, self._device = reference, settings, device
         self.pairs = PairSet()

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
-import torch
-
 from dragoman.catalog import opus_mt
 from dragoman.catalog.building import parse_pair
 from dragoman.catalog.catalogue import load_catalogue
@@ -18,7 +16,7 @@ from dragoman.catalog.self_test import decode_alone
 from dragoman.catalog.stand_ins import STAND_INS, T5_SMALL, reference_of
 from dragoman.errors import DragomanError
 from dragoman.settings import Settings
-from dragoman_model.backends.device import UnsupportedRuntimeError
+from dragoman_model.backends.device import CPU, UnsupportedRuntimeError
 from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
 from dragoman_model.checkpoint.hub import Location, find_downloaded
 
@@ -70,7 +68,7 @@ def pull_models(settings: Settings, *, with_defaults: bool, force: bool) -> Iter
 def _pull(models: dict[LanguagePair, str], role: Role, settings: Settings, force: bool) -> Iterator[Pulled]:
     """Fetch each model once, and yield it with the pairs that it is fit for. Tests run on the CPU, as in a build."""
     for name in dict.fromkeys(models.values()):
-        offer = Offer(name, reference_of(name), role, settings, torch.device("cpu"))
+        offer = Offer(name, reference_of(name), role, settings, CPU)
         pairs = [pair for pair in models if models[pair] == name]
         try:
             model = offer.open(refresh=True, force=force)

@@ -32,7 +32,7 @@ def connect(url: str | None, keys: str | None, timeout: float | None, model: str
     settings = Settings.read(model=None if model is None else [model], timeout=timeout, **local)
     timeout = settings.timeout if "timeout" in settings.model_fields_set else NO_TIMEOUT_SECONDS
 
-    from dragoman.translator import Translator  # imports PyTorch, which a wrong setting should not wait for
+    from dragoman.translator import Translator  # imports Numba, which a wrong setting should not wait for
 
     return Translator(model, timeout=timeout, max_characters=sys.maxsize, **local)
 

@@ -46,7 +46,7 @@ def pull(
     given = given if names else {setting: values for setting, values in given.items() if values}
     settings = Settings.read(**given, checkpoints=checkpoints, no_download=False)
 
-    from dragoman.catalog.pulling import pull_models  # imports PyTorch
+    from dragoman.catalog.pulling import pull_models  # imports Numba, which --help should not wait for
 
     for location, pairs in pull_models(settings, with_defaults=not names, force=force):
         print(f"{location.name}\t{' '.join(map(':'.join, pairs))}\t{location.folder}", flush=True)

@@ -73,7 +73,7 @@ def serve(
     if settings.log_format == "json":
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
-    from dragoman.api.server import serve as run_server  # imports PyTorch, which --help should not wait for
+    from dragoman.api.server import serve as run_server  # imports Numba, which --help should not wait for
 
     logs.adopt_hub_logger()
     try:

@@ -10,11 +10,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import torch
-
 from dragoman.engine.workers import Engine, Failure, ModelBackends
 from dragoman.host import collect_all_garbage, return_free_memory
 from dragoman_model.backends.device import is_out_of_memory
+from dragoman_model.lazy_torch import empty_gpu_cache, limit_threads
 
 logger = logging.getLogger(__name__)
 
@@ -63,11 +62,11 @@ class Loader(threading.Thread):
             for other in self._models.keys() - {*self.loaded, making_room_for}:
                 self._models[other].close()
             collect_all_garbage()
-            torch.cuda.empty_cache()
+            empty_gpu_cache()
             return_free_memory()
 
     def run(self) -> None:
-        torch.set_num_threads(1)  # the other cores go on translating
+        limit_threads(1)  # the other cores go on translating
         while name := self._engine.next_to_load():
             try:
                 if self.load_if_room(name):

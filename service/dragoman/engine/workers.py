@@ -12,14 +12,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-import torch
-
 from dragoman.engine.admission import Backlog, QueueLimits, ThroughputMeter
 from dragoman.engine.messages import Job, JobFailed, Listener, SentenceDecoded
 from dragoman.engine.scheduler import JobState, Policy, Result, Scheduler
 from dragoman.errors import DragomanError, ErrorCode, draining
-from dragoman_model.backends.device import is_lost, is_out_of_memory
+from dragoman_model.backends.device import CPU, Device, is_lost, is_out_of_memory
 from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Sentence
+from dragoman_model.lazy_torch import apply_thread_limit, limit_threads
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +27,6 @@ Failure = tuple[ErrorCode, str]
 MAX_HELPERS = 3  # workers that help with one step. With more, each part of a product would be too small
 UNLOAD_POLL_SECONDS = 0.01
 STUCK_SECONDS, WATCHDOG_TICKS = 120.0, 24  # a step this long is stuck, and the watchdog checks 24 times meanwhile
-CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Engine:
         models: Mapping[str, ModelBackends],
         limits: QueueLimits,
         threads_per_worker: int = 1,
-        device: torch.device = CPU,
+        device: Device = CPU,
         workers: int | None = None,
     ) -> None:
         workers = workers or len(next(iter(models.values())).backends)
@@ -218,7 +216,7 @@ class Engine:
 
     def _work(self, worker: int, threads: int) -> None:
         try:
-            torch.set_num_threads(threads)
+            limit_threads(threads)
             self._run_until_stopped(worker)
         except BaseException:
             logger.exception("A worker died.")
@@ -241,6 +239,7 @@ class Engine:
                 models, started, task = self._models_with_work(worker), time.monotonic(), None
                 if runs_tasks and self._background_tasks and (not models or started >= next_task_at):
                     task, self._running_task = self._background_tasks.popleft()
+            apply_thread_limit()
             if task:
                 self._set_paused(worker, paused=True)
                 task()

@@ -4,13 +4,11 @@ import logging
 import sys
 from collections.abc import Sequence
 
-import torch
-
 from dragoman.engine import memory_budget
 from dragoman.engine.memory_budget import Footprint
 from dragoman.errors import DragomanError
 from dragoman.host import memory_limit, physical_memory
-from dragoman_model.backends.device import free_memory
+from dragoman_model.backends.device import Device, free_memory
 from dragoman_model.decoding.interface import Capacity
 
 logger = logging.getLogger(__name__)
@@ -26,7 +24,7 @@ class MemoryPlan:
     """The number of `workers`, the `budget` in bytes for all loaded models, and each model's `capacity`."""
 
     def __init__(
-        self, known: Sequence[Footprint], device: torch.device, workers: int, memory: int | None, *, expects_more: bool
+        self, known: Sequence[Footprint], device: Device, workers: int, memory: int | None, *, expects_more: bool
     ) -> None:
         self._known, self._expects_more, self._memory, self.workers = known, expects_more, memory, workers
         self._free_on_gpu = free_memory(device) if device.type == "cuda" else None

@@ -12,14 +12,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-import torch
-
 from dragoman.catalog.model import ServedModel
 from dragoman.catalog.offer import Offer
 from dragoman.catalog.pairs import LanguagePair, name_pair
 from dragoman.catalog.registry import Choices
 from dragoman.errors import DragomanError, draining
 from dragoman.pipeline.installer import Installer
+from dragoman_model.lazy_torch import limit_threads
 
 logger = logging.getLogger(__name__)
 
@@ -123,7 +122,7 @@ class ModelProvider:
             self._preparations[offer].pairs[pair] = None
 
     def _keep_trying(self, offer: Offer) -> None:
-        torch.set_num_threads(1)  # the other cores go on translating
+        limit_threads(1)  # the other cores go on translating
         seconds = MIN_RETRY_SECONDS
         while pair := self._next_pair(offer):
             try:

@@ -4,8 +4,6 @@ import logging
 from itertools import islice
 from typing import NamedTuple
 
-import torch
-
 from dragoman.catalog.building import MAX_MODELS_AT_START, build_registry, parse_pair
 from dragoman.catalog.catalogue import load_catalogue
 from dragoman.catalog.offer import Offer, Role
@@ -23,8 +21,9 @@ from dragoman.pipeline.memory_plan import MemoryPlan
 from dragoman.pipeline.provider import ModelProvider
 from dragoman.settings import Settings
 from dragoman.text.detection import load_detector
-from dragoman_model.backends.device import UnsupportedRuntimeError, choose_device
+from dragoman_model.backends.device import Device, UnsupportedRuntimeError, choose_device
 from dragoman_model.checkpoint import CheckpointError
+from dragoman_model.lazy_torch import limit_threads
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +50,7 @@ def start_engine(settings: Settings, *, is_server: bool) -> Started:
     """Return a running engine. Outside a server every language is offered, and none is fetched before it is needed."""
     languages = choose_languages(settings, STARTER_LANGUAGES if is_server else list_all_languages())
     threads = settings.threads or min(usable_cores(), MAX_DEFAULT_THREADS)
-    torch.set_num_threads(threads)  # for loading, where PyTorch would otherwise use every core of the host
+    limit_threads(threads)  # for loading, where PyTorch would otherwise use every core of the host
     try:
         device = choose_device(settings.device, settings.precision)
         started = _start(build_registry(settings, languages, device), device, threads, settings)
@@ -68,7 +67,7 @@ def start_engine(settings: Settings, *, is_server: bool) -> Started:
     return started
 
 
-def _start(registry: Registry, device: torch.device, threads: int, settings: Settings) -> Started:
+def _start(registry: Registry, device: Device, threads: int, settings: Settings) -> Started:
     opened = {offer: offer.served for offer in registry.offers.values() if offer.served}
     expects_more = len(opened) < len(registry.offers)
     # An int8 worker steps its own sentences on one core. PyTorch or a GPU spreads a single worker's step itself.

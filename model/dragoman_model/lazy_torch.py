@@ -1,0 +1,48 @@
+"""Import PyTorch only when it is needed, and hold each thread's limit on cores until then.
+
+The import takes over a second and 200 MB, and a CPU that serves cached int8 weights can do without it.
+"""
+
+import threading
+from types import ModuleType
+
+
+class _ThreadLimit(threading.local):
+    wanted: int | None = None
+    applied: int | None = None
+
+
+_limit = _ThreadLimit()
+_latest_limit: int | None = None  # it holds for a thread that has set none, as in PyTorch
+_torch: ModuleType | None = None
+
+
+def start_torch() -> None:
+    """Import PyTorch, and apply this thread's limit. Call it before the first computation on tensors."""
+    global _torch
+    import torch
+
+    _torch = torch
+    apply_thread_limit()
+
+
+def limit_threads(count: int) -> None:
+    """Let PyTorch use `count` cores for this thread's work, now or once it is started."""
+    global _latest_limit
+    _limit.wanted = _latest_limit = count
+    _limit.applied = None
+    apply_thread_limit()
+
+
+def apply_thread_limit() -> None:
+    """Apply this thread's limit, if any thread has started PyTorch. It is cheap enough to call before every step."""
+    count = _limit.wanted or _latest_limit
+    if _torch and count and count != _limit.applied:
+        _torch.set_num_threads(count)
+        _limit.applied = count
+
+
+def empty_gpu_cache() -> None:
+    """Give back the GPU memory that PyTorch holds but is not using."""
+    if _torch:
+        _torch.cuda.empty_cache()
