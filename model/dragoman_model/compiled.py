@@ -16,6 +16,7 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 from dragoman_model.disk_cache import cache_root
@@ -33,9 +34,12 @@ OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapp
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]
     """Numba's disk cache, changed so that a truncated file or a full disk causes a recompilation, never a crash."""
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own method first imports and registers all that it can compile, which takes 0.3 s and 20 MB.
+        # Compiled code needs only the symbols of Numba's runtime, and the compiler does the rest if it has to run.
+        rtsys.initialize(context)
         try:
-            return super().load_overload(*arguments)
+            return self._load_overload(signature, context)
         except Exception as error:  # unpickling raises many kinds
             logger.warning("A compiled kernel is damaged (%s). Compiling it again.", error)
             with suppress(OSError):
