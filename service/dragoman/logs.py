@@ -47,8 +47,11 @@ def configure(form: LogFormat, level: LogLevel) -> None:
 
 
 def adopt_hub_logger() -> None:
-    """Remove the handler that the hub's client gives itself on import, so that its warnings are logged like ours."""
-    logging.getLogger("huggingface_hub").handlers.clear()
+    """Deny the hub's client a handler of its own, so that its warnings are logged like ours."""
+    hub_logger = logging.getLogger("huggingface_hub")
+    hub_logger.handlers.clear()
+    # It adds the handler when it is imported, which waits for the first download.
+    hub_logger.addHandler = lambda hdlr: None  # type: ignore[method-assign]
 
 
 def _format_traceback(error: BaseException, *, may_hold_text: bool) -> str:

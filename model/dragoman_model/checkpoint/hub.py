@@ -1,6 +1,8 @@
-"""Find the folder that holds a model, and download it from the Hugging Face hub if necessary."""
+"""Find the folder that holds a model, and download it from the Hugging Face hub if necessary.
 
-import errno
+The hub's client takes 0.2 s to import, so a model on disk is found without it, by the documented layout of its cache.
+"""
+
 import logging
 import os
 import re
@@ -10,33 +12,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from huggingface_hub import HfApi, constants, hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import (
-    GatedRepoError,
-    HfHubHTTPError,
-    HFValidationError,
-    RemoteEntryNotFoundError,
-    RepositoryNotFoundError,
-    RevisionNotFoundError,
-)
-from huggingface_hub.utils import tqdm, validate_repo_id  # type: ignore[attr-defined]
+from huggingface_hub import constants
 
 from dragoman_model.checkpoint.card import Card, read_card
 from dragoman_model.checkpoint.digests import hash_file
-from dragoman_model.checkpoint.files import WEIGHT_FILES, CheckpointError, JsonFile, require, shard_names, weight_files
+from dragoman_model.checkpoint.files import CheckpointError, JsonFile, require, weight_files
 from dragoman_model.checkpoint.loader import read_family
-from dragoman_model.checkpoint.m2m_100 import SMALL_100_CODE
 from dragoman_model.checkpoint.tokenizer import Tokenizer
 from dragoman_model.disk_cache import BAKED_CACHE_VARIABLE
 
 logger = logging.getLogger(__name__)
 
-SMALL_FILES = ("README.md", "generation_config.json", "tokenizer_config.json", SMALL_100_CODE)
-SILENCE_SECONDS = 20  # without an answer, before the hub counts as down
 ABANDONED_SECONDS = 600  # a partial file that has not grown for so long was left by a process that was killed
-DISK_FAULTS = {errno.EACCES, errno.EDQUOT, errno.ENOSPC, errno.ENOTDIR, errno.EPERM, errno.EROFS}
+HUB_NAME = re.compile(r"(\b[\w.-]+\b/)?\b[\w.-]{1,96}\b")
 
 Test = Callable[[Tokenizer, Card], bool]
 
@@ -74,12 +63,10 @@ def locate(
     if path.is_file():
         raise CheckpointError(f"{model} is a file. Pass the model's folder, the one that holds config.json.")
     name, _, revision = model.partition("@")
-    try:
-        validate_repo_id(name)
-    except HFValidationError:
+    if not _is_hub_name(name):
         raise CheckpointError(
             f"{model!r} is neither a folder nor a hub name such as google-t5/t5-small. Check its spelling."
-        ) from None
+        )
     folder = None if refresh or force else _cached(name, revision or None)
     if folder:
         _remove_abandoned_files(name)
@@ -96,8 +83,8 @@ def find_downloaded(model: str) -> Path | None:
     """Return the folder of a hub model `NAME[@REVISION]` if all its files are on disk. Their content is not checked."""
     name, _, revision = model.partition("@")
     try:
-        return _cached(name, revision or None)
-    except (CheckpointError, HFValidationError):
+        return _cached(name, revision or None) if _is_hub_name(name) else None
+    except CheckpointError:
         return None
 
 
@@ -105,6 +92,10 @@ def cache_folders(name: str) -> list[Path]:
     """Return the folders that hold all revisions of a hub model: in the hub's cache, and then in the baked one."""
     caches = filter(None, [constants.HF_HUB_CACHE, os.environ.get(BAKED_CACHE_VARIABLE)])
     return [Path(cache, f"models--{name.replace('/', '--')}") for cache in caches]
+
+
+def _is_hub_name(name: str) -> bool:
+    return bool(HUB_NAME.fullmatch(name)) and "--" not in name and ".." not in name and not name.endswith(".git")
 
 
 def _check_suits(name: str, folder: Path, suits: Test | None) -> None:
@@ -117,19 +108,20 @@ def _check_suits(name: str, folder: Path, suits: Test | None) -> None:
 
 def _cached(name: str, revision: str | None) -> Path | None:
     """Return the downloaded folder, or None if any file is missing."""
-    baked = os.environ.get(BAKED_CACHE_VARIABLE)
-    return _in_cache(name, revision, None) or (_in_cache(name, revision, baked) if baked else None)
+    return next(filter(None, (_find_snapshot(cache, revision or "main") for cache in cache_folders(name))), None)
 
 
-def _in_cache(name: str, revision: str | None, cache: str | None) -> Path | None:
+def _find_snapshot(cache: Path, revision: str) -> Path | None:
+    """Return the folder of a revision in one of `cache_folders`, if it has all the model's files."""
     try:
-        config = try_to_load_from_cache(name, "config.json", cache_dir=cache, revision=revision)
-    except OSError:
+        reference = cache / "refs" / revision  # a branch or a tag is a file that names its commit
+        commit = reference.read_text() if reference.is_file() else revision
+        folder = cache / "snapshots" / commit
+        if folder.name != commit or not (folder / "config.json").is_file():
+            return None
+    except (OSError, ValueError):
         return None
-    if not isinstance(config, str):
-        return None
-    folder = Path(config).parent
-    family = read_family(JsonFile(Path(config)))
+    family = read_family(JsonFile(folder / "config.json"))
     try:
         weight_files(folder)
         for file in family.tokenizer_files(folder):
@@ -150,7 +142,7 @@ def _is_damaged(file: Path) -> bool:
 
 
 def _mend(name: str, damaged: Path, *, download: bool) -> Path:
-    copy = _in_cache(name, damaged.parent.name, None)  # of a baked model, from an earlier start
+    copy = _find_snapshot(cache_folders(name)[0], damaged.parent.name)  # of a baked model, from an earlier start
     if copy and copy != damaged.parent and not any(map(_is_damaged, weight_files(copy))):
         return copy
     if not download:
@@ -164,49 +156,10 @@ def _mend(name: str, damaged: Path, *, download: bool) -> Path:
 
 
 def _download(name: str, revision: str | None, suits: Test | None, *, force: bool) -> Path:
-    try:
-        info = HfApi().model_info(name, revision=revision, timeout=SILENCE_SECONDS)
-    except Exception as error:
-        raise _hub_error(name, "its list of files", error) from error
-    logger.info("Fetching %s from the hub.", name)
+    from dragoman_model.checkpoint.download import download_model  # imports the hub's client
+
     _remove_abandoned_files(name)
-    commit, offered = info.sha, {sibling.rfilename for sibling in info.siblings or []}
-    fetch = partial(_fetch, name, force=force)
-    config = fetch("config.json", commit)
-    family = read_family(JsonFile(config))  # refuses an unsupported model before its weights are fetched
-    folder = config.parent
-    weights = next((file for file in WEIGHT_FILES if file in offered), None)
-    if weights is None:
-        raise CheckpointError(f"{name} has neither model.safetensors nor pytorch_model.bin. Choose another model.")
-    for file in SMALL_FILES:
-        if file in offered:
-            fetch(file, commit)
-    for file in family.tokenizer_files(folder):
-        fetch(file, commit)
-    _check_suits(name, folder, suits)
-    fetch(weights, commit)  # last, so that a folder which has them has all the rest
-    if weights.endswith(".json"):
-        for file in shard_names(folder / weights):
-            fetch(file, commit)
-    # Point the branch at this commit only now, so that an interrupted download leaves the older commit in use.
-    _fetch(name, "config.json", revision, force=False)
-    return folder
-
-
-def _fetch(name: str, file: str, revision: str | None, *, force: bool) -> Path:
-    class ProgressBar(tqdm):
-        """Shows in a terminal, under the model's name, and only for the weights."""
-
-        def __init__(self, *arguments: Any, **options: Any) -> None:
-            options["desc"] = f"Downloading {name}"
-            if not file.endswith((".safetensors", ".bin")):
-                options["disable"] = True
-            super().__init__(*arguments, **options)  # type: ignore[no-untyped-call]
-
-    try:
-        return Path(hf_hub_download(name, file, revision=revision, force_download=force, tqdm_class=ProgressBar))
-    except Exception as error:  # the hub's client lets through the errors of its HTTP library and of the disk
-        raise _hub_error(name, file, error) from error
+    return download_model(name, revision, partial(_check_suits, name, suits=suits), force=force)
 
 
 def _remove_abandoned_files(name: str) -> None:
@@ -215,22 +168,3 @@ def _remove_abandoned_files(name: str) -> None:
         with suppress(OSError):
             if time.time() - file.stat().st_mtime > ABANDONED_SECONDS:
                 file.unlink()
-
-
-def _hub_error(name: str, file: str, error: Exception) -> DownloadError:
-    if isinstance(error, RemoteEntryNotFoundError):
-        return DownloadError(f"{name} has no {file}. Choose a model that has it.", f"the hub lacks its {file}")
-    if isinstance(error, RevisionNotFoundError):
-        message = f"{name} has no such revision. Check what follows the @, or leave it out."
-        return DownloadError(message, "the hub lacks that revision")
-    cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
-    if isinstance(error, OSError) and error.errno in DISK_FAULTS:
-        message = f"{name} cannot be saved ({cause}). Free some disk space, or set HF_HOME to a writable folder."
-        return DownloadError(message, f"it cannot be saved: {error.strerror}")
-    brief = f"the hub answered {error.response.status_code}" if isinstance(error, HfHubHTTPError) else cause
-    is_missing = isinstance(error, RepositoryNotFoundError) and not isinstance(error, GatedRepoError)
-    return (NoSuchModelError if is_missing else DownloadError)(
-        f"{name} is not a folder, and {file} could not be downloaded from the hub ({cause}). Check the name and the "
-        "network, set HF_TOKEN for a private model, or give a folder that holds the model.",
-        brief,
-    )

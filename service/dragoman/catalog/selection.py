@@ -73,7 +73,7 @@ def resolve_model_name(name: str, checkpoints: Path) -> str:
         return str(checkpoints / name)
     if name in BUNDLED:
         return reference_of(name)
-    from dragoman_model.checkpoint.hub import find_downloaded  # imports PyTorch
+    from dragoman_model.checkpoint.hub import find_downloaded  # imports NumPy
 
     # The hub redirects some old short names, so a model may be on disk under one.
     return name if add_owner(name) == name or find_downloaded(name) else reference_of(add_owner(name))
