@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from dragoman.catalog.check_sentences import find_sentences
 from dragoman.catalog.directions import find_direction
 from dragoman.catalog.pairs import LanguagePair
+from dragoman.catalog.word_cache import load_or_index
 from dragoman.settings import Settings
 from dragoman.text.alphabet import Alphabet
 from dragoman.text.languages import base_language
@@ -70,7 +71,9 @@ class PairModel:
         self.thresholds = find_thresholds(model.checkpoint, direction, self.aligning, self._list_test_words)
         is_t5 = model.checkpoint.family.name == "t5"
         self.alphabet = Alphabet(source_round_trip, target_round_trip, source, knows_words_with_gaps=is_t5)
-        self.repairer = UnknownTokenRepairer(target, can_write=lambda letter: target_round_trip(letter) is not None)
+        self.repairer = UnknownTokenRepairer(
+            target, lambda letter: target_round_trip(letter) is not None, load_or_index
+        )
 
     @cached_property
     def source_tokens_per_target_token(self) -> float:

@@ -3,9 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import islice, product
 from typing import NamedTuple
 
+import orjson
 import wordfreq
 from wordfreq.preprocess import preprocess_text
 
@@ -23,33 +26,47 @@ COMMON_WORD_RARITY = 500  # once in 100,000 words
 FUNCTION_WORD_RARITY = 300
 CLEAR_LEAD_RARITY = 70  # five times as frequent
 
+Cached = Callable[[str, Callable[[], bytes]], bytes]
+"""Returns the bytes that are kept under a key, and calls the function to make them if there are none."""
+
 
 class Repair(NamedTuple):
     edit: Edit
     is_sure: bool
 
 
-class UnknownTokenRepairer:
-    """Repairs one model's output in one language. It stores only the words that have a letter which the model lacks."""
+@dataclass(frozen=True)
+class WordIndex:
+    """The words of a language that have a letter which a model lacks."""
 
-    def __init__(self, language: str, can_write: Callable[[str], bool]) -> None:
+    rarities: dict[str, int] = field(default_factory=dict)
+    gram_counts: dict[str, int] = field(default_factory=dict)  # of three letters in a row, in the common ones
+
+
+class UnknownTokenRepairer:
+    """Repairs one model's output in one language. It stores only the words that have a letter which the model lacks.
+
+    Reading the word lists is slow, so `cached` may keep the results between starts.
+    """
+
+    def __init__(
+        self, language: str, can_write: Callable[[str], bool], cached: Cached = lambda _, make: make()
+    ) -> None:
         self._language, self._can_write = WORDFREQ_CODES.get(language, language), can_write
         self._missing_letters: list[str] = []  # the commonest first
-        self._rarities: dict[str, int] = {}
-        self._gram_counts: Counter[str] = Counter()  # of three letters in a row, in common words
+        self._packed_index = b"{}"
         if self._language not in wordfreq.available_languages():
             return
-        small_list = wordfreq.read_cBpack(wordfreq.available_languages("small")[self._language])
-        common_words = [word for words in small_list for word in words]
-        commonest = Counter("".join(common_words)).most_common(100)
-        letters = [letter for letter, _ in commonest if letter.isalpha() and not IS_UNSPACED.match(letter)]
-        both_cases = dict.fromkeys(form for letter in letters for form in (letter, letter.upper()) if len(form) == 1)
-        self._missing_letters = [letter for letter in both_cases if not can_write(letter)][:MAX_MISSING_LETTERS]
-        if self._missing_letters:
-            is_affected = re.compile(f"[{''.join(self._missing_letters).lower()}]").search
-            by_rarity = enumerate(wordfreq.read_cBpack(wordfreq.available_languages()[self._language]))
-            self._rarities = {word: rarity for rarity, words in by_rarity for word in filter(is_affected, words)}
-            self._gram_counts.update(gram for word in filter(is_affected, common_words) for gram in _trigrams(word))
+        letters = cached(f"letters of {self._language}", partial(_list_letters, self._language)).decode()
+        self._missing_letters = [letter for letter in letters if not can_write(letter)][:MAX_MISSING_LETTERS]
+        if missing := "".join(self._missing_letters).lower():
+            index = partial(_index_words, self._language, missing)
+            self._packed_index = cached(f"words of {self._language} with {missing}", index)
+
+    @cached_property
+    def _index(self) -> WordIndex:
+        """Unpacked, the index takes many times the memory, so that waits for the first damaged word."""
+        return WordIndex(**orjson.loads(self._packed_index))
 
     def find_repairs(self, output: str, source: str) -> Iterator[Repair]:
         """Yield a repair for each word that has an unknown token. If no letter can be found, the token is dropped."""
@@ -86,7 +103,7 @@ class UnknownTokenRepairer:
         length = len(known) + len(parts) - 1
         min_length = min(length, max(2, length - len(parts[-1])))  # the start must reach the last unknown token
         for dropped in range(length - min_length + 1):
-            rarities = ((self._rarities.get(key[: len(key) - dropped]), word) for key, word in by_key.items())
+            rarities = ((self._index.rarities.get(key[: len(key) - dropped]), word) for key, word in by_key.items())
             if listed := sorted((rarity, word) for rarity, word in rarities if rarity):
                 (rarity, word), *rivals = listed
                 if not known and rarity > FUNCTION_WORD_RARITY:  # a lone unknown token is a word like "À", or a sign
@@ -94,7 +111,8 @@ class UnknownTokenRepairer:
                 is_credible = not dropped or length - dropped >= 5 or (rarity < COMMON_WORD_RARITY and dropped > 2)
                 if is_credible or length - dropped == min_length:
                     return word, is_credible and all(rival - rarity >= CLEAR_LEAD_RARITY for rival, _ in rivals)
-        likeliest = max(by_key, key=lambda key: sum(self._gram_counts[gram] for gram in _trigrams(key)), default=None)
+        counts = self._index.gram_counts
+        likeliest = max(by_key, key=lambda key: sum(counts.get(gram, 0) for gram in _trigrams(key)), default=None)
         return by_key[likeliest] if likeliest and known else known, False
 
     def _spell(self, parts: list[str], starts_sentence: bool) -> list[str]:
@@ -108,6 +126,27 @@ class UnknownTokenRepairer:
             parts[0] + "".join(letter + part for letter, part in zip(letters, parts[1:], strict=True))
             for letters in islice(choices, MAX_SPELLINGS)
         ]
+
+
+def _list_letters(language: str) -> bytes:
+    """Return a language's letters in both cases, the commonest first, in UTF-8."""
+    commonest = Counter("".join(_list_common_words(language))).most_common(100)
+    letters = [letter for letter, _ in commonest if letter.isalpha() and not IS_UNSPACED.match(letter)]
+    both_cases = dict.fromkeys(form for letter in letters for form in (letter, letter.upper()) if len(form) == 1)
+    return "".join(both_cases).encode()
+
+
+def _index_words(language: str, letters: str) -> bytes:
+    """Return the `WordIndex` of the words that have any of these letters, as JSON."""
+    is_affected = re.compile(f"[{letters}]").search
+    by_rarity = enumerate(wordfreq.read_cBpack(wordfreq.available_languages()[language]))
+    rarities = {word: rarity for rarity, words in by_rarity for word in filter(is_affected, words)}
+    grams = Counter(gram for word in filter(is_affected, _list_common_words(language)) for gram in _trigrams(word))
+    return orjson.dumps(WordIndex(rarities, grams))
+
+
+def _list_common_words(language: str) -> list[str]:
+    return [word for words in wordfreq.read_cBpack(wordfreq.available_languages("small")[language]) for word in words]
 
 
 def _trigrams(word: str) -> Iterator[str]:
