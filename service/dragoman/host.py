@@ -7,10 +7,12 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 PROCESS = Path("/proc/self")
 UNLIMITED_BYTES = 2**60  # version 1 of cgroups writes a huge number for "no limit"
+ALLOCATIONS_PER_RARE_COLLECTION = 500_000  # Python's default is 700
 
 
 def usable_cores() -> int:
@@ -41,6 +43,18 @@ def yield_to_other_threads() -> None:
     """Lower the priority of this thread and those it starts, so that the event loop goes first. Only Linux can."""
     if sys.platform == "linux":
         os.nice(5)
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """Run the garbage collector seldom while modules and models load. Its scans would find little, and take 0.3 s."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(ALLOCATIONS_PER_RARE_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.freeze()  # or the next collection would scan it all
+        gc.set_threshold(*thresholds)
 
 
 def freeze_loaded_objects() -> None:

@@ -8,6 +8,7 @@ import typer
 
 from dragoman.client.base import BaseClient
 from dragoman.client.http import Client
+from dragoman.host import rare_collections
 from dragoman.settings import Settings
 
 # A batch is well inside a server's default limits, so a file may have any number of lines.
@@ -32,9 +33,10 @@ def connect(url: str | None, keys: str | None, timeout: float | None, model: str
     settings = Settings.read(model=None if model is None else [model], timeout=timeout, **local)
     timeout = settings.timeout if "timeout" in settings.model_fields_set else NO_TIMEOUT_SECONDS
 
-    from dragoman.translator import Translator  # imports Numba, which a wrong setting should not wait for
+    with rare_collections():
+        from dragoman.translator import Translator  # imports Numba, which a wrong setting should not wait for
 
-    return Translator(model, timeout=timeout, max_characters=sys.maxsize, **local)
+        return Translator(model, timeout=timeout, max_characters=sys.maxsize, **local)
 
 
 def split_into_batches(lines: list[str]) -> Iterator[list[str]]:

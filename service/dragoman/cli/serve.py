@@ -12,6 +12,7 @@ from dragoman.cli import options
 from dragoman.cli.command import exit_status
 from dragoman.cli.options import HARDWARE, MODELS, TIME, Group
 from dragoman.errors import DragomanError
+from dragoman.host import rare_collections
 from dragoman.settings import GpuBackend, LogFormat, LogLevel, ServerSettings
 
 NETWORK, KEYS, LIMITS, LOGGING = Group("Network"), Group("API keys"), Group("Size limits"), Group("Logging")
@@ -73,7 +74,8 @@ def serve(
     if settings.log_format == "json":
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
-    from dragoman.api.server import serve as run_server  # imports Numba, which --help should not wait for
+    with rare_collections():
+        from dragoman.api.server import serve as run_server  # imports Numba, which --help should not wait for
 
     logs.adopt_hub_logger()
     try:
