@@ -1,10 +1,15 @@
 """Hands out the slots, rows and blocks of a backend, whose cache is allocated once and never moves."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dragoman_model.config import TransformerConfig
-from dragoman_model.decoding.interface import MAX_BEAM, MAX_NEXT_TOKENS, Capacity, Sentence, SpecialTokens
+from dragoman_model.decoding.interface import BLOCK_SIZE, MAX_BEAM, MAX_NEXT_TOKENS, Capacity, Sentence, SpecialTokens
+
+NEVER = np.iinfo(np.int32).max
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +27,7 @@ class Pool:
 
     def __init__(self, config: TransformerConfig, capacity: Capacity, special: SpecialTokens) -> None:
         self._config, self._end_token, self._banned = config, special.end, frozenset(special.banned)
-        self._free_rows = capacity.rows
+        self._free_rows, self._unreserved_blocks = capacity.rows, capacity.blocks
         # These are stacks: the most recently freed is reused first, while it may still be in the CPU's cache.
         self._free_slots = list(reversed(range(capacity.rows)))  # as many as rows, since every sentence may be greedy
         self._free_blocks = list(reversed(range(capacity.blocks)))
@@ -31,15 +36,16 @@ class Pool:
 
     @property
     def free(self) -> Capacity:
-        return Capacity(self._free_rows, len(self._free_blocks))
+        return Capacity(self._free_rows, self._unreserved_blocks)
 
     def seat(self, sentences: Mapping[int, Sentence]) -> list[Seat]:
         """Reserve a slot, rows and blocks for every sentence, or raise ValueError and reserve nothing."""
         self._check(sentences)
         seats = []
         for ticket, sentence in sentences.items():
-            blocks = [self._free_blocks.pop() for _ in range(sentence.blocks)]
-            seat = Seat(ticket, sentence, self._free_slots.pop(), blocks)
+            seat = Seat(ticket, sentence, self._free_slots.pop(), [])
+            self._hand_out_first_blocks(seat)
+            self._unreserved_blocks -= sentence.blocks
             self._free_rows -= sentence.beam_size
             self._by_ticket[ticket] = self.by_slot[seat.slot] = seat
             seats.append(seat)
@@ -50,9 +56,13 @@ class Pool:
         if seat := self._by_ticket.pop(ticket, None):
             del self.by_slot[seat.slot]
             self._free_rows += seat.sentence.beam_size
+            self._unreserved_blocks += seat.sentence.blocks
             self._free_slots.append(seat.slot)
             self._free_blocks.extend(reversed(seat.blocks))
         return seat
+
+    def _hand_out_first_blocks(self, seat: Seat) -> None:
+        seat.blocks.extend(self._free_blocks.pop() for _ in range(seat.sentence.blocks))
 
     def _check(self, sentences: Mapping[int, Sentence]) -> None:
         """Raise ValueError for anything that would index past an array, since the kernels check no bounds."""
@@ -78,5 +88,39 @@ class Pool:
                     raise ValueError("one of the next tokens is outside the vocabulary")
         rows = sum(sentence.beam_size for sentence in sentences.values())
         blocks = sum(sentence.blocks for sentence in sentences.values())
-        if rows > self._free_rows or blocks > len(self._free_blocks):
+        if rows > self._free_rows or blocks > self._unreserved_blocks:
             raise ValueError(f"{rows} rows and {blocks} blocks do not fit in {self.free}")
+
+
+class GrowingPool(Pool):
+    """Reserves as `Pool` does, but hands a sentence each block only when its search is about to write there.
+
+    Few sentences come near their cap. So about half the blocks stay at the bottom of the stack, where they are never
+    written to and take no memory.
+    """
+
+    def __init__(self, config: TransformerConfig, capacity: Capacity, special: SpecialTokens) -> None:
+        super().__init__(config, capacity, special)
+        self._grows_at = np.full(capacity.rows, NEVER, np.int32)  # by slot: the first position that needs another block
+
+    def grow(self, positions: NDArray[np.int32]) -> Iterator[Seat]:
+        """Yield each seat that has got more blocks for its next step, which reads the token at `positions` (slots)."""
+        for slot in (positions >= self._grows_at).nonzero()[0].tolist():
+            self._hand_out_blocks(self.by_slot[slot], int(positions[slot]))
+            yield self.by_slot[slot]
+
+    def vacate(self, ticket: int) -> Seat | None:
+        if seat := super().vacate(ticket):
+            self._grows_at[seat.slot] = NEVER
+        return seat
+
+    def _hand_out_first_blocks(self, seat: Seat) -> None:
+        self._hand_out_blocks(seat, len(seat.sentence.target_prefix))  # the whole prefix is written on admission
+
+    def _hand_out_blocks(self, seat: Seat, position: int) -> None:
+        """Give a seat the cells for a step at `position`, which also writes its chosen tokens to the next position."""
+        source, width, reserved = len(seat.sentence.source), seat.sentence.beam_size, seat.sentence.blocks
+        while len(seat.blocks) < reserved and BLOCK_SIZE * len(seat.blocks) < source + (position + 2) * width:
+            seat.blocks.append(self._free_blocks.pop())
+        positions_held = (BLOCK_SIZE * len(seat.blocks) - source) // width
+        self._grows_at[seat.slot] = positions_held - 1 if len(seat.blocks) < reserved else NEVER
