@@ -9,7 +9,7 @@ from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding import search
 from dragoman_model.decoding.attention_rows import Step, rows_by_token
 from dragoman_model.decoding.interface import Capacity, Hypothesis, Sentence, SpecialTokens
-from dragoman_model.decoding.pool import Pool
+from dragoman_model.decoding.pool import GrowingPool
 
 
 class PooledBackend(ABC):
@@ -21,7 +21,7 @@ class PooledBackend(ABC):
         self.config = config
         self._aligning_step = aligning_step
         self.search = search.new_search(capacity, config.max_length, special.start, special.end)
-        self._pool = Pool(config, capacity, special)
+        self._pool = GrowingPool(config, capacity, special)
 
     @abstractmethod
     def _encode(self, slots: list[int], sources: list[Sequence[int]]) -> None:
@@ -50,6 +50,8 @@ class PooledBackend(ABC):
     def step(self) -> dict[int, list[Hypothesis]]:
         if not self._pool.by_slot:
             return {}
+        for seat in self._pool.grow(self.search.slots.position):
+            self.search.slots.blocks[seat.slot, : len(seat.blocks)] = seat.blocks
         ended = self.search.ended[: self._decode()].tolist()
         results = {self._pool.by_slot[slot].ticket: self._hypotheses(slot) for slot in ended}
         for ticket in results:
