@@ -5,7 +5,10 @@ A kernel allocates nothing and checks no bounds. It is compiled without fast-mat
 
 import hashlib
 import logging
+import os
+import shutil
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -19,7 +22,7 @@ from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
-from dragoman_model.disk_cache import cache_root
+from dragoman_model.disk_cache import MAX_UNUSED_SECONDS, cache_root
 
 logger = logging.getLogger(__name__)
 
@@ -90,8 +93,12 @@ def cache_folder() -> Path | None:
         digest.update(source.read_bytes())
     try:
         folder = cache_root() / digest.hexdigest()[:16]
+        if not folder.exists():
+            _remove_unused_kernels(folder.parent)
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
+        with suppress(OSError):
+            os.utime(folder)  # its modification time is that of its last use
     except (OSError, RuntimeError) as error:
         logger.warning(
             "Compiled kernels cannot be cached (%s), so every start will compile them again. "
@@ -100,3 +107,12 @@ def cache_folder() -> Path | None:
         )
         return None
     return folder
+
+
+def _remove_unused_kernels(root: Path) -> None:
+    """Remove the kernels of other releases and CPUs, if no process has started with them for long."""
+    for folder in root.glob("[0-9a-f]" * 16):
+        with suppress(OSError):
+            # The user chooses the root, so its name alone does not prove that a folder is ours.
+            if time.time() - folder.stat().st_mtime > MAX_UNUSED_SECONDS and any(folder.glob("*/*.nbi")):
+                shutil.rmtree(folder)
