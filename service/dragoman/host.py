@@ -59,6 +59,7 @@ def rare_collections() -> Iterator[None]:
 
 def freeze_loaded_objects() -> None:
     """Hide what has been loaded from the garbage collector, whose every scan of it would stop the server for 0.2 s."""
+    gc.unfreeze()
     gc.collect()
     gc.freeze()
     # A scan of a full queue takes as long. By default there are seven while the queue fills, so make them rarer.

@@ -15,7 +15,7 @@ import uvicorn
 from dragoman.api.app import create_app
 from dragoman.api.uvicorn_protocol import GuardedProtocol
 from dragoman.errors import DragomanError
-from dragoman.host import freeze_loaded_objects, rare_collections, yield_to_other_threads
+from dragoman.host import freeze_loaded_objects, rare_collections, return_free_memory, yield_to_other_threads
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings
 
@@ -87,6 +87,7 @@ def serve(settings: ServerSettings) -> None:
             with rare_collections():
                 pipeline.load()
             freeze_loaded_objects()
+            return_free_memory()  # compiling and packing leave much of it
             logger.info("Ready after %.1f s. Try it at %s/", time.monotonic() - started, url)
         except Exception as error:
             failures.append(error)
