@@ -11,7 +11,8 @@ import numpy as np
 from dragoman_model.checkpoint.files import damaged
 from dragoman_model.disk_cache import ArrayCache, make_key
 
-FILE_DIGESTS = ArrayCache("file digests")
+# Other code packs a model again. It hashes the files again too, lest it pack weights that have decayed on the disk.
+FILE_DIGESTS = ArrayCache("file digests", sources=("*.py", "checkpoint/*.py", "backends/cpu/*.py"))
 MIN_REMEMBERED_BYTES = 2**22  # a smaller file is hashed in a few milliseconds
 # File times are coarse, so a file that has just been written could change again and keep its times.
 MIN_SETTLED_SECONDS = 2.0

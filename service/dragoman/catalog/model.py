@@ -104,6 +104,7 @@ class ServedModel:
     def __init__(self, place: Location, checkpoint: Checkpoint, device: Device, settings: Settings) -> None:
         self.location, self.name, self.revision = place, place.name, place.revision
         self.config, self.family, self.card = checkpoint.config, checkpoint.family.name, checkpoint.card
+        self.digest = checkpoint.digest
         blueprint = replace(  # these reopen the model, so that the runtime keeps no closed model's checkpoint alive
             Blueprint.of(checkpoint, self.name),
             build=lambda: self.checkpoint.map_model(),

@@ -1,7 +1,6 @@
 """A model that requests may use, from the time when only its name is known."""
 
 import logging
-from contextlib import suppress
 from dataclasses import asdict
 from enum import Enum, auto
 from pathlib import Path
@@ -10,9 +9,10 @@ from dragoman import schemas
 from dragoman.catalog.directions import find_direction
 from dragoman.catalog.model import ServedModel
 from dragoman.catalog.pairs import LanguagePair, PairSet, name_pair
-from dragoman.catalog.records import read_record, record_download, verdict_key, write_record
+from dragoman.catalog.records import record_download
 from dragoman.catalog.self_test import Decode, run_self_test
 from dragoman.catalog.stand_ins import find_facts
+from dragoman.catalog.verdicts import read_verdict, write_verdict
 from dragoman.errors import DragomanError
 from dragoman.settings import Settings
 from dragoman_model.backends.device import Device, UnsupportedRuntimeError
@@ -63,9 +63,8 @@ class Offer:
 
     def recall_verdict(self, pair: LanguagePair) -> bool:
         """Look for the verdict of an earlier self-test, in this run or another. Return whether there is one."""
-        if pair not in self._verdicts and (key := self._verdict_key()):
-            with suppress(KeyError):
-                self._verdicts[pair] = read_record(self.name).verdicts_for(pair)[key]
+        if pair not in self._verdicts and (verdict := read_verdict(self.open(), pair)) is not None:
+            self._verdicts[pair] = verdict
         return pair in self._verdicts
 
     def test(self, pair: LanguagePair, decode: Decode) -> None:
@@ -77,10 +76,7 @@ class Offer:
             verdict = "has no tag for that language"
         else:
             verdict = run_self_test(checkpoint, pair, direction, decode)
-        if key := self._verdict_key():
-            record = read_record(self.name)
-            record.verdicts_for(pair)[key] = verdict
-            write_record(self.name, record)
+        write_verdict(self.open(), pair, verdict)
         self._verdicts[pair] = verdict
 
     def describe_verdict(self, pair: LanguagePair) -> str:
@@ -130,8 +126,3 @@ class Offer:
         if is_new:
             record_download(self.name)
         return location
-
-    def _verdict_key(self) -> str | None:
-        """Return what a verdict depends on, or None for a folder, which has no revision to tell its weights by."""
-        served = self.open()
-        return served.revision and verdict_key(served.revision, served.runtime.precision)
