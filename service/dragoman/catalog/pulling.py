@@ -1,14 +1,16 @@
-"""Download, update and test models ahead of time, with no engine."""
+"""Download, update and test models ahead of time, with no engine, and cache for them what holds on every CPU."""
 
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
 from dragoman.catalog import opus_mt
 from dragoman.catalog.building import parse_pair
 from dragoman.catalog.catalogue import load_catalogue
 from dragoman.catalog.directions import list_pairs
+from dragoman.catalog.model import ServedModel
 from dragoman.catalog.offer import Offer, Role
 from dragoman.catalog.pairs import LanguagePair, name_pair
 from dragoman.catalog.selection import STARTER_LANGUAGES, choose_languages, list_operators_models
@@ -23,6 +25,7 @@ from dragoman_model.checkpoint.hub import Location, find_downloaded
 logger = logging.getLogger(__name__)
 
 Pulled = tuple[Location, Iterable[LanguagePair]]
+MAX_UNNAMED_PAIRS = 4  # of a named model, whose thresholds are measured without being asked for. NLLB has 40,000
 
 
 def pull_models(settings: Settings, *, with_defaults: bool, force: bool) -> Iterator[Pulled]:
@@ -33,13 +36,17 @@ def pull_models(settings: Settings, *, with_defaults: bool, force: bool) -> Iter
     try:
         for reference in list_operators_models(settings) if with_defaults or settings.model else []:
             location = locate(reference, refresh=True, force=force)
-            yield location, list_pairs(load_checkpoint(location.folder), location.name)
+            model = _open(location, settings)
+            pairs = list_pairs(model.checkpoint, location.name)
+            asked_for = [pair for pair in [*best, *map(parse_pair, settings.pair)] if pair in pairs]
+            _cache_portable_results(model, [*asked_for, *islice(pairs, MAX_UNNAMED_PAIRS)])
+            yield location, pairs
         for spelled in settings.pair:
             if entry := catalogue.find(pair := parse_pair(spelled)):
                 best[pair] = entry.model
             else:
                 location = opus_mt.find(spelled, refresh=True, force=force)
-                load_checkpoint(location.folder)
+                _cache_portable_results(_open(location, settings), [pair])
                 yield location, [pair]
     except CheckpointError as error:
         raise DragomanError("bad_checkpoint", str(error)) from error
@@ -74,6 +81,8 @@ def _pull(models: dict[LanguagePair, str], role: Role, settings: Settings, force
             model = offer.open(refresh=True, force=force)
             for pair in pairs if role is Role.CATALOGUES else []:
                 offer.test(pair, partial(decode_alone, model))
+            if passed := list(filter(offer.has_passed, pairs)):
+                _cache_portable_results(model, passed)
         except (CheckpointError, UnsupportedRuntimeError) as error:
             offer.record_failure(error)
             logger.warning("%s", offer.failure)
@@ -81,5 +90,18 @@ def _pull(models: dict[LanguagePair, str], role: Role, settings: Settings, force
         model.close()
         for failure in filter(None, map(offer.describe_verdict, pairs)):
             logger.warning("%s", failure)
-        if passed := list(filter(offer.has_passed, pairs)):
+        if passed:
             yield model.location, passed
+
+
+def _open(location: Location, settings: Settings) -> ServedModel:
+    """Open a model that takes no test. The server's precision may be one that only its GPU has."""
+    on_cpu = settings.model_copy(update={"precision": "auto"})
+    return ServedModel(location, load_checkpoint(location.folder), CPU, on_cpu)
+
+
+def _cache_portable_results(model: ServedModel, pairs: Iterable[LanguagePair]) -> None:
+    """Cache the model's aligning heads, and each pair's thresholds and word index, which making a `PairModel` does."""
+    for pair in pairs:
+        with suppress(CheckpointError):  # it has no tag for the pair, which the server will report
+            model.pair_model(pair)

@@ -27,7 +27,8 @@ def pull(
     """Download or update models, and check that they work.
 
     Without NAME, it fetches the models that 'dragoman serve' would offer with the same options: about 5 GB by default.
-    The server then needs no network. Where a model cannot be had, its stand-in is fetched.
+    The server then needs no network. Where a model cannot be had, its stand-in is fetched. What a first start would
+    measure of each model is measured now, and cached.
 
     Examples:
       dragoman pull --languages de,ja
