@@ -3,6 +3,7 @@
 import logging
 from functools import partial
 from typing import get_args
+from unittest import mock
 
 import pytest
 import torch
@@ -59,6 +60,16 @@ def test_an_unusable_card_is_never_passed_over_in_silence(cards, caplog):
 def test_a_machine_with_no_card_needs_no_warning(cards, caplog):
     cards(0, error="Found no NVIDIA driver on your system.")
     assert (choose_device("auto", "auto"), caplog.text) == (CPU, "")
+
+
+@pytest.mark.parametrize("sign", [None, "driver", "device file", "nvidia-smi"])
+def test_any_sign_of_a_gpu_is_enough_to_ask_pytorch(monkeypatch, tmp_path, sign):
+    monkeypatch.setattr(device_module, "sys", mock.Mock(modules={}))  # as before PyTorch is imported
+    monkeypatch.setattr(device_module.ctypes, "CDLL", mock.Mock(side_effect=None if sign == "driver" else OSError))
+    monkeypatch.setattr(device_module, "NVIDIA_DEVICE_FILE", tmp_path if sign == "device file" else tmp_path / "none")
+    monkeypatch.setattr(device_module, "AMD_DEVICE_FILE", tmp_path / "none")
+    monkeypatch.setattr(device_module.shutil, "which", lambda name: name == sign)
+    assert device_module.may_have_gpu() == bool(sign)
 
 
 @pytest.mark.parametrize(

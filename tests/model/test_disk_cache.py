@@ -12,7 +12,7 @@ import numba
 import numpy as np
 import pytest
 
-from dragoman_model import array_file, disk_cache
+from dragoman_model import array_file, compiled, disk_cache
 from dragoman_model.backends.cpu.packing import pack_model
 from dragoman_model.backends.cpu.tiles import RUNNABLE
 from dragoman_model.backends.cpu.weight_cache import load_or_pack
@@ -125,6 +125,15 @@ def test_the_least_recently_used_and_the_abandoned_files_are_removed(root, monke
     CACHE.save("new", ARRAYS)
     assert [key for key in ("used", "unused", "new") if CACHE.load(key)] == ["used", "new"]
     assert (abandoned.exists(), growing.exists()) == (False, True)
+
+
+def test_a_new_releases_kernels_replace_those_that_are_long_unused(root):
+    for name, file, days in (("a" * 16, "step.nbi", 40), ("b" * 16, "step.nbi", 20), ("c" * 16, "notes.txt", 40)):
+        (root / name / "cpu").mkdir(parents=True)
+        (root / name / "cpu" / file).touch()
+        os.utime(root / name, (time.time() - days * 86_400,) * 2)
+    folder = compiled.cache_folder.__wrapped__()
+    assert set(root.iterdir()) == {folder, root / ("b" * 16), root / ("c" * 16)}
 
 
 def test_only_portable_results_are_taken_from_an_image(root, tmp_path, monkeypatch):
