@@ -43,10 +43,10 @@ def map_arrays(file: BinaryIO) -> Arrays:
     header = json.loads(content.readline())
     if header["version"] != VERSION:
         raise ValueError(f"its format has version {header['version']}, not {VERSION}")
-    return {
-        name: np.ndarray(entry["shape"], entry["dtype"], content, content.tell() + entry["offset"])
-        for name, entry in header["arrays"].items()
-    }
+    by_entry: dict[str, NDArray[Any]] = {}  # so that an array with several names is one object again
+    for entry in header["arrays"].values():
+        by_entry[repr(entry)] = np.ndarray(entry["shape"], entry["dtype"], content, content.tell() + entry["offset"])
+    return {name: by_entry[repr(entry)] for name, entry in header["arrays"].items()}
 
 
 def _serialize(arrays: Arrays) -> Iterator[bytes | memoryview]:

@@ -105,11 +105,14 @@ def test_loading_stalls_no_other_model(with_room_for):
 
 
 @pytest.mark.parametrize("is_open", [False, True])
-def test_a_model_whose_files_have_gone_fails_only_its_own_requests(with_room_for, models, tmp_path, is_open):
+def test_a_model_whose_files_have_gone_fails_only_its_own_requests(
+    with_room_for, models, tmp_path, monkeypatch, is_open
+):
     with with_room_for(2, shutil.copytree(models, tmp_path / "copy")) as translator:
         if is_open:
             translator._pipeline.registry.find_offer("en-pl").served.pair_model(("en", "pl"))
         (tmp_path / "copy" / "en-pl" / "model.safetensors").unlink()
+        monkeypatch.setenv("DRAGOMAN_KERNEL_CACHE", str(tmp_path / "cache"))  # packed weights would still serve
         with pytest.raises(DragomanError, match="log has the cause"):
             translator.translate("house", "pl", source="en")
         assert translator.translate("house", "sv", source="en").model == "en-sv"

@@ -54,7 +54,7 @@ def test_arrays_are_computed_once_and_mapped_on_cache_lines(compute):
     assert_is_intact(arrays)
     assert compute.call_count == 1
     assert not any(array.ctypes.data % 64 for array in arrays.values() if array.size)
-    assert np.shares_memory(arrays["table"], arrays["the same table"])
+    assert arrays["table"] is arrays["the same table"]
 
 
 def test_other_keys_code_and_formats_have_other_files(compute, monkeypatch):
