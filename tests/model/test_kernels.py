@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from dragoman_model import compiled
-from dragoman_model.backends.cpu import attention, rowwise, sharing
+from dragoman_model.backends.cpu import attention, rowwise, sharing, sparse
 from dragoman_model.backends.cpu import product as products
 from dragoman_model.backends.cpu.arrays import Quantized, new_quantized
 from dragoman_model.backends.cpu.product import multiply, pack, padded
@@ -119,6 +119,27 @@ def test_an_unusable_cache_folder_costs_only_the_cache(tmp_path, monkeypatch, ca
 @numba.njit(nogil=True)
 def multiply_together(board, x, rows, matrix, out):
     sharing.multiply_together(board, 0, x, rows, matrix, out)
+
+
+@numba.njit(**compiled.OPTIONS)
+def multiply_sparse(board, product, x, rows, matrix, out, depth):
+    sharing.multiply_sparse_together(board, product, x, rows, matrix, out)
+    return sparse.list_nonzero_groups(product, x, rows, depth)
+
+
+@pytest.mark.parametrize(("rows", "density"), [(1, 0.05), (3, 0), (13, 0.05), (13, 0.5)])
+def test_skipping_zeros_changes_no_bit_of_a_product(product, rows, density):
+    """The first column's weights would overflow 16 bits if groups of different runs were summed in them."""
+    random, depth, index = np.random.default_rng(0), 512, RUNNABLE.index(product)
+    real, x = random.standard_normal((200, depth), np.float32), new_quantized(rows, sparse.width_with_list(depth))
+    real[0] = np.arange(depth) % 16 == 0
+    x.values[:, :depth] = random.integers(1, 256, (rows, depth)) * (random.random((rows, depth)) < density)
+    x.values[0, :64:16], x.scale[:], x.zero[:] = 255, random.random(rows), np.arange(rows)
+    matrix = pack(*products.quantize_weights(real, product), real[:, 1])
+    found, dense = np.zeros((2, rows + 1, 272), np.float32)
+    multiply(index, x, rows, matrix, dense, 0, len(matrix))
+    assert multiply_sparse(sharing.new_board(), index, x, rows, matrix, found, depth) == (density < 0.5)
+    np.testing.assert_array_equal(found, dense)
 
 
 @pytest.mark.parametrize("helpers", [1, 3])

@@ -11,6 +11,7 @@ from dragoman_model.backends.cpu.attention import Keys
 from dragoman_model.backends.cpu.product import padded
 from dragoman_model.backends.cpu.sharing import SHIFT, help_out, new_board
 from dragoman_model.backends.cpu.simd import LANES
+from dragoman_model.backends.cpu.sparse import width_with_list
 from dragoman_model.backends.cpu.step import Scratch, Tokens, decode, encode
 from dragoman_model.backends.cpu.vocabulary import STRETCH, RunningSoftmax
 from dragoman_model.backends.cpu.weights import PackedModel
@@ -70,7 +71,7 @@ class Int8Backend(PooledBackend, Helpable):
 
 def _new_scratch(config: TransformerConfig, rows: int, decoder_rows: int, bias_shape: tuple[int, ...]) -> Scratch:
     d_ff = max(config.encoder_d_ff, config.decoder_d_ff)
-    widest_input = max(config.d_model, config.attention_width, d_ff)
+    widest_input = max(config.d_model, config.attention_width, width_with_list(d_ff))
     widest_output = max(config.d_model, 3 * config.attention_width, d_ff * (1 + config.gated), STRETCH)
     # Rows a power of two apart would all compete for the same sets of the CPU's cache, so each gets a spare line.
     return Scratch(

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from dragoman_model.backends.cpu.arrays import Pairs, Quantized
 from dragoman_model.backends.cpu.attention import Keys, attend, take_weights, write_cell
 from dragoman_model.backends.cpu.product import Packed
-from dragoman_model.backends.cpu.rowwise import activate, add, embed, normalize, quantize
-from dragoman_model.backends.cpu.sharing import Board, multiply_together
+from dragoman_model.backends.cpu.rowwise import RELU, activate, add, embed, normalize, quantize
+from dragoman_model.backends.cpu.sharing import Board, multiply_sparse_together, multiply_together
 from dragoman_model.backends.cpu.vocabulary import RunningSoftmax, find_candidates
 from dragoman_model.backends.cpu.weights import PackedModel, StackWeights
 from dragoman_model.compiled import Floats, Ints, entry_point, kernel
@@ -135,7 +135,10 @@ def _feed_forward(stack: StackWeights, layer: int, rows: int, work: Scratch) -> 
     for row in range(rows):
         activate(work.out[row], stack.d_ff, switches.activation, switches.gated)
         quantize(work.out[row], stack.d_ff, work.quantized, row)
-    _multiply(stack, stack.contract[layer], rows, work)
+    if switches.activation == RELU:
+        multiply_sparse_together(work.board, switches.product, work.quantized, rows, stack.contract[layer], work.out)
+    else:
+        _multiply(stack, stack.contract[layer], rows, work)
 
 
 @kernel

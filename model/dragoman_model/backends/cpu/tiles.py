@@ -6,7 +6,7 @@ cache line for every 4 inputs, holding 16 x 4 weights, and then a line each for 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numba import types
@@ -35,6 +35,7 @@ from dragoman_model.compiled import cpu_features
 PANEL = 16  # columns
 GROUP = 4  # inputs that one lane multiplies and sums at once
 FOOTER = 3  # lines after a panel's weights
+SPARSE_PANELS = 4  # of a sparse tile, which has one row
 
 
 def _vnni_dot(code: Builder, sums: Value, activations: Value, weights: Value) -> Value:
@@ -76,10 +77,19 @@ class Product:
     # bits, the first two inputs of each in one half of a lane and the last two in the other. `quantize_weights`
     # rounds so that those sums cannot overflow.
     narrow_run: int = 0
+    max_density: float = 0.4  # the share of groups that are not zero, up to which sparse tiles are the faster
 
 
 PRODUCTS = (  # the fastest first
-    Product("avx512-vnni", frozenset({"avx512vnni", "avx512bw"}), rows=6, panels=4, lanes=16, dot=_vnni_dot),
+    Product(
+        "avx512-vnni",
+        frozenset({"avx512vnni", "avx512bw"}),
+        rows=6,
+        panels=4,
+        lanes=16,
+        dot=_vnni_dot,
+        max_density=0.25,
+    ),
     Product("avx512", frozenset({"avx512bw"}), rows=6, panels=2, lanes=16, dot=_narrow_dot, narrow_run=4),
     Product("avx2", frozenset({"avx2"}), rows=4, panels=1, lanes=8, dot=_narrow_dot, narrow_run=4),
     Product("portable", frozenset(), rows=2, panels=1, lanes=4, dot=_portable_dot),
@@ -97,14 +107,8 @@ def tile(_: Any, product: Any, x: Any, rows: Any, matrix: Any, panel: Any, out: 
     pair = types.UniTuple(types.int64, 2)
 
     def generate(context: Any, code: Builder, signature: Any, values: Any) -> Value:
-        def array(kind: Any, value: Value) -> Any:
-            return context.make_array(kind)(context, code, value)
-
-        chosen, x_parts, row_range, matrix_value, first_panel, out_value, to_fetch = values
-        first_row, row_count = cgutils.unpack_tuple(code, row_range)
-        bytes_, scale, zero = map(array, x, cgutils.unpack_tuple(code, x_parts))
-        arrays = bytes_, scale, zero, array(matrix, matrix_value), array(out, out_value)
-        operands = _Operands(code, *arrays, first_panel, *cgutils.unpack_tuple(code, to_fetch))
+        chosen, operands = values[0], _unpack(context, code, signature, values)
+        first_row, row_count = cgutils.unpack_tuple(code, values[2])
         # A tile's shape must be constant for its sums to stay in registers, so there is a copy for each height.
         for index, candidate in enumerate(RUNNABLE):
             for height in range(1, candidate.rows + 1):
@@ -117,6 +121,36 @@ def tile(_: Any, product: Any, x: Any, rows: Any, matrix: Any, panel: Any, out: 
         return context.get_dummy_value()
 
     return types.void(types.int64, x, pair, matrix, types.int64, out, pair), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def sparse_tile(_: Any, product: Any, x: Any, row: Any, matrix: Any, panel: Any, out: Any, ahead: Any) -> Any:
+    """Do as `tile` does, for one row and `SPARSE_PANELS` panels, reading only the groups that the row lists.
+
+    `ahead` is where to fetch memory, in bytes from this tile's first weight, and how many lines. If that is 0, the
+    lines that are fetched lie as those that are read do.
+    """
+
+    def generate(context: Any, code: Builder, signature: Any, values: Any) -> Value:
+        chosen, own_row, operands = values[0], values[2], _unpack(context, code, signature, values)
+        for index, candidate in enumerate(RUNNABLE):
+            with code.if_then(code.icmp_signed("==", chosen, I64(index))):
+                shape = replace(candidate, rows=1, panels=SPARSE_PANELS)
+                operands.emit_results(shape, [own_row], operands.emit_sparse_sums(shape, own_row))
+        return context.get_dummy_value()
+
+    return types.void(types.int64, x, types.int64, matrix, types.int64, out, types.UniTuple(types.int64, 2)), generate
+
+
+def _unpack(context: Any, code: Builder, signature: Any, values: Any) -> "_Operands":
+    def array(kind: Any, value: Value) -> Any:
+        return context.make_array(kind)(context, code, value)
+
+    _, x, _, matrix, _, out, _ = signature.args
+    _, x_parts, _, matrix_value, first_panel, out_value, to_fetch = values
+    bytes_, scale, zero = map(array, x, cgutils.unpack_tuple(code, x_parts))
+    arrays = bytes_, scale, zero, array(matrix, matrix_value), array(out, out_value)
+    return _Operands(code, *arrays, first_panel, *cgutils.unpack_tuple(code, to_fetch))
 
 
 @dataclass
@@ -164,6 +198,39 @@ class _Operands:
                 wide = code.add(code.load(place, align=1), _widened(code, value)) if product.narrow_run else value
                 code.store(wide, place, align=1)
         return [code.load(place, align=1) for place in places]
+
+    def emit_sparse_sums(self, product: Product, row: Value) -> list[Value]:
+        """The integer sums of one row, over the groups that it lists as `sparse.py` describes."""
+        code, lanes, lines = self.code, product.lanes, self._lines(product)
+        bytes_, integers = lanes_of(I8, lanes * GROUP), lanes_of(I32, lanes)
+        words = code.bitcast(self._row(self.values, row), I32.as_pointer())
+        listed = code.gep(words, [self._groups()])
+        count = code.zext(code.load(listed), I64)
+        places = [cgutils.alloca_once(code, integers) for _ in lines]
+        for place in places:
+            code.store(integers(None), place)
+        is_scattered = code.icmp_signed("==", self.fetch_stride, I64(0))
+        upcoming = code.gep(lines[0], [self.fetch_start])
+        last_line = code.sub(self.fetch_stride, I64(1))
+        with cgutils.for_range(code, count) as loop:
+            group = code.zext(read(code, listed, code.add(loop.index, I64(1)), I32), I64)
+            offset = code.mul(group, I64(CACHE_LINE))
+            in_turn = code.select(code.icmp_signed("<", loop.index, last_line), loop.index, last_line)
+            with code.if_else(is_scattered) as (scattered, in_order):
+                with scattered:
+                    for line in lines[:: PANEL // lanes]:
+                        emit_prefetch(code, code.gep(line, [code.add(offset, self.fetch_start)]))
+                with in_order:
+                    emit_prefetch(code, code.gep(upcoming, [code.mul(in_turn, I64(CACHE_LINE))]))
+            activations = code.bitcast(broadcast(code, read(code, words, group, I32), lanes), bytes_)
+            for line, place in zip(lines, places, strict=True):
+                weights, sums = read(code, line, offset, bytes_), code.load(place)
+                if product.narrow_run:  # groups of different runs could overflow 16 bits together
+                    narrow = product.dot(code, lanes_of(I16, 2 * lanes)(None), activations, weights)
+                    code.store(code.add(sums, _widened(code, narrow)), place)
+                else:
+                    code.store(product.dot(code, sums, activations, weights), place)
+        return [code.load(place) for place in places]
 
     def emit_results(self, product: Product, rows: list[Value], sums: list[Value]) -> None:
         code, lanes, remaining = self.code, product.lanes, iter(sums)
