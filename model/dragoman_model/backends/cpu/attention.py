@@ -69,11 +69,11 @@ def attend(
             end += 1
         for head in range(heads):
             next_row = first if head + 1 < heads else min(end, rows - 1)
-            _fetch(cache[(head + 1) % heads], keys.table[keys.line[next_row], : keys.length[next_row]])
+            next_cache, next_cells = cache[(head + 1) % heads], keys.table[keys.line[next_row], : keys.length[next_row]]
             for row in range(first, end):
                 query = queries[row, head * head_dim : (head + 1) * head_dim]
                 cells = keys.table[keys.line[row], : keys.length[row]]
-                _score(query, cache[head], cells, scores)
+                _score(query, cache[head], cells, scores, next_cache, next_cells if row == first else next_cells[:0])
                 share = _exponentiate(scores, len(cells), bias[head, keys.table.shape[1] - 1 - position[row] :])
                 _mix(scores, share, cache[head], cells, query)
                 if head_shares[head]:
@@ -105,12 +105,16 @@ def _fetch(cache: Pairs, cells: Cells) -> None:
 
 
 @kernel
-def _score(query: Floats, cache: Pairs, cells: Cells, scores: Floats) -> None:
-    """Write the query's dot product with each key. Four keys at a time share the work of adding across lanes."""
+def _score(query: Floats, cache: Pairs, cells: Cells, scores: Floats, next_cache: Pairs, next_cells: Cells) -> None:
+    """Write the query's dot product with each key. Four keys at a time share the work of adding across lanes.
+
+    Meanwhile it fetches the next head's cells, a few at a time, which is faster than all at once.
+    """
     last = len(cells) - 1
     for key in range(0, len(cells), 4):
         first, second = cells[np.uint64(key)], cells[np.uint64(min(key + 1, last))]
         third, fourth = cells[np.uint64(min(key + 2, last))], cells[np.uint64(min(key + 3, last))]
+        _fetch(next_cache, next_cells[key : key + 4])
         a = b = c = d = splat(0.0)
         for index in range(0, len(query), LANES):
             part = load(query, index)
