@@ -70,6 +70,7 @@ def test_every_field_of_a_sentence_is_in_its_key():
         Sentence([5, 6], 1, 9, "en:fr"),
         Sentence([5, 6], 1, 9, target_prefix=[7]),
         Sentence([5, 6], 1, 9, next_tokens=[7]),
+        Sentence([5, 6], 1, 9, may_drop_beams=True),
     ]
     assert len(set(map(cache_key, sentences))) == len(sentences) == 1 + len(Sentence.__dataclass_fields__)
     assert cache_key(Sentence([6], 1, 9, target_prefix=[5])) != cache_key(Sentence([5, 6], 1, 9))

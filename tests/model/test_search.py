@@ -13,6 +13,7 @@ from dragoman_model.decoding.pooled import PooledBackend
 from tests.support.decoding import END, START, VOCABULARY, made_up_attention, made_up_next_token, made_up_search, only
 
 CAPACITY = Capacity(rows=12, blocks=24)
+MARGINS = search.Margins(live=1.0, finished=0.5)
 
 
 class MadeUpBackend(PooledBackend):
@@ -20,7 +21,7 @@ class MadeUpBackend(PooledBackend):
 
     def __init__(self, step="input", banned=()):
         config, special = TransformerConfig(VOCABULARY, VOCABULARY, max_length=32), SpecialTokens(START, END, banned)
-        super().__init__(config, special, CAPACITY, step)
+        super().__init__(config, special, CAPACITY, step, MARGINS)
         self.cells = np.zeros_like(self.search.slots.cell_token)
 
     def _encode(self, slots, sources):
@@ -50,7 +51,14 @@ def sentences(draw):
     forced = draw(st.sampled_from([0, cap - 1]) | st.integers(0, cap - 1))
     prefix = draw(st.lists(st.integers(END + 1, VOCABULARY - 1), min_size=forced, max_size=forced))
     allowed = draw(st.sampled_from([(), [END]]) | st.lists(st.integers(0, VOCABULARY - 1), max_size=12))
-    return Sentence(source, draw(st.integers(1, 8)), cap, target_prefix=prefix, next_tokens=allowed)
+    return Sentence(
+        source,
+        draw(st.integers(1, 8)),
+        cap,
+        target_prefix=prefix,
+        next_tokens=allowed,
+        may_drop_beams=draw(st.booleans()),
+    )
 
 
 @pytest.mark.parametrize("examples", [30, pytest.param(200, marks=pytest.mark.slow)])
@@ -59,10 +67,23 @@ def test_sentences_that_share_a_pool_end_as_each_would_alone(examples):
     @given(st.lists(sentences(), min_size=1, max_size=6), st.integers(1, 3), st.sampled_from(["input", "output"]))
     def check(batch, per_step, step):
         backend = MadeUpBackend(step)
-        assert decode_all(backend, batch, per_step=per_step) == [made_up_search(sentence, step) for sentence in batch]
+        expected = [made_up_search(sentence, step, MARGINS) for sentence in batch]
+        assert decode_all(backend, batch, per_step=per_step) == expected
         assert backend.free == CAPACITY
 
     check()
+
+
+def test_beams_that_are_far_behind_take_no_rows_if_the_sentence_allows_it():
+    def count_rows(may_drop_beams):
+        backend, rows = MadeUpBackend(), 0
+        backend.admit({source: Sentence([source], 4, 12, may_drop_beams=may_drop_beams) for source in range(3)})
+        while live := backend.search.slots.live.sum():
+            rows += live
+            assert all(backend.step().values())
+        return rows
+
+    assert count_rows(True) < 0.8 * count_rows(False)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import torch
 
 from dragoman_model.backends.probe import log_probabilities
 from dragoman_model.decoding.interface import Hypothesis
+from dragoman_model.decoding.search import NO_DROPPING
 
 VOCABULARY, START, END = 20, 0, 1  # of the made-up model
 
@@ -24,7 +25,7 @@ def made_up_attention(source, prefix):
     return random.Random(repr((prefix, source))).randbytes(len(source))
 
 
-def made_up_search(sentence, step):
+def made_up_search(sentence, step, margins=NO_DROPPING):
     """`step` is that of the made-up model's aligning heads."""
     source = sentence.source
 
@@ -37,7 +38,8 @@ def made_up_search(sentence, step):
         read = [made_up_attention(source, [START, *tokens[: index + 1]]) for index in range(len(tokens) - 1)]
         return b"".join(read) + bytes(len(source))
 
-    return [replace(found, attention=attention(found.tokens)) for found in beam_search(next_token, END, sentence)]
+    results = beam_search(next_token, END, sentence, margins)
+    return [replace(found, attention=attention(found.tokens)) for found in results]
 
 
 def only(allowed, table):
@@ -45,7 +47,7 @@ def only(allowed, table):
     return table.masked_fill(~torch.isin(torch.arange(table.shape[-1]), torch.tensor(allowed)), -torch.inf)
 
 
-def beam_search(next_token, end, sentence):
+def beam_search(next_token, end, sentence, margins=NO_DROPPING):
     """`next_token` maps a list of prefixes to their log-probabilities (prefixes, vocabulary). Gives no attention."""
     width, cap, forced = sentence.beam_size, sentence.cap, len(sentence.target_prefix)
     beams, finished = [Hypothesis(list(sentence.target_prefix), 0.0, True, forced, [0.0] * forced)], []
@@ -68,6 +70,10 @@ def beam_search(next_token, end, sentence):
                 finished.append(extended)
         finished = sorted(finished, key=mean_score, reverse=True)[:width]
         beams = survivors[:width]
+        if beams and sentence.may_drop_beams:
+            limits = [mean_score(found) * length - margins.finished for found in finished]
+            least = max([beams[0].log_probability - margins.live, *limits])
+            beams = [beam for beam in beams if beam.log_probability >= least]
         if not beams or (len(finished) == width and mean_score(beams[0]) <= mean_score(finished[-1])):
             break
     return finished

@@ -33,6 +33,9 @@ class Sentence:
     # If there are any, the first token after the prefix is one of these. It keeps the probability that it has among
     # all tokens, and a beam wider than their number returns fewer hypotheses. At most `MAX_NEXT_TOKENS`, none banned.
     next_tokens: Sequence[int] = ()
+    # Lets a backend drop beams that are far behind, which is faster. Then only the best hypothesis is of use: the
+    # others may be fewer and worse, or there may be none.
+    may_drop_beams: bool = False
 
     @property
     def blocks(self) -> int:

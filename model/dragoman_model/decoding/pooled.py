@@ -16,11 +16,16 @@ class PooledBackend(ABC):
     """A `Backend` whose cache is a pool of blocks, read through the tables of `search`."""
 
     def __init__(
-        self, config: TransformerConfig, special: SpecialTokens, capacity: Capacity, aligning_step: Step
+        self,
+        config: TransformerConfig,
+        special: SpecialTokens,
+        capacity: Capacity,
+        aligning_step: Step,
+        margins: search.Margins = search.NO_DROPPING,
     ) -> None:
         self.config = config
         self._aligning_step = aligning_step
-        self.search = search.new_search(capacity, config.max_length, special.start, special.end)
+        self.search = search.new_search(capacity, config.max_length, special.start, special.end, margins)
         self._pool = GrowingPool(config, capacity, special)
 
     @abstractmethod
@@ -42,6 +47,7 @@ class PooledBackend(ABC):
             slots.blocks[seat.slot, : len(seat.blocks)] = seat.blocks
             allowed = sorted(set(sentence.next_tokens))
             slots.next_token_count[seat.slot], slots.next_tokens[seat.slot, : len(allowed)] = len(allowed), allowed
+            slots.may_drop_beams[seat.slot] = sentence.may_drop_beams
             prefix = np.array(sentence.target_prefix, np.int32)
             search.begin(self.search, seat.slot, len(sentence.source), sentence.beam_size, sentence.cap, prefix)
         if seats:

@@ -4,12 +4,15 @@ The rules are those of transformers' `generate` with its default length penalty 
 scores its mean log-probability, and a sentence ends when it has `width` of them and no live beam scores better.
 A target prefix is read by a single beam, one token in each step. Its tokens score 0, and count in the mean.
 In the step after it, a sentence with `next_tokens` has only those as candidates, so fewer than `width` beams may go on.
+A sentence with `may_drop_beams` also loses the beams that are far behind, by `Margins`. A later step may fill its beam
+again, and it ends when none is left.
 
 A sentence holds a slot. In a step, each of its live beams is a row. Each token that the model reads gets a cell of the
 key-value cache. No cell is ever copied: `ancestry` lists each beam's cells, and only those lists are reordered.
 A cell also has its token's log-probability and its step's attention, so a hypothesis finds those through its cells too.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +24,24 @@ from dragoman_model.decoding.interface import BLOCK_SIZE, MAX_BEAM, MAX_NEXT_TOK
 CANDIDATES = MAX_BEAM + 1  # one beam can supply all the survivors of a step, and an end token besides
 
 
+class Margins(NamedTuple):
+    """How far a beam may fall behind before it is dropped, in summed log-probability."""
+
+    live: float  # behind the best live beam
+    finished: float  # behind what the best finished hypothesis would score at its length, by that one's mean
+
+
+NO_DROPPING = Margins(math.inf, math.inf)
+DEFAULT_MARGINS = Margins(live=1.5, finished=2.0)  # a tighter `finished` makes translations too short
+
+
 class Slots(NamedTuple):
     """The sentences. Every array is (slots) unless it says otherwise."""
 
     width: Ints
     cap: Ints
     source_length: Ints
+    may_drop_beams: NDArray[np.bool_]
     prefix_length: Ints  # of the target prefix
     next_token_count: Ints  # 0 if any token may follow the target prefix
     next_tokens: Ints  # (slots, MAX_NEXT_TOKENS), in rising order
@@ -69,13 +84,14 @@ class Search(NamedTuple):
     ended: Ints  # (slots): the slots that the last step ended
     start_token: int
     end_token: int
+    margins: Margins
     # Scratch, for the beams that survive a step.
     taken: Ints  # (MAX_BEAM): how many candidates of each old beam were used
     next_score: Floats  # (MAX_BEAM)
     next_ancestry: Ints  # (MAX_BEAM, max_length)
 
 
-def new_search(capacity: Capacity, max_length: int, start_token: int, end_token: int) -> Search:
+def new_search(capacity: Capacity, max_length: int, start_token: int, end_token: int, margins: Margins) -> Search:
     def ints(*shape: int) -> Ints:
         return np.zeros(shape, np.int32)
 
@@ -88,6 +104,7 @@ def new_search(capacity: Capacity, max_length: int, start_token: int, end_token:
         width=ints(count),
         cap=ints(count),
         source_length=ints(count),
+        may_drop_beams=np.zeros(count, np.bool_),
         prefix_length=ints(count),
         next_token_count=ints(count),
         next_tokens=ints(count, MAX_NEXT_TOKENS),
@@ -116,6 +133,7 @@ def new_search(capacity: Capacity, max_length: int, start_token: int, end_token:
         ended=ints(count),
         start_token=start_token,
         end_token=end_token,
+        margins=Margins(*map(float, margins)),
         taken=ints(MAX_BEAM),
         next_score=floats(MAX_BEAM),
         next_ancestry=ints(MAX_BEAM, max_length),
@@ -176,6 +194,8 @@ def advance(search: Search, row_count: int) -> int:
             worst = _worst_finished(finished, slot)
             if search.next_score[0] / length <= finished.score[slot, worst] / finished.length[slot, worst]:
                 survivors = 0
+        if survivors and slots.may_drop_beams[slot]:
+            survivors = _count_close_behind(search, slot, survivors)
         for beam in range(survivors):
             slots.score[slot, beam] = search.next_score[beam]
             for position in range(length + 1):
@@ -221,6 +241,19 @@ def _choose_survivors(search: Search, slot: int, first_row: int) -> int:
         survivors += 1
         if survivors == width:
             break
+    return survivors
+
+
+@kernel
+def _count_close_behind(search: Search, slot: int, survivors: int) -> int:
+    """Return how many of the survivors, which are sorted, are within the margins."""
+    finished, length = search.finished, search.slots.position[slot] + 1
+    least = search.next_score[0] - search.margins.live
+    for place in range(finished.number[slot]):
+        mean = finished.score[slot, place] / finished.length[slot, place]
+        least = max(least, mean * length - search.margins.finished)
+    while survivors and search.next_score[survivors - 1] < least:
+        survivors -= 1
     return survivors
 
 

@@ -39,7 +39,7 @@ class PackedHypothesis(NamedTuple):
 def cache_key(sentence: Sentence) -> bytes:
     """Return all that a model's result depends on. Some families do not name the target language in the source."""
     prefix, allowed = sentence.target_prefix, sentence.next_tokens
-    options = [sentence.beam_size, sentence.cap, len(prefix), len(allowed)]
+    options = [sentence.beam_size, sentence.cap, sentence.may_drop_beams, len(prefix), len(allowed)]
     return sentence.direction.encode() + b"\0" + array("i", [*options, *prefix, *allowed, *sentence.source]).tobytes()
 
 
