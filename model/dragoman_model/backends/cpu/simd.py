@@ -218,6 +218,36 @@ def any_above(code: Builder, value: Value, limit: Value) -> Value:
     return code.icmp_unsigned("!=", bits, bits.type(0))
 
 
+@instruction(types.int64)
+def lanes_above(code: Builder, value: Value, limit: Value) -> Value:
+    """A bit for each lane that is above the limit, from the lowest bit up."""
+    return code.zext(code.bitcast(code.fcmp_ordered(">", value, limit), ir.IntType(LANES)), I64)
+
+
+@instruction(types.int64)
+def lowest_bit(code: Builder, bits: Value) -> Value:
+    """The index of the lowest bit that is set. One must be."""
+    return code.cttz(bits, ir.IntType(1)(1))
+
+
+@instruction(vector)
+def where_above(code: Builder, value: Value, limit: Value, above: Value, otherwise: Value) -> Value:
+    return code.select(code.fcmp_ordered(">", value, limit), above, otherwise)
+
+
+@instruction(types.int32)
+def integer_dot(code: Builder, shorts: Value, bytes_: Value, length: Value) -> Value:
+    """The exact dot product of 16-bit integers and signed bytes. `length` is a multiple of `LANES`."""
+    wide, sums = lanes_of(I32), cgutils.alloca_once_value(code, lanes_of(I32, LANES // 2)(None))
+    with cgutils.for_range(code, code.udiv(length, I64(LANES))) as loop:
+        index = code.mul(loop.index, I64(LANES))
+        left, right = read(code, shorts, index, lanes_of(I16)), read(code, bytes_, index, lanes_of(I8))
+        products = code.mul(code.sext(left, wide), code.sext(right, wide))
+        pairs = code.add(pick(code, products, range(0, LANES, 2)), pick(code, products, range(1, LANES, 2)))
+        code.store(code.add(code.load(sums), pairs), sums)
+    return _fold(code, code.load(sums), code.add)
+
+
 @instruction(types.float32)
 def largest(code: Builder, value: Value) -> Value:
     return _fold(code, value, lambda left, right: _choose(code, ">", left, right))

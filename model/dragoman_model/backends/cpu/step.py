@@ -9,8 +9,15 @@ from dragoman_model.backends.cpu.arrays import Pairs, Quantized
 from dragoman_model.backends.cpu.attention import Keys, attend, take_weights, write_cell
 from dragoman_model.backends.cpu.product import Packed
 from dragoman_model.backends.cpu.rowwise import RELU, activate, add, embed, normalize, quantize
+from dragoman_model.backends.cpu.screen import PackedScreen
+from dragoman_model.backends.cpu.screening import ScreenScratch, find_screened_candidates, split_rows
 from dragoman_model.backends.cpu.sharing import Board, multiply_sparse_together, multiply_together
-from dragoman_model.backends.cpu.vocabulary import RunningSoftmax, find_candidates
+from dragoman_model.backends.cpu.vocabulary import (
+    RunningSoftmax,
+    clear_candidates,
+    find_candidates,
+    normalize_candidates,
+)
 from dragoman_model.backends.cpu.weights import PackedModel, StackWeights
 from dragoman_model.compiled import Floats, Ints, entry_point, kernel
 from dragoman_model.decoding.search import Search, advance, list_rows
@@ -35,6 +42,7 @@ class Scratch(NamedTuple):
     no_shares: Floats  # (heads): zeros, so that no head's weights are kept
     attention: Floats  # (decoder rows, max_length + LANES): the aligning heads' mean so far; zeros between steps
     softmax: RunningSoftmax
+    unscreened: Ints  # (decoder rows): the rows that get the whole output projection
     board: Board
 
 
@@ -56,7 +64,16 @@ def encode(model: PackedModel, cache: Pairs, tokens: Tokens, rows: int, work: Sc
 
 
 @entry_point
-def decode(model: PackedModel, head_shares: Floats, cache: Pairs, search: Search, tokens: Tokens, work: Scratch) -> int:
+def decode(
+    model: PackedModel,
+    screen: PackedScreen,
+    head_shares: Floats,
+    cache: Pairs,
+    search: Search,
+    tokens: Tokens,
+    work: Scratch,
+    screening: ScreenScratch,
+) -> int:
     """Generate one token for every live beam. Returns how many sentences ended, as `advance` does.
 
     `head_shares` is (layers, heads): each head's share of the attention that is kept.
@@ -85,8 +102,14 @@ def decode(model: PackedModel, head_shares: Floats, cache: Pairs, search: Search
         _add_and_norm(decoder, 3 * layer + 3, rows, work)
     for row in range(rows):
         take_weights(work.attention[row], tokens.source.length[row], slots.cell_attention[tokens.cell[row]])
-    product, x = decoder.switches.product, work.quantized
-    find_candidates(work.board, product, x, rows, model.projection, search.rows, slots, work.out, work.softmax)
+
+    board, product, x, out, softmax = work.board, decoder.switches.product, work.quantized, work.out, work.softmax
+    clear_candidates(search.rows, rows, softmax)
+    screened = split_rows(board, product, x, rows, screen, search.rows, slots, out, work.unscreened, screening)
+    unscreened = work.unscreened[: rows - screened]
+    find_candidates(board, product, x, unscreened, model.projection, search.rows, slots, out, softmax)
+    find_screened_candidates(board, product, x, screened, screen, search.rows, slots, out, softmax, screening)
+    normalize_candidates(search.rows, rows, softmax)
     return advance(search, rows)
 
 

@@ -24,40 +24,55 @@ class RunningSoftmax(NamedTuple):
 
 
 @kernel
+def clear_candidates(rows: Rows, row_count: int, softmax: RunningSoftmax) -> None:
+    for row in range(row_count):
+        softmax.peak[row], softmax.total[row] = -np.inf, 0
+        for rank in range(rows.tokens.shape[1]):
+            rows.log_probabilities[row, rank], rows.tokens[row, rank] = -np.inf, 0
+
+
+@kernel
 def find_candidates(
     board: Board,
     product: int,
     x: Quantized,
-    row_count: int,
+    listed: Ints,  # for each row of `x`, the step's row
     projection: Packed,
     rows: Rows,
     slots: Slots,
     logits: Floats,  # scratch: (rows, STRETCH or more)
-    softmax: RunningSoftmax,  # scratch
+    softmax: RunningSoftmax,
 ) -> None:
-    """Projection, log-softmax and top-k: fills `rows.tokens` and `rows.log_probabilities`."""
-    best, tokens = rows.log_probabilities, rows.tokens
-    for row in range(row_count):
-        softmax.peak[row], softmax.total[row] = -np.inf, 0
-        for rank in range(best.shape[1]):
-            best[row, rank], tokens[row, rank] = -np.inf, 0
-    for panel in range(0, len(projection), STRETCH // PANEL):
+    """Projection and top-k: fills `rows.tokens` and `softmax`, and puts logits in `rows.log_probabilities`."""
+    for panel in range(0, len(projection) if len(listed) else 0, STRETCH // PANEL):
         stretch = projection[panel : panel + STRETCH // PANEL]
-        multiply_together(board, product, x, row_count, stretch, logits)
-        for row in range(row_count):
-            slot, row_logits = rows.slot[row], logits[row, : len(stretch) * PANEL]
-            kept = best[row, : slots.width[slot] + 1]
+        multiply_together(board, product, x, len(listed), stretch, logits)
+        for index, row in enumerate(listed):
+            slot, row_logits = rows.slot[row], logits[index, : len(stretch) * PANEL]
+            kept = rows.log_probabilities[row, : slots.width[slot] + 1]
             allowed = slots.next_tokens[slot, : count_allowed(slots, slot)]
             if len(allowed):
-                _keep_best_allowed(row_logits, panel * PANEL, allowed, kept, tokens[row])
+                _keep_best_allowed(row_logits, panel * PANEL, allowed, kept, rows.tokens[row])
                 peak = _largest_logit(row_logits)  # the softmax is still over all tokens
             else:
-                _keep_best(row_logits, panel * PANEL, kept, tokens[row])
+                keep_best(row_logits, panel * PANEL, kept, rows.tokens[row])
                 peak = kept[0]
-            if peak > softmax.peak[row]:
-                softmax.total[row] *= np.exp(softmax.peak[row] - peak)
-                softmax.peak[row] = peak
-            softmax.total[row] += _sum_of_exponentials(row_logits, softmax.peak[row])
+            add_to_softmax(softmax, row, row_logits, peak)
+
+
+@kernel
+def add_to_softmax(softmax: RunningSoftmax, row: int, logits: Floats, peak: np.float32) -> None:
+    """Count some logits, of which none is above `peak`. They are read in whole vectors."""
+    if peak > softmax.peak[row]:
+        softmax.total[row] *= np.exp(softmax.peak[row] - peak)
+        softmax.peak[row] = peak
+    softmax.total[row] += _sum_of_exponentials(logits, softmax.peak[row])
+
+
+@kernel
+def normalize_candidates(rows: Rows, row_count: int, softmax: RunningSoftmax) -> None:
+    """Turn the candidates' logits into log-probabilities."""
+    best = rows.log_probabilities
     for row in range(row_count):
         log_total = np.log(softmax.total[row])
         for rank in range(best.shape[1]):
@@ -65,7 +80,7 @@ def find_candidates(
 
 
 @kernel
-def _keep_best(logits: Floats, first_token: int, best: Floats, tokens: Ints) -> None:
+def keep_best(logits: Floats, first_token: int, best: Floats, tokens: Ints) -> None:
     """Insert into the sorted `best` and its `tokens`. Most vectors have nothing to insert."""
     last = len(best) - 1
     for start in range(0, len(logits), LANES):
@@ -73,19 +88,19 @@ def _keep_best(logits: Floats, first_token: int, best: Floats, tokens: Ints) -> 
             continue
         for index in range(start, start + LANES):
             if logits[index] > best[last]:
-                _insert(logits[index], first_token + index, best, tokens)
+                insert(logits[index], first_token + index, best, tokens)
 
 
 @kernel
 def _keep_best_allowed(logits: Floats, first_token: int, allowed: Ints, best: Floats, tokens: Ints) -> None:
-    """Do as `_keep_best` does, but only with the `allowed` tokens that are in this stretch."""
+    """Do as `keep_best` does, but only with the `allowed` tokens that are in this stretch."""
     for token in allowed:
         if first_token <= token < first_token + len(logits) and logits[token - first_token] > best[len(best) - 1]:
-            _insert(logits[token - first_token], token, best, tokens)
+            insert(logits[token - first_token], token, best, tokens)
 
 
 @kernel
-def _insert(logit: np.float32, token: int, best: Floats, tokens: Ints) -> None:
+def insert(logit: np.float32, token: int, best: Floats, tokens: Ints) -> None:
     """Put a token in its place in the sorted `best` and its `tokens`, and drop the last of them."""
     rank = len(best) - 1
     while rank > 0 and logit > best[rank - 1]:

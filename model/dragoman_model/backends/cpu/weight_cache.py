@@ -21,25 +21,25 @@ def load_or_pack(model_key: str, product: Product, pack: Callable[[], PackedMode
     `model_key` must cover all that `pack` depends on, besides the product and the code.
     """
     key = make_key(model_key, product.name, RUNNABLE.index(product))  # the weights name their product by that index
-    packed: PackedModel = _unflatten(PackedModel, PACKED_WEIGHTS.get(key, lambda: dict(_flatten(pack()))))
+    packed: PackedModel = unflatten(PackedModel, PACKED_WEIGHTS.get(key, lambda: dict(flatten(pack()))))
     return packed
 
 
-def _flatten(fields: Any, prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
+def flatten(fields: Any, prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
     """Yield the arrays and numbers of nested named tuples, under names such as `encoder.switches.gated`."""
     for name, value in fields._asdict().items():
         if isinstance(value, tuple):
-            yield from _flatten(value, f"{prefix}{name}.")
+            yield from flatten(value, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", np.asarray(value)
 
 
-def _unflatten(kind: Any, arrays: Arrays, prefix: str = "") -> Any:
-    """Build the named tuple of type `kind` that `_flatten` took apart."""
+def unflatten(kind: Any, arrays: Arrays, prefix: str = "") -> Any:
+    """Build the named tuple of type `kind` that `flatten` took apart."""
     fields = {}
     for name, field_kind in get_type_hints(kind).items():
         if hasattr(field_kind, "_fields"):
-            fields[name] = _unflatten(field_kind, arrays, f"{prefix}{name}.")
+            fields[name] = unflatten(field_kind, arrays, f"{prefix}{name}.")
         else:
             array = arrays[f"{prefix}{name}"]
             fields[name] = array if array.ndim else field_kind(array)
