@@ -26,7 +26,8 @@ from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 from dragoman.host import usable_cores
 from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
 
-RANDOM_MARIAN = "random-opus-mt"
+RANDOM_MODELS = {"random-opus-mt": "opus-mt", "random-tc-big": "tc-big"}  # and their shapes
+RANDOM_NOTE = "Random weights and forced lengths. The output projection has a low rank, so that it can be screened."
 
 
 class Part(StrEnum):
@@ -40,11 +41,12 @@ def benchmark(
     source: Annotated[Path | None, typer.Option(help="One sentence a line. WMT14 English-German if not given.")] = None,
     reference: Annotated[Path | None, typer.Option(help="Its translation, for BLEU.")] = None,
     pair: str = "en:de",
-    model: Annotated[str, typer.Option(help=f"A hub name, a folder, or {RANDOM_MARIAN}.")] = PINNED_T5_SMALL,
+    model: Annotated[str, typer.Option(help=f"A hub name, a folder, {' or '.join(RANDOM_MODELS)}.")] = PINNED_T5_SMALL,
     every: Annotated[int, typer.Option(min=1, help="Time every Nth line. Quality takes them all.")] = 5,
     runs: Annotated[int, typer.Option(min=1, help="Timed runs of each system, in turns.")] = 3,
     only: Annotated[list[Part] | None, typer.Option(help="Repeatable.")] = None,
     transformers: Annotated[bool, typer.Option(help="Add transformers, in fp32, to the table.")] = True,
+    exact: Annotated[bool, typer.Option(help="Serve with --exact: no screening, and no dropping of beams.")] = False,
     plot: Annotated[Path, typer.Option(help="Where the curve goes.", dir_okay=False)] = Path("latency.svg"),
 ) -> None:
     """Compare Dragoman over HTTP with CTranslate2 in process, both in int8. Exit with 1 if a goal is missed."""
@@ -55,14 +57,17 @@ def benchmark(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         whole = _load_corpus(model, source, reference, pair, scratch)
         corpus, folder = whole.every(every), whole.checkpoint.folder
-        serve = partial(ServerProcess, "--model", str(folder), "--device", "cpu", "--precision", "int8")
-        with serve() as first_start:  # compiles, if need be
-            first_start.wait_until_ready()
+        flags = ["--model", str(folder) if whole.forced else model, "--device", "cpu", "--precision", "int8"]
+        serve = partial(ServerProcess, *flags, *(["--exact"] if exact else []))
+        with serve() as first_start:  # compiles and calibrates, if need be
+            calibration = re.findall(r"is (?:not )?screened for .*", first_start.wait_until_ready().log)
         server = stack.enter_context(serve()).wait_until_ready()
         start_seconds = time.monotonic() - server.started
         ours, client = OverHttp(server, corpus.languages), stack.enter_context(Client(server.url))
         backend = client.models()[0].backend
         print(title := f"{_cpu_name()}, {cores} cores, {backend}; {model.partition('@')[0]}", flush=True)
+        for note in [RANDOM_NOTE, *(f"It {verdict}" for verdict in calibration)] if whole.forced else []:
+            print(note)
 
         if Part.CONDUCT in parts:  # first, so that the other parts do not add to its memory figure
             goals += _conduct(corpus, ours, client, runs)
@@ -94,16 +99,17 @@ def benchmark(
 def _load_corpus(model: str, source: Path | None, reference: Path | None, pair: str, scratch: Path) -> Corpus:
     languages = pair.partition(":")[0], pair.partition(":")[2]
     lines, references = load_test_set(source, reference, languages)
-    if model == RANDOM_MARIAN:
-        cut = save_random_marian(scratch / model, lines, languages)
+    if model in RANDOM_MODELS:
+        cut = save_random_marian(RANDOM_MODELS[model], scratch / model, lines, languages)
         return Corpus(load_checkpoint(scratch / model), languages, cut, [], forced=True)
     try:
-        checkpoint = load_checkpoint(locate(model).folder)
+        location = locate(model)
+        checkpoint = load_checkpoint(location.folder)
     except CheckpointError as error:
         sys.exit(str(error))
-    if languages not in list_pairs(checkpoint):
+    if languages not in list_pairs(checkpoint, location.name):
         sys.exit(f"{model} does not translate {pair}. Set --pair.")
-    return Corpus(checkpoint, languages, lines, references)
+    return Corpus(checkpoint, languages, lines, references, name=location.name)
 
 
 def _conduct(corpus: Corpus, ours: OverHttp, client: Client, runs: int) -> Iterator[Goal]:

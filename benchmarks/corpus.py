@@ -26,9 +26,10 @@ class Corpus:
     lines: list[str]
     references: list[str]  # empty if there are none
     forced: bool = False  # every translation runs to its cap
+    name: str = ""  # the model's, which tells the directions that its files do not list
 
     def sentences(self, lines: Sequence[str], beam_size: int) -> list[Sentence]:
-        limit, direction = self.checkpoint.config.max_length, find_direction(self.checkpoint, self.languages)
+        limit, direction = self.checkpoint.config.max_length, find_direction(self.checkpoint, self.languages, self.name)
         sources = [self.checkpoint.tokenizer.encode_source(line, direction)[:limit] for line in lines]
         return [Sentence(source, beam_size, length_cap(len(source), limit)) for source in sources]
 
@@ -59,9 +60,9 @@ def load_test_set(
     return read_test_set(source, reference)
 
 
-def save_random_marian(folder: Path, lines: Sequence[str], languages: tuple[str, str]) -> list[str]:
-    """Save a model of OPUS-MT's shape that never ends a sentence, and return `lines` cut to `FORCED_SOURCE`."""
-    config, written = SHAPES["opus-mt"], io.BytesIO()
+def save_random_marian(shape: str, folder: Path, lines: Sequence[str], languages: tuple[str, str]) -> list[str]:
+    """Save a Marian model of a shape that never ends a sentence, and return `lines` cut to `FORCED_SOURCE`."""
+    config, written = SHAPES[shape], io.BytesIO()
     save_random_model(config, folder)
     options = {"vocab_size": 2000, "hard_vocab_limit": False, "minloglevel": 2}
     sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(lines), model_writer=written, **options)

@@ -1,4 +1,7 @@
-"""The time of the int8 matrix products alone, at the best rates that Dragoman's kernel reaches on this CPU."""
+"""The time of the int8 matrix products alone, at the best rates that Dragoman's kernel reaches on this CPU.
+
+It counts dense products for every beam and the whole vocabulary. Dragoman leaves some of that out, so it can be faster.
+"""
 
 import threading
 from collections.abc import Sequence

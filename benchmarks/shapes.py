@@ -13,8 +13,10 @@ from dragoman_model.decoding.interface import SpecialTokens
 from dragoman_model.transformer import Transformer
 
 END = 0  # as in Marian, which starts with its last token
+TABLE_RANK = 48  # of a saved model's embeddings, which is well under the rank of any screen for these shapes
 
 _BASE = TransformerConfig(positions="sinusoidal_halves", output_bias=True)  # the paper's, as Marian stores it
+_BIG = replace(_BASE, d_model=1024, heads=16, encoder_d_ff=4096, decoder_d_ff=4096)
 _T5 = TransformerConfig(
     source_vocab_size=32_128,
     target_vocab_size=32_128,
@@ -29,8 +31,9 @@ _T5 = TransformerConfig(
 )
 SHAPES = {
     "base": _BASE,
-    "big": replace(_BASE, d_model=1024, heads=16, encoder_d_ff=4096, decoder_d_ff=4096),
+    "big": _BIG,
     "opus-mt": replace(_BASE, source_vocab_size=58_101, target_vocab_size=58_101, activation="silu"),
+    "tc-big": replace(_BIG, source_vocab_size=53_017, target_vocab_size=53_017),
     "t5-small": _T5,
     "t5-base": replace(
         _T5, d_model=768, heads=12, encoder_layers=12, decoder_layers=12, encoder_d_ff=3072, decoder_d_ff=3072
@@ -57,7 +60,12 @@ def random_model(name: str, config: TransformerConfig) -> Blueprint:
 
 
 def save_random_model(config: TransformerConfig, folder: Path) -> None:
-    """Save one of `SHAPES` with random weights. With forced lengths, their values do not change the time."""
+    """Save one of `SHAPES` with random weights. With forced lengths, their values hardly change the time.
+
+    No screen can approximate a random output projection, so this one has a low rank. It then passes the calibration
+    like a trained model, and gets a screen of the same size. That times screening, but says nothing of its accuracy.
+    Random weights also leave few zeros to skip after a ReLU, and hardly a beam to drop.
+    """
     import transformers
 
     quiet_transformers()
@@ -86,6 +94,10 @@ def save_random_model(config: TransformerConfig, folder: Path) -> None:
             forced_eos_token_id=None,
         )
     model = transformers.AutoModelForSeq2SeqLM.from_config(theirs)
+    with torch.no_grad():
+        table = model.get_input_embeddings().weight
+        factors = torch.randn(len(table), TABLE_RANK) @ torch.randn(TABLE_RANK, config.d_model)
+        table.copy_(factors * (table.std() / factors.std()))
     if config.output_bias:
         model.final_logits_bias[0, END] = -100
     model.save_pretrained(folder)

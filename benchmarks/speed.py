@@ -14,14 +14,14 @@ from benchmarks.traffic import Outcome, Traffic, percentile
 CROWD = Traffic("32 callers, beam 4", 4, callers=32)
 # The goals: how many times as fast as CTranslate2, with AVX-512 VNNI and without.
 GOALS = {
-    Traffic("Bulk, greedy", 1): (2.0, 1.4),
-    Traffic("Bulk, beam 4", 4): (2.0, 1.5),
-    CROWD: (2.0, 1.6),
-    Traffic("One at a time, greedy", 1, callers=1): (1.5, 2.0),
+    Traffic("Bulk, greedy", 1): (2.8, 2.2),
+    Traffic("Bulk, beam 4", 4): (3.0, 2.8),
+    CROWD: (3.5, 3.0),
+    Traffic("One at a time, greedy", 1, callers=1): (3.0, 3.5),
 }
 LONE_LINES = 100  # one at a time, and for transformers, which is slow
 TUNING_ROWS = 1000
-COLUMNS = "Lines", "Sentences/s", "Tokens/s", "Dragoman's lead", "p50, s", "p99, s", "Peak MB", "BLEU", "Of the floor"
+COLUMNS = "Lines", "Sentences/s", "Tokens/s", "Dragoman's lead", "p50, s", "p99, s", "Peak MB", "BLEU", "Of dense floor"
 
 
 def spread(lines: Sequence[str], most: int) -> Sequence[str]:
@@ -50,7 +50,7 @@ def table(
 ) -> Iterator[Goal]:
     """Print the table. The first peer, CTranslate2, is tuned and takes turns with Dragoman. Others run once."""
     floor, (rival, *others) = Floor(corpus.checkpoint.config, cores), peers
-    print(f"The floor: {floor.products / 1e9:.0f} G multiply-adds and {floor.bandwidth / 1e9:.0f} GB a second.")
+    print(f"The dense floor: {floor.products / 1e9:.0f} G multiply-adds and {floor.bandwidth / 1e9:.0f} GB a second.")
     print_row("Traffic", "System", *COLUMNS, "Set-up", header=True)
 
     def report(system: System, traffic: Traffic, part: Corpus, turns: list[tuple[Outcome, int]], lead: str) -> None:
