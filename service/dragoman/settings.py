@@ -46,6 +46,7 @@ class Settings(BaseSettings):
     no_download: bool = Field(False, description="Use only the models that are on disk.")
     device: str = Field("auto", description="Run on cpu, cuda or cuda:N. auto picks a GPU if there is one.")
     precision: Precision = Field("auto", description="With auto, a CPU uses int8, and a GPU bf16 if it can.")
+    exact: bool = Field(False, description="In int8, score the whole vocabulary and drop no beams. It is slower.")
     gpu_backend: GpuBackend = Field("triton-graphs", description="Try this backend first. The fastest is listed first.")
     threads: Count | None = Field(None, description="Use this many CPU cores. The default is all of them, up to 16.")
     memory: ByteSize | None = Field(None, description="Keep the weights and caches within this size, such as 2GB.")

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Self
 from dragoman_model.alignment.heads import MOST_HEADS, AligningHeads, find_aligning_heads
 from dragoman_model.backends.cpu.backend import Int8Backend
 from dragoman_model.backends.cpu.product import choose_product
+from dragoman_model.backends.cpu.screen import Screen
+from dragoman_model.backends.cpu.screen_calibration import is_worth_screening, screen_bytes
 from dragoman_model.backends.cpu.tiles import Product
 from dragoman_model.backends.cpu.weight_cache import load_or_pack
 from dragoman_model.backends.cpu.weights import PackedModel, packed_bytes, unsupported_shape
@@ -20,8 +22,10 @@ from dragoman_model.decoding.interface import (
     BLOCK_SIZE,
     ENCODER_TOKENS_PER_ROW,
     MAX_NEXT_TOKENS,
+    Capacity,
     SpecialTokens,
 )
+from dragoman_model.decoding.search import DEFAULT_MARGINS, NO_DROPPING
 from dragoman_model.disk_cache import make_key
 from dragoman_model.lazy_torch import start_torch
 
@@ -42,6 +46,7 @@ class Blueprint:
     overflows_fp16: bool
     find_heads: Callable[[], AligningHeads]  # called as each backend is built. The first call may take seconds
     digest: str | None = None  # identifies the weights that `build` gives. Without it, nothing is cached on disk
+    find_screen: Callable[[PackedModel], Screen | None] = lambda packed: None  # it may take minutes to calibrate one
 
     @classmethod
     def of(cls, checkpoint: Checkpoint, name: str) -> Self:
@@ -68,27 +73,44 @@ class Runtime:
     block_bytes: int
     row_bytes: int = 0  # GPU memory for one row's tables and its share of a step's scratch
     release: Callable[[], None] = lambda: None  # frees the weights that the backends share
+    calibrate: Callable[[], object] = lambda: None  # fills the disk cache with the screen, if the model gets one
 
 
-def prepare(model: Blueprint, device: Device, precision: str, gpu_backend: str = GPU_BACKENDS[0]) -> Runtime:
-    """Choose a model's backends. `precision` is int8, fp32, bf16, fp16 or auto, which on a CPU prefers int8."""
+def prepare(
+    model: Blueprint, device: Device, precision: str, gpu_backend: str = GPU_BACKENDS[0], *, exact: bool = False
+) -> Runtime:
+    """Choose a model's backends. `precision` is int8, fp32, bf16, fp16 or auto, which on a CPU prefers int8.
+
+    Unless `exact` is set, int8 screens the vocabulary and drops beams. The other precisions never do.
+    """
     config = model.config
     if device.type == "cpu" and precision in ("auto", "int8"):
         obstacle = unsupported_shape(config)
         if obstacle is None:
-            product = choose_product()
-            packed = cache(partial(_load_packed, model, product))
-            rung = Rung(
-                f"numba-{product.name}",
-                lambda capacity: Int8Backend(packed(), config, model.special, capacity, model.find_heads()),
-            )
-            sizes = packed_bytes(config), _block_bytes(config, number_bytes=2)
-            return Runtime(Ladder(model.name, [rung]), device, "int8", *sizes, release=packed.cache_clear)
+            return _prepare_int8(model, device, exact=exact)
         if precision == "int8":
             raise UnsupportedRuntimeError(f"{model.name} cannot run in int8: {obstacle}. Use --precision fp32.")
         logger.warning("%s runs in fp32, not int8: %s.", model.name, obstacle)
         precision = "fp32"
     return _prepare_floats(model, device, _float_precision(model, device, precision), gpu_backend)
+
+
+def _prepare_int8(model: Blueprint, device: Device, *, exact: bool) -> Runtime:
+    config, product = model.config, choose_product()
+    may_screen, margins = not exact and is_worth_screening(config), NO_DROPPING if exact else DEFAULT_MARGINS
+    packed = cache(partial(_load_packed, model, product))
+    screen = cache(lambda: model.find_screen(packed()) if may_screen else None)
+
+    def new_backend(capacity: Capacity) -> Int8Backend:
+        return Int8Backend(packed(), config, model.special, capacity, model.find_heads(), screen(), margins)
+
+    def release() -> None:
+        packed.cache_clear()
+        screen.cache_clear()
+
+    ladder = Ladder(model.name, [Rung(f"numba-{product.name}", new_backend)])
+    sizes = packed_bytes(config) + (screen_bytes(config) if may_screen else 0), _block_bytes(config, number_bytes=2)
+    return Runtime(ladder, device, "int8", *sizes, release=release, calibrate=screen)
 
 
 def _prepare_floats(model: Blueprint, device: Device, precision: str, gpu_backend: str) -> Runtime:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from dragoman.catalog.check_sentences import find_sentences
 from dragoman.catalog.directions import find_direction
 from dragoman.catalog.pairs import LanguagePair
+from dragoman.catalog.screening import choose_screened_directions
 from dragoman.catalog.word_cache import load_or_index
 from dragoman.settings import Settings
 from dragoman.text.alphabet import Alphabet
@@ -21,6 +22,9 @@ from dragoman.text.unknown_tokens import UnknownTokenRepairer
 from dragoman.text.word_frequency import list_common_words
 from dragoman_model.alignment.heads import find_aligning_heads
 from dragoman_model.alignment.thresholds import find_thresholds
+from dragoman_model.backends.cpu.screen import Screen
+from dragoman_model.backends.cpu.screen_cache import find_screen
+from dragoman_model.backends.cpu.weights import PackedModel
 from dragoman_model.backends.device import Device
 from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.checkpoint import Checkpoint, Direction
@@ -109,8 +113,9 @@ class ServedModel:
             Blueprint.of(checkpoint, self.name),
             build=lambda: self.checkpoint.map_model(),
             find_heads=lambda: find_aligning_heads(self.checkpoint),
+            find_screen=self._find_screen,
         )
-        self.runtime = prepare(blueprint, device, settings.precision, settings.gpu_backend)
+        self.runtime = prepare(blueprint, device, settings.precision, settings.gpu_backend, exact=settings.exact)
         self._reopen = checkpoint.reopener()
         self._open: OpenModel | None = OpenModel(self.name, checkpoint, device)
         self._pair_models: dict[LanguagePair, PairModel] = {}
@@ -142,3 +147,7 @@ class ServedModel:
                 model = self.open()
                 self._pair_models[pair] = PairModel(model, *pair, find_direction(model.checkpoint, pair, self.name))
             return self._pair_models[pair]
+
+    def _find_screen(self, packed: PackedModel) -> Screen | None:
+        checkpoint = self.checkpoint
+        return find_screen(self.name, checkpoint, packed, choose_screened_directions(checkpoint, self.name))

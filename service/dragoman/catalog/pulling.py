@@ -101,7 +101,8 @@ def _open(location: Location, settings: Settings) -> ServedModel:
 
 
 def _cache_portable_results(model: ServedModel, pairs: Iterable[LanguagePair]) -> None:
-    """Cache the model's aligning heads, and each pair's thresholds and word index, which making a `PairModel` does."""
+    """Cache the model's screen and its aligning heads, and each pair's thresholds and word index."""
+    model.runtime.calibrate()
     for pair in pairs:
         with suppress(CheckpointError):  # it has no tag for the pair, which the server will report
-            model.pair_model(pair)
+            model.pair_model(pair)  # making one finds them

@@ -38,6 +38,7 @@ def attention(
     no_download: options.NoDownload = None,
     device: options.Device = None,
     precision: options.ModelPrecision = None,
+    exact: options.Exact = None,
     threads: options.Threads = None,
     memory: options.Memory = None,
     timeout: options.Timeout = None,
@@ -52,7 +53,7 @@ def attention(
       dragoman attention "I love China." --to zh --layer 1 -o maps.json
     """
     local = local_settings(url, languages=languages, pair=pair, checkpoints=checkpoints, no_download=no_download)
-    local |= local_settings(url, device=device, precision=precision, threads=threads, memory=memory)
+    local |= local_settings(url, device=device, precision=precision, exact=exact, threads=threads, memory=memory)
     suffix = output.suffix.lower() if output else ""
     if format is None and suffix not in ("", ".svg", ".json"):
         raise typer.BadParameter(f"the output cannot be {suffix}. End its name in .svg or .json, or give --format.")

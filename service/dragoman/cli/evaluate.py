@@ -32,6 +32,7 @@ def evaluate(
     no_download: options.NoDownload = None,
     device: options.Device = None,
     precision: options.ModelPrecision = None,
+    exact: options.Exact = None,
     threads: options.Threads = None,
     timeout: options.Timeout = None,
 ) -> None:
@@ -52,7 +53,7 @@ def evaluate(
     if half := next(("".join(pair) for pair in pairs if not all(map(str.strip, pair))), None):
         raise DragomanError("bad_file", f"{files[0]} has a pair with an empty side: {quoted(half)}. Fill or remove it.")
     local = local_settings(url, checkpoints=checkpoints, no_download=no_download)
-    local |= local_settings(url, device=device, precision=precision, threads=threads)
+    local |= local_settings(url, device=device, precision=precision, exact=exact, threads=threads)
     with (
         output_to(output) if output else nullcontext(lambda _: None) as write,
         connect(url, api_key, timeout, model, cache_size=0, **local) as client,

@@ -33,6 +33,7 @@ def serve(
     cors_origin: Annotated[list[str] | None, NETWORK.setting("cors_origin", "ORIGIN")] = None,
     device: options.Device = None,
     precision: options.ModelPrecision = None,
+    exact: options.Exact = None,
     gpu_backend: Annotated[GpuBackend | None, HARDWARE.setting("gpu_backend")] = None,
     threads: options.Threads = None,
     memory: options.Memory = None,

@@ -70,6 +70,7 @@ def translate(
     no_download: options.NoDownload = None,
     device: options.Device = None,
     precision: options.ModelPrecision = None,
+    exact: options.Exact = None,
     threads: options.Threads = None,
     memory: options.Memory = None,
     timeout: options.Timeout = None,
@@ -87,7 +88,7 @@ def translate(
     if text is not None and file is not None:
         raise typer.BadParameter("give TEXT or --file, not both.")
     local = local_settings(url, languages=languages, pair=pair, checkpoints=checkpoints, no_download=no_download)
-    local |= local_settings(url, device=device, precision=precision, threads=threads, memory=memory)
+    local |= local_settings(url, device=device, precision=precision, exact=exact, threads=threads, memory=memory)
     filename = file.name.removesuffix(".gz") if file else ""
     format = format or (require_format(filename) if NOT_PROSE.search(filename) else format_of(filename)) or "text"
     if format != "text" and (alternatives or alignment or details or prefix is not None or not split_sentences):
