@@ -37,13 +37,15 @@ def play(folder_of):
     """
     with Translator(folder_of("t5-small"), device="cpu", threads=1) as translator:
 
-        def run(text, *answers, score=-0.1, **fields):
+        def run(text, *answers, score=-0.1, drops_beams=False, **fields):
             task, asked = text_task_of(translator, text, **fields), []
             [(_, request)], pair_model = task.first_decode_requests(), task.pair_models[0]
             while request:
                 source, outputs = request.sentence.source, answers[min(len(asked), len(answers) - 1)]
                 read = pair_model.tokenizer.decode_target(source[len(pair_model.direction.prefix) :])
                 asked.append((read, request.sentence.beam_size))
+                if request.sentence.may_drop_beams and not drops_beams:
+                    outputs = outputs * request.sentence.beam_size
                 request = task.receive(0, [make_hypothesis(output, source, pair_model, score) for output in outputs])
             assert len(asked) >= len(answers)
             result = task.translation()
@@ -192,6 +194,14 @@ def test_a_sentence_that_needed_a_carrier_is_warned_of_unless_the_model_is_sure(
 def test_a_term_that_is_mapped_to_itself_takes_no_ending(play):
     answers = ["Es ist Annas Hut."], ["Es ist der Hut von X1."]
     assert play("It is Anna's hat.", *answers, glossary={"Anna": "Anna"})[0] == "Es ist der Hut von Anna."
+
+
+def test_beams_that_were_dropped_are_decoded_after_all_for_a_fault_or_for_alternatives(play):
+    text, _, asked = play("It is 250.", ["Es ist 25."], ["Es ist 25.", "Es sind 250."], drops_beams=True)
+    assert (text, asked) == ("Es sind 250.", [("It is 250.", 4)] * 2)
+    assert len(play("It is 250.", ["Es sind 250."], drops_beams=True)[2]) == 1
+    text, _, asked = play("It is 250.", ["Es sind 250."], ["Es ist 250."], drops_beams=True, alternatives=1)
+    assert (text, len(asked)) == ("Es sind 250.", 2)
 
 
 def test_low_confidence_is_warned_of(play):

@@ -23,12 +23,13 @@ MAX_CAPS_RUNS = 4  # so many runs of capitals in one sentence are translated sep
 
 class Decoded(NamedTuple):
     best: Candidate
-    hypotheses: list[Hypothesis]  # the whole beam
+    hypotheses: list[Hypothesis]
+    is_whole_beam: bool = True  # false if the backend has dropped some beams
 
 
 def decode_until_labels_survive(sentence: PreparedSentence, beam_size: int, prefix: str | None) -> Steps[Decoded]:
     """Try one kind of label after another, until the model writes each label exactly once."""
-    result = yield from decode(sentence, sentence.model_input, beam_size, prefix)
+    result = yield from _decode_first(sentence, beam_size, prefix)
     if not result.best.defects.label_errors:
         return result
     pair_model, first_masks = sentence.pair_model, sentence.model_input.masks
@@ -52,6 +53,17 @@ def decode_until_labels_survive(sentence: PreparedSentence, beam_size: int, pref
     return (yield from decode(sentence, sentence.encode(masks), beam_size, prefix))
 
 
+def _decode_first(sentence: PreparedSentence, beam_size: int, prefix: str | None) -> Steps[Decoded]:
+    """Let the backend drop the beams that are far behind, which is faster. They are needed only for a faulty result."""
+    if prefix is None and beam_size > 1:
+        model, to_decode = _make_request(sentence.pair_model, sentence.model_input.token_ids, beam_size)
+        hypotheses = yield DecodeRequest(model, replace(to_decode, may_drop_beams=True))
+        decoded = _choose_best(sentence, sentence.model_input, hypotheses)
+        if len(hypotheses) >= beam_size or not any(decoded.best.defects):
+            return decoded._replace(is_whole_beam=len(hypotheses) >= beam_size)
+    return (yield from decode(sentence, sentence.model_input, beam_size, prefix))
+
+
 def decode(sentence: PreparedSentence, model_input: ModelInput, beam_size: int, prefix: str | None) -> Steps[Decoded]:
     """Run the model once, and choose the likeliest of the hypotheses that have the fewest defects."""
     pair_model, source_ids, prepared = sentence.pair_model, model_input.token_ids, None
@@ -61,9 +73,18 @@ def decode(sentence: PreparedSentence, model_input: ModelInput, beam_size: int, 
         prepared = TargetPrefix(prefix, sentence, model_input.masks, pair_model)
         [path] = yield from find_paths(pair_model, source_ids, prepared)
         hypotheses = yield from decode_from(pair_model, source_ids, prepared, path, beam_size)
+    return _choose_best(sentence, model_input, hypotheses, prepared)
+
+
+def _choose_best(
+    sentence: PreparedSentence,
+    model_input: ModelInput,
+    hypotheses: list[Hypothesis],
+    prefix: TargetPrefix | None = None,
+) -> Decoded:
     candidates: list[Candidate] = []
     for hypothesis in hypotheses:
-        candidates.append(Candidate(sentence, model_input, hypothesis, prepared))
+        candidates.append(Candidate(sentence, model_input, hypothesis, prefix))
         if not any(candidates[-1].defects):
             break
     return Decoded(min(candidates, key=lambda candidate: candidate.defects), hypotheses)

@@ -49,10 +49,12 @@ def translate_with_retries(
         return in_parts
     if missing := decoded.best.terms.missing:  # never after a prefix, where all terms are masked
         return (yield from translate_with_retries(press_terms(sentence, missing), options))
-    best, hypotheses = yield from _retry_with_numbers_masked(decoded, options.beam_size, prefix)
+    best, hypotheses, is_whole_beam = yield from _retry_with_numbers_masked(decoded, options.beam_size, prefix)
     caps_words = yield from translate_caps_runs(best)
     translation = best.finish(caps_words)
     if options.alternatives:
+        if not is_whole_beam:  # a search of their own, so that asking for them never changes the translation
+            hypotheses = (yield from decode(best.sentence, best.model_input, options.beam_size, None)).hypotheses
         candidates = (Candidate(best.sentence, best.model_input, hypothesis) for hypothesis in hypotheses)
         translation.alternatives.extend(finish_faultless(candidates, translation, caps_words))
     return translation
