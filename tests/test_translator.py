@@ -107,7 +107,9 @@ def test_results_that_arrive_out_of_order_are_put_in_order(translator):
     assert len(list(task.first_decode_requests())) == 3
     encode = task.pair_models[0].tokenizer.encode_target
     written = [encode("Haus"), encode(""), encode("Tee")[:-1]]
-    results = [[Hypothesis(tokens, -0.5 * len(tokens), capped=number == 2)] for number, tokens in enumerate(written)]
+    results = [
+        [Hypothesis(tokens, -0.5 * len(tokens), capped=number == 2)] * 8 for number, tokens in enumerate(written)
+    ]
     new_parts = [task.receive(number, results[number]) or task.take_new_parts() for number in (2, 0, 1)]
     assert new_parts == [[], [" Haus"], [" The tea.", "\tTee\n"]]
     translation = task.translation()

@@ -74,10 +74,11 @@ def test_with_room_for_one_every_caller_and_a_pivot_get_the_same_as_with_room_fo
 ):
     monkeypatch.setattr(loader, "collect_all_garbage", lambda: None)  # it takes a second in a process that runs tests
     calls = [("fr", "de"), ("en", "it"), ("en", "sv"), ("fr", "pl"), ("en", "de")]
+    texts = {"en": SENTENCES, "fr": ["La maison est petite.", "Ma sœur a vu la mer."]}
     with with_room_for(1) as tight, ThreadPoolExecutor(5) as pool:
-        results = list(pool.map(lambda pair: tight.translate(SENTENCES, pair[1], source=pair[0]), calls))
+        results = list(pool.map(lambda pair: tight.translate(texts[pair[0]], pair[1], source=pair[0]), calls))
         assert len(loaded(tight)) == 1
-    assert results == [roomy.translate(SENTENCES, target, source=source) for source, target in calls]
+    assert results == [roomy.translate(texts[source], target, source=source) for source, target in calls]
     assert results[0][0].via.model == "fr-en"
 
 
@@ -127,5 +128,6 @@ def test_a_models_size_is_known_before_it_is_loaded(folder_of):
     with Translator([folder_of("t5-small"), "en-zh"], device="cpu", threads=1) as translator:
         registry, engine, *_ = translator._pipeline._started
         for name, offer in registry.offers.items():
-            actual = sum(arrays(engine._models[name].backends[0].model).values())
+            [backend] = engine._models[name].backends
+            actual = sum(arrays((backend.model, backend._screen.packed)).values())
             assert offer.served.runtime.weight_bytes == pytest.approx(actual, rel=0.03)

@@ -174,7 +174,7 @@ def test_a_reused_translation_is_the_fresh_one_whatever_was_asked_before(folder_
             replies.append([translator.translate(text, target, **options) for text, target, options in 2 * requests])
             counts.append(len(seated))
     assert replies[0] == replies[1]
-    assert counts == [14, 5]
+    assert counts == [18, 7]  # alternatives take a second search, with the whole beam
 
 
 def test_the_same_tokens_for_another_target_are_decoded_again():

@@ -238,7 +238,7 @@ def test_health_fails_only_after_an_error_that_poisons_the_card(start, monkeypat
 
 
 def test_a_step_down_is_shown_in_models(start, monkeypatch):
-    def prepare(model, device, precision, gpu_backend):
+    def prepare(model, device, precision, gpu_backend, exact):
         runtime = real_prepare(model, device, "fp32")
         return replace(runtime, ladder=Ladder(model.name, [Rung(gpu_backend, lambda _: 1 / 0), runtime.ladder.rung]))
 

@@ -16,7 +16,7 @@ from dragoman.translation.continuation import decode_from, find_paths
 from dragoman.translation.prefix import TargetPrefix
 from dragoman.translation.preprocess import ModelInput, PreparedSentence
 from dragoman.translation.steps import DecodeRequest, Steps
-from dragoman_model.decoding.interface import Hypothesis
+from dragoman_model.decoding.interface import MAX_BEAM, Hypothesis
 
 MAX_CAPS_RUNS = 4  # so many runs of capitals in one sentence are translated separately
 
@@ -59,7 +59,8 @@ def _decode_first(sentence: PreparedSentence, beam_size: int, prefix: str | None
         model, to_decode = _make_request(sentence.pair_model, sentence.model_input.token_ids, beam_size)
         hypotheses = yield DecodeRequest(model, replace(to_decode, may_drop_beams=True))
         decoded = _choose_best(sentence, sentence.model_input, hypotheses)
-        if len(hypotheses) >= beam_size or not any(decoded.best.defects):
+        gets_wider_beam = decoded.best.defects.is_runaway and beam_size < MAX_BEAM
+        if len(hypotheses) >= beam_size or gets_wider_beam or not any(decoded.best.defects):
             return decoded._replace(is_whole_beam=len(hypotheses) >= beam_size)
     return (yield from decode(sentence, sentence.model_input, beam_size, prefix))
 
