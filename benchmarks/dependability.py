@@ -6,6 +6,7 @@ import statistics
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,6 @@ from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 from dragoman.pipeline.service import Pipeline
 from dragoman.schemas import Translation
 from dragoman.text.checks import check_translation
-from dragoman_model.decoding.interface import Sentence, length_cap
 
 Pair = tuple[str, str]
 Plant = Callable[[str, str, random.Random], str | None]
@@ -95,7 +95,10 @@ def bare(pipeline: Pipeline, lines: Sequence[str], languages: Pair, beam_size: i
     pair_model = pipeline.registry.choices_for(languages)[0].open().pair_model(languages)
     tokenizer, max_length = pair_model.tokenizer, pair_model.max_length
     sources = [tokenizer.encode_source(line, pair_model.direction)[:max_length] for line in lines]
-    sentences = [Sentence(source, beam_size, length_cap(len(source), max_length)) for source in sources]
+    sentences = [
+        replace(pair_model.direction.make_sentence(source, beam_size, max_length), may_drop_beams=True)
+        for source in sources
+    ]
     return [
         tokenizer.decode_target(best.tokens)
         for best, *_ in decode(pipeline._require_started().engine, pair_model.model.name, sentences)
