@@ -79,10 +79,10 @@ class Candidate:
         changed_numbers = codes.count("number_changed") + codes.count("unit_changed")
         counts = self.labels.error_count, len(self.terms.missing), changed_numbers
         self.defects = Defects(is_runaway, is_empty, verdict.is_invented, *counts)
-        is_copy = "untranslated" in codes
+        self.is_copy = "untranslated" in codes
         # A model copies a single word if it does not know it, and would only guess if it were pressed.
-        self.is_doubtful = verdict.is_doubtful or self.defects.is_rubbish or (is_copy and " " in source.text)
-        self.is_partial = verdict.is_cut_short or verdict.skips_words or is_copy or "likely_omission" in codes
+        self.is_doubtful = verdict.is_doubtful or self.defects.is_rubbish or (self.is_copy and " " in source.text)
+        self.is_partial = verdict.is_cut_short or verdict.skips_words or self.is_copy or "likely_omission" in codes
 
     def improves_on(self, failed: "Candidate") -> bool:
         """Return whether this second try should replace a doubtful one. Only rubbish gives way to another in doubt."""

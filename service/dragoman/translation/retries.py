@@ -25,6 +25,7 @@ from dragoman.translation.terms import press_terms
 from dragoman_model.decoding.interface import MAX_BEAM
 
 MIN_TOKENS_TO_CUT, MIN_TOKENS_TO_CUT_AGAIN = 12, 64
+MAX_TOKENS_TO_DOUBT = 32  # a model has learnt only short sentences by heart
 MAX_NUMBER_RETRIES = 2  # since mending one number may break another
 FAILED_CUT_WARNINGS = (*RUBBISH_WARNINGS, "cap_reached", "cut_short")
 PARTIAL_WARNINGS = ("likely_omission", "untranslated")
@@ -86,13 +87,17 @@ def _decode_until_sound(sentence: PreparedSentence, beam_size: int, prefix: str 
             decoded = wider
     if prefix is not None or not decoded.best.is_doubtful:
         return decoded
-    for carrier in list_carriers(decoded.best.model_input.source.text, sentence.pair_model):
+    carriers = list(list_carriers(decoded.best.model_input.source.text, sentence.pair_model))
+    if not (decoded.best.defects.is_rubbish or decoded.best.is_copy):  # it is probably right, so spend little on it
+        carriers = carriers[:1] if len(decoded.best.model_input.token_ids) <= MAX_TOKENS_TO_DOUBT else []
+    for carrier in carriers:
         retry = yield from decode_in_carrier(decoded.best, carrier, beam_size)
         if retry and retry.best.improves_on(decoded.best):
             decoded = retry
             if not retry.best.is_doubtful:
                 break
-    decoded.best.warn_unless_confident()
+    if carriers:
+        decoded.best.warn_unless_confident()
     return decoded
 
 
