@@ -30,6 +30,7 @@ def test_a_plural_is_guessed(language, singulars, plurals):
         ("tickets", {"ticket": "工单"}, "en de", ["工单"]),
         ("tickets", {"ticket": "Vorgang", "tickets": "Fälle"}, "en de", ["Fälle"]),
         ("TICKETS and APIs", {"ticket": "demande", "API": "interface"}, "en fr", ["DEMANDES", "interfaces"]),
+        ("IDs, e-mails", {"ID": "Kennung", "e-mail": "Nachricht"}, "en de", ["Kennungen", "Nachrichten"]),
         ("two iPhones", {"iPhone": "iPhone"}, "en de", ["iPhones"]),
         ("die Vorgänge", {"Vorgang": "ticket"}, "de en", ["tickets"]),
         ("les mots de passe", {"mot de passe": "passcode"}, "fr en", ["passcodes"]),

@@ -14,7 +14,7 @@ CONTRACTION = r"(?<=\w)'(?:t|d|ll|m|re|ve)\b"  # "can't" is one word, but "cat's
 TERM_START = re.compile(rf"{SPACED}++(?:{CONTRACTION})?|\S")
 INSIDE_WORD = re.compile(rf"(?<={SPACED}){SPACED}|{CONTRACTION}", re.IGNORECASE)
 WORD = re.compile(r"[^\W\d_]++")
-MAX_ADDED_LETTERS = 8  # by the plural, to all the words of a term
+MAX_PLURAL_WORDS, MAX_PLURAL_CHARACTERS = 6, 220  # a longer term matches only as it is listed
 SPACES = re.compile(" {2,}")
 LOOK_ALIKES = str.maketrans("’‑‐\xa0\u202fİς", "'--  iσ")  # one character for one, so that offsets do not move
 PREFIX_CHARACTERS = 3  # terms are indexed by their first few characters
@@ -32,6 +32,7 @@ class Glossary:
         self._translations: dict[str, str] = {}
         self._in_capitals: dict[str, str] = {}  # the terms with a capital, by their spelling in all capitals
         self._lengths_by_prefix: dict[str, set[int]] = {}
+        self._word_counts: dict[str, set[int]] = {}  # of the terms that begin with each word, in lower case
         for term, translation in terms.items():
             term = term.strip() if term.isascii() else _fold_look_alikes(clean_text(term).text.strip())
             term = SPACES.sub(" ", term) if "  " in term else term
@@ -39,6 +40,8 @@ class Glossary:
             if not term.islower():
                 self._in_capitals.setdefault(term.upper(), term)
             self._lengths_by_prefix.setdefault(term[:PREFIX_CHARACTERS].lower(), set()).add(len(term))
+            if (first := TERM_START.match(term.lower())) and (count := len(WORD.findall(term))) <= MAX_PLURAL_WORDS:
+                self._word_counts.setdefault(first[0], set()).add(count)
         self._prefix_sizes = sorted({len(prefix) for prefix in self._lengths_by_prefix})
 
     def find_terms(
@@ -76,16 +79,18 @@ class Glossary:
                     and (term := self._look_up(folded[start:end]))
                 ):
                     yield self._make_span(text, (start, end), term, self._translations[term])
-            for end, term in self._match_plurals(folded, start, max(lengths, default=0), source):
+            for end, term in self._match_plurals(folded, word, source):
                 translation = self._translations[term]
                 if plural := (term if translation == term else guess_plural(translation, target)):
                     yield self._make_span(text, (start, end), term, plural, is_plural=True)
 
-    def _match_plurals(self, text: str, start: int, max_length: int, language: str) -> Iterator[tuple[int, str]]:
-        """Yield the end and the term of each plural that begins at `start`."""
-        words = WORD.finditer(text, start, start + max_length + MAX_ADDED_LETTERS)
-        for word in words if max_length else islice(words, 1):  # "flies" begins with other letters than "fly"
-            if not INSIDE_WORD.match(text, word.end()):
+    def _match_plurals(self, text: str, first: re.Match[str], language: str) -> Iterator[tuple[int, str]]:
+        """Yield the end and the term of each plural that begins with the word `first`, which is in lower case."""
+        start, first_words = first.start(), (first[0], first[0].removesuffix("s"), *list_singulars(first[0], language))
+        counts = {count for word in first_words for count in self._word_counts.get(word, ())}
+        words = WORD.finditer(text, start, start + MAX_PLURAL_CHARACTERS)
+        for count, word in enumerate(islice(words, max(counts, default=0)), start=1):
+            if count in counts and not INSIDE_WORD.match(text, word.end()):
                 terms = (self._look_up(singular) for singular in list_singulars(text[start : word.end()], language))
                 yield from ((word.end(), term) for term in islice(filter(None, terms), 1))
 

@@ -57,7 +57,7 @@ GERMAN_ADJECTIVE = re.compile(r"\b([a-zäöü]\w{2,}?)e[rs](?= )")
 COMPOUNDING_LANGUAGES = ("de", "nl", "af", "sv", "da", "no", "nb", "is", "fi", "et", "hu")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**14)
 def list_singulars(words: str, language: str) -> tuple[str, ...]:
     """Return each word or phrase of which these words may be the regular plural."""
     language, nouns = base_language(language), _find_nouns(words, language)
@@ -154,7 +154,7 @@ def _apply_rules(word: str, language: str) -> Iterator[str]:
 
 
 def _undo_rules(word: str, language: str) -> Iterator[str]:
-    """Yield the words of which this may be the plural. An acronym's plural, as in "APIs", has a small ending."""
+    """Yield the words of which this may be the plural. An acronym may be shorter, as in "IDs"."""
     for singular, plural in _parse_rules(language):
         stem = word[: len(word) - len(plural)]
         if word.lower().endswith(plural) and len(stem + singular) >= MIN_SINGULAR_LETTERS - stem.isupper():
