@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from dragoman.catalog.check_sentences import find_sentences
 from dragoman.catalog.directions import find_direction
 from dragoman.catalog.pairs import LanguagePair
-from dragoman.catalog.screening import choose_screened_directions
+from dragoman.catalog.screening import choose_screened_directions, list_vocabulary_words
 from dragoman.catalog.word_cache import load_or_index
 from dragoman.settings import Settings
 from dragoman.text.alphabet import Alphabet
@@ -29,7 +29,6 @@ from dragoman_model.backends.device import Device
 from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.checkpoint import Checkpoint, Direction
 from dragoman_model.checkpoint.hub import Location
-from dragoman_model.checkpoint.tokenizer import WORD_START
 
 if TYPE_CHECKING:
     from dragoman_model.transformer import Transformer
@@ -96,8 +95,7 @@ class PairModel:
         """Return common words of the source language: from its word list, or else from the model's vocabulary."""
         if words := list_common_words(base_language(self.source))[TEST_WORD_RANKS]:
             return words
-        pieces = (piece.removeprefix(WORD_START) for piece in self.tokenizer.source.commonest_first())
-        words = [piece for piece in pieces if piece]
+        words = list_vocabulary_words(self.tokenizer.source)
         in_script = list(filter(script_pattern(self.source).fullmatch, words))
         return in_script[TEST_WORD_RANKS] or in_script or words
 

@@ -13,7 +13,7 @@ from dragoman.text.languages import base_language
 from dragoman.text.word_frequency import list_common_words
 from dragoman_model.backends.cpu.screen_cache import ListWords
 from dragoman_model.checkpoint import Checkpoint, CheckpointError, Direction
-from dragoman_model.checkpoint.tokenizer import WORD_START
+from dragoman_model.checkpoint.tokenizer import WORD_START, Vocabulary
 
 MAX_DIRECTIONS = 6  # one screen serves them all, and each adds to the time of its calibration
 MAX_PAIRS_READ = 64  # a model that is not told its source has many pairs for one direction
@@ -46,8 +46,9 @@ def _find_directions(checkpoint: Checkpoint, name: str, pairs: Iterable[Language
 
 def _list_words(checkpoint: Checkpoint, language: str) -> list[str]:
     """Return a language's words, the commonest first: from its word list, or else from the model's vocabulary."""
-    if words := list_common_words(base_language(language)):
-        return words
-    return list(
-        filter(None, (piece.removeprefix(WORD_START) for piece in checkpoint.tokenizer.source.commonest_first()))
-    )
+    return list_common_words(base_language(language)) or list_vocabulary_words(checkpoint.tokenizer.source)
+
+
+def list_vocabulary_words(vocabulary: Vocabulary) -> list[str]:
+    """Return a vocabulary's pieces as text, the commonest first. They stand in for a language's word list."""
+    return list(filter(None, (piece.removeprefix(WORD_START) for piece in vocabulary.commonest_first())))

@@ -47,6 +47,10 @@ def shift_span(span: Span, offset: int) -> Span:
     return span[0] + offset, span[1] + offset
 
 
+def spans_overlap(one: Span, other: Span) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
+
+
 def _map_span(span: Span, old: list[Span], new: list[Span]) -> Span:
     start, end = span
     ended = bisect_right(old, start, key=END)  # how many edits end before the span starts

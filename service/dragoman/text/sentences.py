@@ -18,6 +18,7 @@ CLOSERS = re.compile(r"""["'”’“«»)\]}]+(?= |$)|[”’」』》）]+| »
 UNSPACED_LANGUAGES = ("zh", "yue", "wuu", "lzh", "ja")  # these put no space between sentences
 MAX_QUOTATION_CHARACTERS = 160  # a quotation up to this long is not split into sentences
 WINDOW_CHARACTERS, MARGIN_CHARACTERS = 2000, 100
+IDEAL_SHARE, MIN_SHARE = 0.55, 0.12  # of a sentence that is cut in two: for the first part, and for either part
 # Where a sentence that is too long may be cut, from the best kind of place to the worst.
 CUT_POINTS = (
     re.compile(r"""[.!?…]["'”’»)\]]*\s|[。！？]"""),
@@ -54,6 +55,15 @@ def cut_span(text: str, span: Span, token_starts: Sequence[int], max_tokens: int
         while token < len(token_starts) and token_starts[token] < cut:
             token += 1
     yield from trim_span(text, start, end)
+
+
+def find_middle_cut(outline: str) -> int:
+    """Return the offset of the best kind of place that leaves no scrap, and among those the one nearest the middle."""
+    margin, ideal = int(MIN_SHARE * len(outline)), int(IDEAL_SHARE * len(outline))
+    for pattern in CUT_POINTS:
+        if cuts := [match.end() for match in pattern.finditer(outline, margin, len(outline) - margin)]:
+            return min(cuts, key=lambda cut: abs(cut - ideal))
+    return ideal
 
 
 def sentence_separator(gap: str, languages: tuple[str, str], source_before: str, before: str, after: str) -> str:

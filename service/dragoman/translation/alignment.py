@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dragoman.catalog.model import PairModel
 from dragoman.schemas import Link
-from dragoman.text.edits import END, START, Edit, Edited, Span, shift_span
+from dragoman.text.edits import END, START, Edit, Edited, Span, shift_span, spans_overlap
 from dragoman.text.protected import Kind
 from dragoman.text.words import split_words
 from dragoman.translation.postprocess import ModelCall, SentenceTranslation
@@ -30,13 +30,13 @@ def align_sentence(translations: Sequence[SentenceTranslation], models: Sequence
     if translations[0].is_withheld:
         links = _link_withheld(translations[0])
     else:
-        links = reduce(_chain_links, (link_words(*pair) for pair in pairs))
+        links = reduce(_chain_links, (_link_words(*pair) for pair in pairs))
     groundings = [_measure_grounding(translation, pair_model) for translation, pair_model in pairs if translation.calls]
     is_known = groundings and all(pair_model.aligning.is_reliable for pair_model in models)
     return SentenceAlignment(links, round(min(groundings), 4) if is_known else None)
 
 
-def link_words(translation: SentenceTranslation, pair_model: PairModel) -> LinkWeights:
+def _link_words(translation: SentenceTranslation, pair_model: PairModel) -> LinkWeights:
     """Link the words of one model's translation to those of its source."""
     links: LinkWeights = {}
     for call in translation.calls:
@@ -97,7 +97,9 @@ def _add_protected_links(by_attention: LinkWeights, translation: SentenceTransla
     links = {
         (source, target): weight
         for (source, target), weight in by_attention.items()
-        if not any(_overlap(source, in_source) or _overlap(target, in_target) for in_source, in_target in taken)
+        if not any(
+            spans_overlap(source, in_source) or spans_overlap(target, in_target) for in_source, in_target in taken
+        )
     }
     for protected, (target_start, _) in placed:
         original = translation.source[protected.start : protected.end]
@@ -117,7 +119,3 @@ def _chain_links(to_pivot: LinkWeights, from_pivot: LinkWeights) -> LinkWeights:
         for _, _, target, onward_weight in overlapping:
             links[source, target] = max(links.get((source, target), 0), weight * onward_weight)
     return links
-
-
-def _overlap(one: Span, other: Span) -> bool:
-    return one[0] < other[1] and other[0] < one[1]

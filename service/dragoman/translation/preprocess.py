@@ -9,12 +9,11 @@ from typing import NamedTuple
 from dragoman.catalog.model import PairModel
 from dragoman.errors import DragomanError
 from dragoman.text import casing
-from dragoman.text.clauses import find_middle_cut
 from dragoman.text.edits import START, Edit, Edited, Span
 from dragoman.text.masks import Mask, apply_masks, choose_labels, join_adjacent
 from dragoman.text.protected import Kind, ProtectedSpan, blank_out, make_outline, merge_spans
 from dragoman.text.repetition import find_repeat_starts
-from dragoman.text.sentences import cut_span, trim_span
+from dragoman.text.sentences import cut_span, find_middle_cut, trim_span
 from dragoman.text.warnings import SpanWarning
 
 # Models are trained on sentences, and silently leave out parts of input that is much longer, well before their limit.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.text.edits import Edit, Edited, Span
+from dragoman.text.edits import Edit, Edited, Span, spans_overlap
 from dragoman.text.inflection import compile_term_pattern
 from dragoman.text.protected import Kind, ProtectedSpan, find_protected_spans
 from dragoman.text.scripts import compile_whole_words
@@ -130,7 +130,7 @@ def _measure_attention(
 
 
 def _overlap(spans: list[Span], other: Span) -> NDArray[np.bool_]:
-    return np.array([start < other[1] and other[0] < end for start, end in spans], bool)
+    return np.array([spans_overlap(span, other) for span in spans], bool)
 
 
 def _can_read(sentence: PreparedSentence, words: str) -> bool:
