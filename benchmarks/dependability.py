@@ -18,7 +18,7 @@ from benchmarks.report import Goal, bleu, print_goals, read_test_set, timed
 from benchmarks.served import decode
 from dragoman import Translator
 from dragoman.catalog.stand_ins import PINNED_T5_SMALL
-from dragoman.pipeline.service import Pipeline
+from dragoman.pipeline.local_core import LocalCore
 from dragoman.schemas import Translation
 from dragoman.text.checks import check_translation
 
@@ -90,9 +90,9 @@ def quality(lines: list[str], references: list[str], results: list[Translation],
             )
 
 
-def bare(pipeline: Pipeline, lines: Sequence[str], languages: Pair, beam_size: int) -> list[str]:
+def bare(core: LocalCore, lines: Sequence[str], languages: Pair, beam_size: int) -> list[str]:
     """Translate with only the engine and the tokenizer, to see what the rest of the pipeline costs."""
-    pair_model = pipeline.registry.choices_for(languages)[0].open().pair_model(languages)
+    pair_model = core.models.registry.choices_for(languages)[0].open().pair_model(languages)
     tokenizer, max_length = pair_model.tokenizer, pair_model.max_length
     sources = [tokenizer.encode_source(line, pair_model.direction)[:max_length] for line in lines]
     sentences = [
@@ -101,7 +101,7 @@ def bare(pipeline: Pipeline, lines: Sequence[str], languages: Pair, beam_size: i
     ]
     return [
         tokenizer.decode_target(best.tokens)
-        for best, *_ in decode(pipeline._require_started().engine, pair_model.model.name, sentences)
+        for best, *_ in decode(core.started.engine, pair_model.model.name, sentences)
     ]
 
 
@@ -112,7 +112,7 @@ def cost(translator: Translator, lines: list[str], languages: Pair, runs: int) -
         for number, start in enumerate([*range(0, len(lines), 500)] * runs):
             part = lines[start : start + 500]
             ways = (
-                partial(bare, translator._pipeline, part, languages, beam_size),
+                partial(bare, translator._core, part, languages, beam_size),
                 partial(translator.translate, part, languages[1], beam_size=beam_size),
             )
             for way in (0, 1) if number % 2 else (1, 0):

@@ -31,7 +31,7 @@ import sys, time
 from dragoman import Translator
 with Translator(sys.argv[1], threads=int(sys.argv[2]), cache_size=0) as translator:
     for _ in range(2):  # the first request also loads the word lists
-        translator._pipeline._started.loader.unload(translator.models()[0].name)
+        translator._core.started.loader.unload(translator.models()[0].name)
         started = time.perf_counter()
         translator.translate("Hello.", source="en", target="de")
         seconds = time.perf_counter() - started

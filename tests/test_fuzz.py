@@ -69,7 +69,7 @@ PARSERS = {
         from_file(lambda path: read_pairs([path], ("en", "de")), "a.tsv"),
     ),
 }
-BODIES = BodyReader(ServerSettings())
+BODIES = BodyReader(ServerSettings(), core=None)
 
 
 @pytest.mark.parametrize("name", PARSERS)

@@ -79,5 +79,5 @@ def test_the_engine_follows_the_limits(folder_of, monkeypatch, caplog, limit, wo
     monkeypatch.setattr(startup, "usable_cores", lambda: 3)
     monkeypatch.setattr(memory_plan, "memory_limit", lambda: limit)
     with without_word_lists(), Translator(folder_of("marian"), device="cpu") as translator:
-        assert len(translator._pipeline._started[1]._threads) == workers
+        assert len(translator._core.started[1]._threads) == workers
     assert ("past the memory limit of 100 MB" in caplog.text) == warns

@@ -13,6 +13,7 @@ from dragoman.api.app import create_app
 from dragoman.api.server import GIL_SWITCH_SECONDS
 from dragoman.errors import DragomanError
 from dragoman.host import freeze_loaded_objects
+from dragoman.pipeline.local_core import LocalCore
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import Count, ServerSettings
 
@@ -46,16 +47,16 @@ class Replica:
         self._settings = ServerSettings.read(**options)  # read here, for this machine's variables and files
         logs.configure(self._settings.log_format, self._settings.log_level)
         sys.setswitchinterval(GIL_SWITCH_SECONDS)
-        self._pipeline = Pipeline(self._settings)
-        self._pipeline.load()  # Ray sends no request until this returns
+        self._core = LocalCore(self._settings)
+        self._core.load()  # Ray sends no request until this returns
         freeze_loaded_objects()
         logging.getLogger(__name__).info("A replica is ready.")
 
     def __serve_build_asgi_app__(self) -> FastAPI:
-        return create_app(self._pipeline, self._settings)
+        return create_app(Pipeline(self._settings, self._core), self._settings)
 
     async def check_health(self) -> None:
-        if not self._pipeline.healthy:
+        if not self._core.healthy:
             raise RuntimeError("A worker is dead or stuck, or the GPU is lost.")
 
 

@@ -75,6 +75,15 @@ def queue_full() -> DragomanError:
     return DragomanError("overloaded", "The server's queue is full. Try again shortly.")
 
 
+def starting() -> DragomanError:
+    return DragomanError("starting", "The server is still loading its models. Try again shortly.")
+
+
+def unhealthy() -> DragomanError:
+    message = "A worker is dead or stuck, or the GPU is lost. Restart the server; its log has the cause."
+    return DragomanError("unhealthy", message)
+
+
 def draining() -> DragomanError:
     return DragomanError("draining", "The server is shutting down. Send the request again.")
 

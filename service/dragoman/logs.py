@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from dragoman.errors import DragomanError
 from dragoman.settings import LogFormat, LogLevel
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
@@ -44,6 +45,12 @@ def configure(form: LogFormat, level: LogLevel) -> None:
     logging.captureWarnings(True)
     for package in ("dragoman", "dragoman_model"):
         logging.getLogger(package).setLevel(level.upper())
+
+
+def log_internal_error() -> DragomanError:
+    """Log the exception that is being handled, and return what to tell the caller."""
+    logging.getLogger("dragoman.requests").exception("A request failed.")
+    return DragomanError("internal_error", "The server failed. Its log has the cause.")
 
 
 def adopt_hub_logger() -> None:

@@ -114,6 +114,12 @@ class ServerSettings(Settings):
 
     host: str = Field("127.0.0.1", description="Listen on this address.")
     port: Port = Field(8000, description="Listen on this port. 0 picks a free one.")
+    frontends: int | None = Field(
+        None,
+        gt=0,
+        le=64,
+        description="Run N processes for HTTP and text. The default is 1, or on a GPU, the cores less two.",
+    )
     api_key: Names = Field([], repr=False, description="Require callers to send this key. Repeat for more.")
     api_key_file: Path | None = Field(None, description="Read more keys from this file, one on each line.")
     requests_per_minute: Count | None = Field(None, description="Each key may send this many requests a minute.")

@@ -14,6 +14,7 @@ from dragoman import schemas
 from dragoman.client.base import BaseClient, Fields, OnProgress
 from dragoman.errors import DragomanError
 from dragoman.pipeline.active_request import RequestContext
+from dragoman.pipeline.local_core import LocalCore
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.pipeline.service import Pipeline
 from dragoman.schemas import Upload
@@ -31,20 +32,21 @@ class Translator(BaseClient):
     """
 
     def __init__(self, model: str | Path | Sequence[str | Path] | None = None, **settings: Any) -> None:
-        self._pipeline = Pipeline(Settings.read(model=[model] if isinstance(model, str) else model, **settings))
-        self._pipeline.load(is_server=False)
-        self._caller = Caller()
+        chosen = Settings.read(model=[model] if isinstance(model, str) else model, **settings)
+        self._core = LocalCore(chosen)
+        self._core.load(is_server=False)
+        self._pipeline, self._caller = Pipeline(chosen, self._core), Caller()
         # A loop of its own, so that it also works where the calling thread already runs one, as in a notebook.
         self._loop = asyncio.new_event_loop()
         thread = threading.Thread(target=_run_loop, args=(self._loop,), name="translator", daemon=True)
         thread.start()
-        self._shut_down = weakref.finalize(self, _shut_down, self._pipeline, self._loop, thread)
+        self._shut_down = weakref.finalize(self, _shut_down, self._pipeline, self._core, self._loop, thread)
 
     def languages(self) -> list[schemas.Language]:
         return list(self._pipeline.registry.languages)
 
     def models(self) -> list[schemas.Model]:
-        return self._pipeline.describe_models()
+        return self._core.list_models()
 
     def close(self) -> None:
         """Stop the workers. Calls still in progress fail."""
@@ -99,13 +101,14 @@ def _run_loop(loop: asyncio.AbstractEventLoop) -> None:
     loop.close()
 
 
-def _shut_down(pipeline: Pipeline, loop: asyncio.AbstractEventLoop, thread: threading.Thread) -> None:
+def _shut_down(pipeline: Pipeline, core: LocalCore, loop: asyncio.AbstractEventLoop, thread: threading.Thread) -> None:
     async def stop() -> None:
         # Closing the engine has failed every call in progress. Their callers must hear of it before the loop ends.
         await asyncio.gather(*(asyncio.all_tasks() - {asyncio.current_task()}), return_exceptions=True)
         loop.call_soon(loop.stop)
 
     pipeline.close()
+    core.close()
     asyncio.run_coroutine_threadsafe(stop(), loop)
     if thread is not threading.current_thread():
         thread.join()

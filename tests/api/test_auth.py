@@ -10,6 +10,7 @@ from fastapi.routing import iter_route_contexts
 from dragoman.api import server as serving
 from dragoman.api.app import create_app
 from dragoman.errors import DragomanError
+from dragoman.pipeline.local_core import LocalCore
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings
 
@@ -27,7 +28,7 @@ def guarded(start):
 
 def test_every_route_is_guarded_or_on_the_public_list(guarded):
     settings = ServerSettings.read(api_key="a")
-    routes = list(iter_route_contexts(create_app(Pipeline(settings), settings).routes))
+    routes = list(iter_route_contexts(create_app(Pipeline(settings, LocalCore(settings)), settings).routes))
     private = [(method, each.path) for each in routes if not PUBLIC.fullmatch(each.path) for method in each.methods]
     assert {("POST", "/translate/file"), ("POST", "/libretranslate/detect"), ("GET", "/v2/usage")} < set(private)
     for method, path in private:
@@ -73,7 +74,7 @@ def test_only_work_that_is_accepted_counts_as_a_request(guarded):
 )
 def test_a_bad_setting_stops_the_start(given, phrase):
     with pytest.raises(DragomanError, match=phrase):
-        create_app(Pipeline(settings := ServerSettings.read(**given)), settings)
+        create_app(Pipeline(settings := ServerSettings.read(**given), LocalCore(settings)), settings)
 
 
 @pytest.mark.parametrize(

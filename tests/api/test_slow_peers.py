@@ -10,7 +10,8 @@ from http.client import HTTPResponse
 
 import pytest
 
-from dragoman.api import body, uvicorn_protocol
+from dragoman.api import uvicorn_protocol
+from dragoman.pipeline import body_budget
 from tests.support import wait_until
 from tests.support.rig import posted
 
@@ -155,7 +156,7 @@ def test_a_refusal_in_place_of_100_continue_ends_the_connection(start):
 
 
 def test_slow_senders_lose_their_room_to_a_newer_body(start, monkeypatch):
-    monkeypatch.setattr(body, "GRACE_SECONDS", 0)
+    monkeypatch.setattr(body_budget, "GRACE_SECONDS", 0)
     rig = start(max_body="100kB")
     slow = [rig.connect(HEAD + b"Content-Length: 100000\r\n\r\n" + b" " * 99_000) for _ in range(4)]
     assert rig.client.translate("", "de").text == ""  # and by its reply, the four have been read

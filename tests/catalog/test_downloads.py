@@ -23,7 +23,7 @@ CATS = {"text": "I have two cats.", "source": "en", "target": "zh"}
 def serve(hub):
     def start(**settings):
         rig = Rig(stack, None, load=False, **settings)
-        rig.pipeline.load()
+        rig.core.load()
         return rig
 
     with ExitStack() as stack:
@@ -113,7 +113,7 @@ def test_the_requests_that_wait_for_downloads_are_limited_and_end_at_shutdown(hu
     wait_until(lambda: "opus-mt-en-zh" in hub.downloads)
     assert rig.http.post("/translate", json=CATS).json()["error"]["code"] == "overloaded"
     assert rig.client.translate("house", "de").model == T5_SMALL
-    rig.pipeline.close()
+    rig.core.close()
     assert waiting.result().json()["error"]["code"] == "draining"
 
 

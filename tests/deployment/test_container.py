@@ -9,7 +9,7 @@ import httpx
 import yaml
 
 from dragoman.api.server import LAST_REPLIES_SECONDS
-from dragoman.pipeline.service import LAST_STEPS_SECONDS
+from dragoman.pipeline.local_core import LAST_STEPS_SECONDS
 from dragoman.settings import ServerSettings
 
 ROOT = Path(__file__).parents[2]

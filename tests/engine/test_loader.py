@@ -58,7 +58,7 @@ def test_the_first_few_load_at_start_and_the_rest_on_demand(models):
 def test_the_model_idle_longest_leaves_and_its_memory_is_freed(with_room_for):
     with with_room_for(2) as translator:
         first = translator.translate("house", "de", source="en")
-        started = translator._pipeline._started
+        started = translator._core.started
         held = [weakref.ref(started.engine._models["fr-en"].backends[0].model.projection)]
         held.append(weakref.ref(started.registry.find_offer("fr-en").served.open()))
         translator.translate("house", "it", source="en")
@@ -85,7 +85,7 @@ def test_with_room_for_one_every_caller_and_a_pivot_get_the_same_as_with_room_fo
 def test_a_model_that_is_always_busy_gives_way_after_its_turn(with_room_for, monkeypatch):
     monkeypatch.setattr(loader, "MIN_LOADED_SECONDS", 0.05)
     with with_room_for(1) as translator:
-        engine, done = translator._pipeline._started.engine, []
+        engine, done = translator._core.started.engine, []
         engine.submit(Job(-1, "en-de", [Sentence([3, 4], 1, 8)] * 10**6), done.append)
         assert translator.translate("house", "it", source="en").model == "en-it"
         so_far = len(done)
@@ -95,7 +95,7 @@ def test_a_model_that_is_always_busy_gives_way_after_its_turn(with_room_for, mon
 
 def test_loading_stalls_no_other_model(with_room_for):
     with with_room_for(2) as translator, ThreadPoolExecutor(1) as pool:
-        loadables, begun, free = translator._pipeline._started.loader._models, threading.Event(), threading.Event()
+        loadables, begun, free = translator._core.started.loader._models, threading.Event(), threading.Event()
         load = loadables["en-pl"].load
         loadables["en-pl"] = replace(loadables["en-pl"], load=lambda: (begun.set(), free.wait(60), load())[-1])
         slow = pool.submit(translator.translate, "house", "pl", source="en")
@@ -126,7 +126,7 @@ def test_a_models_size_is_known_before_it_is_loaded(folder_of):
         return {id(item): item.nbytes} if isinstance(item, np.ndarray) else {}
 
     with Translator([folder_of("t5-small"), "en-zh"], device="cpu", threads=1) as translator:
-        registry, engine, *_ = translator._pipeline._started
+        registry, engine, *_ = translator._core.started
         for name, offer in registry.offers.items():
             [backend] = engine._models[name].backends
             actual = sum(arrays((backend.model, backend._screen.packed)).values())

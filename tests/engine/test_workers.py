@@ -212,6 +212,6 @@ def test_all_that_crosses_to_and_from_the_engine_could_cross_to_another_process(
         JobStarted(7),
         SentenceDecoded(7, 0, [Hypothesis([1, 2], 0.0, False)]),
     ]
-    engine.extend(7, sent(Sentence([3], 1, 10**9)))
+    engine.extend(7, [sent(Sentence([3], 1, 10**9))])
     engine.close()
     assert events.get(timeout=60)[:2] == (7, "draining")

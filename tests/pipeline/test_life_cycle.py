@@ -15,7 +15,7 @@ import torch
 from dragoman import DragomanError
 from dragoman.api import responses, server
 from dragoman.catalog import model as served
-from dragoman.pipeline import active_document, service
+from dragoman.pipeline import active_document, local_core
 from dragoman.translation import strategy
 from dragoman.translation.text_task import TextTask
 from dragoman_model.backends.ladder import Ladder, Rung
@@ -164,7 +164,7 @@ def test_draining_finishes_what_was_accepted_and_refuses_the_rest(start):
 
 
 def test_what_outlasts_the_drain_timeout_gets_a_503_and_a_stream_an_error_event(start, monkeypatch):
-    monkeypatch.setattr(service, "LAST_STEPS_SECONDS", 0)
+    monkeypatch.setattr(local_core, "LAST_STEPS_SECONDS", 0)
     rig = start(drain_timeout=0.2)
     plain, streamed = (
         rig.pool.submit(rig.http.post, "/translate", json={"text": "house", "target": "de", "stream": stream})
@@ -229,7 +229,7 @@ def test_health_fails_only_after_an_error_that_poisons_the_card(start, monkeypat
 
     rig, error = start(), RuntimeError("CUDA error: an illegal memory access was encountered")
     rig.run_freely()
-    monkeypatch.setattr(rig.pipeline._started.engine, "_device", torch.device("cuda", 0))
+    monkeypatch.setattr(rig.core.started.engine, "_device", torch.device("cuda", 0))
     monkeypatch.setattr(torch.cuda, "synchronize", synchronize)
     fail_next_step(rig, error)
     statuses = [rig.http.post("/translate", json={"text": "house", "target": "de"}).status_code for _ in range(2)]
@@ -267,7 +267,7 @@ def test_every_kind_of_request_is_counted_once_and_holds_nothing_after_its_deadl
         rig.wait_for_jobs(len(EVERY_WAY_IN))
         assert rig.pipeline._in_flight == len(EVERY_WAY_IN)
     assert ["more than 2 s" in reply.result().text for reply in replies] == [True] * len(EVERY_WAY_IN)
-    assert (rig.pipeline._in_flight, rig.scheduler.jobs(), rig.pipeline._started.engine._jobs) == (0, set(), {})
+    assert (rig.pipeline._in_flight, rig.scheduler.jobs(), rig.core.started.engine._jobs) == (0, set(), {})
 
 
 def test_every_kind_of_request_is_charged_once_and_not_if_it_is_refused(start):

@@ -10,6 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from dragoman import Client
 from dragoman.api.server import Server
+from dragoman.pipeline.local_core import LocalCore
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings
 from tests.support import wait_until, without_word_lists
@@ -27,7 +28,8 @@ class Rig:
         settings = ServerSettings.read(
             model=model, device="cpu", threads=1, **{"cache_size": 0, "drain_timeout": 60, **options}
         )
-        self.stack, self.pipeline = stack, Pipeline(settings)
+        self.stack, self.core = stack, LocalCore(settings)
+        self.pipeline = Pipeline(settings, self.core)
         self.server, listener = Server(self.pipeline, settings), socket.create_server(("127.0.0.1", 0))
         self.address, self.steps, self.allowed = listener.getsockname(), 0, 0
         self.pool = stack.enter_context(ThreadPoolExecutor(4))
@@ -42,8 +44,8 @@ class Rig:
 
     def load(self):
         with without_word_lists():
-            self.pipeline.load()
-        engine = self.pipeline._started.engine
+            self.core.load()
+        engine = self.core.started.engine
         (self.scheduler,), (model,) = engine.schedulers.values(), engine._models.values()
         self.backend, self.capacity, step = model.backends[0], model.capacity, model.backends[0].step
 
@@ -80,7 +82,7 @@ class Rig:
 
     def wait_for_jobs(self, count):
         def jobs():
-            with self.pipeline._started.engine._lock:
+            with self.core.started.engine._lock:
                 return len(self.scheduler.jobs())
 
         wait_until(lambda: jobs() == count)

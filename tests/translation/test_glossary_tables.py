@@ -3,7 +3,7 @@
 import pytest
 
 from dragoman.errors import DragomanError
-from dragoman.translation.glossary_files import load_server_glossaries, read_glossary
+from dragoman.translation.glossary_files import read_glossary, read_server_terms
 
 TWO_PAIRS = "door,Tür,EN,DE\ndoor,porte,EN,FR\nTür,door,DE,EN\n"
 
@@ -42,8 +42,7 @@ def test_a_first_term_may_look_like_a_header(read, row):
 def test_the_pair_at_hand_chooses_the_columns_or_the_rows(read, tmp_path):
     assert read("en,de,fr\ndoor,Tür,porte\nkey,Taste,", "de", "fr") == {"Tür": "porte"}
     assert read(TWO_PAIRS, "auto", "fr") == {"door": "porte"}
-    [glossary] = load_server_glossaries([f"de:en={tmp_path / 'terms.csv'}"]).values()
-    assert [term.text for term in glossary.find_terms("die Tür, the door", [])] == ["door"]
+    assert read_server_terms([f"de:en={tmp_path / 'terms.csv'}"]) == {("de", "en"): {"Tür": "door"}}
 
 
 @pytest.mark.parametrize(

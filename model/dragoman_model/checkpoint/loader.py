@@ -1,9 +1,8 @@
 """Load a `Checkpoint` from a folder in Hugging Face's layout. PyTorch is imported only to read the weights."""
 
 import logging
-from collections.abc import Callable
+import os
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,9 +60,27 @@ class Checkpoint:
         _check_unchanged(self.folder, self.written)
         return _open_weights(self.folder, self.family, self.config).map_model()
 
-    def reopener(self) -> Callable[[], "Checkpoint"]:
-        """Return a function that loads this checkpoint again, so that the caller need not keep the tokenizer alive."""
-        return partial(_reopen, self.folder, self.family, self.config, self.card, self.written, self.digest)
+    def summarise(self) -> "Summary":
+        return Summary(os.fsencode(self.folder), self.family.name, self.config, self.card, self.written, self.digest)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A checkpoint without its tokenizer. It is small, and plain data, so it can be kept or sent to another process."""
+
+    folder: bytes  # a path need not be valid Unicode
+    family: str
+    config: TransformerConfig
+    card: Card
+    written: list[int]
+    digest: str
+
+    def reopen(self) -> Checkpoint:
+        """Load the checkpoint again, without checking its weights again."""
+        folder, family = Path(os.fsdecode(self.folder)), FAMILIES[self.family]
+        _check_unchanged(folder, self.written)
+        tokenizer = family.read_tokenizer(JsonFile(folder / "config.json"), self.config)
+        return Checkpoint(folder, family, self.config, tokenizer, self.card, self.written, self.digest)
 
 
 def read_family(config_file: JsonFile) -> Family:
@@ -102,15 +119,6 @@ def _open_weights(folder: Path, family: Family, config: TransformerConfig) -> "S
     from dragoman_model.checkpoint.weights import StoredWeights
 
     return StoredWeights(folder, family, config)
-
-
-def _reopen(
-    folder: Path, family: Family, config: TransformerConfig, card: Card, written: list[int], digest: str
-) -> Checkpoint:
-    _check_unchanged(folder, written)
-    return Checkpoint(
-        folder, family, config, family.read_tokenizer(JsonFile(folder / "config.json"), config), card, written, digest
-    )
 
 
 def _check_unchanged(folder: Path, written: list[int]) -> None:

@@ -36,7 +36,7 @@ def create_app(pipeline: Pipeline, settings: ServerSettings, second_port: int | 
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},  # a URL may hold text
     )
-    bodies, keys = BodyReader(settings), Keys(settings)
+    bodies, keys = BodyReader(settings, pipeline.core), Keys(settings)
     adapter = CompatAdapter(pipeline, bodies, settings)
     routers = [native_routes(pipeline, bodies, keys), probe_routes(pipeline), page_routes()]
     routers += [libretranslate.libretranslate_routes(adapter, keys), deepl.deepl_routes(adapter, keys)]

@@ -14,9 +14,7 @@ class Keys:
     """The server's API keys, and a `Caller` for each. With no keys, everybody counts as one caller."""
 
     def __init__(self, settings: ServerSettings) -> None:
-        limits = settings.requests_per_minute, settings.characters_per_minute
-        self._callers = {_digest(key): Caller(*limits) for key in settings.read_keys()}
-        self._anybody = Caller(*limits)
+        self._callers = {_digest(key): Caller(place) for place, key in enumerate(settings.read_keys())}
         self.are_required = bool(self._callers)
 
     def require(self, key: object, advice: str) -> Caller:
@@ -28,7 +26,7 @@ class Keys:
     def find(self, key: object) -> Caller | None:
         """Return the key's caller, if any. All digests are compared, so the time taken tells nothing of the keys."""
         if not self.are_required:
-            return self._anybody
+            return Caller()
         given = _digest(key if isinstance(key, str) else "")
         found = [caller for digest, caller in self._callers.items() if hmac.compare_digest(given, digest)]
         return found[0] if found else None

@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
@@ -12,13 +12,12 @@ from starlette.requests import Request
 
 from dragoman.errors import DragomanError, quoted
 from dragoman.pipeline.active_request import RequestContext, time_limit
+from dragoman.pipeline.core import Core
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.settings import ServerSettings
 
 SMALL_BODY_BYTES = 64_000  # a body this small is never refused for the memory that others hold
-MAX_LARGE_BODIES = 4  # the larger bodies together may hold this many times --max-body
 MIN_BYTES_PER_SECOND = 1000  # a caller must send and read this fast, on average
-GRACE_SECONDS = 5.0  # a large body that has been arriving this long may be cut off for a newer one
 
 
 class Body(NamedTuple):
@@ -32,34 +31,26 @@ class Body(NamedTuple):
 
 
 class BodyReader:
-    """Reads bodies, and limits the memory that the large ones hold together."""
+    """Reads bodies, and counts the large ones against the core's budget for their memory."""
 
-    def __init__(self, settings: ServerSettings) -> None:
-        self._max_bytes = int(settings.max_body)
+    def __init__(self, settings: ServerSettings, core: Core) -> None:
+        self._core, self._max_bytes = core, int(settings.max_body)
         self._max_values = settings.max_characters + 2 * (settings.max_texts + settings.max_glossary_terms) + 100
         self._timeout, self._client_timeout = settings.timeout, settings.client_timeout
-        self._held: dict[asyncio.Timeout, int] = {}  # the size of each large body, by the timer that can cut it off
-        self._arriving: dict[asyncio.Timeout, float] = {}  # when each began to arrive, if it is not whole yet
 
     @asynccontextmanager
-    async def read(self, request: Request) -> AsyncIterator[Body]:
+    async def read(self, request: Request, *, is_authenticated: bool = True) -> AsyncIterator[Body]:
         """Read the whole body. Its bytes count as held until it is released, or until the block ends."""
         declared = request.headers.get("content-length", "0")
         self._check_size(int(declared) if declared.isdecimal() else 0)
         if request.headers.get("content-encoding", "identity").lower() != "identity":
             raise DragomanError("malformed_request", "The body is compressed. Send it without a Content-Encoding.")
-        content, started, timer = bytearray(), time.monotonic(), asyncio.timeout(self._client_timeout)
-
-        def release() -> None:
-            self._held.pop(timer, None)
-            content.clear()
-
-        try:
+        content, started = bytearray(), time.monotonic()
+        with ExitStack() as held:
+            held.callback(content.clear)
             async with time_limit(self._timeout, started):
-                await self._receive(request, content, timer)
-            yield Body(content, started, release)
-        finally:
-            release()
+                await self._receive(request, content, held, is_authenticated=is_authenticated)
+            yield Body(content, started, held.close)
 
     async def preload(self, request: Request) -> None:
         """Receive a short body now, so that it can be read more than once."""
@@ -89,34 +80,32 @@ class BodyReader:
             raise DragomanError("malformed_request", "The body must be a JSON object, with fields such as 'text'.")
         return fields
 
-    async def _receive(self, request: Request, content: bytearray, timer: asyncio.Timeout) -> None:
-        clock = asyncio.get_running_loop().time
-        started = clock()
+    async def _receive(self, request: Request, content: bytearray, held: ExitStack, *, is_authenticated: bool) -> None:
+        clock, timer = asyncio.get_running_loop().time, asyncio.timeout(self._client_timeout)
+        started, number, is_cut_off = clock(), None, False
+
+        def cut_off() -> None:
+            nonlocal is_cut_off
+            is_cut_off = True
+            with suppress(RuntimeError):  # it has just run out by itself
+                timer.reschedule(0)
+
         try:
             async with timer:
-                async for chunk in request.stream():
+                async for chunk in request.stream():  # the last chunk is empty
                     content += chunk
                     self._check_size(len(content))
-                    if timer in self._arriving and timer not in self._held:  # it has lost its room to a newer body
+                    if number is not None:
+                        await self._core.resize_body(number, len(content), is_whole=not chunk)
+                    elif len(content) > SMALL_BODY_BYTES:
+                        number = await self._core.hold_body(len(content), is_authenticated, cut_off, held)
+                    if is_cut_off:
                         raise TimeoutError
-                    timer.reschedule(min(clock(), started + len(content) / MIN_BYTES_PER_SECOND) + self._client_timeout)
-                    if len(content) > SMALL_BODY_BYTES:
-                        self._held[timer], self._arriving[timer] = len(content), started
-                        self._make_room(timer, clock())
+                    if chunk:
+                        earned = started + len(content) / MIN_BYTES_PER_SECOND
+                        timer.reschedule(min(clock(), earned) + self._client_timeout)
         except TimeoutError:
             raise _too_slow() from None
-        finally:
-            self._arriving.pop(timer, None)
-
-    def _make_room(self, growing: asyncio.Timeout, now: float) -> None:
-        """Cut off whichever body has been arriving longest, so that slow senders cannot keep the others out."""
-        while sum(self._held.values()) > MAX_LARGE_BODIES * self._max_bytes:
-            slowest = min(self._arriving.keys() & self._held.keys(), key=self._arriving.__getitem__)
-            if slowest is growing or now - self._arriving[slowest] < GRACE_SECONDS:
-                raise DragomanError("overloaded", "Too many large requests are arriving. Try again shortly.")
-            del self._held[slowest]
-            if not slowest.expired():
-                slowest.reschedule(now)
 
     def _check_size(self, size: int) -> None:
         if size > self._max_bytes:

@@ -13,9 +13,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from dragoman.api.responses import CALLER_LEFT, ERROR_CODE, log_internal_error
+from dragoman.api.responses import CALLER_LEFT, ERROR_CODE
 from dragoman.errors import DragomanError, draining
-from dragoman.logs import request_id
+from dragoman.logs import log_internal_error, request_id
 from dragoman.pipeline.service import Pipeline
 
 logger = logging.getLogger("dragoman.requests")

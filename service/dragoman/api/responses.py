@@ -1,7 +1,6 @@
 """Write replies: JSON, errors, files, attention maps and event streams. Work for a caller who has left is cancelled."""
 
 import asyncio
-import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -17,11 +16,10 @@ from starlette.types import Receive, Scope, Send
 
 from dragoman.attention.query import AttentionResult
 from dragoman.errors import DragomanError
+from dragoman.logs import log_internal_error
 from dragoman.pipeline.active_document import FileResult
 from dragoman.pipeline.active_request import RequestContext
 from dragoman.schemas import Delta, Progress
-
-logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 JSON, EVENTS = "application/json", "text/event-stream"
@@ -47,12 +45,6 @@ def file_reply(file: FileResult) -> Response:
         "Dragoman-Warnings": str(len(file.warnings)),
     }
     return Response(file.content, headers=headers)
-
-
-def log_internal_error() -> DragomanError:
-    """Log the exception that is being handled, and return what to tell the caller."""
-    logger.exception("A request failed.")
-    return DragomanError("internal_error", "The server failed. Its log has the cause.")
 
 
 def attention_reply(result: AttentionResult | str) -> Response:

@@ -23,16 +23,16 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
     def authenticate(request: Request) -> Caller:
         return keys.require(key_in_header(request, "bearer"), "Send 'Authorization: Bearer KEY'.")
 
-    def authenticate_within_rate(request: Request) -> Caller:
+    async def authenticate_within_rate(request: Request) -> Caller:
         """Also refuse a caller who is past its rate limit, so that its body need not be read."""
         caller = authenticate(request)
-        caller.check()
+        await pipeline.core.check_rate(caller)
         return caller
 
     @router.post("/translate", **openapi.TRANSLATE)
     async def translate(request: Request) -> Response:
         """Translate a text or a list of texts. Sentences from all callers are batched together, token by token."""
-        caller = authenticate_within_rate(request)
+        caller = await authenticate_within_rate(request)
         async with bodies.read(request) as body:
             fields = schemas.TranslationRequest.parse(bodies.parse_json(body.content))
             context = body.context_for(caller)
@@ -45,7 +45,7 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
     @router.post("/translate/file", **openapi.TRANSLATE_FILE)
     async def translate_file(request: Request) -> Response:
         """Translate a document, and keep its structure. `Accept` chooses the file itself, JSON, or progress events."""
-        caller = authenticate_within_rate(request)
+        caller = await authenticate_within_rate(request)
         accepted = [kind.partition(";")[0].strip().lower() for kind in request.headers.get("accept", "").split(",")]
         reply_type = next((kind for kind in accepted if kind in (EVENTS, JSON)), None)
         async with bodies.read(request) as body:
@@ -61,14 +61,14 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
     @router.get("/attention", **openapi.GET_ATTENTION)
     async def attention(request: Request) -> Response:
         """Show what the model attends to as it translates one sentence, or as it reads a translation of yours."""
-        context = RequestContext(authenticate_within_rate(request))
+        context = RequestContext(await authenticate_within_rate(request))
         fields = schemas.AttentionRequest.parse(read_query(request), strict=False)
         return attention_reply(await while_connected(request.receive, pipeline.attention(fields, context)))
 
     @router.post("/attention", **openapi.POST_ATTENTION)
     async def attention_from_json(request: Request) -> Response:
         """Do the same as `GET /attention`, with the fields as JSON."""
-        caller = authenticate_within_rate(request)
+        caller = await authenticate_within_rate(request)
         async with bodies.read(request) as body:
             fields, context = schemas.AttentionRequest.parse(bodies.parse_json(body.content)), body.context_for(caller)
             return attention_reply(await while_connected(request.receive, pipeline.attention(fields, context)))
@@ -90,7 +90,7 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
     async def models(request: Request) -> schemas.ModelsReply:
         """List the served models, and how each one runs."""
         authenticate(request)
-        return schemas.ModelsReply(models=pipeline.describe_models())
+        return schemas.ModelsReply(models=await pipeline.core.describe_models())
 
     return router
 
@@ -102,19 +102,19 @@ def probe_routes(pipeline: Pipeline) -> APIRouter:
     @router.get("/health")
     async def health() -> schemas.Status:
         """Answer 200 unless only a restart can help. A server that is loading, overloaded or draining is healthy."""
-        pipeline.check_health()
+        await pipeline.check_health()
         return schemas.Status(status="ok")
 
     @router.head("/ready", include_in_schema=False)
     @router.get("/ready")
     async def ready() -> schemas.Status:
         """Answer 200 when the models are loaded and the server is not shutting down."""
-        pipeline.check_ready()
+        await pipeline.check_ready()
         return schemas.Status(status="ready")
 
     @router.get("/metrics", response_class=PlainTextResponse)
     async def metrics() -> Response:
         """Show the metrics, in Prometheus's text format."""
-        return Response(pipeline.metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return Response(await pipeline.render_metrics(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router

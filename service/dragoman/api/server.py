@@ -7,8 +7,10 @@ import socket
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import uvicorn
 
@@ -16,6 +18,7 @@ from dragoman.api.app import create_app
 from dragoman.api.uvicorn_protocol import GuardedProtocol
 from dragoman.errors import DragomanError
 from dragoman.host import freeze_loaded_objects, rare_collections, return_free_memory, yield_to_other_threads
+from dragoman.pipeline.local_core import LocalCore
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings
 
@@ -23,17 +26,20 @@ logger = logging.getLogger(__name__)
 
 KEEP_ALIVE_SECONDS = 75  # longer than the usual load balancers' idle time, so that they close connections first
 ACCEPTS_AT_ONCE = 16  # copies of each socket: uvloop accepts one connection from each in a pass of its loop
-MAX_OPEN_FILES = 65_536
+MAX_OPEN_FILES, BACKLOG = 65_536, 2048
 LAST_REPLIES_SECONDS = 5
 UNHEALTHY_SECONDS = 30  # until a failed server exits, since Docker restarts only a container that has stopped
 # How long a worker may wait for the GIL while the event loop is busy. Python's 5 ms is longer than many a step.
 GIL_SWITCH_SECONDS = 0.0002
+SHUTTING_DOWN = "Shutting down. Accepted requests have %g s to finish."
 
 
 class Server(uvicorn.Server):
     """A uvicorn server that drains the pipeline as it shuts down, and exits if the engine has failed."""
 
-    def __init__(self, pipeline: Pipeline, settings: ServerSettings, second_port: int | None = None) -> None:
+    def __init__(
+        self, pipeline: Pipeline, settings: ServerSettings, second_port: int | None = None, *, is_quiet: bool = False
+    ) -> None:
         config = uvicorn.Config(
             create_app(pipeline, settings, second_port),
             log_config=None,
@@ -46,16 +52,22 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self._pipeline, self._drain_timeout = pipeline, settings.drain_timeout
-        self._healthy_at = time.monotonic()
+        self._healthy_at, self._is_quiet = time.monotonic(), is_quiet
+
+    def catch_signals(self) -> None:
+        """Take signals from now on. uvicorn raises one again once it has stopped, which would look like a failure."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self.handle_exit)
 
     async def on_tick(self, counter: int) -> bool:
-        if self._pipeline.healthy:
+        if self._pipeline.core.healthy:
             self._healthy_at = time.monotonic()
         return await super().on_tick(counter) or time.monotonic() - self._healthy_at > UNHEALTHY_SECONDS
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Drain while the port is open, so that probes still answer. uvicorn's own wait could not end early."""
-        logger.info("Shutting down. Accepted requests have %g s to finish.", self._drain_timeout)
+        if not self._is_quiet:
+            logger.info(SHUTTING_DOWN, self._drain_timeout)
         self.server_state.lame_duck = True  # each reply now ends its connection, so that the next finds another replica
         for connection in self.server_state.connections:
             connection.retire(within=0)
@@ -68,44 +80,61 @@ class Server(uvicorn.Server):
 
 def serve(settings: ServerSettings) -> None:
     """Serve until a signal comes. Raise if the port cannot be opened or a model cannot be loaded."""
-    listeners = [_listen(settings.host, settings.port, "--port")]
-    if settings.libretranslate_port is not None:
-        listeners.append(_listen(settings.host, settings.libretranslate_port, "--libretranslate-port"))
-    (address, port), *second = (listener.getsockname()[:2] for listener in listeners)
-    sys.setswitchinterval(GIL_SWITCH_SECONDS)
-    _raise_open_file_limit()
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    url = f"http://{host}:{port}"
-    pipeline = Pipeline(settings)
-    server = Server(pipeline, settings, second[0][1] if second else None)
-    failures: list[Exception] = []
+    tune_process()
+    listeners, core, failures = open_ports(settings), LocalCore(settings), []
+    addresses = [listener.getsockname() for listener in listeners]
+    server = Server(Pipeline(settings, core), settings, addresses[1][1] if addresses[1:] else None)
+    server.catch_signals()
+    url = announce_ports(settings, addresses)
 
     def load() -> None:
         started = time.monotonic()
         try:
-            yield_to_other_threads()
-            with rare_collections():
-                pipeline.load()
-            freeze_loaded_objects()
-            return_free_memory()  # compiling and packing leave much of it
+            load_core(core)
             logger.info("Ready after %.1f s. Try it at %s/", time.monotonic() - started, url)
         except Exception as error:
             failures.append(error)
             server.should_exit = True
 
-    # uvicorn raises the signal again once it has stopped, which would turn a clean stop into a failure.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, server.handle_exit)
-    logger.info("Listening on %s, and loading the models. A first start also downloads them.", url)
-    if second:
-        logger.info("LibreTranslate's API is also at http://%s:%d/", host, second[0][1])
-    warn_if_open(address, settings)
     threading.Thread(target=load, name="loader", daemon=True).start()
-    copies = [listener.dup() for listener in listeners for _ in range(ACCEPTS_AT_ONCE - 1)]
-    server.run([*listeners, *copies])
+    server.run(copy_listeners(listeners))
     if failures:
         raise failures[0]
-    if not pipeline.healthy:
+    raise_if_unhealthy(core)
+
+
+def open_ports(settings: ServerSettings) -> list[socket.socket]:
+    """Listen on --port, and then on any --libretranslate-port."""
+    ports = {"--port": settings.port, "--libretranslate-port": settings.libretranslate_port}
+    return [_listen(settings.host, port, option) for option, port in ports.items() if port is not None]
+
+
+def copy_listeners(listeners: Sequence[socket.socket]) -> list[socket.socket]:
+    return [*listeners, *(listener.dup() for listener in listeners for _ in range(ACCEPTS_AT_ONCE - 1))]
+
+
+def announce_ports(settings: ServerSettings, addresses: Sequence[tuple[Any, ...]]) -> str:
+    """Log where the server listens, and return its URL."""
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    url, *second = (f"http://{host}:{address[1]}" for address in addresses)
+    logger.info("Listening on %s, and loading the models. A first start also downloads them.", url)
+    if second:
+        logger.info("LibreTranslate's API is also at %s/", *second)
+    warn_if_open(addresses[0][0], settings)
+    return url
+
+
+def load_core(core: LocalCore) -> None:
+    """Load the first models on this thread, whose low priority the engine's threads then inherit."""
+    yield_to_other_threads()
+    with rare_collections():
+        core.load()
+    freeze_loaded_objects()
+    return_free_memory()  # compiling and packing leave much of it
+
+
+def raise_if_unhealthy(core: LocalCore) -> None:
+    if not core.healthy:
         raise DragomanError("unhealthy", "The engine has failed, as the log above shows. Start the server again.")
 
 
@@ -114,8 +143,9 @@ def warn_if_open(address: str, settings: ServerSettings) -> None:
         logger.warning("There is no key, so anybody who can reach %s may use this server. Set --api-key.", address)
 
 
-def _raise_open_file_limit() -> None:
-    """Allow more connections than the usual limit of 1,024 open files, which is less than the queue holds."""
+def tune_process() -> None:
+    """Let threads take quick turns, and allow more connections than the usual 1,024, which is less than the queue."""
+    sys.setswitchinterval(GIL_SWITCH_SECONDS)
     if sys.platform != "win32":
         import resource
 
@@ -128,7 +158,7 @@ def _raise_open_file_limit() -> None:
 def _listen(host: str, port: int, option: str) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         message = f"Cannot listen on {host}:{port}: {cause}. Try another {option} or --host."

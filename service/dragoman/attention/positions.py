@@ -1,16 +1,13 @@
 """Describe how a model encodes the order of its tokens, as numbers that can be plotted."""
 
-from dragoman.catalog.model import OpenModel
+from dragoman.attention.inspection import Arrays
+from dragoman.catalog.model import ModelFiles
 from dragoman.schemas import Positions
 
-DECIMALS, MAX_POSITIONS = 4, 64
+DECIMALS = 4
 
 
-def describe_positions(model: OpenModel) -> Positions:
-    """Return the positional encodings or relative biases. It uses the fp32 model, so call it on an engine's worker."""
-    from dragoman_model.maps import position_tables  # imports PyTorch
-
-    config = model.checkpoint.config
-    tables = position_tables(model.readable, min(MAX_POSITIONS, config.max_length))
+def describe_positions(model: ModelFiles, tables: Arrays) -> Positions:
+    """Return the positional encodings or relative biases, from the answer to `PositionTables`."""
     rounded = {name: table.round(DECIMALS).tolist() for name, table in tables.items()}
-    return Positions.model_validate({"model": model.name, "positions": config.positions, **rounded})
+    return Positions.model_validate({"model": model.name, "positions": model.config.positions, **rounded})

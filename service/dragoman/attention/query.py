@@ -1,7 +1,7 @@
-"""Check an attention request against the limits, and compute its maps."""
+"""Check an attention request against the limits, and turn the model's maps into its reply."""
 
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import product
 from typing import get_args
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dragoman.attention.drawing import Axis, Picture
 from dragoman.attention.heatmap import draw_heat_map
+from dragoman.attention.inspection import Arrays, AttentionMaps, MeanMap
 from dragoman.attention.lines import draw_lines
 from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
@@ -22,11 +23,10 @@ from dragoman.translation.alignment import align_sentence, locate_links
 from dragoman.translation.postprocess import ModelCall, SentenceTranslation
 from dragoman.translation.text_task import TextTask
 from dragoman.translation.warning_codes import make_warning
-from dragoman_model.alignment.heads import AligningHeads
+from dragoman_model.config import Head
 from dragoman_model.decoding.interface import Hypothesis, Sentence
 
 DECIMALS = 5
-CANDIDATES = 5  # for each step
 TITLES = {"encoder": "Encoder self-attention", "decoder": "Masked decoder self-attention", "cross": "Cross-attention"}
 
 
@@ -110,15 +110,13 @@ class AttentionQuery:
         source_start, target_start = (len(text) - len(text.lstrip(WHITESPACE)) for text in texts)
         self._links = locate_links(links, source_start, target_start)
 
-    def compute_maps(self) -> AttentionResult:
-        """Return the requested maps. It runs the fp32 model, so call it on an engine's worker."""
-        from dragoman_model.maps import attention_maps  # imports PyTorch
+    def ask_for_maps(self) -> AttentionMaps:
+        return AttentionMaps(self._source_ids, self._target_ids, list(self._kinds), self._layers, self._heads)
 
+    def describe_maps(self, answer: Arrays) -> AttentionResult:
+        """Return the reply, from the model's answer to `ask_for_maps`."""
         model, tokenizer, decoder_ids = self.pair_model.model, self._tokenizer, self._decoder_ids()
-        maps = attention_maps(
-            model.readable, self._source_ids, decoder_ids, kinds=self._kinds, layers=self._layers, heads=self._heads
-        )
-        (probabilities, candidates), aligning = self._score_steps(), self.pair_model.aligning
+        (probabilities, candidates), aligning = self._describe_steps(answer), self.pair_model.aligning
         is_supplied = self._request.translation is not None
         if is_supplied:
             written = np.array(probabilities[len(self.pair_model.direction.target_prefix) :]).clip(min=1e-30)
@@ -144,40 +142,37 @@ class AttentionQuery:
             alignment_heads=list(aligning.heads),
             alignment_step=aligning.step,
         )
-        return AttentionResult(summary, {f"{kind}_attention": maps[kind].round(DECIMALS) for kind in maps})
+        return AttentionResult(summary, {f"{kind}_attention": answer[kind].round(DECIMALS) for kind in self._kinds})
 
-    def draw(self) -> str:
-        """Return the picture as SVG. It runs the fp32 model, so call it on an engine's worker."""
-        picture = self._make_picture(None if self._is_narrowed else self.pair_model.aligning)
-        return draw_heat_map(picture) if self._request.view == "heat" else draw_lines(picture, self._request.focus)
-
-    def check_focus(self) -> None:
-        """Refuse a `focus` past the last query token. Only the translation tells how many there are."""
+    def ask_for_picture(self) -> MeanMap:
+        """Return the question for the picture. Only the translation tells whether `focus` is past the last token."""
         queries = self._source_ids if self._kinds == ("encoder",) else self._target_ids
         _select(self._request.focus, len(queries), "focus")
+        return MeanMap(self._source_ids, self._target_ids, self._kinds[0], self._list_drawn_heads())
 
-    def _score_steps(self) -> tuple[list[float], list[list[Candidate]]]:
+    def draw(self, answer: Arrays) -> str:
+        """Return the picture as SVG, from the model's answer to `ask_for_picture`."""
+        picture = self._make_picture(answer["weights"])
+        return draw_heat_map(picture) if self._request.view == "heat" else draw_lines(picture, self._request.focus)
+
+    def _describe_steps(self, answer: Arrays) -> tuple[list[float], list[list[Candidate]]]:
         """Return the probability of each output token, and each step's likeliest tokens. A language tag is certain."""
-        from dragoman_model.maps import next_token_log_probabilities  # imports PyTorch
-
         tags, spell = self.pair_model.direction.target_prefix, self._tokenizer.target.spell
-        probabilities = [1.0] * len(tags)
         candidates = [[Candidate(token=tag, probability=1)] for tag in spell(tags)]
-        steps = next_token_log_probabilities(
-            self.pair_model.model.readable, self._source_ids, self._decoder_ids(), self._tokenizer.special.banned
-        )
-        for token, scores in islice(zip(self._target_ids, steps, strict=True), len(tags), None):
-            best = scores.topk(CANDIDATES)
-            ranked = zip(spell(best.indices.tolist()), best.values.exp().tolist(), strict=True)
-            probabilities.append(float(scores[token].exp()))
+        for step in range(len(tags), len(self._target_ids)):
+            pieces, chances = spell(answer["candidate_ids"][step].tolist()), answer["candidate_probabilities"][step]
+            ranked = zip(pieces, chances.tolist(), strict=True)
             candidates.append([Candidate(token=piece, probability=round(chance, DECIMALS)) for piece, chance in ranked])
-        return probabilities, candidates
+        return [1.0] * len(tags) + answer["probabilities"][len(tags) :].tolist(), candidates
 
-    def _make_picture(self, aligning: AligningHeads | None) -> Picture:
-        """Return the mean map of the aligning heads, or else of the requested ones."""
-        from dragoman_model.maps import mean_map  # imports PyTorch
+    def _list_drawn_heads(self) -> list[Head]:
+        """Return the heads that the request chose, or else the aligning ones."""
+        return list(product(self._layers, self._heads) if self._is_narrowed else self.pair_model.aligning.heads)
 
+    def _make_picture(self, weights: NDArray[np.float32]) -> Picture:
+        """Give a map (queries, keys) its axes, its title and its notes."""
         model, tokenizer, (kind,) = self.pair_model.model, self._tokenizer, self._kinds
+        aligning, heads = None if self._is_narrowed else self.pair_model.aligning, self._list_drawn_heads()
         source = Axis("Source token looked at", tokenizer.source.spell(self._source_ids))
         decoder_tokens = tokenizer.target.spell(self._decoder_ids())
         if kind == "encoder":
@@ -188,7 +183,6 @@ class AttentionQuery:
             rows, columns = Axis("Token just written", decoder_tokens), source
         else:
             rows, columns = Axis("Token being written", tokenizer.target.spell(self._target_ids)), source
-        heads = aligning.heads if aligning else list(product(self._layers, self._heads))
         origin = f"{model.name}, {self.pair_model.source} to {self.pair_model.target}"
         if aligning:
             title = f"Cross-attention behind the word alignment: {_name_count(len(heads), 'aligning head')}"
@@ -196,7 +190,6 @@ class AttentionQuery:
         else:
             title = f"{TITLES[kind]}: {_name_choice(self._layers, 'layer')}, {_name_choice(self._heads, 'head')}"
         notes = [self._text, self._translation, origin, *(f"Warning: {note.message}" for note in self._warnings)]
-        weights = mean_map(model.readable, self._source_ids, self._decoder_ids(), kind, heads)
         return Picture(title, notes, rows, columns, weights, causal=kind == "decoder")
 
     def _decoder_ids(self) -> list[int]:

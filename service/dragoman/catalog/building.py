@@ -47,7 +47,7 @@ def build_registry(settings: Settings, languages: LanguageChoice, device: Device
         raise CheckpointError("No model for these languages is on disk. Run `dragoman pull`, or drop --no-download.")
     if not settings.model:
         offers.sort(key=lambda offer: offer.role is Role.OPERATORS)  # so that the first pair is English to German
-    return Registry(offers, builder.choices, partial(_advise, settings, languages.offered))
+    return Registry(offers, builder.choices, partial(advise_on_pairs, settings, languages.offered))
 
 
 def parse_pair(pair: str) -> LanguagePair:
@@ -164,7 +164,7 @@ def _keeps_t5_small(pair: LanguagePair, better: str) -> bool:
     return not (read_record(T5_SMALL).is_new_download or read_record(better).verdicts_for(pair))
 
 
-def _advise(settings: Settings, offered: list[str], missing: Sequence[LanguagePair]) -> str:
+def advise_on_pairs(settings: Settings, offered: list[str], missing: Sequence[LanguagePair]) -> str:
     """Return a sentence with the exact option that would add some directions with English."""
     catalogue = load_catalogue()
     if unknown := [pair for pair in missing if not catalogue.find(pair)]:

@@ -1,4 +1,4 @@
-"""A model on disk (`ServedModel`), its open files (`OpenModel`), and its use for one pair (`PairModel`)."""
+"""A model on disk (`ModelFiles`, `ServedModel`), its open files (`OpenModel`), and its use for a pair (`PairModel`)."""
 
 import sys
 import threading
@@ -20,8 +20,8 @@ from dragoman.text.scripts import script_pattern
 from dragoman.text.t5_prompts import find_task_prefixes
 from dragoman.text.unknown_tokens import UnknownTokenRepairer
 from dragoman.text.word_frequency import list_common_words
-from dragoman_model.alignment.heads import find_aligning_heads
-from dragoman_model.alignment.thresholds import find_thresholds
+from dragoman_model.alignment.heads import AligningHeads, find_aligning_heads
+from dragoman_model.alignment.thresholds import Thresholds, find_thresholds
 from dragoman_model.backends.cpu.screen import Screen
 from dragoman_model.backends.cpu.screen_cache import find_screen
 from dragoman_model.backends.cpu.weights import PackedModel
@@ -29,11 +29,13 @@ from dragoman_model.backends.device import Device
 from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.checkpoint import Checkpoint, Direction
 from dragoman_model.checkpoint.hub import Location
+from dragoman_model.checkpoint.loader import Summary
 
 if TYPE_CHECKING:
     from dragoman_model.transformer import Transformer
 
 TEST_WORD_RANKS = slice(100, 1000)  # the first hundred are function words, which have no translation of their own
+Calibration = tuple[AligningHeads, Thresholds]  # measuring it needs the weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +68,13 @@ class OpenModel:
 class PairModel:
     """A model for one pair of languages, with what it can read and write. Making one may take seconds."""
 
-    def __init__(self, model: OpenModel, source: str, target: str, direction: Direction) -> None:
+    def __init__(
+        self, model: OpenModel, source: str, target: str, direction: Direction, calibration: Calibration | None = None
+    ) -> None:
         self.model, self.source, self.target, self.direction = model, source, target, direction
         self.tokenizer, self.max_length = model.checkpoint.tokenizer, model.checkpoint.config.max_length
         source_round_trip, target_round_trip = self.tokenizer.source.reading, self.tokenizer.target.reading
-        self.aligning = find_aligning_heads(model.checkpoint)
-        self.thresholds = find_thresholds(model.checkpoint, direction, self.aligning, self._list_test_words)
+        self.aligning, self.thresholds = calibration or self._calibrate()
         is_t5 = model.checkpoint.family.name == "t5"
         self.alphabet = Alphabet(source_round_trip, target_round_trip, source, knows_words_with_gaps=is_t5)
         self.repairer = UnknownTokenRepairer(
@@ -91,6 +94,10 @@ class PairModel:
             protected = merge_spans(protected, find_task_prefixes(blank_out(text, protected)))
         return merge_spans(protected, self.alphabet.find_unsupported(blank_out(text, protected)))
 
+    def _calibrate(self) -> Calibration:
+        aligning = find_aligning_heads(self.model.checkpoint)
+        return aligning, find_thresholds(self.model.checkpoint, self.direction, aligning, self._list_test_words)
+
     def _list_test_words(self) -> list[str]:
         """Return common words of the source language: from its word list, or else from the model's vocabulary."""
         if words := list_common_words(base_language(self.source))[TEST_WORD_RANKS]:
@@ -100,29 +107,20 @@ class PairModel:
         return in_script[TEST_WORD_RANKS] or in_script or words
 
 
-class ServedModel:
+class ModelFiles:
     """A model whose files have been checked. It can be closed to free its memory, and is reopened on demand."""
 
-    def __init__(self, place: Location, checkpoint: Checkpoint, device: Device, settings: Settings) -> None:
-        self.location, self.name, self.revision = place, place.name, place.revision
-        self.config, self.family, self.card = checkpoint.config, checkpoint.family.name, checkpoint.card
-        self.digest = checkpoint.digest
-        blueprint = replace(  # these reopen the model, so that the runtime keeps no closed model's checkpoint alive
-            Blueprint.of(checkpoint, self.name),
-            build=lambda: self.checkpoint.map_model(),
-            find_heads=lambda: find_aligning_heads(self.checkpoint),
-            find_screen=self._find_screen,
-        )
-        self.runtime = prepare(blueprint, device, settings.precision, settings.gpu_backend, exact=settings.exact)
-        self._reopen = checkpoint.reopener()
-        self._open: OpenModel | None = OpenModel(self.name, checkpoint, device)
+    def __init__(self, name: str, summary: Summary, device: Device) -> None:
+        self.name, self.summary, self.config, self._device = name, summary, summary.config, device
+        self.calibrations: dict[LanguagePair, Calibration] = {}  # those that another process has measured
+        self._open: OpenModel | None = None
         self._pair_models: dict[LanguagePair, PairModel] = {}
         self._lock = threading.RLock()
 
     def open(self) -> OpenModel:
         """Return the open model. Reads its files if it was closed."""
         with self._lock:
-            self._open = self._open or OpenModel(self.name, self._reopen(), self.runtime.device)
+            self._open = self._open or OpenModel(self.name, self.summary.reopen(), self._device)
             return self._open
 
     @property
@@ -133,7 +131,9 @@ class ServedModel:
         """Release the model's memory. Requests in flight keep the parts that they hold."""
         with self._lock:
             self._open, self._pair_models = None, {}
-            self.runtime.release()
+
+    def list_open_pairs(self) -> list[LanguagePair]:
+        return list(self._pair_models)
 
     def cached_pair_model(self, pair: LanguagePair) -> PairModel | None:
         return self._pair_models.get(pair)
@@ -143,8 +143,31 @@ class ServedModel:
         with self._lock:
             if pair not in self._pair_models:
                 model = self.open()
-                self._pair_models[pair] = PairModel(model, *pair, find_direction(model.checkpoint, pair, self.name))
+                direction = find_direction(model.checkpoint, pair, self.name)
+                self._pair_models[pair] = PairModel(model, *pair, direction, self.calibrations.get(pair))
             return self._pair_models[pair]
+
+
+class ServedModel(ModelFiles):
+    """A model's files, and the `runtime` from which the engine gets its backends."""
+
+    def __init__(self, place: Location, checkpoint: Checkpoint, device: Device, settings: Settings) -> None:
+        super().__init__(place.name, checkpoint.summarise(), device)
+        self.location, self.revision, self.digest = place, place.revision, checkpoint.digest
+        self.family, self.card = checkpoint.family.name, checkpoint.card
+        blueprint = replace(  # these reopen the model, so that the runtime keeps no closed model's checkpoint alive
+            Blueprint.of(checkpoint, self.name),
+            build=lambda: self.checkpoint.map_model(),
+            find_heads=lambda: find_aligning_heads(self.checkpoint),
+            find_screen=self._find_screen,
+        )
+        self.runtime = prepare(blueprint, device, settings.precision, settings.gpu_backend, exact=settings.exact)
+        self._open = OpenModel(self.name, checkpoint, device)
+
+    def close(self) -> None:
+        with self._lock:
+            super().close()
+            self.runtime.release()
 
     def _find_screen(self, packed: PackedModel) -> Screen | None:
         checkpoint = self.checkpoint

@@ -4,6 +4,7 @@ import logging
 from dataclasses import asdict
 from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 from dragoman import schemas
 from dragoman.catalog.directions import find_direction
@@ -30,6 +31,14 @@ class Role(Enum):
     STAND_IN = auto()  # it takes no test, since it has been run and measured
 
 
+class OfferState(NamedTuple):
+    """What routing needs to know of a model, and what can change while the server runs."""
+
+    is_downloaded: bool
+    failure: str
+    verdicts: dict[LanguagePair, str]
+
+
 class Offer:
     """A model on offer. It is downloaded and opened when it is first needed, and `served` is None until then."""
 
@@ -42,6 +51,15 @@ class Offer:
         self.failure = ""  # why it cannot be had at present, as a sentence
         self.cannot_run = False  # with these settings, so there is no use in trying again
         self._verdicts: dict[LanguagePair, str] = {}
+
+    @property
+    def state(self) -> OfferState:
+        """A front end never opens its own offers. It sets this to what the engine's process has."""
+        return OfferState(self.is_downloaded, self.failure, self._verdicts.copy())
+
+    @state.setter
+    def state(self, state: OfferState) -> None:
+        self.is_downloaded, self.failure, self._verdicts = state
 
     def open(self, location: Location | None = None, *, refresh: bool = False, force: bool = False) -> ServedModel:
         """Download the model if need be, and check its files. No weights are loaded yet."""

@@ -28,6 +28,10 @@ class PairSet(Collection[LanguagePair]):
     def update(self, other: "PairSet") -> None:
         self._grids += other._grids
 
+    def list_grids(self) -> list[tuple[list[str], list[str]]]:
+        """Return the arguments of the calls to `add_every_pair` that would make this set again."""
+        return [(list(sources), list(targets)) for sources, targets in self._grids]
+
     def sources_for(self, target: str) -> list[str]:
         found = (source for sources, targets in self._grids if target in targets for source in sources)
         return [source for source in dict.fromkeys(found) if source != target]

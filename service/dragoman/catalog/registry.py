@@ -1,6 +1,6 @@
 """The registry: the models on offer, and which of them translates each pair of languages."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cached_property
 
 from dragoman import schemas
@@ -20,12 +20,12 @@ class Registry:
     def __init__(
         self,
         offers: Sequence[Offer],
-        choices: dict[LanguagePair, Choices],
+        choices: Mapping[LanguagePair, Choices],
         advise: Callable[[Sequence[LanguagePair]], str],
     ) -> None:
         self.offers = {offer.name: offer for offer in offers}
         self.advise = advise  # says how the operator can add some pairs
-        self._choices = choices
+        self.choices = choices
         self.pairs = PairSet()
         for offer in offers:
             self.pairs.update(offer.pairs)
@@ -33,7 +33,7 @@ class Registry:
         self._hops_by_target: dict[str, dict[str, Hops]] = {}
 
     def choices_for(self, pair: LanguagePair) -> Choices:
-        return self._choices.get(pair) or [next(offer for offer in self.offers.values() if pair in offer.pairs)]
+        return self.choices.get(pair) or [next(offer for offer in self.offers.values() if pair in offer.pairs)]
 
     def hops_to(self, target: str) -> dict[str, Hops]:
         """Return the way to `target` from each language that can be translated to it."""
@@ -67,7 +67,7 @@ class Registry:
         """Describe the models on offer. Those that a pair goes to at present come before those held in reserve."""
         in_use = {offer for offer in self.offers.values() if offer.role is Role.OPERATORS}
         replaced: dict[Offer, dict[str, None]] = {offer: {} for offer in self.offers.values()}
-        for pair, choices in self._choices.items():
+        for pair, choices in self.choices.items():
             current = current_choice(choices, pair)
             in_use.add(current)
             if current is not choices[0]:

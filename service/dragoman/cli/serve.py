@@ -36,6 +36,7 @@ def serve(
     exact: options.Exact = None,
     gpu_backend: Annotated[GpuBackend | None, HARDWARE.setting("gpu_backend")] = None,
     threads: options.Threads = None,
+    frontends: Annotated[int | None, HARDWARE.setting("frontends", "N")] = None,
     memory: options.Memory = None,
     api_key: Annotated[list[str] | None, KEYS.setting("api_key", "KEY")] = None,
     api_key_file: Annotated[str | None, KEYS.setting("api_key_file", "FILE")] = None,
@@ -76,11 +77,18 @@ def serve(
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
     with rare_collections():
-        from dragoman.api.server import serve as run_server  # imports Numba, which --help should not wait for
+        from dragoman.api import server  # imports Numba, which --help should not wait for
+        from dragoman.frontends.count import settle_front_ends
 
     logs.adopt_hub_logger()
     try:
-        run_server(settings)
+        settings = settle_front_ends(settings)
+        if settings.frontends == 1:
+            server.serve(settings)
+        else:
+            from dragoman.frontends import supervisor  # imports uvloop, which Windows lacks
+
+            supervisor.serve(settings)
     except DragomanError as error:
         if settings.log_format == "plain":
             raise

@@ -3,15 +3,18 @@
 It is all plain data, with no callbacks or shared objects, so that the engine can live in another process.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from dragoman.errors import ErrorCode
 from dragoman_model.decoding.interface import Hypothesis, Sentence
 
+job_ids = itertools.count()
+
 
 class Job(NamedTuple):
-    """One request's sentences for one model. The sender chooses an `id` that no other open job has."""
+    """One request's sentences for one model. Its `id` comes from `job_ids`."""
 
     id: int
     model: str

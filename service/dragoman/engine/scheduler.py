@@ -157,13 +157,13 @@ class Scheduler:
         self._waiting_by_caller[job.caller].add(job.waiting, 1)
         return self._reuse(job, MAX_REUSED_AT_ONCE)[1]
 
-    def extend(self, job: JobState, sentence: Sentence) -> list[Result]:
-        """Add a sentence to a job. It is more work for a request that was accepted, so it is never refused."""
-        job.sentences.append(sentence)
-        self._count_waiting(job, Waiting([sentence]), 1)
+    def extend(self, job: JobState, sentences: Sequence[Sentence]) -> list[Result]:
+        """Add sentences to a job. They are more work for a request that was accepted, so they are never refused."""
+        job.sentences += sentences
+        self._count_waiting(job, Waiting(sentences), 1)
         if not self._queue.holds(job.caller, job):
             self._queue.add(job.caller, job, is_running=bool(job.running), is_oldest=True)
-        return self._reuse(job, 1)[1]
+        return self._reuse(job, MAX_REUSED_AT_ONCE)[1]
 
     def cancel(self, job: JobState) -> None:
         """Drop whatever is left of a job. Its rows and blocks serve others from each worker's next step."""

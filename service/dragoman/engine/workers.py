@@ -85,9 +85,11 @@ class Engine:
         with self._lock:
             self.schedulers[name] = scheduler
 
-    def is_full_for(self, model: str, caller: int, request: Backlog) -> bool:
+    def find_full_models(self, caller: int, request: Backlog) -> list[str]:
+        """Return the models whose queues would refuse a request of this size."""
         with self._lock:
-            return model in self.schedulers and self.schedulers[model].is_full_for(caller, request)
+            busy = (name for name, scheduler in self.schedulers.items() if scheduler.waiting.sentences)
+            return [name for name in busy if self.schedulers[name].is_full_for(caller, request)]
 
     def submit(self, job: Job, listener: Listener) -> None:
         """Queue a job, or raise 503. Its events go to `listener`, and it stays open until `cancel` is called."""
@@ -99,12 +101,12 @@ class Engine:
             self._announce_work(job.model, state)
         _deliver(cached)
 
-    def extend(self, job_id: int, sentence: Sentence) -> None:
-        """Add a sentence to an open job. A full queue does not refuse it."""
+    def extend(self, job_id: int, sentences: Sequence[Sentence]) -> None:
+        """Add sentences to an open job. A full queue does not refuse them."""
         with self._lock:
             self._raise_if_stopped()
             model, state = self._jobs[job_id]
-            cached = self.schedulers[model].extend(state, sentence)
+            cached = self.schedulers[model].extend(state, sentences)
             self._announce_work(model, state)
         _deliver(cached)
 

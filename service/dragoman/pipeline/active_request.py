@@ -1,27 +1,24 @@
 """A request in flight: what it holds, and the bridge from the engine's threads to the caller's event loop."""
 
 import asyncio
-import itertools
 import sys
+import threading
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from dragoman.engine.admission import BackgroundQueue, Backlog
-from dragoman.engine.messages import Event, Job, JobFailed, JobStarted, SentenceDecoded
-from dragoman.engine.workers import Engine
+from dragoman.engine.admission import Backlog
+from dragoman.engine.messages import JobFailed, SentenceDecoded
 from dragoman.errors import DragomanError
-from dragoman.pipeline.metrics import Metrics
-from dragoman.pipeline.rate_limit import Caller
+from dragoman.pipeline.core import Core, ExtendJob
+from dragoman.pipeline.rate_limit import Caller, Charge
 from dragoman.schemas import Delta, Progress
 from dragoman.translation.text_task import TextTask
 from dragoman_model.decoding.interface import Hypothesis, Sentence
 
-T = TypeVar("T")
 MAX_BUSY_SECONDS = 0.005  # after so long on one request's results, other requests get the event loop
-job_ids = itertools.count()
 
 Origin = tuple[int, int]  # where a sentence comes from: the index of its text, and its number in that text
 
@@ -59,61 +56,66 @@ async def time_limit(seconds: float, started: float, awaited_pairs: Collection[s
         raise DragomanError("timeout", f"The request took more than {seconds:g} s. {advice}") from None
 
 
+class OpenJob(NamedTuple):
+    """A request's job in the engine, and where each of its sentences came from."""
+
+    origins: list[Origin]
+    extend: ExtendJob
+
+    def add(self, origins: Sequence[Origin], sentences: Sequence[Sentence]) -> None:
+        self.origins.extend(origins)
+        self.extend(sentences)
+
+
 class ActiveRequest:
     """What one request holds while it runs. All of it is put on `cleanup`, which frees it however the request ends."""
 
-    def __init__(self, context: RequestContext, engine: Engine, metrics: Metrics, cleanup: ExitStack) -> None:
-        self.context, self.engine, self.cleanup, self._metrics = context, engine, cleanup, metrics
+    def __init__(self, context: RequestContext, core: Core, cleanup: ExitStack) -> None:
+        self.context, self.cleanup, self._core = context, cleanup, core
         self.sentences_left = 0
-        self._until_accepted = cleanup.enter_context(ExitStack())
-        self._origins: dict[int, list[Origin]] = {}  # of each job's sentences, by the job's id
-        self._first_jobs: dict[str, int] = {}  # by model
-        self._follow_up_jobs: dict[str, int] = {}  # by model
-        self._inbox: asyncio.Queue[SentenceDecoded | JobFailed] = asyncio.Queue()
+        self._refundable: Charge | None = None
+        self._first_jobs: dict[str, OpenJob] = {}  # by model
+        self._follow_up_jobs: dict[str, OpenJob] = {}  # by model
+        self._inbox: asyncio.Queue[tuple[list[Origin], SentenceDecoded | JobFailed]] = asyncio.Queue()
         self._text_completed = asyncio.Event()
         self._error: Exception | None = None
 
-    def charge(self, texts: Sequence[str]) -> None:
-        """Count the request against its caller's rate limits, or raise 429. A later refusal takes the charge back."""
-        self._until_accepted.enter_context(self.context.caller.charged(sum(map(len, texts))))
+    async def charge(self, texts: Sequence[str]) -> None:
+        """Count the request against its caller's rate limits, or raise 429."""
+        self._refundable = await self._core.charge(self.context.caller, sum(map(len, texts)))
 
-    def join(self, queue: BackgroundQueue) -> None:
-        """Take a place in a queue for background tasks until the request ends, or raise 503."""
-        throughput = self.engine.background_throughput.per_second
-        self.cleanup.enter_context(queue.join(self.context.caller.id, throughput))
+    def refund(self) -> None:
+        """Take the charge back, unless the request has been accepted."""
+        if self._refundable:
+            self._core.refund(self.context.caller, self._refundable)
 
     def accept(self) -> None:
-        """Make the charge final, and let a stream begin. Otherwise the charge is final when the request ends."""
-        self._until_accepted.close()
+        """Make the charge final, and let a stream begin."""
+        self._refundable = None
         for callback in self.context.on_accepted:
             callback()
 
-    def is_sure_of_room(self, sentences: Iterable[FirstSentence]) -> bool:
+    async def is_sure_of_room(self, sentences: Iterable[FirstSentence]) -> bool:
         """Return whether these sentences' models would take the request whatever its size, or have taken it."""
         models = {sentence.model for sentence in sentences} - self._first_jobs.keys()
         endless = Backlog(1, sys.maxsize, sys.maxsize)
-        return not any(self.engine.is_full_for(model, self.context.caller.id, endless) for model in models)
+        return not models or models.isdisjoint(await self._core.find_full_models(self.context.caller, endless))
 
-    def submit(self, sentences: Sequence[FirstSentence]) -> None:
+    async def submit(self, sentences: Sequence[FirstSentence]) -> None:
         """Queue some of the request's first sentences in the engine. The first for each model may raise 503."""
         for model in dict.fromkeys(first.model for first in sentences):
             origins, _, own = zip(*(first for first in sentences if first.model == model), strict=True)
             if model in self._first_jobs:
-                for sentence in own:
-                    self.engine.extend(self._first_jobs[model], sentence)
+                self._first_jobs[model].add(origins, own)
             else:
-                self._first_jobs[model] = self._open_job(model, list(own))
-            self._origins.setdefault(self._first_jobs[model], []).extend(origins)
+                self._first_jobs[model] = await self._open_job(model, list(origins), own)
         self.sentences_left += len(sentences)
 
     async def decode(self, model: str, sentence: Sentence) -> list[Hypothesis]:
         """Decode a request's only sentence, with no checks and no retries."""
-        self._open_job(model, [sentence])
-        return (await self._next_result()).hypotheses
-
-    async def run_on_worker(self, task: Callable[[], T]) -> T:
-        """Run work that needs the readable model between two steps of one of the engine's workers."""
-        return await asyncio.wrap_future(self.engine.run_in_background(task))
+        await self._open_job(model, [(0, 0)], [sentence])
+        _, hypotheses = await self._next_result()
+        return hypotheses
 
     def receive_results(self, tasks: Sequence[TextTask], on_delta: Callable[[Delta], object] | None = None) -> None:
         """Give each result to its task as it comes, in the background. `on_delta` gets every part that is final."""
@@ -135,10 +137,9 @@ class ActiveRequest:
                 if not self._inbox.empty() and time.monotonic() > next_pause:  # the cache can answer thousands at once
                     await asyncio.sleep(0)
                     next_pause = time.monotonic() + MAX_BUSY_SECONDS
-                event = await self._next_result()
-                index, number = origin = self._origins[event.job_id][event.position]
-                if follow_up := tasks[index].receive(number, event.hypotheses):  # a retry, or a pivot's second model
-                    self._follow_up(origin, *follow_up)
+                (index, number), hypotheses = await self._next_result()
+                if follow_up := tasks[index].receive(number, hypotheses):  # a retry, or a pivot's second model
+                    await self._follow_up((index, number), *follow_up)
                     continue
                 self.sentences_left -= 1
                 _send_deltas([(index, tasks[index])], on_delta)
@@ -148,33 +149,30 @@ class ActiveRequest:
             self._error = error
             self._text_completed.set()
 
-    async def _next_result(self) -> SentenceDecoded:
-        event = await self._inbox.get()
+    async def _next_result(self) -> tuple[Origin, list[Hypothesis]]:
+        origins, event = await self._inbox.get()
         if isinstance(event, JobFailed):
             raise DragomanError(event.code, event.message)
-        return event
+        return origins[event.position], event.hypotheses
 
-    def _follow_up(self, origin: Origin, model: str, sentence: Sentence) -> None:
+    async def _follow_up(self, origin: Origin, model: str, sentence: Sentence) -> None:
         """Queue one more sentence. These have a job of their own, so that a retry never waits behind a document."""
         if model not in self._follow_up_jobs:
-            self._follow_up_jobs[model] = self._open_job(model, [])
-        self._origins.setdefault(self._follow_up_jobs[model], []).append(origin)
-        self.engine.extend(self._follow_up_jobs[model], sentence)
+            self._follow_up_jobs[model] = await self._open_job(model, [], [])
+        self._follow_up_jobs[model].add([origin], [sentence])
 
-    def _open_job(self, model: str, sentences: list[Sentence]) -> int:
-        job, queued_at = Job(next(job_ids), model, sentences, self.context.caller.id), time.monotonic()
-        loop, inbox, queue_wait = asyncio.get_running_loop(), self._inbox, self._metrics.queue_wait
+    async def _open_job(self, model: str, origins: list[Origin], sentences: Sequence[Sentence]) -> OpenJob:
+        loop, loop_thread, inbox = asyncio.get_running_loop(), threading.get_ident(), self._inbox
 
-        def listen(event: Event) -> None:  # on the engine's threads
-            if not isinstance(event, JobStarted):
+        def on_result(event: SentenceDecoded | JobFailed) -> None:
+            if threading.get_ident() == loop_thread:  # it comes from the cache, or through a front end's channel
+                inbox.put_nowait((origins, event))
+            else:
                 with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
-                    loop.call_soon_threadsafe(inbox.put_nowait, event)
-            elif sentences:  # the wait is measured once for a request, and not again for its follow-ups
-                queue_wait.labels(model).observe(time.monotonic() - queued_at)
+                    loop.call_soon_threadsafe(inbox.put_nowait, (origins, event))
 
-        self.engine.submit(job, listen)
-        self.cleanup.callback(self.engine.cancel, job.id)
-        return job.id
+        extend = await self._core.open_job(model, sentences, self.context.caller, on_result, self.cleanup)
+        return OpenJob(origins, extend)
 
 
 def _send_deltas(tasks: Iterable[tuple[int, TextTask]], on_delta: Callable[[Delta], object] | None) -> None:

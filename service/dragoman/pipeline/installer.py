@@ -8,11 +8,10 @@ from dragoman.catalog.offer import Offer, Role
 from dragoman.engine import memory_budget
 from dragoman.engine.loader import Loadable, Loader
 from dragoman.engine.memory_budget import Footprint
-from dragoman.engine.messages import Event, Job, JobFailed, SentenceDecoded
+from dragoman.engine.messages import Event, Job, JobFailed, SentenceDecoded, job_ids
 from dragoman.engine.scheduler import Policy
 from dragoman.engine.workers import Engine, ModelBackends
 from dragoman.errors import DragomanError
-from dragoman.pipeline.active_request import job_ids
 from dragoman.pipeline.memory_plan import MemoryPlan
 from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Hypothesis, Sentence

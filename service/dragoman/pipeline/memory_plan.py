@@ -14,6 +14,7 @@ from dragoman_model.decoding.interface import Capacity
 logger = logging.getLogger(__name__)
 
 OVERHEAD_BYTES = 500 * 10**6  # besides the weights and caches: Python, PyTorch, and the requests in flight
+FRONT_END_BYTES = 300 * 10**6  # for each front end, where there are several
 HOST_SHARE = 0.5  # with no other limit, the models may take this share of the machine's memory
 # Where models are still to be downloaded, each leaves room for others of its size, so that this many fit together.
 MODELS_TOGETHER = 4
@@ -24,16 +25,24 @@ class MemoryPlan:
     """The number of `workers`, the `budget` in bytes for all loaded models, and each model's `capacity`."""
 
     def __init__(
-        self, known: Sequence[Footprint], device: Device, workers: int, memory: int | None, *, expects_more: bool
+        self,
+        known: Sequence[Footprint],
+        device: Device,
+        workers: int,
+        memory: int | None,
+        *,
+        expects_more: bool,
+        front_ends: int = 1,
     ) -> None:
         self._known, self._expects_more, self._memory, self.workers = known, expects_more, memory, workers
         self._free_on_gpu = free_memory(device) if device.type == "cuda" else None
         self._is_hard_limit = True
+        self._overhead = OVERHEAD_BYTES + (front_ends * FRONT_END_BYTES if front_ends > 1 else 0)
         if self._free_on_gpu is not None:
             self.budget = memory_budget.gpu_budget(memory, self._free_on_gpu)
         elif limit := memory_limit():
             self._fit_container(limit)
-            self.budget = self._memory or limit - OVERHEAD_BYTES
+            self.budget = self._memory or limit - self._overhead
         else:
             self.budget = memory or int(HOST_SHARE * (physical_memory() or sys.maxsize))
             self._is_hard_limit = memory is not None
@@ -52,12 +61,12 @@ class MemoryPlan:
         return capacities[together.index(model)]
 
     def _fit_container(self, limit: int) -> None:
-        spare = limit - OVERHEAD_BYTES
+        spare = limit - self._overhead
         if self._memory is None:
             expected = [*self._known, *([TYPICAL_MODEL] * MODELS_TOGETHER if self._expects_more else [])]
             self.workers, self._memory = memory_budget.fit_container(expected, self.workers, spare)
             if self._memory:
                 logger.info("The memory limit of %d MB leaves room for %d worker(s).", limit // 10**6, self.workers)
         if self._memory and self._memory > spare:
-            needed = (self._memory + OVERHEAD_BYTES) // 10**6
+            needed = (self._memory + self._overhead) // 10**6
             logger.warning("Up to %d MB is needed, past the memory limit of %d MB. Raise it.", needed, limit // 10**6)

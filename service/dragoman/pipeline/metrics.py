@@ -1,8 +1,11 @@
-"""The Prometheus metrics. Every label has a few values that the server chose, so no caller can add a series."""
+"""The Prometheus metrics. Every label has a few values that the server chose, so no caller can add a series.
+
+Each class has a registry of its own, since a process may hold several pipelines.
+"""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from functools import cache
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector, generate_latest
@@ -36,23 +39,27 @@ COUNTERS: Readers = {
 }
 
 
-class Metrics(Collector):
-    """The metrics of one pipeline. They have a registry of their own, since a process may hold several pipelines."""
+class RequestMetrics:
+    """What a pipeline counts of its requests."""
 
     def __init__(self) -> None:
-        self.schedulers: Mapping[str, Scheduler] = {}
-        self._registry = registry = CollectorRegistry()
+        self.shown = registry = CollectorRegistry()  # a front end shows the sum of all front ends' counts in its place
         self.requests = Counter("dragoman_requests", "Requests that ended.", ["route", "status"], registry=registry)
         self.errors = Counter("dragoman_errors", "Errors, also those that end a stream.", ["code"], registry=registry)
         self.warnings = Counter("dragoman_warnings", "Warnings on translations.", ["code"], registry=registry)
-        self.in_flight = Gauge("dragoman_requests_in_flight", "Requests that are being served.", registry=registry)
-        histogram = partial(Histogram, buckets=BUCKET_SECONDS, registry=registry)
-        self.latency = histogram("dragoman_request_seconds", "Time to serve a successful request.", ["route"])
-        self.queue_wait = histogram("dragoman_queue_wait_seconds", "Wait for a request's first row.", ["model"])
-        Info("dragoman_build", "The version of Dragoman.", registry=registry).info({"version": __version__})
-        Gauge("dragoman_threads", "Live Python threads.", registry=registry).set_function(threading.active_count)
-        ProcessCollector(registry=registry)
-        registry.register(self)
+        self.in_flight = Gauge(
+            "dragoman_requests_in_flight",
+            "Requests that are being served.",
+            registry=registry,
+            multiprocess_mode="livesum",
+        )
+        self.latency = Histogram(
+            "dragoman_request_seconds",
+            "Time to serve a successful request.",
+            ["route"],
+            buckets=BUCKET_SECONDS,
+            registry=registry,
+        )
         for counter, codes in ((self.errors, STATUSES), (self.warnings, get_args(WarningCode))):
             for code in codes:  # each starts at zero, so that its first count shows as an increase
                 counter.labels(code)
@@ -61,8 +68,35 @@ class Metrics(Collector):
         for code in codes:
             self.warnings.labels(code).inc()
 
+    def render(self) -> bytes:
+        return generate_latest(self.shown)
+
+
+class EngineMetrics(Collector):
+    """The state of the engine's schedulers, and of its process."""
+
+    def __init__(self) -> None:
+        self.schedulers: Mapping[str, Scheduler] = {}
+        self.process: Collector = ProcessCollector(registry=None)  # with front ends, it is replaced by one for all
+        self._registry = registry = CollectorRegistry()
+        waits = Histogram(
+            "dragoman_queue_wait_seconds",
+            "Wait for a request's first row.",
+            ["model"],
+            buckets=BUCKET_SECONDS,
+            registry=registry,
+        )
+        self._waits_for = cache(waits.labels)  # the library's own look-up is slow for what the engine's thread does
+        Info("dragoman_build", "The version of Dragoman.", registry=registry).info({"version": __version__})
+        Gauge("dragoman_threads", "Live Python threads.", registry=registry).set_function(threading.active_count)
+        registry.register(self)
+
+    def record_queue_wait(self, model: str, seconds: float) -> None:
+        self._waits_for(model).observe(seconds)
+
     def collect(self) -> Iterator[Metric]:
         """Read the schedulers without the engine's lock, so that a scrape never waits for a worker."""
+        yield from self.process.collect()
         for kind, readers in ((GaugeMetricFamily, GAUGES), (CounterMetricFamily, COUNTERS)):
             for name, (description, read) in readers.items():
                 family = kind(f"dragoman_{name}", description, labels=["model"])

@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from dragoman.catalog.model import PairModel, ServedModel
+from dragoman.catalog.model import ModelFiles, PairModel
 from dragoman.catalog.pairs import PIVOT, LanguagePair, name_pair
 from dragoman.catalog.registry import Choices
 from dragoman.catalog.routing import ForeignPart, Route, Router, keep_part, list_routes
 from dragoman.errors import DragomanError
 from dragoman.pipeline.active_request import RequestContext
+from dragoman.pipeline.core import Provider
 from dragoman.pipeline.executor import TextExecutor
-from dragoman.pipeline.provider import ModelProvider
 from dragoman_model.checkpoint import CheckpointError
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ ModelsByRoute = dict[Route, list[PairModel]]
 class ModelWaiter:
     """Waits for models on behalf of one request. The first request to need one waits for its download and its test."""
 
-    def __init__(self, provider: ModelProvider, executor: TextExecutor, context: RequestContext) -> None:
+    def __init__(self, provider: Provider, executor: TextExecutor, context: RequestContext) -> None:
         self._provider, self._executor, self._context = provider, executor, context
         self._pair_models: dict[LanguagePair, PairModel] = {}
 
@@ -89,7 +89,7 @@ class ModelWaiter:
 
         return [replace(route, foreign=tuple(map(keep_if_unavailable, route.foreign))) for route in routes]
 
-    async def wait_for(self, choices: Choices, pair: LanguagePair) -> ServedModel:
+    async def wait_for(self, choices: Choices, pair: LanguagePair) -> ModelFiles:
         if model := self._provider.poll(choices, pair):
             return model
         self._context.awaited_pairs[:] = [name_pair(pair)]

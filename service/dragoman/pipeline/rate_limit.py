@@ -1,46 +1,49 @@
 """Rate limits: how many requests and characters the holder of one key may send in a minute."""
 
-import itertools
 import math
 import time
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+from typing import NamedTuple
 
 from dragoman.errors import DragomanError
 
 WINDOW_SECONDS = 60.0
-_caller_ids = itertools.count()
 
 
-@dataclass(eq=False, slots=True)
-class _Charge:
+class Caller(NamedTuple):
+    """The holder of one key, by the key's place in the server's list. With no keys, everybody is one caller."""
+
+    id: int = 0
+
+
+class Charge(NamedTuple):
+    """One request, as it was counted."""
+
     at: float
     characters: int
 
 
-class Caller:
-    """The holder of one key. Its limits hold over a sliding window, so a refusal can say exactly when to try again."""
+class RateLimiter:
+    """Each caller's limits hold over a sliding window, so a refusal can say exactly when to try again."""
 
     def __init__(
         self, requests: int | None = None, characters: int | None = None, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        self.id = next(_caller_ids)
-        self.characters_sent = 0  # since the server started
+        self.characters_sent: Counter[Caller] = Counter()  # since the server started
         self._max_requests, self._max_characters, self._clock = requests, characters, clock
-        self._charges: deque[_Charge] = deque()
-        self._characters = 0  # in those charges
+        self._charges: defaultdict[Caller, deque[Charge]] = defaultdict(deque)
+        self._characters: Counter[Caller] = Counter()  # in those charges
 
-    def check(self, characters: int = 0) -> None:
+    def check(self, caller: Caller, characters: int = 0) -> None:
         """Raise 429 if one more request of this size would pass a limit."""
-        now, charges = self._clock(), self._charges
+        now, charges = self._clock(), self._charges[caller]
         while charges and charges[0].at <= now - WINDOW_SECONDS:
-            self._characters -= charges.popleft().characters
+            self._characters[caller] -= charges.popleft().characters
         refusals = []
         if self._max_requests and len(charges) >= self._max_requests:
             refusals.append((charges[-self._max_requests].at, f"{self._max_requests:,} requests"))
-        if (limit := self._max_characters) and (excess := self._characters + characters - limit) > 0:
+        if (limit := self._max_characters) and (excess := self._characters[caller] + characters - limit) > 0:
             if characters > limit:  # waiting would not help
                 message = f"The text has {characters:,} characters, and the limit is {limit:,} a minute. Send less."
                 raise DragomanError("text_too_long", message, "text")
@@ -52,19 +55,19 @@ class Caller:
             message = f"The limit is {passed} a minute. Try again in {wait} s."
             raise DragomanError("rate_limited", message, retry_after=wait)
 
-    @contextmanager
-    def charged(self, characters: int) -> Iterator[None]:
-        """Count a request against the limits, or raise 429. If the block refuses the request, it does not count."""
-        self.check(characters)
-        charge = _Charge(self._clock(), characters)
+    def charge(self, caller: Caller, characters: int) -> Charge:
+        """Count a request against the limits, or raise 429."""
+        charge = Charge(self._clock(), characters)
         if self._max_requests or self._max_characters:
-            self._charges.append(charge)
-            self._characters += characters
-        try:
-            yield
-        except DragomanError:
-            if charge in self._charges:
-                self._charges.remove(charge)
-                self._characters -= characters
-            raise
-        self.characters_sent += characters
+            self.check(caller, characters)
+            self._charges[caller].append(charge)
+            self._characters[caller] += characters
+        self.characters_sent[caller] += characters
+        return charge
+
+    def refund(self, caller: Caller, charge: Charge) -> None:
+        """Take a charge back, as if its request had never come."""
+        self.characters_sent[caller] -= charge.characters
+        if charge in self._charges[caller]:
+            self._charges[caller].remove(charge)
+            self._characters[caller] -= charge.characters

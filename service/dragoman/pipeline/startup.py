@@ -19,7 +19,7 @@ from dragoman.host import usable_cores
 from dragoman.pipeline.installer import Installer
 from dragoman.pipeline.memory_plan import MemoryPlan
 from dragoman.pipeline.provider import ModelProvider
-from dragoman.settings import Settings
+from dragoman.settings import ServerSettings, Settings
 from dragoman.text.detection import load_detector
 from dragoman_model.backends.device import Device, UnsupportedRuntimeError, choose_device
 from dragoman_model.checkpoint import CheckpointError
@@ -75,7 +75,8 @@ def _start(registry: Registry, device: Device, threads: int, settings: Settings)
     expects_int8 = expects_more and device.type == "cpu" and settings.precision in ("auto", "int8")
     footprints = [Footprint.of(model.runtime, model.config.max_length) for model in opened.values()]
     workers = threads if has_int8 or expects_int8 else 1
-    plan = MemoryPlan(footprints, device, workers, settings.memory, expects_more=expects_more)
+    front_ends = (settings.frontends or 1) if isinstance(settings, ServerSettings) else 1
+    plan = MemoryPlan(footprints, device, workers, settings.memory, expects_more=expects_more, front_ends=front_ends)
     for footprint in footprints:
         plan.capacity(footprint)  # raises if the model does not fit, before any thread is started
     limits = QueueLimits(settings.max_queued_requests, settings.max_queued_tokens, MAX_WAIT_SHARE * settings.timeout)

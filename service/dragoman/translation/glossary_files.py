@@ -8,18 +8,17 @@ from dragoman.errors import DragomanError, quoted
 from dragoman.files import read_text
 from dragoman.schemas import TranslationRequest
 from dragoman.text.encoding import BINARY_CHARACTER
-from dragoman.text.glossary import Glossary
 from dragoman.text.languages import canonical_language
 from dragoman.translation.glossary_tables import GlossaryTable
 
 
-def load_server_glossaries(settings: Iterable[str]) -> dict[tuple[str, ...], Glossary]:
-    """Load a glossary for each language pair, from settings such as en:de=terms.tsv. A later file's terms win."""
-    terms: dict[tuple[str, ...], dict[str, str]] = {}
+def read_server_terms(settings: Iterable[str]) -> dict[tuple[str, str], dict[str, str]]:
+    """Read the terms for each language pair, from settings such as en:de=terms.tsv. A later file's terms win."""
+    terms: dict[tuple[str, str], dict[str, str]] = {}
     for pair, _, path in (setting.partition("=") for setting in settings):
-        languages = tuple(canonical_language(code) or code for code in pair.split(":"))
-        terms.setdefault(languages, {}).update(read_glossary(Path(path), *languages))
-    return {pair: Glossary(terms[pair]) for pair in terms}
+        source, target = (canonical_language(code) or code for code in pair.split(":"))
+        terms.setdefault((source, target), {}).update(read_glossary(Path(path), source, target))
+    return terms
 
 
 def read_glossary(path: Path, source: str = "auto", target: str = "auto") -> dict[str, str]:

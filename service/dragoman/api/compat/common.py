@@ -45,8 +45,6 @@ class CompatAdapter:
 
     def __init__(self, pipeline: Pipeline, bodies: BodyReader, settings: ServerSettings) -> None:
         self.pipeline, self.bodies, self._max_fields = pipeline, bodies, settings.max_texts + 100
-        # Bodies that may hold the key have their own memory budget, so that they cannot crowd out known callers.
-        self._anonymous_bodies = BodyReader(settings)
 
     def read_query(self, request: Request) -> Fields:
         return _group(parse_urlencoded(request.scope["query_string"], "query", self._max_fields))
@@ -55,7 +53,7 @@ class CompatAdapter:
     async def read(self, request: Request, *, is_authenticated: bool = True) -> AsyncIterator[tuple[Fields, Body]]:
         """Read the fields of the query and of the body, be that JSON or either kind of form."""
         content_type = request.headers.get("content-type", "")
-        async with (self.bodies if is_authenticated else self._anonymous_bodies).read(request) as body:
+        async with self.bodies.read(request, is_authenticated=is_authenticated) as body:
             if not body.content:
                 fields = {}
             elif "json" in content_type.partition(";")[0].lower():

@@ -53,7 +53,7 @@ def deepl_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
     async def translate(request: Request) -> Response:
         """Translate `text` to `target_lang`. DeepL's other fields are read too, from JSON or a form."""
         caller = await authenticate(request)
-        caller.check()
+        await adapter.pipeline.core.check_rate(caller)
         async with adapter.read(request) as (fields, body):
             native_fields, context = _to_native_fields(fields), body.context_for(caller)
             translations, _ = await adapter.translate(request, native_fields, context, _get_hints(fields))
@@ -89,7 +89,8 @@ def deepl_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
     @router.get("/v2/usage")
     async def usage(request: Request) -> dict[str, int]:
         """Count the characters that this key has sent since the server started. There is no quota."""
-        return {"character_count": (await authenticate(request)).characters_sent, "character_limit": NO_QUOTA}
+        sent = await adapter.pipeline.core.count_characters_sent(await authenticate(request))
+        return {"character_count": sent, "character_limit": NO_QUOTA}
 
     @router.get("/v2/glossary-language-pairs", include_in_schema=False)
     async def glossary_pairs(request: Request) -> dict[str, list[None]]:

@@ -25,25 +25,25 @@ def libretranslate_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
     router = APIRouter(prefix=PREFIX, tags=["LibreTranslate"], responses=openapi.compat_errors("error"))
     pipeline = adapter.pipeline
 
-    def authenticate_before_body(request: Request) -> Caller | None:
+    async def authenticate_before_body(request: Request) -> Caller | None:
         """Return the caller if the query or a header has the key. Most clients put it in the body; then return None."""
         key, token = adapter.read_query(request).get("api_key"), key_in_header(request, "bearer")
         key = key or (keys.find(token) and token)  # another token may be a proxy's
-        return authenticate(key) if key or not keys.are_required else None
+        return await authenticate(key) if key or not keys.are_required else None
 
-    def authenticate(key: object) -> Caller:
+    async def authenticate(key: object) -> Caller:
         if keys.are_required and not key:
             raise DragomanError("unauthorized", f"The key is missing. {KEY_ADVICE}", status=400)
         caller = keys.require(key, KEY_ADVICE)
-        caller.check()
+        await pipeline.core.check_rate(caller)
         return caller
 
     @router.post("/translate", **openapi.compat_route(q="The house is wonderful.", source="auto", target="de"))
     async def translate(request: Request) -> Response:
         """Translate `q` from `source` to `target`. The fields may come as JSON, as a form or in the query."""
-        caller = authenticate_before_body(request)
+        caller = await authenticate_before_body(request)
         async with adapter.read(request, is_authenticated=bool(caller)) as (fields, body):
-            context = body.context_for(caller or authenticate(fields.get("api_key")))
+            context = body.context_for(caller or await authenticate(fields.get("api_key")))
             translations, routes = await adapter.translate(request, _to_native_fields(fields), context)
         columns: dict[str, list[Any]] = {"translatedText": [translation.text for translation in translations]}
         if fields["source"].lower() == "auto":
@@ -57,9 +57,9 @@ def libretranslate_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
     @router.post("/detect", **openapi.compat_route(q="The house is wonderful."))
     async def detect(request: Request) -> list[dict[str, Any]]:
         """List the likeliest languages of `q`, served or not. The texts of an array are judged together."""
-        caller = authenticate_before_body(request)
+        caller = await authenticate_before_body(request)
         async with adapter.read(request, is_authenticated=bool(caller)) as (fields, body):
-            context = body.context_for(caller or authenticate(fields.get("api_key")))
+            context = body.context_for(caller or await authenticate(fields.get("api_key")))
             texts = TranslationRequest.parse({"text": _get_text(fields), "target": ""}).texts
             guesses = await pipeline.detect(texts, context)
         detected = [_describe_detection(guess.language, guess.probability) for guess in guesses]
@@ -92,7 +92,7 @@ def libretranslate_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
     @router.head("/health", include_in_schema=False)
     @router.get("/health")
     async def health() -> dict[str, str]:
-        pipeline.check_health()
+        await pipeline.check_health()
         return {"status": "ok"}
 
     @router.post("/translate_file", include_in_schema=False)
