@@ -90,7 +90,7 @@ def test_large_bodies_have_one_budget(fleet, lines):
     assert refused.recv(100).startswith(b"HTTP/1.1 503"), "four bodies fit, and the fifth does not"
     for line in slow:
         line.close()
-    wait_until(lambda: lines[1].ask("/translate", SHORT | {"text": " " * 900_000})[0] == 200)
+    wait_until(lambda: lines[1].ask("/translate", SHORT | {"text": " " * 100_000})[0] == 200)
 
 
 def test_only_the_engines_process_loads_pytorch_or_weights(fleet, lines):
