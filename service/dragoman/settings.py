@@ -59,6 +59,12 @@ class Settings(BaseSettings):
     max_depth: int = Field(256, gt=0, le=400, description="A document may nest this many levels deep.")
     max_markup: Count = Field(1_000_000, description="Documents may have this many markup characters, such as <.")
     max_unpacked: ByteSize = Field(ByteSize(100_000_000), gt=0, description="A DOCX may unpack to this many bytes.")
+    max_document_memory: ByteSize = Field(
+        ByteSize(400_000_000), gt=0, description="Reading or writing a document may take this much memory."
+    )
+    max_document_seconds: Seconds = Field(
+        30, gt=0, le=10**6, description="Reading or writing a document may take this much CPU time."
+    )
     max_attention_numbers: Count = Field(4_000_000, description="An attention reply may have this many weights.")
     max_queued_requests: Count = Field(1024, description="This many requests may wait for a model.")
     max_queued_tokens: Count = Field(1_000_000, description="This many source tokens may wait for a model.")

@@ -6,7 +6,7 @@ import pytest
 
 from dragoman.formats.base import Languages
 from dragoman.formats.placement import Placement
-from dragoman.formats.projection import AlignedText, WordLink, sentences_needing_links
+from dragoman.formats.projection import AlignedText, WordLink, find_markup_edges, sentences_needing_links
 from tests.support.documents import docx, open_document, run, unzipped
 
 
@@ -102,7 +102,7 @@ def test_an_object_stays_in_its_own_link_and_out_of_another():
 def test_only_markup_among_the_words_needs_links(html, expected):
     [passage] = open_document(html, "html")[0].passages
     sentences = [match.span() for match in re.finditer(r"\S[^.]*\.", passage.text)]
-    assert list(sentences_needing_links(passage, sentences)) == expected
+    assert list(sentences_needing_links(passage.text, find_markup_edges(passage), sentences)) == expected
 
 
 @pytest.mark.parametrize(

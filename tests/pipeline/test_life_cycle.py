@@ -295,8 +295,7 @@ def test_markup_is_not_parsed_for_a_full_queue(start, monkeypatch):
     wait_until(lambda: rig.scheduler.batches[0].running)
     rig.send("/translate", text="house")
     rig.wait_for_jobs(2)
-    monkeypatch.setattr(active_document, "open_texts", None)
-    monkeypatch.setattr(active_document, "open_file", None)
+    monkeypatch.setattr(active_document, "read_documents", None)
     assert [rig.http.post(**EVERY_WAY_IN[kind]).status_code for kind in ("markup", "file")] == [503, 503]
 
 

@@ -6,7 +6,8 @@ import re
 import pytest
 
 from dragoman.catalog.routing import Route
-from dragoman.formats.registry import open_texts
+from dragoman.formats.base import Languages
+from dragoman.formats.jobs import DocumentResult, PassageResult, read_documents, write_documents
 from dragoman.schemas import Link, TranslationRequest
 from dragoman.text.protected import STAND_IN
 from dragoman.translation import document_task
@@ -29,12 +30,25 @@ def translate(monkeypatch):
 
         monkeypatch.setattr(document_task, "TextTask", ScriptedTask)
         request = TranslationRequest(text=source, target="de", format=format, alignment=alignment)
-        [document] = open_texts([source], format, OPTIONS)
-        task = document_task.DocumentTask(document, Route("en", "de"), ["a model"], request, None)
-        task.write()
+        [outline] = read_documents([source], format, OPTIONS, finds_quotations=False)
+        task = document_task.DocumentTask(outline, Route("en", "de"), ["a model"], request, None)
+        task.use_written(*write_documents([source], format, OPTIONS, [task.collect_result()]))
         return task, task.translation(source)
 
     return run
+
+
+def locate(source, format, translator, find_spans):
+    """Write a document. Return it with the spans that `find_spans` gives for each text, and those spans' own words."""
+    [outline], results, words = read_documents([source], format, OPTIONS, finds_quotations=False), [], ([], [])
+    for passage in outline.passages:
+        texts = passage.text, (translation := translator(passage.text)).text
+        spans = list(map(find_spans, texts))
+        results.append(PassageResult(translation if texts[0] != texts[1] else None, [], *spans))
+        for found, text, own in zip(words, texts, spans, strict=True):
+            found += [text[slice(*span)] for span in own]
+    result = DocumentResult(results, Languages("en", "de"), is_translated=True)
+    return *write_documents([source], format, OPTIONS, [result]), *words
 
 
 def linked_words(source, reply):
@@ -68,33 +82,29 @@ def test_links_point_at_their_words_in_both_documents(translate, format, source,
 
 @pytest.mark.parametrize("format", ["html", "xml", "markdown", "wrapped"])
 @pytest.mark.parametrize("script", ["backwards", "at random", "some passages"])
-def test_every_word_of_a_seeded_document_is_found(translate, format, script):
+def test_every_word_of_a_seeded_document_is_found(format, script):
     def letters(markup):
         return re.sub(r"[\W_]", "", html.unescape(re.sub(r"<!\[CDATA\[|<[^>]*>|\]\([^)]*\)|\]\[.*?\]", "", markup)))
+
+    def find_words(text):
+        return [word.span() for word in re.finditer(r"[^\W_]+", text)]
 
     checked = 0
     for seed in range(15):
         source = generated(format, seed).decode()
         translator = {"backwards": backwards, "at random": at_random(seed), "some passages": only("the")}[script]
-        task, reply = translate(source, format, translator)
-        for text_task in task.text_tasks:
-            sides = (
-                (text_task.text, task.source_span, source),
-                (text_task.translated_text, task.target_span, reply.text),
-            )
-            for text, locate, document in sides:
-                for word in re.finditer(r"[^\W_]+", text):
-                    assert letters(document[slice(*locate(text_task, word.span()))]) == word[0], seed
-                    checked += 1
+        written, source_words, target_words = locate(source, format, translator, find_words)
+        assert [letters(source[slice(*span)]) for span in written.source_spans] == source_words, seed
+        assert [letters(written.content[slice(*span)]) for span in written.target_spans] == target_words, seed
+        checked += len(source_words + target_words)
     assert checked > 200
 
 
-def test_a_longer_span_holds_the_markup_inside_it(translate):
-    task, reply = translate("<p><b>a</b> <code>x</code> <i>cat</i></p>", "html", backwards)
-    [text_task] = task.text_tasks
-    stand_in = re.search(STAND_IN, text_task.translated_text).span()
-    assert reply.text[slice(*task.target_span(text_task, stand_in))] == "<code>x</code>"
-    assert reply.text[slice(*task.target_span(text_task, (0, 7)))] == "CAT</i> <code>x</code> <b>A"
+def test_a_longer_span_holds_the_markup_inside_it():
+    source = "<p><b>a</b> <code>x</code> <i>cat</i></p>"
+    written, _, _ = locate(source, "html", backwards, lambda text: [re.search(STAND_IN, text).span(), (0, 7)])
+    found = [written.content[slice(*span)] for span in written.target_spans]
+    assert found == ["<code>x</code>", "CAT</i> <code>x</code> <b>A"]
 
 
 def test_links_are_sent_only_when_asked_for(translate):

@@ -11,12 +11,15 @@ from urllib.parse import parse_qsl
 from starlette.requests import Request
 
 from dragoman.errors import DragomanError, quoted
+from dragoman.host import return_free_memory
 from dragoman.pipeline.active_request import RequestContext, time_limit
 from dragoman.pipeline.core import Core
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.settings import ServerSettings
 
 SMALL_BODY_BYTES = 64_000  # a body this small is never refused for the memory that others hold
+UNTIL_REPLIED = "dragoman.cleanup"  # the key in a request's scope of a stack that is closed once its reply is sent
+TRIM_SECONDS = 10
 MIN_BYTES_PER_SECOND = 1000  # a caller must send and read this fast, on average
 
 
@@ -26,8 +29,8 @@ class Body(NamedTuple):
     release: Callable[[], None]
 
     def context_for(self, caller: Caller) -> RequestContext:
-        """Make the request's context. Its time runs from the body's start, and accepting it frees the body."""
-        return RequestContext(caller, self.started, on_accepted=[self.release])
+        """Make the request's context. Its time runs from the body's start, and accepting it frees the raw bytes."""
+        return RequestContext(caller, self.started, [self.content.clear], self.release)
 
 
 class BodyReader:
@@ -37,20 +40,23 @@ class BodyReader:
         self._core, self._max_bytes = core, int(settings.max_body)
         self._max_values = settings.max_characters + 2 * (settings.max_texts + settings.max_glossary_terms) + 100
         self._timeout, self._client_timeout = settings.timeout, settings.client_timeout
+        self._next_trim = 0.0
 
     @asynccontextmanager
     async def read(self, request: Request, *, is_authenticated: bool = True) -> AsyncIterator[Body]:
-        """Read the whole body. Its bytes count as held until it is released, or until the block ends."""
+        """Read the whole body. Its bytes count as held until it is released, or until the reply has been sent."""
         declared = request.headers.get("content-length", "0")
         self._check_size(int(declared) if declared.isdecimal() else 0)
         if request.headers.get("content-encoding", "identity").lower() != "identity":
             raise DragomanError("malformed_request", "The body is compressed. Send it without a Content-Encoding.")
         content, started = bytearray(), time.monotonic()
-        with ExitStack() as held:
-            held.callback(content.clear)
+        held: ExitStack = request.scope[UNTIL_REPLIED].enter_context(ExitStack())
+        try:
             async with time_limit(self._timeout, started):
                 await self._receive(request, content, held, is_authenticated=is_authenticated)
             yield Body(content, started, held.close)
+        finally:
+            content.clear()
 
     async def preload(self, request: Request) -> None:
         """Receive a short body now, so that it can be read more than once."""
@@ -98,6 +104,7 @@ class BodyReader:
                     if number is not None:
                         await self._core.resize_body(number, len(content), is_whole=not chunk)
                     elif len(content) > SMALL_BODY_BYTES:
+                        held.callback(self._trim_soon)
                         number = await self._core.hold_body(len(content), is_authenticated, cut_off, held)
                     if is_cut_off:
                         raise TimeoutError
@@ -106,6 +113,13 @@ class BodyReader:
                         timer.reschedule(min(clock(), earned) + self._client_timeout)
         except TimeoutError:
             raise _too_slow() from None
+
+    def _trim_soon(self) -> None:
+        """Give the memory of large requests back to the system, a while after they have ended."""
+        loop = asyncio.get_running_loop()
+        if loop.time() >= self._next_trim - TRIM_SECONDS / 2:
+            self._next_trim = loop.time() + TRIM_SECONDS
+            loop.call_later(TRIM_SECONDS, loop.run_in_executor, None, return_free_memory)
 
     def _check_size(self, size: int) -> None:
         if size > self._max_bytes:

@@ -18,6 +18,7 @@ from dragoman.errors import DragomanError, quoted
 from dragoman.schemas import Upload
 
 MAX_UPLOAD_PARTS = 20
+CHUNK_BYTES = 1_000_000
 MAX_FIELD_BYTES = 5_000_000  # enough for a glossary at its limits
 AS_FILE = '; filename=""'  # Starlette gives the raw bytes of a part only if its header has this parameter
 EXAMPLE = "curl -F file=@letter.docx -F target=de"
@@ -67,14 +68,15 @@ async def read_text_fields(content_type: str, body: bytearray, max_parts: int) -
 async def _read_parts(content_type: str, body: bytearray, max_parts: int) -> list[Part]:
     if parse_options_header(content_type)[0] != b"multipart/form-data":
         raise DragomanError("malformed_request", f"The body must be multipart/form-data, as from: {EXAMPLE}")
-    parse = partial(_parse_form, content_type, bytes(body), max_parts)
+    parse = partial(_parse_form, content_type, body, max_parts)
     # The parser is a coroutine that never pauses, so a large form gets an event loop of its own, on a thread.
     return await (parse() if len(body) < SMALL_BODY_BYTES else asyncio.to_thread(lambda: asyncio.run(parse())))
 
 
-async def _parse_form(content_type: str, body: bytes, max_parts: int) -> list[Part]:
+async def _parse_form(content_type: str, body: bytearray, max_parts: int) -> list[Part]:
     async def stream() -> AsyncGenerator[bytes, None]:
-        yield body
+        for start in range(0, len(body), CHUNK_BYTES):  # a copy of the whole would double a large upload's memory
+            yield bytes(body[start : start + CHUNK_BYTES])
         if not parser.is_complete:  # checked once the parser below has read it all, since it would drop the last part
             raise MultiPartException("It is cut short, or its boundary is not the one in Content-Type.")
 

@@ -6,6 +6,7 @@ import random
 import re
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -13,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from dragoman.api.body import UNTIL_REPLIED
 from dragoman.api.responses import CALLER_LEFT, ERROR_CODE
 from dragoman.errors import DragomanError, draining
 from dragoman.logs import log_internal_error, request_id
@@ -53,7 +55,8 @@ class RequestLogMiddleware:
         outer = request_id.set(name)
         self.pipeline.metrics.in_flight.inc()
         try:
-            await self.app(scope, receive, send_with_id)
+            with ExitStack() as scope[UNTIL_REPLIED]:
+                await self.app(scope, receive, send_with_id)
         except asyncio.CancelledError:
             if not self.pipeline.is_draining:  # this is how Ray says that the caller has left
                 raise

@@ -30,7 +30,19 @@ ERROR_CODE = "dragoman.error"  # the key in a request's scope from which the log
 
 
 def json_reply(reply: BaseModel) -> Response:
-    return Response(_to_json(reply), media_type=JSON)
+    return _send_bytes(_to_json(reply), {"Content-Type": JSON})
+
+
+def _send_bytes(content: bytes, headers: dict[str, str]) -> Response:
+    """Send a long reply in chunks, so that its request lasts, and its memory is counted, until the caller has it."""
+    if len(content) <= CHUNK_BYTES:
+        return Response(content, headers=headers)
+
+    async def chunks() -> AsyncIterator[bytes]:
+        for start in range(0, len(content), CHUNK_BYTES):
+            yield content[start : start + CHUNK_BYTES]
+
+    return StreamingResponse(chunks(), headers=headers | {"Content-Length": str(len(content))})
 
 
 def file_reply(file: FileResult) -> Response:
@@ -44,7 +56,7 @@ def file_reply(file: FileResult) -> Response:
         "X-Content-Type-Options": "nosniff",
         "Dragoman-Warnings": str(len(file.warnings)),
     }
-    return Response(file.content, headers=headers)
+    return _send_bytes(file.content, headers)
 
 
 def attention_reply(result: AttentionResult | str) -> Response:

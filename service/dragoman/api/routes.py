@@ -50,6 +50,7 @@ def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRout
         reply_type = next((kind for kind in accepted if kind in (EVENTS, JSON)), None)
         async with bodies.read(request) as body:
             upload, form = await read_upload(request.headers.get("content-type", ""), body.content)
+            body.content.clear()  # the upload is a copy
             fields, context = schemas.FileRequest.parse(form, strict=False), body.context_for(caller)
             if reply_type == EVENTS:
                 stream = EventStream()

@@ -52,6 +52,8 @@ def serve(
     max_depth: Annotated[int | None, LIMITS.setting("max_depth", "N")] = None,
     max_markup: Annotated[int | None, LIMITS.setting("max_markup", "N")] = None,
     max_unpacked: Annotated[str | None, LIMITS.setting("max_unpacked", "SIZE")] = None,
+    max_document_memory: Annotated[str | None, LIMITS.setting("max_document_memory", "SIZE")] = None,
+    max_document_seconds: Annotated[float | None, LIMITS.setting("max_document_seconds", "SECONDS")] = None,
     max_attention_numbers: Annotated[int | None, LIMITS.setting("max_attention_numbers", "N")] = None,
     max_queued_requests: Annotated[int | None, LIMITS.setting("max_queued_requests", "N")] = None,
     max_queued_tokens: Annotated[int | None, LIMITS.setting("max_queued_tokens", "N")] = None,

@@ -15,7 +15,7 @@ from dragoman.text.edits import END, Span
 from dragoman.text.protected import STAND_IN
 from dragoman.text.scripts import IS_UNSPACED, SPACED
 
-__all__ = ["AlignedText", "Projection", "WordLink", "sentences_needing_links", "strip_span"]
+__all__ = ["AlignedText", "Projection", "WordLink", "find_markup_edges", "sentences_needing_links", "strip_span"]
 
 FIRST_TO_LAST_WORD = re.compile(rf"(?:\w|{STAND_IN})(?:.*(?:\w|{STAND_IN}))?", re.DOTALL)
 ONLY_OBJECTS = re.compile(rf"(?:{STAND_IN}|\s)+")
@@ -33,15 +33,19 @@ class AlignedText(NamedTuple):
     links: Sequence[WordLink] = ()  # sorted by source
 
 
-def sentences_needing_links(passage: Passage, sentences: Sequence[Span]) -> Iterator[int]:
-    """Yield the indexes of the sentences where markup starts or ends among the words. Only they need costly links."""
+def find_markup_edges(passage: Passage) -> list[int]:
+    """Return the offsets in a passage's text where markup starts or ends, in order."""
     edges: list[int] = []
     for inline in passage.inlines:
         if inline.role in (Role.OPEN, Role.MARK) and not ONLY_OBJECTS.fullmatch(passage.text, inline.start, inline.end):
             edges += strip_span(passage.text, (inline.start, inline.end))
-    edges.sort()
+    return sorted(edges)
+
+
+def sentences_needing_links(text: str, edges: Sequence[int], sentences: Sequence[Span]) -> Iterator[int]:
+    """Yield the indexes of the sentences with an edge of markup among their words. Only they need costly links."""
     for index, sentence in enumerate(sentences if edges else ()):
-        start, end = _strip_punctuation(passage.text, sentence)
+        start, end = _strip_punctuation(text, sentence)
         if bisect_right(edges, start) < bisect_left(edges, end):
             yield index
 

@@ -4,51 +4,60 @@ import asyncio
 import base64
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from dragoman import schemas
 from dragoman.catalog.routing import Route, Router
-from dragoman.formats.base import NO_HINTS, Document, DocumentOptions, Hints
+from dragoman.formats.base import NO_HINTS, DocumentOptions, Hints
+from dragoman.formats.jobs import Content, Outline, read_documents, write_documents
 from dragoman.formats.names import FORMATS, FileFormat, require_format, translated_name
-from dragoman.formats.registry import open_file, open_texts
 from dragoman.pipeline.active_request import ActiveRequest, FirstSentence
 from dragoman.pipeline.active_text import TextContent
-from dragoman.pipeline.executor import TextExecutor
+from dragoman.pipeline.document_jobs import DocumentJobs, estimate_size
+from dragoman.pipeline.executor import SHORT_CHARACTERS, TextExecutor
+from dragoman.pipeline.rate_limit import Caller
 from dragoman.settings import Settings
 from dragoman.text.warnings import WarningCode
-from dragoman.translation.document_task import DocumentTask, document_quotations, document_text
+from dragoman.translation.document_task import DocumentTask
 from dragoman.translation.stretches import RouteModels
 
 PROGRESS_SECONDS = 0.25
-UNPACKING_FACTOR = 20  # about how many times larger a file can be once unpacked, to estimate the cost of parsing it
 
 
 class DocumentContent(TextContent):
     """The content of a request whose texts have markup. Each is final only when it is whole, so it has one delta."""
 
-    def __init__(self, request: schemas.TranslationRequest, settings: Settings, hints: Hints = NO_HINTS) -> None:
+    def __init__(
+        self, request: schemas.TranslationRequest, settings: Settings, jobs: DocumentJobs, hints: Hints = NO_HINTS
+    ) -> None:
         super().__init__(request)
         self.texts = [""] * len(request.texts)  # markup does not count as text, so the parser checks their length
         sizes = settings.max_characters, settings.max_depth, settings.max_markup, settings.max_unpacked
-        self._options = DocumentOptions(*sizes, set(request.ignore_tags), hints)
-        self._parsed: list[Document] = []
+        self._options, self._jobs = DocumentOptions(*sizes, set(request.ignore_tags), hints), jobs
+        self._size = 0
+        self._outlines: list[Outline] = []
         self._documents: list[DocumentTask] = []
 
-    async def parse(self, executor: TextExecutor) -> None:
+    async def parse(self, router: Router, caller: Caller) -> None:
         """Find the passages to translate, and put the text of each document in `texts`."""
-        sources = self.request.texts
-        self._parsed = [*await executor.run(partial(open_texts, sources, self.request.format, self._options), sources)]
-        self.texts = list(map(document_text, self._parsed))
+        content = self._get_content(slice(None))
+        read = partial(read_documents, content, self.format, self._options, not router.stated_route)
+        self._size = estimate_size(content)
+        self._outlines = await self._jobs.run(read, caller, self._size)
+        self.texts = [outline.text for outline in self._outlines]
+
+    def _get_content(self, which: slice) -> Content:
+        return self.request.texts[which]
 
     def route(self, router: Router) -> list[Route]:
-        quotations = (() if router.stated_route else document_quotations(document) for document in self._parsed)
-        return list(map(router.route, self.texts, quotations))
+        return list(map(router.route, self.texts, (outline.quotations for outline in self._outlines)))
 
     def preprocess(self, routes: list[Route], models: Mapping[Route, RouteModels]) -> None:
         request = self.request.model_copy(update={"alternatives": 0})
-        for parsed, route in zip(self._parsed, routes, strict=True):
+        for outline, route in zip(self._outlines, routes, strict=True):
             _, pair_models, glossary = models[route]
-            self._documents.append(DocumentTask(parsed, route, pair_models, request, glossary, models))
+            self._documents.append(DocumentTask(outline, route, pair_models, request, glossary, models))
         self.tasks = [task for document in self._documents for task in document.text_tasks]
 
     def first_sentences(self) -> Iterator[FirstSentence]:
@@ -61,13 +70,31 @@ class DocumentContent(TextContent):
         active.receive_results(self.tasks)
         if active.context.on_progress:
             _report_progress(active, active.context.on_progress)
-        for index, document in enumerate(self._documents):
-            for task in document.text_tasks:
+        first = 0
+        while first < len(self._documents):
+            for task in self._documents[first].text_tasks:
                 await active.wait_for(task)
-            await executor.run(document.write, [task.text for task in document.text_tasks], is_accepted=True)
+            ready = list(takewhile(DocumentTask.is_complete, self._documents[first:]))
+            await self._write(slice(first, first + len(ready)), active.context.caller, executor)
             if active.context.on_delta:
-                text = document.result if isinstance(document.result, str) else self.request.texts[index]
-                active.context.on_delta(schemas.Delta(index=index, text=text))
+                for index, document in enumerate(ready, first):
+                    text = document.content if isinstance(document.content, str) else self.request.texts[index]
+                    active.context.on_delta(schemas.Delta(index=index, text=text))
+            first += len(ready)
+
+    async def _write(self, which: slice, caller: Caller, executor: TextExecutor) -> None:
+        documents, content, texts = self._documents[which], self._get_content(which), self.texts[which]
+        results = await executor.run(lambda: list(map(DocumentTask.collect_result, documents)), texts, is_accepted=True)
+        # Parts of a request that needed a worker need one too, however small they are.
+        size = max(estimate_size(content), min(self._size, SHORT_CHARACTERS + 1))
+        write = partial(write_documents, content, self.format, self._options, results)
+        written = await self._jobs.run(write, caller, size, is_accepted=True)
+
+        def use_written() -> None:
+            for document, own in zip(documents, written, strict=True):
+                document.use_written(own)
+
+        await executor.run(use_written, texts, is_accepted=True)
 
     def warning_codes(self) -> list[WarningCode]:
         return [code for document in self._documents for code in document.warning_codes()]
@@ -97,22 +124,24 @@ class FileResult(NamedTuple):
 class FileContent(DocumentContent):
     """The content of a request for a file: one document, which comes as bytes and goes back as bytes."""
 
-    def __init__(self, upload: schemas.Upload, request: schemas.FileRequest, settings: Settings) -> None:
+    def __init__(
+        self, upload: schemas.Upload, request: schemas.FileRequest, settings: Settings, jobs: DocumentJobs
+    ) -> None:
         fields = {name: value for name, value in request if name != "format"}
-        super().__init__(schemas.TranslationRequest.model_construct(text="", **fields), settings)
+        super().__init__(schemas.TranslationRequest.model_construct(text="", **fields), settings, jobs)
         self._upload = upload
         self.format: FileFormat = request.format or require_format(upload.filename)
 
-    async def parse(self, executor: TextExecutor) -> None:
-        parse = partial(open_file, self._upload.content, self.format, self._options)
-        document, self._encode = await executor.run(parse, [], extra_cost=UNPACKING_FACTOR * len(self._upload.content))
-        self._parsed, self.texts = [document], [document_text(document)]
+    def _get_content(self, which: slice) -> Content:
+        return self._upload.content
 
     def result(self) -> FileResult:
         [document] = self._documents
-        route, content = document.route, self._upload.content if document.result is None else document.result
+        route, content = (
+            document.route,
+            document.content if isinstance(document.content, bytes) else self._upload.content,
+        )
         name = translated_name(self._upload.filename, self.format, route.target)
-        content = self._encode(content) if isinstance(content, str) else content
         warnings = list(document.located_warnings())
         return FileResult(name, FORMATS[self.format].media_type, content, route.source, route.target, warnings)
 

@@ -38,6 +38,7 @@ class RequestContext:
     caller: Caller
     started: float = field(default_factory=time.monotonic)
     on_accepted: list[Callable[[], object]] = field(default_factory=list)  # after which it is never refused
+    stop_counting_body: Callable[[], object] = lambda: None
     on_delta: Callable[[Delta], object] | None = None
     on_progress: Callable[[Progress], object] | None = None
     awaited_pairs: list[str] = field(default_factory=list)  # in words, while their models are being fetched
@@ -89,9 +90,11 @@ class ActiveRequest:
         if self._refundable:
             self._core.refund(self.context.caller, self._refundable)
 
-    def accept(self) -> None:
-        """Make the charge final, and let a stream begin."""
+    def accept(self, *, keeps_body: bool) -> None:
+        """Make the charge final, and let a stream begin. The queue now counts the text, but not a document's bytes."""
         self._refundable = None
+        if not keeps_body:
+            self.context.stop_counting_body()
         for callback in self.context.on_accepted:
             callback()
 

@@ -1,4 +1,4 @@
-"""Limit the memory that the bodies of large requests hold together, until those requests are accepted."""
+"""Limit the memory of large bodies: a text's until it is accepted, a document's until it is answered."""
 
 import time
 from collections.abc import Callable
@@ -7,6 +7,8 @@ from typing import NamedTuple
 from dragoman.errors import DragomanError
 
 MAX_LARGE_BODIES = 4  # together they may hold this many times --max-body
+# A body under this share of --max-body may use one --max-body more, so that a few huge files do not keep it out.
+MODEST_SHARE = 0.05
 GRACE_SECONDS = 5.0  # a body that has been arriving this long may be cut off for a newer one
 
 
@@ -19,7 +21,7 @@ class BodyBudget:
     """The sizes of the large bodies, each of which is known by a number."""
 
     def __init__(self, max_body_bytes: int) -> None:
-        self._max_bytes = MAX_LARGE_BODIES * max_body_bytes
+        self._max_body_bytes = max_body_bytes
         self._sizes: dict[int, int] = {}
         self._arriving: dict[int, _Arrival] = {}  # those that are not whole yet, the oldest first
 
@@ -36,7 +38,8 @@ class BodyBudget:
         if body not in self._arriving:  # it has been cut off
             return
         self._sizes[body] = size
-        while sum(self._sizes.values()) > self._max_bytes:
+        bodies = MAX_LARGE_BODIES + (1 if size < MODEST_SHARE * self._max_body_bytes else 0)
+        while sum(self._sizes.values()) > bodies * self._max_body_bytes:
             slowest, arrival = next(iter(self._arriving.items()))
             if slowest == body or time.monotonic() - arrival.started < GRACE_SECONDS:
                 self.release(body)

@@ -23,6 +23,7 @@ from dragoman.pipeline.active_document import DocumentContent, FileContent, File
 from dragoman.pipeline.active_request import ActiveRequest, FirstSentence, RequestContext, time_limit
 from dragoman.pipeline.active_text import TextContent
 from dragoman.pipeline.core import Core
+from dragoman.pipeline.document_jobs import DocumentJobs
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.pipeline.metrics import RequestMetrics
 from dragoman.pipeline.model_waiter import ModelsByRoute, ModelWaiter
@@ -44,18 +45,22 @@ class Pipeline:
     def __init__(self, settings: Settings, core: Core, pipelines: int = 1) -> None:
         self.settings, self.core, self.metrics, self.is_draining = settings, core, RequestMetrics(), False
         self._executor = TextExecutor(math.ceil(settings.max_queued_requests / pipelines))
+        self._documents = DocumentJobs(settings, self._executor, pipelines)
         self._in_flight = 0
 
     async def translate(
         self, request: TranslationRequest, context: RequestContext, hints: Hints = NO_HINTS, on_routes: OnRoutes = None
     ) -> schemas.TranslationReply:
         """Translate texts, with or without markup. `on_routes` sees each text's languages, and may refuse them."""
-        content = TextContent(request) if request.format == "text" else DocumentContent(request, self.settings, hints)
+        if request.format == "text":
+            content = TextContent(request)
+        else:
+            content = DocumentContent(request, self.settings, self._documents, hints)
         await self._translate(content, context, on_routes)
         return content.reply()
 
     async def translate_file(self, upload: Upload, request: FileRequest, context: RequestContext) -> FileResult:
-        await self._translate(content := FileContent(upload, request, self.settings), context)
+        await self._translate(content := FileContent(upload, request, self.settings, self._documents), context)
         return content.result()
 
     async def _translate(self, content: TextContent, context: RequestContext, on_routes: OnRoutes = None) -> None:
@@ -65,7 +70,7 @@ class Pipeline:
         limits.check_options(self.settings, request, content.format)
         async with self._open(context) as active:
             if isinstance(content, DocumentContent):  # only parsing tells how much text a document has
-                await content.parse(self._executor)
+                await content.parse(router, context.caller)
                 await self._check_room(router, router.possible_hops, content.texts, request.beam_size, context.caller)
             await active.charge(content.texts)
             routes, waiter = await self._route(router, content, context.caller), self._model_waiter(context)
@@ -75,7 +80,7 @@ class Pipeline:
             models = await waiter.get_models(router, routes)
             routes = await waiter.add_foreign_models(router, routes, models)
             await self._preprocess_and_submit(active, content, routes, models)
-            active.accept()
+            active.accept(keeps_body=isinstance(content, DocumentContent))
             await content.decode_and_postprocess(active, self._executor)
             if request.alignment or request.details:
                 await self._executor.run(content.reply, content.texts, is_accepted=True)
@@ -249,5 +254,6 @@ class Pipeline:
         await self.core.stop()
 
     def close(self) -> None:
-        """Fail the requests that wait for the threads that work on text. The core is closed by its owner."""
+        """Fail the requests that wait for threads or for documents' workers. The core is closed by its owner."""
         self._executor.close()
+        self._documents.close()
