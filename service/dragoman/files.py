@@ -4,10 +4,12 @@ import gzip
 import logging
 import os
 import re
+import secrets
 import shutil
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -57,14 +59,21 @@ def read_text(path: Path | None, forbidden: re.Pattern[str] = NUL) -> str:
 
 @contextmanager
 def output_to(path: Path | None) -> Iterator[Callable[[str | bytes], object]]:
-    """Yield a function that writes bytes, or text as UTF-8. The file appears only if the block succeeds."""
+    """Yield a function that writes bytes, or text as UTF-8. The file appears only if the block succeeds.
+
+    A file whose name ends in .gz is gzipped.
+    """
     path = None if path == STANDARD_STREAM else path
     try:
-        with _open_output(path) as file:  # now, so that a bad path fails before any work is done
+        with ExitStack() as stack:
+            file: BinaryIO | gzip.GzipFile = stack.enter_context(_open_output(path))  # so that a bad path fails now
+            if path and path.suffix.lower() == ".gz":
+                file = stack.enter_context(gzip.GzipFile(path.name, "wb", fileobj=file, mtime=0))
 
             def write(content: str | bytes) -> None:
                 file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
+                if not isinstance(file, gzip.GzipFile):  # there it would spoil the compression
+                    file.flush()
 
             yield write
     except BrokenPipeError:
@@ -82,9 +91,11 @@ def _open_output(path: Path | None) -> Iterator[BinaryIO]:
             yield file
         return
     final = path.resolve()
-    temporary = final.with_name(f".dragoman-{os.getpid()}.part")
+    temporary = final.with_name(f".dragoman-{secrets.token_hex(8)}.part")
+    # A file that is replaced may be private, so its draft is too. A new file gets the user's usual permissions.
+    opener = partial(os.open, mode=0o600 if final.exists() else 0o666)
     try:
-        with temporary.open("wb") as file:
+        with open(temporary, "xb", opener=opener) as file:
             yield file
         if final.exists():
             shutil.copymode(final, temporary)

@@ -75,3 +75,8 @@ def test_a_large_form_is_parsed_off_the_event_loop(monkeypatch):
     for size in (10, 100_000):
         read((FILE[0], bytes(size)))
     assert [thread is threading.main_thread() for thread in threads] == [True, False]
+
+
+def test_a_file_name_that_is_too_long_is_named_as_the_cause():
+    with pytest.raises(DragomanError, match="file name"):
+        read((b'name="file"; filename="%s.txt"' % (b"a" * 5000), b"Yes."))

@@ -1,6 +1,6 @@
 """The keys of `config.json` and the names of tensors that transformers gives Marian and M2M-100 alike, after BART."""
 
-from dragoman_model.checkpoint.files import JsonFile
+from dragoman_model.checkpoint.files import MAX_LAYERS, MAX_POSITIONS, MAX_VOCABULARY, JsonFile
 from dragoman_model.config import Activation, TransformerConfig
 
 ACTIVATIONS: dict[str, Activation] = {
@@ -21,17 +21,17 @@ def read_shape(file: JsonFile) -> TransformerConfig:
             "Use a model of that shape."
         )
     return TransformerConfig(
-        source_vocab_size=file.size("vocab_size"),
-        target_vocab_size=file.size("vocab_size"),
+        source_vocab_size=file.size("vocab_size", highest=MAX_VOCABULARY),
+        target_vocab_size=file.size("vocab_size", highest=MAX_VOCABULARY),
         d_model=d_model,
         heads=heads,
         head_dim=d_model // heads,
-        encoder_layers=file.size("encoder_layers"),
-        decoder_layers=file.size("decoder_layers"),
+        encoder_layers=file.size("encoder_layers", highest=MAX_LAYERS),
+        decoder_layers=file.size("decoder_layers", highest=MAX_LAYERS),
         encoder_d_ff=file.size("encoder_ffn_dim"),
         decoder_d_ff=file.size("decoder_ffn_dim"),
         dropout=file.fraction("dropout", 0.1),
-        max_length=file.size("max_position_embeddings", 1024),
+        max_length=file.size("max_position_embeddings", 1024, MAX_POSITIONS),
         tie_output=file.get("tie_word_embeddings", bool, True),
     )
 

@@ -16,6 +16,9 @@ WEIGHT_FILES = (  # in order of preference
 )
 RESTORE = "Copy the file again from where you got the model. For a hub model, run `dragoman pull --force NAME`."
 SAME_MODEL = "Make sure that all the files come from the same model."
+# The largest sizes that a config may name. They are far past any real model's, and keep a wrong one from taking
+# minutes or gigabytes before its weights can show that it is wrong.
+MAX_LAYERS, MAX_WIDTH, MAX_POSITIONS, MAX_VOCABULARY = 256, 2**17, 2**14, 2**21
 
 
 class CheckpointError(Exception):
@@ -59,10 +62,10 @@ class JsonFile:
             raise self.error(f'"{key}" is {value!r:.60}, but must be of type {kind.__name__}. Correct it.')
         return value  # type: ignore[return-value]
 
-    def size(self, key: str, default: int | None = None) -> int:
+    def size(self, key: str, default: int | None = None, highest: int = MAX_WIDTH) -> int:
         value = self.get(key, int, default)
-        if value < 1:
-            raise self.error(f'"{key}" is {value}, but must be 1 or more. Correct it.')
+        if not 1 <= value <= highest:
+            raise self.error(f'"{key}" is {value!r:.60}, but must be from 1 to {highest:,}. Correct it.')
         return value
 
     def fraction(self, key: str, default: float) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dragoman_model.checkpoint import bart_layout
 from dragoman_model.checkpoint.family import Family, StoredNames, read_token_id, read_token_table
-from dragoman_model.checkpoint.files import JsonFile, read_sentencepiece
+from dragoman_model.checkpoint.files import MAX_VOCABULARY, JsonFile, read_sentencepiece
 from dragoman_model.checkpoint.tokenizer import Direction, DirectionSet, Tokenizer, Vocabulary
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.interface import SpecialTokens
@@ -20,7 +20,7 @@ def read_config(file: JsonFile) -> TransformerConfig:
     vocab_size = shape.source_vocab_size
     return replace(
         shape,
-        target_vocab_size=vocab_size if shared else file.size("decoder_vocab_size", vocab_size),
+        target_vocab_size=vocab_size if shared else file.size("decoder_vocab_size", vocab_size, MAX_VOCABULARY),
         positions="learned" if file.get(LEARNED_POSITIONS, bool, False) else "sinusoidal_halves",
         activation=file.choice("activation_function", bart_layout.ACTIVATIONS, "gelu"),
         output_bias=True,

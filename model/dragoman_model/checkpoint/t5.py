@@ -3,7 +3,7 @@
 import re
 
 from dragoman_model.checkpoint.family import Family, StoredNames, read_token_id
-from dragoman_model.checkpoint.files import SAME_MODEL, JsonFile, read_sentencepiece
+from dragoman_model.checkpoint.files import MAX_LAYERS, MAX_VOCABULARY, SAME_MODEL, JsonFile, read_sentencepiece
 from dragoman_model.checkpoint.madlad import LANGUAGE_TAG, MadladVocabulary
 from dragoman_model.checkpoint.tokenizer import Direction, DirectionSet, Tokenizer, Vocabulary
 from dragoman_model.config import Activation, TransformerConfig
@@ -25,13 +25,13 @@ def read_config(file: JsonFile) -> TransformerConfig:
     tied = file.get("tie_word_embeddings", bool, True)
     scaled = file.get("scale_decoder_outputs", bool, tied)
     return TransformerConfig(
-        source_vocab_size=file.size("vocab_size"),
-        target_vocab_size=file.size("vocab_size"),
+        source_vocab_size=file.size("vocab_size", highest=MAX_VOCABULARY),
+        target_vocab_size=file.size("vocab_size", highest=MAX_VOCABULARY),
         d_model=file.size("d_model"),
         heads=file.size("num_heads"),
         head_dim=file.size("d_kv"),
-        encoder_layers=file.size("num_layers"),
-        decoder_layers=file.size("num_decoder_layers", file.size("num_layers")),
+        encoder_layers=file.size("num_layers", highest=MAX_LAYERS),
+        decoder_layers=file.size("num_decoder_layers", file.size("num_layers", highest=MAX_LAYERS), MAX_LAYERS),
         encoder_d_ff=file.size("d_ff"),
         decoder_d_ff=file.size("d_ff"),
         dropout=file.fraction("dropout_rate", 0.1),

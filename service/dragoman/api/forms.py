@@ -85,6 +85,8 @@ async def _parse_form(content_type: str, body: bytearray, max_parts: int) -> lis
         form = await parser.parse()
     except MultiPartException as error:
         cause = f"It has over {max_parts:,} parts." if error.message.startswith("Too many files") else error.message
+        if "header size" in str(error.__cause__ or error.__context__):
+            cause = "The headers of one part are too long, as from a file name of thousands of bytes. Shorten that."
         raise DragomanError("malformed_request", f"The form cannot be read. {cause} Send it as in: {EXAMPLE}") from None
     files = [(name, file) for name, file in form.multi_items() if isinstance(file, UploadFile)]
     parts = [Part(name, _find_filename(file), await file.read()) for name, file in files]
