@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from contextvars import copy_context
@@ -125,13 +125,13 @@ class Engine:
             self._wake_workers()
         return future
 
-    def next_to_load(self) -> str | None:
-        """Block until sentences wait for an unloaded model, and return its name. Return None once stopped."""
+    def next_to_load(self, loading: Container[str] = ()) -> str | None:
+        """Block until sentences wait for a model that is not loaded or `loading`, and name it. None means stopped."""
         with self._lock:
             while not self._stop_reason:
                 self._wanted = {name: None for name in self._wanted if self.schedulers[name].waiting.sentences}
-                if self._wanted:
-                    return next(iter(self._wanted))
+                if wanted := [name for name in self._wanted if name not in loading]:
+                    return wanted[0]
                 self._model_wanted.wait()
         return None
 
