@@ -29,13 +29,18 @@ class Loadable:
 
 
 class Loader(threading.Thread):
-    """The thread that loads and unloads models. It ends when the engine is closed."""
+    """The thread that decides which models are loaded. It ends when the engine is closed.
+
+    Each model is loaded on a thread of its own, since a first load may calibrate a screen for a minute. Its room in
+    the budget is reserved beforehand.
+    """
 
     def __init__(self, engine: Engine, budget: int) -> None:
         super().__init__(name="loader", daemon=True)
         self._engine, self._budget = engine, budget
         self._models: dict[str, Loadable] = {}
-        self._lock = threading.Lock()  # held while a model is loaded or unloaded
+        self._changed = threading.Condition()  # guards the two tables below, and is held while a model is unloaded
+        self._loading: set[str] = set()
         self.loaded: dict[str, float] = {}  # when each model was loaded
 
     def register(self, name: str, model: Loadable) -> None:
@@ -43,43 +48,90 @@ class Loader(threading.Thread):
 
     def load_if_room(self, name: str) -> bool:
         """Load a model on the calling thread, if it fits beside the loaded ones. Return whether it is loaded."""
-        with self._lock:
-            if name in self.loaded:
-                return True
-            if self.loaded and sum(self._models[model].size for model in [name, *self.loaded]) > self._budget:
-                return False
-            backends = self._models[name].load()
-            self.loaded[name] = time.monotonic()
-            self._engine.add_model(name, backends)
-            return True
+        with self._changed:
+            self._changed.wait_for(lambda: name not in self._loading)
+            if not self._reserve(name):
+                return name in self.loaded
+        self._load_reserved(name)
+        return True
 
     def unload(self, name: str, making_room_for: str | None = None) -> None:
         """Free a model's memory, and that of the models which were opened only for attention maps."""
-        with self._lock:
+        with self._changed:
+            self._changed.wait_for(lambda: name not in self._loading)
             if name in self.loaded:
                 self._engine.remove_model(name)
                 del self.loaded[name]
-            for other in self._models.keys() - {*self.loaded, making_room_for}:
+            for other in self._models.keys() - {*self.loaded, *self._loading, making_room_for}:
                 self._models[other].close()
             collect_all_garbage()
             empty_gpu_cache()
             return_free_memory()
 
     def run(self) -> None:
-        limit_threads(1)  # the other cores go on translating
-        while name := self._engine.next_to_load():
+        threads: list[threading.Thread] = []
+        while name := self._engine.next_to_load(self._loading):
             try:
-                if self.load_if_room(name):
-                    continue
-                if evicted := self._choose_eviction():
-                    self.unload(evicted, making_room_for=name)
-                    logger.info("Unloaded %s to make room for %s.", evicted, name)
-                else:
-                    time.sleep(POLL_SECONDS)
+                if self._reserve_or_make_room(name):
+                    thread = threading.Thread(target=self._load_on_demand, args=(name,), name="load", daemon=True)
+                    threads = [*filter(threading.Thread.is_alive, threads), thread]
+                    thread.start()
             except Exception as error:
-                logger.exception("%s could not be loaded.", name)
-                self._models[name].close()
-                self._engine.fail_jobs(name, _diagnose(name, error))
+                self._end_loading(name)
+                self._report_failure(name, error)
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join()
+
+    def _reserve(self, name: str) -> bool:
+        """Count a model as loading, if it fits and is neither loaded nor loading. Return whether it now has to load."""
+        with self._changed:
+            others = [*self.loaded, *self._loading]
+            if name in others or (others and sum(self._models[model].size for model in [name, *others]) > self._budget):
+                return False
+            self._loading.add(name)
+            return True
+
+    def _reserve_or_make_room(self, name: str) -> bool:
+        """Reserve a model's room and return True. Or else unload one other model, or wait a moment until one may go."""
+        with self._changed:
+            if name in self.loaded or name in self._loading:  # another thread came first
+                return False
+            if self._reserve(name):
+                return True
+        if evicted := self._choose_eviction():
+            self.unload(evicted, making_room_for=name)
+            logger.info("Unloaded %s to make room for %s.", evicted, name)
+        else:
+            time.sleep(POLL_SECONDS)
+        return False
+
+    def _load_reserved(self, name: str) -> None:
+        try:
+            backends = self._models[name].load()
+            with self._changed:
+                self.loaded[name] = time.monotonic()
+                self._engine.add_model(name, backends)
+                self._end_loading(name)
+        except BaseException:
+            self._models[name].close()
+            self._end_loading(name)
+            raise
+
+    def _end_loading(self, name: str) -> None:
+        with self._changed:
+            self._loading.discard(name)
+            self._changed.notify_all()
+
+    def _load_on_demand(self, name: str) -> None:
+        limit_threads(1)  # the other cores go on translating
+        try:
+            self._load_reserved(name)
+        except Exception as error:
+            self._report_failure(name, error)
+
+    def _report_failure(self, name: str, error: Exception) -> None:
+        logger.error("%s could not be loaded.", name, exc_info=error)
+        self._engine.fail_jobs(name, _diagnose(name, error))
 
     def _choose_eviction(self) -> str | None:
         """Choose the model that has been idle longest, or if all are busy, one that has been loaded long enough."""

@@ -1,6 +1,8 @@
 """Make an opened model known to the engine, which loads its weights when sentences wait for it."""
 
 import logging
+import threading
+from contextlib import nullcontext
 from functools import partial
 from queue import SimpleQueue
 
@@ -14,6 +16,7 @@ from dragoman.engine.workers import Engine, ModelBackends
 from dragoman.errors import DragomanError
 from dragoman.pipeline.active_request import job_ids
 from dragoman.pipeline.memory_plan import MemoryPlan
+from dragoman_model.backends.cpu.backend import Int8Backend
 from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Hypothesis, Sentence
 
@@ -26,6 +29,7 @@ WARM_UP_TOKENS = 4
 class Installer:
     def __init__(self, engine: Engine, loader: Loader, plan: MemoryPlan, cache_size: int) -> None:
         self._engine, self._loader, self._plan, self._cache_size = engine, loader, plan, cache_size
+        self._float_loading = threading.Lock()  # such models load in turn, since CUDA captures one graph at a time
 
     def is_installed(self, offer: Offer) -> bool:
         return offer.name in self._engine.schedulers
@@ -62,8 +66,9 @@ class Installer:
 
     def _load(self, offer: Offer, capacity: Capacity) -> ModelBackends:
         runtime, workers = offer.open().runtime, self._plan.workers
-        backends = [runtime.ladder.new_backend(capacity) for _ in range(workers)]
-        _warm_up(offer, backends[0])
+        with nullcontext() if runtime.precision == "int8" else self._float_loading:
+            backends = [runtime.ladder.new_backend(capacity) for _ in range(workers)]
+            _warm_up(offer, backends[0])
         how = f"{runtime.precision} on {runtime.device} ({runtime.ladder.rung.name})"
         rows, megabytes = workers * capacity.rows, workers * capacity.blocks * runtime.block_bytes // 10**6
         logger.info("Loaded %s: %s, with %d rows and %d MB of cache.", offer.name, how, rows, megabytes)
@@ -77,7 +82,9 @@ def _warm_up(offer: Offer, backend: Backend) -> None:
         backend.dismiss()
         help_until_dismissed()
     end = offer.open().checkpoint.tokenizer.source_end
-    decode_all(backend, [Sentence([end], beam_size=2, cap=WARM_UP_TOKENS)])
+    # In any other direction than a screened one, the step would read the whole output projection into memory.
+    direction = min(backend.screened_directions, default="") if isinstance(backend, Int8Backend) else ""
+    decode_all(backend, [Sentence([end], beam_size=2, cap=WARM_UP_TOKENS, direction=direction)])
     if offer.role is Role.OPERATORS:
         pair = next(iter(offer.pairs))
         if not offer.recall_verdict(pair):

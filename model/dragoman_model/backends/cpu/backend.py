@@ -51,6 +51,10 @@ class Int8Backend(PooledBackend, Helpable):
         self._tokens = Tokens(token, position, cell, source, history)
         self._scratch = _new_scratch(config, rows, capacity.rows, model.decoder.position_bias.shape)
 
+    @property
+    def screened_directions(self) -> frozenset[str]:
+        return self._screen.directions
+
     def recruit(self) -> Callable[[], None]:
         work = self._scratch
         product = self.model.decoder.switches.product
