@@ -6,23 +6,27 @@ A kernel allocates nothing and checks no bounds. It is compiled without fast-mat
 import hashlib
 import logging
 import os
+import pickle
 import shutil
-import tempfile
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
-from dragoman_model.disk_cache import MAX_UNUSED_SECONDS, cache_root
+from dragoman_model.array_file import CHECKSUM_BYTES
+from dragoman_model.child_process import run_in_child
+from dragoman_model.disk_cache import MAX_UNUSED_SECONDS, cache_root, require_writable
 
 logger = logging.getLogger(__name__)
 
@@ -34,13 +38,42 @@ Function = TypeVar("Function", bound=Callable[..., object])
 OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """Numba's cache files, each followed by a CRC-32. Numba itself would run damaged machine code."""
+
+    def _dump(self, content: Any) -> bytes:
+        pickled: bytes = super()._dump(content)
+        return pickled + zlib.crc32(pickled).to_bytes(CHECKSUM_BYTES)
+
+    def _load_data(self, name: str) -> Any:
+        content = Path(self._data_path(name)).read_bytes()
+        if zlib.crc32(content[:-CHECKSUM_BYTES]).to_bytes(CHECKSUM_BYTES) != content[-CHECKSUM_BYTES:]:
+            raise ValueError("its checksum is wrong")
+        return pickle.loads(content)
+
+
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]
-    """Numba's disk cache, changed so that a truncated file or a full disk causes a recompilation, never a crash."""
+    """Numba's disk cache, changed so that a damaged file or a full disk causes a recompilation, never a crash.
+
+    A kernel that it lacks is compiled by a child process, since the compiler never gives its memory back.
+    """
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own method first imports and registers all that it can compile, which takes 0.3 s and 20 MB.
-        # Compiled code needs only the symbols of Numba's runtime, and the compiler does the rest if it has to run.
-        rtsys.initialize(context)
+        # Numba's own method first sets up the compiler and builds its runtime, which cached kernels do not need.
+        found = self._load_if_sound(signature, context)
+        task = partial(_compile, self._py_func.__module__, self._py_func.__name__, signature)
+        if found is None and run_in_child("numba", task):
+            found = self._load_if_sound(signature, context)
+        if found is None:
+            rtsys.initialize(context)
+        return found
+
+    def _load_if_sound(self, signature: Any, context: Any) -> Any:
         try:
             return self._load_overload(signature, context)
         except Exception as error:  # unpickling raises many kinds
@@ -54,6 +87,10 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(*arguments)
         except Exception as error:
             logger.warning("A compiled kernel cannot be saved (%s). The next start will compile it again.", error)
+
+
+def _compile(module: str, name: str, signature: Any) -> None:
+    getattr(import_module(module), name).compile(signature)
 
 
 def kernel(function: Function) -> Function:
@@ -95,8 +132,7 @@ def cache_folder() -> Path | None:
         folder = cache_root() / digest.hexdigest()[:16]
         if not folder.exists():
             _remove_unused_kernels(folder.parent)
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        require_writable(folder)
         with suppress(OSError):
             os.utime(folder)  # its modification time is that of its last use
     except (OSError, RuntimeError) as error:

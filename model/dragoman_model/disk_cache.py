@@ -8,14 +8,16 @@ import hashlib
 import logging
 import os
 import secrets
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from dragoman_model.array_file import VERSION, Arrays, map_arrays, write_arrays
+from dragoman_model.child_process import Library, run_in_child
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +33,12 @@ def cache_root() -> Path:
     """Return the folder for what is slow to compute at start. Raises RuntimeError if no home folder is known."""
     caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     return Path(os.environ.get("DRAGOMAN_KERNEL_CACHE") or f"{caches}/dragoman/kernels").expanduser()
+
+
+def require_writable(folder: Path) -> None:
+    """Make a folder if need be. Raise OSError if no file can be written there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=folder).close()
 
 
 def make_key(*parts: object) -> str:
@@ -55,10 +63,17 @@ class ArrayCache:
     sources: tuple[str, ...] = ()  # glob patterns for the code that the results depend on, within `dragoman_model`
     is_portable: bool = False  # the results hold on every CPU, so a container image may bring them
 
-    def get(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
-        """Return the arrays that are saved under `key`. If there are none, compute and save them first."""
+    def get(self, key: str, compute: Callable[[], Arrays], in_child: Library | None = None) -> Arrays:
+        """Return the arrays that are saved under `key`. If there are none, compute and save them first.
+
+        With `in_child`, a child process does that if it can, and `compute` must be picklable.
+        """
         if (arrays := self.load(key)) is not None:
             return arrays
+        if in_child and self._is_writable():
+            is_done = run_in_child(in_child, partial(self._compute_and_save, key, compute))
+            if is_done and (arrays := self.load(key)) is not None:
+                return arrays
         arrays = compute()
         # The mapped copy is preferred, since processes share it and the system can page it out.
         return (self.load(key) if self.save(key, arrays) else None) or arrays
@@ -92,6 +107,16 @@ class ArrayCache:
             return False
         return True
 
+    def _compute_and_save(self, key: str, compute: Callable[[], Arrays]) -> None:
+        self.save(key, compute())
+
+    def _is_writable(self) -> bool:
+        try:
+            require_writable(self._folder_in(cache_root()))
+        except (OSError, RuntimeError):
+            return False
+        return True
+
     def _list_folders(self) -> list[Path]:
         roots = []
         with suppress(RuntimeError):
@@ -109,13 +134,13 @@ class ArrayCache:
 
 def _write_whole(path: Path, arrays: Arrays) -> None:
     """Write a file under another name, and then rename it. If a power cut damages it even so, its checksum tells."""
-    partial = path.with_suffix(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
+    draft = path.with_suffix(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
     try:
-        with partial.open("xb") as file:
+        with draft.open("xb") as file:
             write_arrays(file, arrays)
-        partial.replace(path)
+        draft.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
 def _remove_stale_files(folder: Path) -> None:

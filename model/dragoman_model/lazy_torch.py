@@ -34,9 +34,14 @@ def limit_threads(count: int) -> None:
     apply_thread_limit()
 
 
+def thread_limit() -> int | None:
+    """Return the number of cores for this thread's work, or None if no limit has been set."""
+    return _limit.wanted or _latest_limit
+
+
 def apply_thread_limit() -> None:
     """Apply this thread's limit, if any thread has started PyTorch. It is cheap enough to call before every step."""
-    count = _limit.wanted or _latest_limit
+    count = thread_limit()
     if _torch and count and count != _limit.applied:
         _torch.set_num_threads(count)
         _limit.applied = count

@@ -8,6 +8,7 @@ import numpy as np
 
 from dragoman_model.array_file import Arrays
 from dragoman_model.checkpoint import Checkpoint
+from dragoman_model.checkpoint.loader import choose_child
 from dragoman_model.compiled import Floats
 from dragoman_model.config import Head, TransformerConfig
 from dragoman_model.decoding.attention_rows import Step
@@ -48,10 +49,10 @@ def find_aligning_heads(checkpoint: Checkpoint) -> AligningHeads:
 
     It may be called on any thread. Only the first call for a checkpoint can block.
     """
-    key = checkpoint.digest
+    key, in_child = checkpoint.digest, choose_child(checkpoint.config, "pytorch")
     with _locks.setdefault(key, threading.Lock()):
         if key not in _by_key:
-            scores = HEAD_SCORES.get(key, partial(_search, checkpoint))["scores"]
+            scores = HEAD_SCORES.get(key, partial(_search, checkpoint), in_child)["scores"]
             _by_key[key] = replace(choose_heads(scores), model_key=key)
     return _by_key[key]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from dragoman_model.alignment.heads import HEAD_SCORES, AligningHeads
 from dragoman_model.array_file import Arrays
 from dragoman_model.checkpoint import Checkpoint, Direction
+from dragoman_model.checkpoint.loader import choose_child
 from dragoman_model.compiled import Floats
 from dragoman_model.disk_cache import ArrayCache, make_key
 
@@ -40,15 +42,13 @@ class Thresholds:
 def find_thresholds(
     checkpoint: Checkpoint, direction: Direction, aligning: AligningHeads, list_words: Callable[[], Sequence[str]]
 ) -> Thresholds:
-    """Return the thresholds from the disk cache, or measure them on common source words, which takes some seconds."""
+    """Return the thresholds from the disk cache, or measure them on common source words, which takes some seconds.
 
-    def measure() -> Arrays:
-        from dragoman_model.alignment.calibration import Calibration  # imports PyTorch
-
-        found = _calibrate(Calibration(checkpoint, direction, aligning, list_words()), aligning)
-        return {"values": np.array([found.invented, found.doubtful, found.confidence], np.float32)}
-
-    values = THRESHOLDS.get(make_key(checkpoint.digest, aligning, direction), measure)["values"]
+    `list_words` must be picklable.
+    """
+    key = make_key(checkpoint.digest, aligning, direction)
+    measure = partial(_measure, checkpoint, direction, aligning, list_words)
+    values = THRESHOLDS.get(key, measure, choose_child(checkpoint.config, "pytorch"))["values"]
     return Thresholds(*(round(value, 2) for value in values.tolist()))
 
 
@@ -58,6 +58,15 @@ def choose_grounding_thresholds(own: Floats, swapped: Floats) -> Thresholds | No
     invented, doubtful = (bad + share * (good - bad) for share in (INVENTED_AT, DOUBTFUL_AT))
     is_apart = good >= MIN_SEPARATION * bad and np.quantile(swapped, 0.75) < invented < np.quantile(own, 0.25)
     return Thresholds(invented, doubtful) if is_apart else None
+
+
+def _measure(
+    checkpoint: Checkpoint, direction: Direction, aligning: AligningHeads, list_words: Callable[[], Sequence[str]]
+) -> Arrays:
+    from dragoman_model.alignment.calibration import Calibration  # imports PyTorch
+
+    found = _calibrate(Calibration(checkpoint, direction, aligning, list_words()), aligning)
+    return {"values": np.array([found.invented, found.doubtful, found.confidence], np.float32)}
 
 
 def _calibrate(calibration: "Calibration", aligning: AligningHeads) -> Thresholds:

@@ -11,8 +11,7 @@ from dragoman_model.backends.cpu.backend import Int8Backend
 from dragoman_model.backends.cpu.product import choose_product
 from dragoman_model.backends.cpu.screen import Screen
 from dragoman_model.backends.cpu.screen_calibration import is_worth_screening, screen_bytes
-from dragoman_model.backends.cpu.tiles import Product
-from dragoman_model.backends.cpu.weight_cache import load_or_pack
+from dragoman_model.backends.cpu.weight_cache import find_packed
 from dragoman_model.backends.cpu.weights import PackedModel, packed_bytes, unsupported_shape
 from dragoman_model.backends.device import Device, UnsupportedRuntimeError, has_bf16
 from dragoman_model.backends.ladder import GPU_BACKENDS, Ladder, Rung
@@ -26,7 +25,6 @@ from dragoman_model.decoding.interface import (
     SpecialTokens,
 )
 from dragoman_model.decoding.search import DEFAULT_MARGINS, NO_DROPPING
-from dragoman_model.disk_cache import make_key
 from dragoman_model.lazy_torch import start_torch
 
 if TYPE_CHECKING:
@@ -55,7 +53,7 @@ class Blueprint:
             name,
             checkpoint.config,
             special,
-            checkpoint.map_model,
+            checkpoint.mapper(),
             checkpoint.family.overflows_fp16,
             find_heads,
             checkpoint.digest,
@@ -98,7 +96,7 @@ def prepare(
 def _prepare_int8(model: Blueprint, device: Device, *, exact: bool) -> Runtime:
     config, product = model.config, choose_product()
     may_screen, margins = not exact and is_worth_screening(config), NO_DROPPING if exact else DEFAULT_MARGINS
-    packed = cache(partial(_load_packed, model, product))
+    packed = cache(partial(find_packed, model.build, model.digest, config, model.special, product))
     screen = cache(lambda: model.find_screen(packed()) if may_screen else None)
 
     def new_backend(capacity: Capacity) -> Int8Backend:
@@ -123,17 +121,6 @@ def _prepare_floats(model: Blueprint, device: Device, precision: str, gpu_backen
         ladder, release = cpu_ladder(model, dtype)
         return Runtime(ladder, device, precision, *sizes, release=release)
     return Runtime(gpu_ladder(model, dtype, device, gpu_backend), device, precision, *sizes, _row_bytes(config))
-
-
-def _load_packed(model: Blueprint, product: Product) -> PackedModel:
-    def pack() -> PackedModel:
-        from dragoman_model.backends.cpu.packing import pack_model  # imports PyTorch
-
-        return pack_model(model.build(), model.special, product)
-
-    if model.digest is None:
-        return pack()
-    return load_or_pack(make_key(model.digest, model.config, model.special), product, pack)
 
 
 def _float_precision(model: Blueprint, device: Device, precision: str) -> str:

@@ -1,11 +1,12 @@
 """Load a `Checkpoint` from a folder in Hugging Face's layout. PyTorch is imported only to read the weights."""
 
 import logging
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from dragoman_model.checkpoint.m2m_100 import M2M_100
 from dragoman_model.checkpoint.marian import MARIAN
 from dragoman_model.checkpoint.t5 import T5
 from dragoman_model.checkpoint.tokenizer import Tokenizer
+from dragoman_model.child_process import Library
 from dragoman_model.config import TransformerConfig
 from dragoman_model.disk_cache import ArrayCache
 from dragoman_model.lazy_torch import start_torch
@@ -33,6 +35,7 @@ logger = logging.getLogger(__name__)
 FAMILIES = {family.name: family for family in (MARIAN, T5, M2M_100)}
 SETTINGS_FILES = ("config.json", "generation_config.json", "tokenizer_config.json")
 WEIGHT_CHECKS = ArrayCache("weight checks", sources=("*.py", "checkpoint/*.py"), is_portable=True)
+MIN_EMBEDDING_NUMBERS_FOR_CHILD = 500_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,10 @@ class Checkpoint:
     written: list[int]  # the modification time of each file of weights
     digest: str  # a hash of the content of the weights, the config and the tokenizer. It keys the disk cache
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle it as the way to load it again."""
+        return operator.call, (self.reopener(),)
+
     def build_model(self, device: "torch.device | str | None" = None) -> "Transformer":
         """Build the readable model in fp32. Weights that need no cast or move stay memory-mapped."""
         _check_unchanged(self.folder, self.written)
@@ -58,12 +65,20 @@ class Checkpoint:
         Matrices and embeddings stay memory-mapped in their stored type, so it runs only under `StreamedFp32`. Norms,
         biases and positions are in fp32.
         """
-        _check_unchanged(self.folder, self.written)
-        return _open_weights(self.folder, self.family, self.config).map_model()
+        return self.mapper()()
+
+    def mapper(self) -> Callable[[], "Transformer"]:
+        """Return `map_model` as a function that can be pickled, and that does not keep the tokenizer alive."""
+        return partial(_map_model, self.folder, self.family, self.config, self.written)
 
     def reopener(self) -> Callable[[], "Checkpoint"]:
         """Return a function that loads this checkpoint again, so that the caller need not keep the tokenizer alive."""
         return partial(_reopen, self.folder, self.family, self.config, self.card, self.written, self.digest)
+
+
+def choose_child(config: TransformerConfig, library: Library) -> Library | None:
+    """Return the `in_child` argument for what the disk cache computes from a model. A toy is not worth a child."""
+    return library if config.target_vocab_size * config.d_model >= MIN_EMBEDDING_NUMBERS_FOR_CHILD else None
 
 
 def read_family(config_file: JsonFile) -> Family:
@@ -83,18 +98,23 @@ def load_checkpoint(folder: Path) -> Checkpoint:
 
 def _check_weights(folder: Path, family: Family, config: TransformerConfig, digest: str) -> TransformerConfig:
     """Check the weights, unless the same files have passed before. Return the config without ties that do not hold."""
-
-    def check() -> Arrays:
-        checked, ignored = _open_weights(folder, family, config).stream().check()
-        return {"ties": np.array([checked.share_embeddings, checked.tie_output]), "ignored": np.array(ignored, str)}
-
-    findings = WEIGHT_CHECKS.get(digest, check)
+    findings = WEIGHT_CHECKS.get(digest, partial(_run_checks, folder, family, config), choose_child(config, "pytorch"))
     for name in findings["ignored"].tolist():
         logger.warning(
             "%s: %s is ignored, because config.json ties it to an embedding table that differs.", folder, name
         )
     share_embeddings, tie_output = findings["ties"].tolist()
     return replace(config, share_embeddings=share_embeddings, tie_output=tie_output)
+
+
+def _run_checks(folder: Path, family: Family, config: TransformerConfig) -> Arrays:
+    checked, ignored = _open_weights(folder, family, config).stream().check()
+    return {"ties": np.array([checked.share_embeddings, checked.tie_output]), "ignored": np.array(ignored, str)}
+
+
+def _map_model(folder: Path, family: Family, config: TransformerConfig, written: list[int]) -> "Transformer":
+    _check_unchanged(folder, written)
+    return _open_weights(folder, family, config).map_model()
 
 
 def _open_weights(folder: Path, family: Family, config: TransformerConfig) -> "StoredWeights":

@@ -1,6 +1,7 @@
 """T5 v1.0, v1.1, Flan and MADLAD-400: relative positions, RMS norm before each sub-layer, and no biases."""
 
 import re
+from pathlib import Path
 
 from dragoman_model.checkpoint.family import Family, StoredNames, read_token_id
 from dragoman_model.checkpoint.files import SAME_MODEL, JsonFile, read_sentencepiece
@@ -117,9 +118,13 @@ def _madlad_tokenizer(config_file: JsonFile, vocabulary: MadladVocabulary, size:
     return Tokenizer(vocabulary, vocabulary, end, special, (vocabulary.directions(),))
 
 
+def tokenizer_files(folder: Path) -> tuple[str, ...]:
+    return ("spiece.model",)
+
+
 T5 = Family(
     name="t5",
-    tokenizer_files=lambda folder: ("spiece.model",),
+    tokenizer_files=tokenizer_files,
     read_config=read_config,
     read_tokenizer=read_tokenizer,
     stored_names=stored_names,

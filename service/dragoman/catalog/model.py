@@ -4,22 +4,20 @@ import sys
 import threading
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from dragoman.catalog.calibration_words import list_test_words
 from dragoman.catalog.check_sentences import find_sentences
 from dragoman.catalog.directions import find_direction
 from dragoman.catalog.pairs import LanguagePair
-from dragoman.catalog.screening import choose_screened_directions, list_vocabulary_words
+from dragoman.catalog.screening import choose_screened_directions
 from dragoman.catalog.word_cache import load_or_index
 from dragoman.settings import Settings
 from dragoman.text.alphabet import Alphabet
-from dragoman.text.languages import base_language
 from dragoman.text.protected import ProtectedSpan, blank_out, merge_spans
-from dragoman.text.scripts import script_pattern
 from dragoman.text.t5_prompts import find_task_prefixes
 from dragoman.text.unknown_tokens import UnknownTokenRepairer
-from dragoman.text.word_frequency import list_common_words
 from dragoman_model.alignment.heads import find_aligning_heads
 from dragoman_model.alignment.thresholds import find_thresholds
 from dragoman_model.backends.cpu.screen import Screen
@@ -32,8 +30,6 @@ from dragoman_model.checkpoint.hub import Location
 
 if TYPE_CHECKING:
     from dragoman_model.transformer import Transformer
-
-TEST_WORD_RANKS = slice(100, 1000)  # the first hundred are function words, which have no translation of their own
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +67,8 @@ class PairModel:
         self.tokenizer, self.max_length = model.checkpoint.tokenizer, model.checkpoint.config.max_length
         source_round_trip, target_round_trip = self.tokenizer.source.reading, self.tokenizer.target.reading
         self.aligning = find_aligning_heads(model.checkpoint)
-        self.thresholds = find_thresholds(model.checkpoint, direction, self.aligning, self._list_test_words)
+        list_words = partial(list_test_words, model.checkpoint, source)
+        self.thresholds = find_thresholds(model.checkpoint, direction, self.aligning, list_words)
         is_t5 = model.checkpoint.family.name == "t5"
         self.alphabet = Alphabet(source_round_trip, target_round_trip, source, knows_words_with_gaps=is_t5)
         self.repairer = UnknownTokenRepairer(
@@ -91,14 +88,6 @@ class PairModel:
             protected = merge_spans(protected, find_task_prefixes(blank_out(text, protected)))
         return merge_spans(protected, self.alphabet.find_unsupported(blank_out(text, protected)))
 
-    def _list_test_words(self) -> list[str]:
-        """Return common words of the source language: from its word list, or else from the model's vocabulary."""
-        if words := list_common_words(base_language(self.source))[TEST_WORD_RANKS]:
-            return words
-        words = list_vocabulary_words(self.tokenizer.source)
-        in_script = list(filter(script_pattern(self.source).fullmatch, words))
-        return in_script[TEST_WORD_RANKS] or in_script or words
-
 
 class ServedModel:
     """A model whose files have been checked. It can be closed to free its memory, and is reopened on demand."""
@@ -109,7 +98,6 @@ class ServedModel:
         self.digest = checkpoint.digest
         blueprint = replace(  # these reopen the model, so that the runtime keeps no closed model's checkpoint alive
             Blueprint.of(checkpoint, self.name),
-            build=lambda: self.checkpoint.map_model(),
             find_heads=lambda: find_aligning_heads(self.checkpoint),
             find_screen=self._find_screen,
         )

@@ -1,19 +1,17 @@
-"""Choose the directions for which a model's vocabulary screen is calibrated, and the words to calibrate it on."""
+"""Choose the directions for which a model's vocabulary screen is calibrated."""
 
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 
+from dragoman.catalog.calibration_words import list_words
 from dragoman.catalog.catalogue import load_catalogue
 from dragoman.catalog.directions import find_direction, list_pairs
 from dragoman.catalog.pairs import LanguagePair
 from dragoman.catalog.stand_ins import STAND_INS
-from dragoman.text.languages import base_language
-from dragoman.text.word_frequency import list_common_words
 from dragoman_model.backends.cpu.screen_cache import ListWords
 from dragoman_model.checkpoint import Checkpoint, CheckpointError, Direction
-from dragoman_model.checkpoint.tokenizer import WORD_START, Vocabulary
 
 MAX_DIRECTIONS = 6  # one screen serves them all, and each adds to the time of its calibration
 MAX_PAIRS_READ = 64  # a model that is not told its source has many pairs for one direction
@@ -38,17 +36,7 @@ def _find_directions(checkpoint: Checkpoint, name: str, pairs: Iterable[Language
     directions: dict[Direction, ListWords] = {}
     for pair in islice(pairs, MAX_PAIRS_READ):
         with suppress(CheckpointError):  # it has no tag for that language
-            directions.setdefault(find_direction(checkpoint, pair, name), partial(_list_words, checkpoint, pair[0]))
+            directions.setdefault(find_direction(checkpoint, pair, name), partial(list_words, checkpoint, pair[0]))
         if len(directions) > MAX_DIRECTIONS:
             break
     return directions
-
-
-def _list_words(checkpoint: Checkpoint, language: str) -> list[str]:
-    """Return a language's words, the commonest first: from its word list, or else from the model's vocabulary."""
-    return list_common_words(base_language(language)) or list_vocabulary_words(checkpoint.tokenizer.source)
-
-
-def list_vocabulary_words(vocabulary: Vocabulary) -> list[str]:
-    """Return a vocabulary's pieces as text, the commonest first. They stand in for a language's word list."""
-    return list(filter(None, (piece.removeprefix(WORD_START) for piece in vocabulary.commonest_first())))

@@ -1,7 +1,8 @@
 """Keep a model's packed weights in the disk cache, so that a later start only maps them."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, get_type_hints
+from functools import partial
+from typing import TYPE_CHECKING, Any, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,20 +10,53 @@ from numpy.typing import NDArray
 from dragoman_model.array_file import Arrays
 from dragoman_model.backends.cpu.tiles import RUNNABLE, Product
 from dragoman_model.backends.cpu.weights import PackedModel
+from dragoman_model.checkpoint.loader import choose_child
+from dragoman_model.child_process import Library
+from dragoman_model.config import TransformerConfig
+from dragoman_model.decoding.interface import SpecialTokens
 from dragoman_model.disk_cache import ArrayCache, make_key
+
+if TYPE_CHECKING:
+    from dragoman_model.transformer import Transformer
 
 # The sources are the readable model, its loader, and the kernels with the code that packs weights for them.
 PACKED_WEIGHTS = ArrayCache("packed weights", sources=("*.py", "checkpoint/*.py", "backends/cpu/*.py"))
 
 
-def load_or_pack(model_key: str, product: Product, pack: Callable[[], PackedModel]) -> PackedModel:
+def find_packed(
+    build: Callable[[], "Transformer"],
+    digest: str | None,
+    config: TransformerConfig,
+    special: SpecialTokens,
+    product: Product,
+) -> PackedModel:
+    """Return a model's packed weights. With a `digest` they are cached, and `build` must be picklable."""
+    pack = partial(_build_and_pack, build, special, product.name)
+    if digest is None:
+        return pack()
+    return load_or_pack(make_key(digest, config, special), product, pack, choose_child(config, "pytorch"))
+
+
+def load_or_pack(
+    model_key: str, product: Product, pack: Callable[[], PackedModel], in_child: Library | None = None
+) -> PackedModel:
     """Map a model's packed weights, calling `pack` first if they are not cached.
 
     `model_key` must cover all that `pack` depends on, besides the product and the code.
     """
     key = make_key(model_key, product.name, RUNNABLE.index(product))  # the weights name their product by that index
-    packed: PackedModel = unflatten(PackedModel, PACKED_WEIGHTS.get(key, lambda: dict(flatten(pack()))))
+    packed: PackedModel = unflatten(PackedModel, PACKED_WEIGHTS.get(key, partial(_pack_to_arrays, pack), in_child))
     return packed
+
+
+def _build_and_pack(build: Callable[[], "Transformer"], special: SpecialTokens, product_name: str) -> PackedModel:
+    from dragoman_model.backends.cpu.packing import pack_model  # imports PyTorch
+
+    return pack_model(build(), special, next(product for product in RUNNABLE if product.name == product_name))
+
+
+def _pack_to_arrays(pack: Callable[[], PackedModel]) -> Arrays:
+    return dict(flatten(pack()))
 
 
 def flatten(fields: Any, prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
