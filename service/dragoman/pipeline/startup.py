@@ -15,7 +15,7 @@ from dragoman.engine.loader import Loader
 from dragoman.engine.memory_budget import Footprint
 from dragoman.engine.workers import Engine
 from dragoman.errors import DragomanError
-from dragoman.host import usable_cores
+from dragoman.host import memory_limit, usable_cores
 from dragoman.pipeline.installer import Installer
 from dragoman.pipeline.memory_plan import MemoryPlan
 from dragoman.pipeline.provider import ModelProvider
@@ -23,6 +23,7 @@ from dragoman.settings import Settings
 from dragoman.text.detection import load_detector
 from dragoman_model.backends.device import Device, UnsupportedRuntimeError, choose_device
 from dragoman_model.checkpoint import CheckpointError
+from dragoman_model.child_process import end_idle_children, fit_children_to_memory
 from dragoman_model.lazy_torch import limit_threads
 
 logger = logging.getLogger(__name__)
@@ -51,6 +52,7 @@ def start_engine(settings: Settings, *, is_server: bool) -> Started:
     languages = choose_languages(settings, STARTER_LANGUAGES if is_server else list_all_languages())
     threads = settings.threads or min(usable_cores(), MAX_DEFAULT_THREADS)
     limit_threads(threads)  # for loading, where PyTorch would otherwise use every core of the host
+    fit_children_to_memory(memory_limit())
     try:
         device = choose_device(settings.device, settings.precision)
         started = _start(build_registry(settings, languages, device), device, threads, settings)
@@ -64,6 +66,8 @@ def start_engine(settings: Settings, *, is_server: bool) -> Started:
         raise DragomanError("bad_checkpoint", str(error)) from error
     except UnsupportedRuntimeError as error:
         raise DragomanError("invalid_setting", str(error)) from error
+    finally:
+        end_idle_children()
     return started
 
 
