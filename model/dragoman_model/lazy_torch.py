@@ -3,7 +3,12 @@
 The import takes over a second and 200 MB, and a CPU that serves cached int8 weights can do without it.
 """
 
+import ctypes
+import os
+import sys
 import threading
+from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 
 
@@ -20,10 +25,25 @@ _torch: ModuleType | None = None
 def start_torch() -> None:
     """Import PyTorch, and apply this thread's limit. Call it before the first computation on tensors."""
     global _torch
+    if "torch" not in sys.modules:
+        _load_libraries_without_gil()
     import torch
 
     _torch = torch
     apply_thread_limit()
+
+
+def _load_libraries_without_gil() -> None:
+    """Load PyTorch's shared libraries as its import would, but let other threads run in the 0.4 s that this takes.
+
+    An import and `ctypes.CDLL` both hold the GIL, while a call through ctypes releases it. If this fails, the import
+    loads them or reports the cause.
+    """
+    if sys.platform == "linux" and (spec := find_spec("torch")) and spec.origin:
+        folder = Path(spec.origin).parent / "lib"
+        dlopen = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int)(("dlopen", ctypes.CDLL(None)))
+        if dlopen(os.fsencode(folder / "libtorch_global_deps.so"), os.RTLD_NOW | os.RTLD_GLOBAL):
+            dlopen(os.fsencode(folder / "libtorch_cpu.so"), os.RTLD_NOW)
 
 
 def limit_threads(count: int) -> None:

@@ -24,6 +24,7 @@ from dragoman.translation.text_task import TextTask
 from dragoman.translation.warning_codes import make_warning
 from dragoman_model.alignment.heads import AligningHeads
 from dragoman_model.decoding.interface import Hypothesis, Sentence
+from dragoman_model.lazy_torch import start_torch
 
 DECIMALS = 5
 CANDIDATES = 5  # for each step
@@ -112,7 +113,8 @@ class AttentionQuery:
 
     def compute_maps(self) -> AttentionResult:
         """Return the requested maps. It runs the fp32 model, so call it on an engine's worker."""
-        from dragoman_model.maps import attention_maps  # imports PyTorch
+        start_torch()
+        from dragoman_model.maps import attention_maps
 
         model, tokenizer, decoder_ids = self.pair_model.model, self._tokenizer, self._decoder_ids()
         maps = attention_maps(
@@ -175,7 +177,8 @@ class AttentionQuery:
 
     def _make_picture(self, aligning: AligningHeads | None) -> Picture:
         """Return the mean map of the aligning heads, or else of the requested ones."""
-        from dragoman_model.maps import mean_map  # imports PyTorch
+        start_torch()
+        from dragoman_model.maps import mean_map
 
         model, tokenizer, (kind,) = self.pair_model.model, self._tokenizer, self._kinds
         source = Axis("Source token looked at", tokenizer.source.spell(self._source_ids))
