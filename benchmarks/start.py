@@ -60,8 +60,8 @@ class Checkout:
         }
 
     @contextmanager
-    def serve(self) -> Iterator[tuple[ServerProcess, float]]:
-        """Yield a server once `/ready` succeeds, and the seconds that this took."""
+    def serve(self, watch: Callable[[ServerProcess], object] = lambda _: None) -> Iterator[tuple[ServerProcess, float]]:
+        """Yield a server once `/ready` succeeds, and the seconds that this took. `watch` is called again and again."""
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         options = ("--model", self.model, "--threads", str(self.threads), "--port", str(port))
@@ -69,6 +69,7 @@ class Checkout:
             while not _is_ready(port):
                 if server.process.poll() is not None:
                     sys.exit(f"The server did not start:\n{server.log}")
+                watch(server)
                 time.sleep(POLL_SECONDS)
             yield server, time.monotonic() - server.started
 
@@ -78,7 +79,7 @@ class Checkout:
 
     def cpu_time_until_ready(self) -> float:
         with self.serve() as (server, _):
-            return float(sum(psutil.Process(server.process.pid).cpu_times()[:2]))
+            return float(sum(psutil.Process(server.process.pid).cpu_times()[:4]))  # with that of its children
 
     def cpu_time_of_one_word(self) -> float:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -91,12 +92,16 @@ class Checkout:
 
     def measure_memory(self, start: str, lines: Sequence[str]) -> int:
         """Print the server's memory around bulk runs with links, and return the most that it held after one, in MB."""
-        with self.serve() as (server, seconds), Client(server.url, timeout=600) as client:
+        while_starting: list[int] = []
+        with (
+            self.serve(lambda server: while_starting.append(_resident_megabytes(server))) as (server, seconds),
+            Client(server.url, timeout=600) as client,
+        ):
             megabytes = [_resident_megabytes(server)]
             for beam_size in (1, 4):
                 client.translate(list(lines), source="en", target="de", beam_size=beam_size, alignment=True)
                 megabytes.append(_resident_megabytes(server))
-            print_row(self.name, start, f"{seconds:.1f}", *megabytes)
+            print_row(self.name, start, f"{seconds:.1f}", max(while_starting + megabytes[:1]), *megabytes)
         return max(megabytes)
 
     def _run(self, *command: str) -> str:
@@ -121,17 +126,17 @@ def benchmark(
             Checkout(name, folder, Path(stack.enter_context(tempfile.TemporaryDirectory())), model, threads)
             for name, folder in folders.items()
         ]
-        print_row("Code", "Start", "Ready, s", "Ready, MB", "Greedy, MB", "Beam 4, MB", header=True)
+        print_row("Code", "Start", "Ready, s", "Starting, MB", "Ready, MB", "Greedy, MB", "Beam 4, MB", header=True)
         resident = [[checkout.measure_memory(start, lines) for start in ("First", "Warm")] for checkout in checkouts]
         print_row("Median, s", *folders, header=True)
         one_word = _compare("CPU time of one word", Checkout.cpu_time_of_one_word, checkouts, runs)
         ready = _compare("Until /ready", Checkout.time_until_ready, checkouts, runs)
         _compare("CPU time until /ready", Checkout.cpu_time_until_ready, checkouts, runs)
         load, *_ = _compare("A request that loads its model", Checkout.time_to_load_on_demand, checkouts, runs)
-    warm = resident[0][1]
+    held = max(resident[0])  # of the first start and the warm one
     goals = [
         Goal(
-            "Resident memory after a bulk run with links", f"{warm} MB", f"{MAX_RESIDENT_MB}", warm <= MAX_RESIDENT_MB
+            "Resident memory after a bulk run with links", f"{held} MB", f"{MAX_RESIDENT_MB}", held <= MAX_RESIDENT_MB
         ),
         Goal("Loading a packed model on demand", f"{load:.2f} s", f"{MAX_LOAD_SECONDS}", load <= MAX_LOAD_SECONDS),
     ]
@@ -163,8 +168,11 @@ def _is_ready(port: int) -> bool:
 
 def _resident_megabytes(server: ServerProcess) -> int:
     """Return the resident memory of the server and its children, mapped files included."""
-    process = psutil.Process(server.process.pid)
-    return int(sum(member.memory_info().rss for member in [process, *process.children(recursive=True)])) // 10**6
+    process, total = psutil.Process(server.process.pid), 0
+    for member in [process, *process.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):  # a child has just ended
+            total += member.memory_info().rss
+    return total // 10**6
 
 
 if __name__ == "__main__":

@@ -180,6 +180,8 @@ def test_a_kernel_whose_cache_is_damaged_or_unwritable_still_runs(tmp_path, monk
     [kernel] = tmp_path.rglob("*.nbc")
     kernel.write_bytes(kernel.read_bytes()[:100])
     assert (compiled.entry_point(add_one)(1), "damaged" in caplog.text) == (2, True)
+    kernel.write_bytes(kernel.read_bytes().replace(b"GNU-stack", b"GNU-stuck"))  # it could still be unpickled
+    assert (compiled.entry_point(add_one)(1), caplog.text.count("damaged")) == (2, 2)
     monkeypatch.setenv("DRAGOMAN_KERNEL_CACHE", str(kernel / "under-a-file"))
     assert (compiled.entry_point(add_one)(1), "DRAGOMAN_KERNEL_CACHE" in caplog.text) == (2, True)
 

@@ -93,14 +93,16 @@ def test_a_model_that_is_always_busy_gives_way_after_its_turn(with_room_for, mon
         assert so_far < 10**6
 
 
-def test_loading_stalls_no_other_model(with_room_for):
-    with with_room_for(2) as translator, ThreadPoolExecutor(1) as pool:
+def test_loading_stalls_neither_a_loaded_model_nor_the_loading_of_another(with_room_for):
+    with with_room_for(2) as translator, ThreadPoolExecutor(2) as pool:
         loadables, begun, free = translator._pipeline._started.loader._models, threading.Event(), threading.Event()
         load = loadables["en-pl"].load
         loadables["en-pl"] = replace(loadables["en-pl"], load=lambda: (begun.set(), free.wait(60), load())[-1])
         slow = pool.submit(translator.translate, "house", "pl", source="en")
         assert begun.wait(60)
         assert (translator.translate("house", "en", source="fr").model, slow.done()) == ("fr-en", False)
+        assert pool.submit(translator.translate, "house", "sv", source="en").result(30).model == "en-sv"
+        assert (loaded(translator), slow.done()) == (["en-sv"], False)  # the slow one's room is reserved
         free.set()
         assert slow.result(60).model == "en-pl"
 
