@@ -110,8 +110,8 @@ class _Child:
             return cast(_Outcome, reply)
         status = self._process.wait()
         if os.name == "posix" and status == -signal.SIGKILL:
-            raise MemoryError("the child process that prepares models was killed, most likely for lack of memory")
-        raise ChildProcessError(f"the child process that prepares models ended with status {status}")
+            raise MemoryError("The process that prepares models was killed, probably for lack of memory. Allow more.")
+        raise ChildProcessError(f"The process that prepares models ended with status {status}.")
 
     def end(self) -> None:
         self._process.kill()
