@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from dragoman.catalog.model import OpenModel
 from dragoman.schemas import AttentionKind
 from dragoman_model.config import Head
+from dragoman_model.lazy_torch import start_torch
 
 Arrays = dict[str, NDArray[Any]]
 CANDIDATES = 5  # for each step
@@ -41,6 +42,7 @@ class AttentionMaps(_Translation):
         Those are the target tokens' `probabilities` (steps), and the likeliest tokens' `candidate_ids` and
         `candidate_probabilities` (steps, candidates).
         """
+        start_torch()
         from dragoman_model.maps import attention_maps, next_token_log_probabilities
 
         inputs = model.readable, self.source_ids, self.list_decoder_ids(model)
@@ -65,6 +67,7 @@ class MeanMap(_Translation):
 
     def run(self, model: OpenModel) -> Arrays:
         """Return the `weights` (queries, keys)."""
+        start_torch()
         from dragoman_model.maps import mean_map
 
         decoder_ids = self.list_decoder_ids(model)
@@ -75,6 +78,7 @@ class PositionTables(msgspec.Struct, tag=True):
     """How a model encodes the order of its first tokens."""
 
     def run(self, model: OpenModel) -> Arrays:
+        start_torch()
         from dragoman_model.maps import position_tables
 
         return position_tables(model.readable, min(MAX_POSITIONS, model.checkpoint.config.max_length))

@@ -4,22 +4,20 @@ import sys
 import threading
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from dragoman.catalog.calibration_words import list_test_words
 from dragoman.catalog.check_sentences import find_sentences
 from dragoman.catalog.directions import find_direction
 from dragoman.catalog.pairs import LanguagePair
-from dragoman.catalog.screening import choose_screened_directions, list_vocabulary_words
+from dragoman.catalog.screening import choose_screened_directions
 from dragoman.catalog.word_cache import load_or_index
 from dragoman.settings import Settings
 from dragoman.text.alphabet import Alphabet
-from dragoman.text.languages import base_language
 from dragoman.text.protected import ProtectedSpan, blank_out, merge_spans
-from dragoman.text.scripts import script_pattern
 from dragoman.text.t5_prompts import find_task_prefixes
 from dragoman.text.unknown_tokens import UnknownTokenRepairer
-from dragoman.text.word_frequency import list_common_words
 from dragoman_model.alignment.heads import AligningHeads, find_aligning_heads
 from dragoman_model.alignment.thresholds import Thresholds, find_thresholds
 from dragoman_model.backends.cpu.screen import Screen
@@ -34,7 +32,6 @@ from dragoman_model.checkpoint.loader import Summary
 if TYPE_CHECKING:
     from dragoman_model.transformer import Transformer
 
-TEST_WORD_RANKS = slice(100, 1000)  # the first hundred are function words, which have no translation of their own
 Calibration = tuple[AligningHeads, Thresholds]  # measuring it needs the weights
 
 
@@ -95,16 +92,9 @@ class PairModel:
         return merge_spans(protected, self.alphabet.find_unsupported(blank_out(text, protected)))
 
     def _calibrate(self) -> Calibration:
-        aligning = find_aligning_heads(self.model.checkpoint)
-        return aligning, find_thresholds(self.model.checkpoint, self.direction, aligning, self._list_test_words)
-
-    def _list_test_words(self) -> list[str]:
-        """Return common words of the source language: from its word list, or else from the model's vocabulary."""
-        if words := list_common_words(base_language(self.source))[TEST_WORD_RANKS]:
-            return words
-        words = list_vocabulary_words(self.tokenizer.source)
-        in_script = list(filter(script_pattern(self.source).fullmatch, words))
-        return in_script[TEST_WORD_RANKS] or in_script or words
+        checkpoint = self.model.checkpoint
+        aligning, list_words = find_aligning_heads(checkpoint), partial(list_test_words, checkpoint, self.source)
+        return aligning, find_thresholds(checkpoint, self.direction, aligning, list_words)
 
 
 class ModelFiles:
@@ -157,7 +147,6 @@ class ServedModel(ModelFiles):
         self.family, self.card = checkpoint.family.name, checkpoint.card
         blueprint = replace(  # these reopen the model, so that the runtime keeps no closed model's checkpoint alive
             Blueprint.of(checkpoint, self.name),
-            build=lambda: self.checkpoint.map_model(),
             find_heads=lambda: find_aligning_heads(self.checkpoint),
             find_screen=self._find_screen,
         )
