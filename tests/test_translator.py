@@ -1,9 +1,11 @@
 """`Translator`, and through it the registry and the pipeline, on small models."""
 
 import asyncio
+import multiprocessing
 import subprocess
 import sys
 import threading
+import weakref
 
 import pytest
 from hypothesis import given, settings
@@ -204,3 +206,30 @@ def test_a_stream_says_so_if_its_translator_is_closed_meanwhile(models):
     with pytest.raises(DragomanError) as failure:
         list(stream)
     assert failure.value.code == "closed"
+
+
+def test_closing_frees_the_models_even_if_the_translator_is_kept(folder_of):
+    with without_word_lists(), Translator(folder_of("marian"), device="cpu", threads=1) as translator:
+        translator.attention("house", "de", source="en")
+        [offer] = translator._core.models.registry.offers.values()
+        [backend] = translator._core.started.engine._models[offer.name].backends
+        held = list(map(weakref.ref, [backend, backend.model.projection, offer.served.open().readable]))
+        del backend
+    assert [part() for part in held] == [None] * 3
+    assert not translator.models()[0].loaded
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_is_told_at_once_what_to_do(folder_of):
+    def child(translator):
+        translator.close()
+        for use in (lambda: translator.translate("house", "de"), lambda: Translator(folder_of("marian"))):
+            with pytest.raises(DragomanError, match="spawn"):
+                use()
+
+    with without_word_lists(), Translator(folder_of("marian"), device="cpu", threads=1) as translator:
+        process = multiprocessing.get_context("fork").Process(target=child, args=(translator,), daemon=True)
+        process.start()
+        process.join(60)
+        assert process.exitcode == 0
+        assert translator.translate("house", "de", source="en").model

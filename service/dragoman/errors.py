@@ -13,8 +13,8 @@ HttpErrorCode = Literal[
 ]
 # The others come from the clients and the commands. `not_stored` is for other services' protocols, which show no code.
 ErrorCode = HttpErrorCode | Literal[
-    "bad_checkpoint", "bad_file", "cannot_listen", "closed", "connection_failed", "invalid_setting", "missing_package",
-    "training_failed", "unexpected_reply", "not_stored",
+    "bad_checkpoint", "bad_file", "cannot_listen", "closed", "connection_failed", "forked", "invalid_setting",
+    "missing_package", "training_failed", "unexpected_reply", "not_stored",
 ]
 CODES_BY_STATUS: dict[int, list[HttpErrorCode]] = {
     400: ["malformed_request"],

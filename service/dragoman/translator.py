@@ -1,6 +1,7 @@
 """`Translator`: the server's pipeline in your own process."""
 
 import asyncio
+import os
 import threading
 import weakref
 from collections.abc import Coroutine, Generator, Iterator, Sequence
@@ -21,6 +22,7 @@ from dragoman.schemas import Upload
 from dragoman.settings import Settings
 
 T = TypeVar("T")
+_first_process: int | None = None  # the id of the process in which a Translator was first made
 
 
 class Translator(BaseClient):
@@ -32,6 +34,9 @@ class Translator(BaseClient):
     """
 
     def __init__(self, model: str | Path | Sequence[str | Path] | None = None, **settings: Any) -> None:
+        global _first_process
+        _first_process = _first_process or os.getpid()
+        _refuse_forked_process()
         chosen = Settings.read(model=[model] if isinstance(model, str) else model, **settings)
         self._core = LocalCore(chosen)
         self._core.load(is_server=False)
@@ -49,7 +54,7 @@ class Translator(BaseClient):
         return self._core.list_models()
 
     def close(self) -> None:
-        """Stop the workers. Calls still in progress fail."""
+        """Stop the workers, and free the models' memory. Calls still in progress fail."""
         self._shut_down()
 
     def _translate(self, fields: Fields) -> schemas.TranslationReply:
@@ -85,14 +90,28 @@ class Translator(BaseClient):
     @contextmanager
     def _start(self, work: Coroutine[Any, Any, T]) -> Iterator[Future[T]]:
         """Run `work` on the translator's own loop. Leaving the block early, as after Ctrl-C, cancels it."""
-        if not self._shut_down.alive:
+        try:
+            _refuse_forked_process()
+            if not self._shut_down.alive:
+                raise DragomanError("closed", "This Translator is closed. Make a new one.")
+        except DragomanError:
             work.close()
-            raise DragomanError("closed", "This Translator is closed. Make a new one.")
+            raise
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             yield future
         finally:
             future.cancel()
+
+
+def _refuse_forked_process() -> None:
+    """Raise in a fork of a process that has made a Translator. Its threads, and PyTorch's, do not survive a fork."""
+    if _first_process != os.getpid():
+        raise DragomanError(
+            "forked",
+            "A Translator cannot run in a process that was forked after one was made. Share one among threads, "
+            "start processes with multiprocessing.get_context('spawn'), or make Translators only after the fork.",
+        )
 
 
 def _run_loop(loop: asyncio.AbstractEventLoop) -> None:
@@ -107,8 +126,11 @@ def _shut_down(pipeline: Pipeline, core: LocalCore, loop: asyncio.AbstractEventL
         await asyncio.gather(*(asyncio.all_tasks() - {asyncio.current_task()}), return_exceptions=True)
         loop.call_soon(loop.stop)
 
+    if _first_process != os.getpid():  # a forked child must leave its parent's workers alone
+        return
     pipeline.close()
     core.close()
     asyncio.run_coroutine_threadsafe(stop(), loop)
     if thread is not threading.current_thread():
         thread.join()
+    core.started.loader.unload_all()

@@ -6,6 +6,7 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,7 +117,7 @@ def test_a_model_whose_files_have_gone_fails_only_its_own_requests(
             translator._pipeline.registry.find_offer("en-pl").served.pair_model(("en", "pl"))
         (tmp_path / "copy" / "en-pl" / "model.safetensors").unlink()
         monkeypatch.setenv("DRAGOMAN_KERNEL_CACHE", str(tmp_path / "cache"))  # packed weights would still serve
-        with pytest.raises(DragomanError, match="log has the cause"):
+        with pytest.raises(DragomanError, match="model en-pl have changed"):
             translator.translate("house", "pl", source="en")
         assert translator.translate("house", "sv", source="en").model == "en-sv"
 
@@ -133,3 +134,23 @@ def test_a_models_size_is_known_before_it_is_loaded(folder_of):
             [backend] = engine._models[name].backends
             actual = sum(arrays((backend.model, backend._screen.packed)).values())
             assert offer.served.runtime.weight_bytes == pytest.approx(actual, rel=0.03)
+
+
+@pytest.mark.parametrize("precision", ["int8", "fp32"])
+def test_a_loaded_model_goes_on_serving_whatever_happens_to_its_weights(folder_of, tmp_path, precision):
+    folder = shutil.copytree(folder_of("marian"), tmp_path / "mine")
+    weights = folder / "model.safetensors"
+
+    def ask(translator):
+        return translator.translate("the house", "de", source="en"), translator.attention("house", "de", source="en")
+
+    options = {"device": "cpu", "precision": precision, "threads": 1, "cache_size": 0}
+    with without_word_lists(), Translator(folder, **options) as used, Translator(folder, **options) as fresh:
+        weights.touch()
+        before = ask(used)
+        assert str(weights) not in Path("/proc/self/maps").read_text(), "truncating it would end the process"
+        weights.write_bytes(b"")
+        assert ask(used) == before
+        assert fresh.translate("the house", "de", source="en") == before[0]
+        with pytest.raises(DragomanError, match="model mine have changed"):
+            ask(fresh)

@@ -72,7 +72,11 @@ def test_a_git_lfs_pointer_is_recognised(copy_of):
         ({"d_model": None}, '"d_model" is missing'),
         ({"d_model": "64"}, "must be of type int"),
         ({"dropout": float("inf")}, "from 0 up to 1"),
-        ({"encoder_layers": 0}, "1 or more"),
+        ({"encoder_layers": 0}, "from 1 to"),
+        ({"encoder_layers": 10**6}, "from 1 to 256"),
+        ({"vocab_size": 10**30}, "from 1 to"),
+        ({"d_model": 2**20}, "from 1 to"),
+        ({"max_position_embeddings": 10**9}, "from 1 to"),
         ({"decoder_attention_heads": 2}, "must be equal"),
         ({"decoder_ffn_dim": 64}, "fc1.weight is torch.float32 of shape (80, 64)"),
         ({"encoder_layers": 4}, "lacks the tensor model.encoder.layers.3"),
@@ -134,8 +138,11 @@ def test_a_wrong_copy_of_a_tied_head_is_ignored_with_a_warning(copy_of, folder_o
 
 def test_weights_that_changed_after_loading_are_not_mixed_in(copy_of):
     checkpoint = load_checkpoint(copy_of("marian"))
-    os.utime(checkpoint.folder / "model.safetensors", (0, 0))
-    with pytest.raises(CheckpointError, match="have changed"):
+    os.utime(weights := checkpoint.folder / "model.safetensors", (0, 0))
+    checkpoint.build_model()
+    weights.write_bytes(weights.read_bytes()[:-4] + bytes(4 * [1]))
+    os.utime(weights, (0, 0))
+    with pytest.raises(CheckpointError, match=r"model\.safetensors has changed"):
         checkpoint.build_model()
 
 

@@ -10,11 +10,12 @@ ACTIVATIONS: dict[str, Activation] = {
     "gelu": "gelu",
     "gelu_new": "gelu_tanh",
 }
+MAX_D_MODEL = 2**13  # a table of positions this wide is computed before any weights are read
 
 
 def read_shape(file: JsonFile) -> TransformerConfig:
     """Return the paper's model in the sizes that `config.json` gives. A family then applies its own differences."""
-    d_model, heads = file.size("d_model"), file.size("encoder_attention_heads")
+    d_model, heads = file.size("d_model", highest=MAX_D_MODEL), file.size("encoder_attention_heads")
     if file.size("decoder_attention_heads") != heads or d_model % heads or d_model % 2:
         raise file.error(
             '"encoder_attention_heads" and "decoder_attention_heads" must be equal and divide an even "d_model". '

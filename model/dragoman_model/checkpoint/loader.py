@@ -12,9 +12,9 @@ import numpy as np
 
 from dragoman_model.array_file import Arrays
 from dragoman_model.checkpoint.card import Card, read_card
-from dragoman_model.checkpoint.digests import hash_files
+from dragoman_model.checkpoint.digests import Hashes, check_unchanged, combine_hashes, hash_files
 from dragoman_model.checkpoint.family import Family
-from dragoman_model.checkpoint.files import CheckpointError, JsonFile, weight_files
+from dragoman_model.checkpoint.files import JsonFile, weight_files
 from dragoman_model.checkpoint.m2m_100 import M2M_100
 from dragoman_model.checkpoint.marian import MARIAN
 from dragoman_model.checkpoint.t5 import T5
@@ -47,32 +47,40 @@ class Checkpoint:
     config: TransformerConfig
     tokenizer: Tokenizer
     card: Card
-    written: list[int]  # the modification time of each file of weights
-    digest: str  # a hash of the content of the weights, the config and the tokenizer. It keys the disk cache
+    weight_hashes: Hashes
+    other_hashes: Hashes  # of the config and the tokenizer
+
+    @property
+    def digest(self) -> str:
+        """A hash of the content of the weights, the config and the tokenizer. It keys the disk cache."""
+        return combine_hashes(self.weight_hashes | self.other_hashes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle it as the way to load it again."""
         return Summary.reopen, (self.summarise(),)
 
     def build_model(self, device: "torch.device | str | None" = None) -> "Transformer":
-        """Build the readable model in fp32. Weights that need no cast or move stay memory-mapped."""
-        _check_unchanged(self.folder, self.written)
-        return _open_weights(self.folder, self.family, self.config).build_model(device)
+        """Build the readable model in fp32. It maps no file, so nothing that happens to them later can harm it."""
+        check_unchanged(self.folder, self.weight_hashes)
+        model = _open_weights(self.folder, self.family, self.config, is_mapped=False).build_model(device)
+        check_unchanged(self.folder, self.weight_hashes)  # while they were read
+        return model
 
     def map_model(self) -> "Transformer":
         """Build the readable model for a backend to convert, with no matrix read yet. Its weights must not be changed.
 
         Matrices and embeddings stay memory-mapped in their stored type, so it runs only under `StreamedFp32`. Norms,
-        biases and positions are in fp32.
+        biases and positions are in fp32. Do not keep it: a write to its file would change it, or end the process.
         """
         return self.mapper()()
 
     def mapper(self) -> Callable[[], "Transformer"]:
         """Return `map_model` as a function that can be pickled, and that does not keep the tokenizer alive."""
-        return partial(_map_model, self.folder, self.family, self.config, self.written)
+        return partial(_map_model, self.folder, self.family, self.config, self.weight_hashes)
 
     def summarise(self) -> "Summary":
-        return Summary(os.fsencode(self.folder), self.family.name, self.config, self.card, self.written, self.digest)
+        hashes = self.weight_hashes, self.other_hashes
+        return Summary(os.fsencode(self.folder), self.family.name, self.config, self.card, *hashes)
 
 
 @dataclass(frozen=True)
@@ -83,15 +91,15 @@ class Summary:
     family: str
     config: TransformerConfig
     card: Card
-    written: list[int]
-    digest: str
+    weight_hashes: Hashes
+    other_hashes: Hashes
 
     def reopen(self) -> Checkpoint:
-        """Load the checkpoint again, without checking its weights again."""
+        """Load the checkpoint again. Its weights are not needed for that, and are checked when they are read."""
         folder, family = Path(os.fsdecode(self.folder)), FAMILIES[self.family]
-        _check_unchanged(folder, self.written)
+        check_unchanged(folder, self.other_hashes)
         tokenizer = family.read_tokenizer(JsonFile(folder / "config.json"), self.config)
-        return Checkpoint(folder, family, self.config, tokenizer, self.card, self.written, self.digest)
+        return Checkpoint(folder, family, self.config, tokenizer, self.card, self.weight_hashes, self.other_hashes)
 
 
 def choose_child(config: TransformerConfig, library: Library) -> Library | None:
@@ -108,10 +116,10 @@ def load_checkpoint(folder: Path) -> Checkpoint:
     family = read_family(config_file)
     config = family.read_config(config_file)
     tokenizer = family.read_tokenizer(config_file, config)
-    written, small_files = _written(folder), (*SETTINGS_FILES, *family.tokenizer_files(folder))
-    digest = hash_files([*weight_files(folder), *(folder / name for name in small_files)])
-    config = _check_weights(folder, family, config, digest)
-    return Checkpoint(folder.absolute(), family, config, tokenizer, read_card(folder), written, digest)
+    weight_hashes = hash_files(folder, (file.name for file in weight_files(folder)))
+    other_hashes = hash_files(folder, (*SETTINGS_FILES, *family.tokenizer_files(folder)))
+    config = _check_weights(folder, family, config, combine_hashes(weight_hashes | other_hashes))
+    return Checkpoint(folder.absolute(), family, config, tokenizer, read_card(folder), weight_hashes, other_hashes)
 
 
 def _check_weights(folder: Path, family: Family, config: TransformerConfig, digest: str) -> TransformerConfig:
@@ -130,22 +138,15 @@ def _run_checks(folder: Path, family: Family, config: TransformerConfig) -> Arra
     return {"ties": np.array([checked.share_embeddings, checked.tie_output]), "ignored": np.array(ignored, str)}
 
 
-def _map_model(folder: Path, family: Family, config: TransformerConfig, written: list[int]) -> "Transformer":
-    _check_unchanged(folder, written)
+def _map_model(folder: Path, family: Family, config: TransformerConfig, hashes: Hashes) -> "Transformer":
+    check_unchanged(folder, hashes)
     return _open_weights(folder, family, config).map_model()
 
 
-def _open_weights(folder: Path, family: Family, config: TransformerConfig) -> "StoredWeights":
+def _open_weights(
+    folder: Path, family: Family, config: TransformerConfig, *, is_mapped: bool = True
+) -> "StoredWeights":
     start_torch()
     from dragoman_model.checkpoint.weights import StoredWeights
 
-    return StoredWeights(folder, family, config)
-
-
-def _check_unchanged(folder: Path, written: list[int]) -> None:
-    if _written(folder) != written:
-        raise CheckpointError(f"The weights in {folder} have changed since they were loaded. Restart Dragoman.")
-
-
-def _written(folder: Path) -> list[int]:
-    return [file.stat().st_mtime_ns for file in weight_files(folder)]
+    return StoredWeights(folder, family, config, is_mapped=is_mapped)

@@ -34,13 +34,14 @@ def skeleton(config: TransformerConfig) -> Transformer:
 
 
 class StoredWeights:
-    """A folder's weights, memory-mapped and in the type that they were stored in."""
+    """A folder's weights in the type that they were stored in, either memory-mapped or read whole."""
 
-    def __init__(self, folder: Path, family: Family, config: TransformerConfig) -> None:
+    def __init__(self, folder: Path, family: Family, config: TransformerConfig, *, is_mapped: bool = True) -> None:
         files = weight_files(folder)
         self._where = str(files[0]) if len(files) == 1 else f"{files[0]} (with the other shards)"
         self._family, self._config, self._names = family, config, family.stored_names(config)
-        self._stored = {name: tensor for file in files for name, tensor in read_tensors(file).items()}
+        by_file = (read_tensors(file, is_mapped=is_mapped) for file in files)
+        self._stored = {name: tensor for tensors in by_file for name, tensor in tensors.items()}
         self.by_name = {name: self._find(name, blank) for name, blank in skeleton(config).state_dict().items()}
 
     def stream(self) -> Self:
@@ -49,7 +50,7 @@ class StoredWeights:
         return self
 
     def build_model(self, device: torch.device | str | None) -> Transformer:
-        """Build the readable model in fp32. Weights that need no cast or move stay memory-mapped."""
+        """Build the readable model in fp32."""
         distinct = {id(tensor): tensor for tensor in self.by_name.values()}
         converted = {key: tensor.to(device, torch.float32) for key, tensor in distinct.items()}
         return self._assemble({name: converted[id(tensor)] for name, tensor in self.by_name.items()})
@@ -122,8 +123,8 @@ class StoredWeights:
                 raise CheckpointError(f"{self._where}: {name} holds NaN or infinite values. {RESTORE}")
 
 
-def read_tensors(path: Path) -> dict[str, Tensor]:
-    """Map a file of weights into memory: its pages are read only when they are used."""
+def read_tensors(path: Path, *, is_mapped: bool = True) -> dict[str, Tensor]:
+    """Read a file of weights. If it `is_mapped`, its pages are read only when they are used."""
     try:
         with path.open("rb") as file:
             if file.read(23) == b"version https://git-lfs":
@@ -131,9 +132,9 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
                     f"{path} is a Git LFS pointer, not the weights. Run `git lfs pull` in its folder."
                 )
         if path.suffix == ".safetensors":
-            return load_file(path)
+            return load_file(path) if is_mapped else load_file(path, backend="pread")
         # weights_only builds tensors and nothing else. Files from before torch 1.6 are not zips and cannot be mapped.
-        tensors = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+        tensors = torch.load(path, map_location="cpu", weights_only=True, mmap=is_mapped and zipfile.is_zipfile(path))
     except CheckpointError:
         raise
     except pickle.UnpicklingError as error:

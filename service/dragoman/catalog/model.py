@@ -105,13 +105,19 @@ class ModelFiles:
         self.calibrations: dict[LanguagePair, Calibration] = {}  # those that another process has measured
         self._open: OpenModel | None = None
         self._pair_models: dict[LanguagePair, PairModel] = {}
-        self._lock = threading.RLock()
+        self._lock, self._readable_lock = threading.RLock(), threading.Lock()
 
     def open(self) -> OpenModel:
         """Return the open model. Reads its files if it was closed."""
         with self._lock:
             self._open = self._open or OpenModel(self.name, self.summary.reopen(), self._device)
             return self._open
+
+    def open_readable(self) -> OpenModel:
+        """Return the open model, once its readable model has been built."""
+        with self._readable_lock:
+            (model := self.open()).readable  # noqa: B018 - the first use builds it
+        return model
 
     @property
     def checkpoint(self) -> Checkpoint:

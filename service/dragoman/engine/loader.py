@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from dragoman.engine.workers import Engine, Failure, ModelBackends
 from dragoman.host import collect_all_garbage, return_free_memory
 from dragoman_model.backends.device import is_out_of_memory
+from dragoman_model.checkpoint.digests import ModelChangedError
 from dragoman_model.lazy_torch import empty_gpu_cache, limit_threads
 
 logger = logging.getLogger(__name__)
@@ -62,11 +63,21 @@ class Loader(threading.Thread):
             if name in self.loaded:
                 self._engine.remove_model(name)
                 del self.loaded[name]
-            for other in self._models.keys() - {*self.loaded, *self._loading, making_room_for}:
-                self._models[other].close()
-            collect_all_garbage()
-            empty_gpu_cache()
-            return_free_memory()
+            self._close_unloaded(except_for=making_room_for)
+
+    def unload_all(self) -> None:
+        """Free every model's memory, once the engine has stopped."""
+        with self._changed:
+            while self.loaded:
+                self._engine.remove_model(self.loaded.popitem()[0])
+            self._close_unloaded()
+
+    def _close_unloaded(self, except_for: str | None = None) -> None:
+        for other in self._models.keys() - {*self.loaded, *self._loading, except_for}:
+            self._models[other].close()
+        collect_all_garbage()
+        empty_gpu_cache()
+        return_free_memory()
 
     def run(self) -> None:
         threads: list[threading.Thread] = []
@@ -144,4 +155,6 @@ class Loader(threading.Thread):
 def _diagnose(name: str, error: Exception) -> Failure:
     if is_out_of_memory(error) or (isinstance(error.__cause__, Exception) and is_out_of_memory(error.__cause__)):
         return "out_of_memory", f"The server ran out of memory while it loaded {name}. Try again shortly."
+    if isinstance(error, ModelChangedError):
+        return "engine_fault", error.describe(name)
     return "engine_fault", f"The model {name} could not be loaded. The server's log has the cause."

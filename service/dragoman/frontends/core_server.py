@@ -14,7 +14,7 @@ from dragoman.frontends.messages import NO_REPLY, ToEngine, ToFrontEnd
 from dragoman.logs import log_internal_error, request_id
 from dragoman.pipeline.core import ExtendJob, Health
 from dragoman.pipeline.local_core import LocalCore
-from dragoman.pipeline.model_waiter import read_model
+from dragoman.pipeline.model_waiter import open_pair_model
 
 SLOW_CALLS = (messages.GetCatalog, messages.ProvideModel, messages.Inspect)  # the others are answered in order, at once
 
@@ -124,7 +124,7 @@ class CoreServer:
         provider, choices = self._core.models.provider, self._find(call.choices)
         try:
             model = provider.poll(choices, call.pair) or await provider.wait_for(choices, call.pair)
-            paired = model.cached_pair_model(call.pair) or await read_model(partial(model.pair_model, call.pair))
+            paired = await open_pair_model(model, call.pair)
         finally:
             self._server.publish_status()  # so that every front end knows of a download before this request ends
         return messages.ProvidedModel(model.name, model.summary, (paired.aligning, paired.thresholds))

@@ -15,7 +15,7 @@ from dragoman.errors import DragomanError
 from dragoman.frontends import messages
 from dragoman.frontends.connection import Connection
 from dragoman.pipeline.core import Models
-from dragoman.pipeline.model_waiter import read_model
+from dragoman.pipeline.model_waiter import open_pair_model
 from dragoman.settings import Settings
 from dragoman.text.detection import load_detector
 from dragoman.text.glossary import Glossary
@@ -42,8 +42,7 @@ class RemoteCatalog:
         advise = partial(advise_on_pairs, self._settings, choose_languages(self._settings, STARTER_LANGUAGES).offered)
         for name, pair in catalog.first_pairs:
             with suppress(DragomanError):  # a request for that pair will be told why
-                model = await self.wait_for([self._offers[name]], pair)
-                await read_model(partial(model.pair_model, pair))
+                await open_pair_model(await self.wait_for([self._offers[name]], pair), pair)
         await asyncio.to_thread(load_detector)
         glossaries = await asyncio.to_thread(lambda: {pair: Glossary(terms) for pair, terms in catalog.terms.items()})
         return Models(Registry(list(self._offers.values()), choices, advise), self, glossaries)

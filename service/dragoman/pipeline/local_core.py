@@ -140,5 +140,5 @@ class LocalCore:
         cleanup.enter_context(self._inspection_queue.join(caller.id, throughput))
 
     async def inspect(self, model: str, inspection: Inspection) -> Arrays:
-        opened = await read_model(self.started.registry.offers[model].open().open)
+        opened = await read_model(model, self.started.registry.offers[model].open().open_readable)
         return await asyncio.wrap_future(self.started.engine.run_in_background(partial(inspection.run, opened)))

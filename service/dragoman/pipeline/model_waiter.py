@@ -16,6 +16,7 @@ from dragoman.pipeline.active_request import RequestContext
 from dragoman.pipeline.core import Provider
 from dragoman.pipeline.executor import TextExecutor
 from dragoman_model.checkpoint import CheckpointError
+from dragoman_model.checkpoint.digests import ModelChangedError
 
 logger = logging.getLogger(__name__)
 
@@ -100,14 +101,20 @@ class ModelWaiter:
     async def _open(self, choices: Choices, pair: LanguagePair) -> PairModel:
         if pair not in self._pair_models:
             model = await self.wait_for(choices, pair)
-            self._pair_models[pair] = model.cached_pair_model(pair) or await read_model(partial(model.pair_model, pair))
+            self._pair_models[pair] = await open_pair_model(model, pair)
         return self._pair_models[pair]
 
 
-async def read_model(read: Callable[[], T]) -> T:
+async def open_pair_model(model: ModelFiles, pair: LanguagePair) -> PairModel:
+    return model.cached_pair_model(pair) or await read_model(model.name, partial(model.pair_model, pair))
+
+
+async def read_model(name: str, read: Callable[[], T]) -> T:
     """Read a model's files on a thread."""
     try:
         return await asyncio.to_thread(read)
     except CheckpointError as error:
         logger.error("%s", error)
-        raise DragomanError("engine_fault", "A model's files cannot be read. The server's log has the cause.") from None
+        unreadable = f"The files of the model {name} cannot be read. The server's log has the cause."
+        message = error.describe(name) if isinstance(error, ModelChangedError) else unreadable
+        raise DragomanError("engine_fault", message) from None

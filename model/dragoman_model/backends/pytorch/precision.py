@@ -11,9 +11,7 @@ from dragoman_model.transformer import Transformer
 def with_matrices_in(model: Transformer, dtype: torch.dtype, device: torch.device) -> Transformer:
     """Cast a model's matrices to `dtype` in place and move it. Norms, positions, softmax and the residual stay fp32."""
     for weight in {module.weight for module in model.modules() if isinstance(module, nn.Linear | nn.Embedding)}:
-        stays_mapped = weight.dtype == dtype == torch.float32 and weight.device == device
-        if not stays_mapped:
-            weight.data = join_rows([weight], dtype, device)
+        weight.data = join_rows([weight], dtype, device)  # always a copy, since the user's file may change
     for module in model.modules():
         if isinstance(module, nn.Linear | nn.Embedding) and module is not model.output:
             module.to(dtype).register_forward_hook(lambda _module, _inputs, output: output.float())
