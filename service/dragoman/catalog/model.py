@@ -72,6 +72,7 @@ class PairModel:
         source_round_trip, target_round_trip = self.tokenizer.source.reading, self.tokenizer.target.reading
         self.aligning = find_aligning_heads(model.checkpoint)
         self.thresholds = find_thresholds(model.checkpoint, direction, self.aligning, self._list_test_words)
+        self._has_prompt = self.tokenizer.has_prompt(direction)
         is_t5 = model.checkpoint.family.name == "t5"
         self.alphabet = Alphabet(source_round_trip, target_round_trip, source, knows_words_with_gaps=is_t5)
         self.repairer = UnknownTokenRepairer(
@@ -87,7 +88,7 @@ class PairModel:
 
     def add_protected_spans(self, text: str, protected: list[ProtectedSpan]) -> list[ProtectedSpan]:
         """Return `protected`, plus what must bypass this model: task prefixes, and characters that it would lose."""
-        if self.tokenizer.has_prompt(self.direction):
+        if self._has_prompt:
             protected = merge_spans(protected, find_task_prefixes(blank_out(text, protected)))
         return merge_spans(protected, self.alphabet.find_unsupported(blank_out(text, protected)))
 
