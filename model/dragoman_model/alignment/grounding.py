@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from dragoman_model.alignment.links import Weights, unpack_attention
+from dragoman_model.alignment.links import Weights, unpack_text_attention
 from dragoman_model.checkpoint.tokenizer import WORD_START, Direction, Tokenizer
 from dragoman_model.decoding.interface import Hypothesis
 
@@ -55,9 +55,10 @@ class Grounding:
     @classmethod
     def of(cls, hypothesis: Hypothesis, source: Sequence[int], tokenizer: Tokenizer, direction: Direction) -> Self:
         """Return a hypothesis's grounding in `source`, which is the encoder's whole input."""
-        rows, columns = slice(len(direction.target_prefix), -1), slice(len(direction.prefix), -1)
-        attention = unpack_attention(hypothesis.attention, len(source))[rows, columns]
-        return cls(attention, tokenizer.target.spell(hypothesis.tokens[rows]), tokenizer.source.spell(source[columns]))
+        target_pieces = tokenizer.target.spell(hypothesis.tokens[len(direction.target_prefix) : -1])
+        source_pieces = tokenizer.source.spell(source[len(direction.prefix) : -1])
+        attention = unpack_text_attention(hypothesis.attention, len(source), len(target_pieces), direction)
+        return cls(attention, target_pieces, source_pieces)
 
     @property
     def letter_counts(self) -> tuple[int, int]:
@@ -93,6 +94,9 @@ def _measure_gaps(weights: Sequence[float], letters: Sequence[int], threshold: f
     longest = current = 0.0
     for weight, count in zip(weights, letters, strict=True):
         if current or weight < threshold:
-            current = max(0.0, current + count * (1 - weight / threshold))
-            longest = max(longest, current)
+            current += count * (1 - weight / threshold)
+            if current > longest:
+                longest = current
+            elif current < 0:
+                current = 0.0
     return longest, current

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dragoman_model.alignment.heads import AligningHeads
+from dragoman_model.checkpoint.tokenizer import Direction
 
 if TYPE_CHECKING:
     from dragoman_model.transformer import Transformer
@@ -15,6 +16,7 @@ Span = tuple[int, int]
 Weights = NDArray[np.float32]
 MUTUAL, PHRASE = 0.85, 0.3  # of a word's strongest link: enough for a link of its own, and to join a neighbour's
 LONGEST_GROWTH = 2  # words
+WEIGHT_OF_BYTE = np.square(np.arange(256, dtype=np.float32) / np.float32(255))  # a byte holds a weight's square root
 
 
 def token_weights(
@@ -32,9 +34,17 @@ def token_weights(
 
 def unpack_attention(attention: bytes, source_length: int) -> Weights:
     """Return a hypothesis's attention as weights: (target, source)."""
-    roots = np.frombuffer(attention, np.uint8).reshape(-1, source_length).astype(np.float32)
-    weights: Weights = np.square(roots / np.float32(255))
+    weights: Weights = WEIGHT_OF_BYTE.take(np.frombuffer(attention, np.uint8)).reshape(-1, source_length)
     return weights
+
+
+def unpack_text_attention(attention: bytes, source_length: int, target_length: int, direction: Direction) -> Weights:
+    """Return the weights between the two texts alone, with no language tags, task prefix or end tokens.
+
+    `source_length` counts the encoder's whole input, and `target_length` only the tokens of the target's text.
+    """
+    first = len(direction.target_prefix)
+    return unpack_attention(attention, source_length)[first : first + target_length, len(direction.prefix) : -1]
 
 
 def word_weights(

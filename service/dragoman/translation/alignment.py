@@ -14,7 +14,7 @@ from dragoman.text.protected import Kind
 from dragoman.text.words import split_words
 from dragoman.translation.postprocess import ModelCall, SentenceTranslation
 from dragoman_model.alignment.grounding import Grounding
-from dragoman_model.alignment.links import choose_links, unpack_attention, word_weights
+from dragoman_model.alignment.links import choose_links, unpack_text_attention, word_weights
 
 LinkWeights = dict[tuple[Span, Span], float]  # by source word and target word
 
@@ -80,9 +80,7 @@ def _link_by_attention(call: ModelCall, pair_model: PairModel) -> LinkWeights:
     target_tokens = call.locate_target_tokens(pair_model)
     source_words = split_words(call.source.original, {start for start, _ in source_tokens})
     target_words = split_words(call.target.text, {start for start, _ in target_tokens})
-    by_token = unpack_attention(call.hypothesis.attention, len(call.source_ids))
-    # Leave out the language tags or the task prefix, and the end tokens.
-    by_token = by_token[len(direction.target_prefix) :][: len(target_tokens), len(direction.prefix) : -1]
+    by_token = unpack_text_attention(call.hypothesis.attention, len(call.source_ids), len(target_tokens), direction)
     by_word = word_weights(by_token, (target_tokens, source_tokens), (target_words, source_words))
     sources = [shift_span(word, call.source_start) for word in source_words]
     targets = [shift_span(word, call.target_start) for word in target_words]

@@ -15,7 +15,7 @@ from dragoman.text.inflection import compile_term_pattern
 from dragoman.text.protected import Kind, ProtectedSpan, find_protected_spans
 from dragoman.text.scripts import compile_whole_words
 from dragoman.translation.preprocess import ModelInput, PreparedSentence, spell_for_source
-from dragoman_model.alignment.links import Weights, unpack_attention
+from dragoman_model.alignment.links import Weights, unpack_text_attention
 from dragoman_model.decoding.interface import Hypothesis
 
 MIN_ATTENTION_SHARE = 0.5  # a word translates a term if it attends to it this much, relative to any other source token
@@ -120,12 +120,12 @@ def _measure_attention(
 ) -> Weights:
     """Return how much each span of the decoded text attends to the term, relative to any other source token."""
     tokenizer, direction, source = sentence.pair_model.tokenizer, sentence.pair_model.direction, model_input.source
-    first = len(direction.target_prefix)
-    attention = unpack_attention(hypothesis.attention, len(model_input.token_ids))[first:-1, len(direction.prefix) : -1]
+    offsets = tokenizer.target.decoded_offsets(hypothesis.tokens[len(direction.target_prefix) : -1])
+    attention = unpack_text_attention(hypothesis.attention, len(model_input.token_ids), len(offsets), direction)
     in_term = _overlap(tokenizer.source.offsets(source.text), source.to_edited(term.span))
     on_term, on_others = attention[:, in_term].sum(1), attention[:, ~in_term].max(1, initial=1e-6)
     # In a compound, only some of the tokens translate the term, so the best one counts.
-    by_token, offsets = on_term / on_others, tokenizer.target.decoded_offsets(hypothesis.tokens[first:-1])
+    by_token = on_term / on_others
     return np.array([by_token[_overlap(offsets, span)].max(initial=0) for span in spans])
 
 
