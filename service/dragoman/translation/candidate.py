@@ -1,15 +1,13 @@
-"""Turn a model's output into a translation: repair its letters, check it, and restore capitals and protected spans."""
+"""Decode one of a model's hypotheses to text, repair its letters, and check it against its source."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from dragoman.text import casing, checks, punctuation
-from dragoman.text.edits import Edit, Edited, shift_span
-from dragoman.text.masks import LabelMatches, PlacedSpan, restore_spans
-from dragoman.text.protected import Kind
+from dragoman.text.edits import Edited
+from dragoman.text.masks import LabelMatches
 from dragoman.text.warnings import SpanWarning, WarningCode
 from dragoman.translation.attention_checks import Verdict, judge_attention
-from dragoman.translation.postprocess import ModelCall, SentenceTranslation, compute_confidence, find_decoded_offsets
+from dragoman.translation.postprocess import compute_confidence
 from dragoman.translation.prefix import TargetPrefix
 from dragoman.translation.preprocess import ModelInput, PreparedSentence
 from dragoman.translation.terms import correct_plurals, match_terms
@@ -50,15 +48,15 @@ class Candidate:
         self.sentence, self.model_input, self.hypothesis, self.prefix = sentence, model_input, hypothesis, prefix
         pair_model, (_, source, source_ids) = sentence.pair_model, model_input
         decoded = pair_model.tokenizer.decode_target(hypothesis.tokens)
-        self._covered = prefix.count_covered(decoded) if prefix else 0
-        decoded = decoded[self._covered :]
+        self.covered_by_prefix = prefix.count_covered(decoded) if prefix else 0  # characters of `decoded`
+        decoded = decoded[self.covered_by_prefix :]
         repairs = list(pair_model.repairer.find_repairs(decoded, sentence.text))
-        self.output = self._tidy(Edited(decoded, (repair.edit for repair in repairs)))
+        self.output = self._tidy(Edited(decoded, [repair.edit for repair in repairs]))
         self.terms = match_terms(sentence, model_input, hypothesis, self.output)
-        if plurals := list(correct_plurals(self.terms, self.output.text, pair_model.target)):
+        if self.terms.found and (plurals := list(correct_plurals(self.terms, self.output.text, pair_model.target))):
             self.output = self.output.edit_again(plurals)
             self.terms = match_terms(sentence, model_input, hypothesis, self.output)
-        self.labels = self._match_labels(self.output)
+        self.labels = self.match_labels(self.output)
 
         self.confidence = compute_confidence([hypothesis])
         self.warnings, verdict = self._compare_with_source(), self._judge_attention()
@@ -106,17 +104,18 @@ class Candidate:
     def compared_texts(self) -> tuple[str, str]:
         """Return what the model read and wrote, with spaces in place of the labels."""
         masks, source, _ = self.model_input
-        written = (self.prefix.prose if self.prefix else "") + self.labels.blank_out_labels()
-        return LabelMatches(source.text, masks).blank_out_labels(), written
+        read = LabelMatches(source.text, masks).blank_out_labels() if masks else source.text
+        return read, (self.prefix.prose if self.prefix else "") + self.labels.blank_out_labels()
 
-    def _match_labels(self, output: Edited) -> LabelMatches:
+    def match_labels(self, output: Edited) -> LabelMatches:
+        """Find the masks' labels in `output`, which is this candidate's own or an edit of it."""
         in_prefix = self.prefix.placed if self.prefix else None
         return LabelMatches(output.text, self.model_input.masks, in_prefix, source=self.sentence.prose)
 
     def _tidy(self, output: Edited) -> Edited:
         """Remove stray signs, and the capital and the stop that a model gives to a piece of a sentence."""
         sentence, source, pair_model = self.sentence, self.model_input.source.text, self.sentence.pair_model
-        if strays := list(punctuation.remove_stray_signs(source, output.text, is_whole=not self._covered)):
+        if strays := list(punctuation.remove_stray_signs(source, output.text, is_whole=not self.covered_by_prefix)):
             output = output.edit_again(strays)
         if sentence.follows_cut and source[:1].islower():
             cost = pair_model.tokenizer.target.cost
@@ -141,43 +140,3 @@ class Candidate:
         return judge_attention(
             grounding, pair_model.thresholds, first_token, loses_mark=loses_mark, is_unsure=is_unsure
         )
-
-    def finish(self, caps_words: str) -> SentenceTranslation:
-        """Restore the capitals and the protected spans. `caps_words` are the translated words to put in capitals."""
-        sentence, output, labels = self.sentence, self.output, self.labels
-        masks, source, source_ids = self.model_input
-        language, capitals = sentence.pair_model.target, list[Edit]()
-        if sentence.is_all_caps:
-            capitals += casing.uppercase_all(output.text, language, sentence.prose)
-        elif caps_words:
-            capitals += casing.uppercase_words(output.text, language, caps_words)
-        if self.prefix:
-            capitals = self.prefix.match_last_word(output.text, capitals, language)
-        if capitals:  # offsets may move, as when ß becomes SS
-            output = output.edit_again(capitals)
-            labels = self._match_labels(output)
-        target, placed = restore_spans(sentence.text, output, labels)
-        for term, span in self.terms.found:
-            span = target.to_edited(self.output.to_original(span))
-            placed.append(PlacedSpan(term._replace(text=target.text[slice(*span)], kind=Kind.TERM), span))
-        warnings = [*sentence.bypass_warnings(), *self.warnings]
-        for index in labels.needed:
-            if masks[index].protected.kind is not Kind.BREAK and (labels.strays or index not in labels.found):
-                warnings.append(SpanWarning("placement_guessed", masks[index].protected.span))
-        call = ModelCall(source, source_ids, self.hypothesis, target)
-        if self.prefix:
-            placed = [PlacedSpan(protected, shift_span(span, len(self.prefix.text))) for protected, span in placed]
-            call, placed = self._put_prefix_before(call, self.prefix), [*self.prefix.placed.values(), *placed]
-        return SentenceTranslation(sentence.text, call.target.text, placed, [call], warnings)
-
-    def _put_prefix_before(self, call: ModelCall, prefix: TargetPrefix) -> ModelCall:
-        """Join the prefix and the rest. They were edited apart, so a token may start in one and end in the other."""
-        covered, offsets = self._covered, []
-        for index, (start, end) in enumerate(find_decoded_offsets(self.hypothesis, self.sentence.pair_model)):
-            in_prefix = prefix.locate_token(index, (start, end))
-            in_rest = shift_span(call.target.to_edited((max(0, start - covered), end - covered)), len(prefix.text))
-            if end <= covered:
-                offsets.append(in_prefix)
-            else:
-                offsets.append((in_prefix[0], in_rest[1]) if start < len(prefix.model_text) else in_rest)
-        return replace(call, target=Edited(prefix.text + call.target.text), target_offsets=offsets)

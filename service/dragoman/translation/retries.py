@@ -1,6 +1,6 @@
 """Translate a sentence with one model, and try again if the checks show that it failed. Most are decoded once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dragoman.translation.candidate import Candidate
@@ -12,6 +12,7 @@ from dragoman.translation.decoding import (
     decode_until_labels_survive,
     translate_caps_runs,
 )
+from dragoman.translation.finishing import finish, finish_faultless
 from dragoman.translation.number_masks import mask_changed_numbers
 from dragoman.translation.postprocess import (
     RUBBISH_WARNINGS,
@@ -52,7 +53,7 @@ def translate_with_retries(
         return (yield from translate_with_retries(press_terms(sentence, missing), options))
     best, hypotheses, is_whole_beam = yield from _retry_with_numbers_masked(decoded, options.beam_size, prefix)
     caps_words = yield from translate_caps_runs(best)
-    translation = best.finish(caps_words)
+    translation = finish(best, caps_words)
     if options.alternatives:
         if not is_whole_beam:  # a search of their own, so that asking for them never changes the translation
             hypotheses = (yield from decode(best.sentence, best.model_input, options.beam_size, None)).hypotheses
@@ -68,14 +69,6 @@ def translate_pieces(
     for start, piece in pieces:
         translated.append((start, (yield from translate_with_retries(piece, options))))
     return join_pieces(sentence, translated)
-
-
-def finish_faultless(
-    candidates: Iterable[Candidate], best: SentenceTranslation, caps_words: str
-) -> Iterator[SentenceTranslation]:
-    """An alternative carries no warnings of its own, so one that would need any is left out."""
-    others = (candidate.finish(caps_words) for candidate in candidates if not any(candidate.defects))
-    return (other for other in others if other.warning_codes <= best.warning_codes | {"low_confidence"})
 
 
 def _decode_until_sound(sentence: PreparedSentence, beam_size: int, prefix: str | None) -> Steps[Decoded]:

@@ -13,10 +13,11 @@ from dragoman.text.protected import Kind
 from dragoman.translation.candidate import Candidate
 from dragoman.translation.continuation import decode_from, find_paths
 from dragoman.translation.decoding import translate_caps_runs
+from dragoman.translation.finishing import finish_faultless
 from dragoman.translation.postprocess import SentenceTranslation, withhold
 from dragoman.translation.prefix import TargetPrefix, UnwritableError, refuse_prefix
 from dragoman.translation.preprocess import PreparedSentence
-from dragoman.translation.retries import SearchOptions, finish_faultless, translate_pieces, translate_with_retries
+from dragoman.translation.retries import SearchOptions, translate_pieces, translate_with_retries
 from dragoman.translation.steps import Steps
 from dragoman.translation.terms import unmask_terms
 
