@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import accumulate, pairwise, product
 
 from sentencepiece import SentencePieceProcessor
@@ -59,6 +59,7 @@ class Vocabulary:
         self.controls = controls or {}
         self.pieces = {token: piece for table in (ids, self.controls) for piece, token in table.items()}
         self._cutter = cutter
+        self._write = cache(partial(_write_token, self.pieces, self.controls, unknown_id))  # bounded by the vocabulary
 
     def encode(self, text: str) -> list[int]:
         return [self.ids.get(piece, self.unknown_id) for piece in self._cutter.encode(text, out_type=str)]
@@ -104,9 +105,13 @@ class Vocabulary:
         return [self.pieces.get(token) or f"<{token}>" for token in tokens]
 
     def _written(self, tokens: Sequence[int]) -> list[str]:
-        # The table may hold pieces that SentencePiece has never seen, so they are joined here and not by it.
-        pieces = (UNKNOWN_MARK if token == self.unknown_id else self.pieces[token] for token in tokens)
-        return ["" if piece in self.controls else piece.replace(WORD_START, " ") for piece in pieces]
+        return list(map(self._write, tokens))
+
+
+def _write_token(pieces: Mapping[int, str], controls: Mapping[str, int], unknown_id: int, token: int) -> str:
+    """Return a token's text. SentencePiece cannot, since the table may hold pieces that it has never seen."""
+    piece = UNKNOWN_MARK if token == unknown_id else pieces[token]
+    return "" if piece in controls else piece.replace(WORD_START, " ")
 
 
 @dataclass(frozen=True)
@@ -139,4 +144,5 @@ class Tokenizer:
 
     def decode_target(self, tokens: Sequence[int]) -> str:
         """Return the text of a hypothesis, without its end token or a forced language tag."""
-        return self.target.decode([token for token in tokens if token != self.special.end])
+        end = self.special.end
+        return self.target.decode([token for token in tokens if token != end])

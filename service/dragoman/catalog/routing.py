@@ -14,7 +14,6 @@ from dragoman.text.detection import Detection, detect_language
 from dragoman.text.edits import Span
 from dragoman.text.languages import canonical_language, language_name, match_language
 from dragoman.text.mixed import MixedText
-from dragoman.text.quotations import find_quotations
 from dragoman.text.warnings import SpanWarning, WarningCode
 
 MAX_PAIRS_IN_MESSAGE = 20
@@ -88,7 +87,6 @@ class Router:
         mixed = MixedText(text, self._sources, self._target)
         if self.stated_route:
             return self._add_foreign_parts(self.stated_route, mixed)
-        quotations = find_quotations(text) if quotations is None else quotations
         route = self._route_from(mixed.detect_main_language(quotations, self._is_at_hand), text)
         return self._add_foreign_parts(route, mixed)
 
@@ -115,10 +113,10 @@ class Router:
         """Give each foreign sentence a route of its own, unless the caller wants the model to read the text as one."""
         if self._has_prefix or (route.hops and not self._may_split):
             return route
-        sentences = mixed.find_foreign_sentences(route.source)
+        if not (sentences := mixed.find_foreign_sentences(route.source)):
+            return route
         parts = {language: self._route_part(language, route) for language in {found.language for found in sentences}}
-        foreign = tuple(parts[language]._replace(span=span) for span, language in sentences)
-        return replace(route, foreign=foreign) if foreign else route
+        return replace(route, foreign=tuple(parts[language]._replace(span=span) for span, language in sentences))
 
     def _route_part(self, language: str, main: Route) -> ForeignPart:
         """Decide what becomes of a text's sentences in another language. None of them may start a download."""

@@ -24,6 +24,8 @@ PLAIN_FORMS = {
     **dict.fromkeys("‐‑‒–—―", "-"),
     "…": "...",
 }
+PRINTABLE_ASCII = [chr(code) for code in range(ord(" "), ord("~") + 1)]
+NOT_PRINTABLE_ASCII = re.compile("[^ -~]")
 OPENING_MARKS = {"es": "¿¡"}
 SHARED_SCRIPTS = regex.compile(r"[\p{sc=Zyyy}\p{sc=Zinh}]")
 LATIN = regex.compile(r"\p{sc=Latn}")
@@ -56,12 +58,13 @@ class Alphabet:
         self.source_round_trip, self._target_round_trip = source_round_trip, target_round_trip
         self._native_script = script_pattern(language)
         self._class_of = lru_cache(maxsize=20_000)(self._classify)
+        self._carried_ascii = frozenset(sign for sign in PRINTABLE_ASCII if self._class_of(sign) in "a0. ")
 
     def find_unsupported(self, text: str) -> Iterator[ProtectedSpan]:
         """Yield each word that has a lost letter, and each lost sign with the number or short unit that it touches."""
-        classes = {ord(character): self._class_of(character) for character in set(text)}
-        if {"L", "U", "s", "l"}.isdisjoint(classes.values()):
+        if {"L", "U", "s", "l"}.isdisjoint(map(self._class_of, set(text) - self._carried_ascii)):
             return
+        classes = {ord(character): self._class_of(character) for character in set(text)}
         for match in UNSUPPORTED.finditer(text.translate(classes)):
             part = text[match.start() : match.end()]
             kind = Kind.FOREIGN if match["word"] else Kind.VALUE
@@ -69,10 +72,9 @@ class Alphabet:
 
     def simplify_punctuation(self, text: str) -> Iterator[Edit]:
         """Replace the curly quotes, dashes and special spaces that the model lacks with their ASCII forms."""
-        if not text.isascii() or not text.isprintable():
-            for index, character in enumerate(text):
-                if self._class_of(character) == "p":
-                    yield Edit(index, index + 1, PLAIN_FORMS.get(character, " "))
+        for match in NOT_PRINTABLE_ASCII.finditer(text):
+            if self._class_of(match[0]) == "p":
+                yield Edit(*match.span(), PLAIN_FORMS.get(match[0], " "))
 
     def is_ordinary_word(self, word: str) -> bool:
         """Return whether the word looks like one of the source language, which needs translating, and not a name."""

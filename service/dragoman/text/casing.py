@@ -11,7 +11,7 @@ TokenCost = Callable[[str], tuple[int, float]]
 """Returns how many tokens a vocabulary needs for a word, and how rare they are. A familiar spelling costs less."""
 
 WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
-TWO_CAPITALS = re.compile(r"[A-Z]{2}")
+TWO_CAPITALS = re.compile(r"[A-Z][A-Z]")  # `re` searches faster for this than for [A-Z]{2}
 # English acronyms that spell a word, in a place where that word could not stand: "THE US", "AN IT JOB".
 ENGLISH_ACRONYM = re.compile(r"(?:(?<=\bTHE )|(?<=\bA )|(?<=\bAN )|(?<=OUR ))(?:US|IT|WHO|UN|LA|AM)\b")
 MAX_ACRONYM_LETTERS = 5  # of an acronym that could be mistaken for an ordinary word
@@ -22,9 +22,10 @@ def is_all_caps(sentence: str, cost: TokenCost) -> bool:
     if sentence.isascii() and not TWO_CAPITALS.search(sentence):
         return False
     words = WORD.findall(sentence)
+    if not all(_is_upper(word) or _has_fixed_case(word) for word in words):
+        return False
     in_caps = [word for word in words if _is_upper(word)]
-    others = [word for word in words if not _is_upper(word)]
-    if others and (len(in_caps) < 3 * len(others) or not all(map(_has_fixed_case, others))):
+    if len(in_caps) < 3 * (len(words) - len(in_caps)):
         return False
     return len(in_caps) > 3 or any(len(word) > MAX_ACRONYM_LETTERS or _is_ordinary(word, cost) for word in in_caps)
 
@@ -33,8 +34,10 @@ def find_caps_runs(sentence: str, cost: TokenCost) -> Iterator[Span]:
     """Yield each run of ordinary words in capitals, such as NOT in "Do NOT open it"."""
     if sentence.isascii() and not TWO_CAPITALS.search(sentence):
         return
-    for is_upper, group in groupby(WORD.finditer(sentence), key=lambda word: word[0].isupper()):
-        words = [word for word in group if is_upper and _is_ordinary(word[0], cost)]
+    if not (ordinary := {word for word in find_acronyms(sentence) if _is_ordinary(word, cost)}):
+        return
+    for _, group in groupby(WORD.finditer(sentence), key=lambda word: word[0].isupper()):
+        words = [word for word in group if word[0] in ordinary]
         if words and words[-1].end() - words[0].start() > 2:
             yield words[0].start(), words[-1].end()
 

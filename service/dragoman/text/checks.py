@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from dragoman.text.numbers import find_changed_numbers
+from dragoman.text.numbers import DIGITS, find_changed_numbers
 from dragoman.text.quantities import find_changed_units
 from dragoman.text.repetition import has_runaway_repetition
 from dragoman.text.scripts import UNSPACED, latin_length
@@ -36,6 +36,8 @@ def check_translation(
         yield SpanWarning("untranslated", whole)
     elif _is_too_short(source, translation, *languages):
         yield SpanWarning("likely_omission", whole)
+    if not DIGITS.search(source):
+        return
     for span in find_changed_numbers(source, translation):
         yield SpanWarning("number_changed", span)
     for quantity, _ in find_changed_units(source, translation, languages):
@@ -47,8 +49,8 @@ def _is_copy(source: str, translation: str) -> bool:
     ordinary = [word for word in source_words if not word[0].isupper()]
     if source_words == target_words:  # a name or a title may stay as it is
         return len(source_words) > 4 or (len(source_words) > 1 and len("".join(ordinary)) > 2)
-    in_target = set(target_words)
-    return len(ordinary) > 2 and sum(word in in_target for word in ordinary) > MAX_COPIED_SHARE * len(ordinary)
+    copied = sum(map(set(target_words).__contains__, ordinary))
+    return len(ordinary) > 2 and copied > MAX_COPIED_SHARE * len(ordinary)
 
 
 def _is_short_copy(source: str, translation: str, languages: tuple[str, str], is_name: Callable[[str], bool]) -> bool:

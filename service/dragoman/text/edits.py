@@ -18,6 +18,8 @@ class Edit(NamedTuple):
 class Edited:
     """A text after edits, which remembers where each part came from. The edits must be sorted, and not overlap."""
 
+    __slots__ = ("_earlier", "_old_spans", "new_spans", "original", "text")
+
     def __init__(self, text: str, edits: Iterable[Edit] = (), earlier: "Edited | None" = None) -> None:
         self.original: str = earlier.original if earlier else text
         self.new_spans: list[Span] = []  # where each edit's text is in the result
@@ -29,7 +31,7 @@ class Edited:
             self._old_spans.append((start, end))
             self.new_spans.append((start + shift, start + shift + len(replacement)))
             position, shift = end, shift + len(replacement) - (end - start)
-        self.text = "".join([*parts, text[position:]])
+        self.text: str = "".join([*parts, text[position:]]) if parts else text
 
     def edit_again(self, edits: Iterable[Edit]) -> "Edited":
         return Edited(self.text, edits, self)
@@ -52,6 +54,8 @@ def spans_overlap(one: Span, other: Span) -> bool:
 
 
 def _map_span(span: Span, old: list[Span], new: list[Span]) -> Span:
+    if not old:
+        return span
     start, end = span
     ended = bisect_right(old, start, key=END)  # how many edits end before the span starts
     if ended < len(old) and old[ended][0] <= start:

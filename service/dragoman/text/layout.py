@@ -25,7 +25,8 @@ INNER_BREAK = re.compile(rf"(?<!\s)[^\S{BREAKS}\t]*+[{BREAKS}\t]\s*+")
 def split_cells(text: str) -> Iterator[Span]:
     """Yield each line, or each column of a line, without its bullet or number."""
     start = 0
-    for edge in CELL_EDGE.finditer(text):
+    may_have_edge = not text.isprintable() or "|" in text or "    " in text
+    for edge in CELL_EDGE.finditer(text) if may_have_edge else ():
         if edge.start() > start:
             yield skip_markers(text, start, edge.start()), edge.start()
         start = edge.end()

@@ -115,7 +115,8 @@ class LabelMatches:
         self.error_count = len(self.strays) + len(self.lost)
 
     def blank_out_labels(self) -> str:
-        spans = sorted([*self.found.values(), *self.strays])
+        if not (spans := sorted([*self.found.values(), *self.strays])):
+            return self.text
         return Edited(self.text, (Edit(start, end, " " * (end - start)) for start, end in spans)).text
 
 

@@ -10,7 +10,7 @@ from dragoman.text.edits import Span
 from dragoman.text.foreign import SentenceEvidence, looks_ordinary
 from dragoman.text.languages import base_language
 from dragoman.text.protected import blank_out, find_protected_spans, make_outline
-from dragoman.text.quotations import is_quoted
+from dragoman.text.quotations import find_quotations, is_quoted
 from dragoman.text.scripts import latin_length
 from dragoman.text.sentences import split_sentences
 
@@ -35,17 +35,20 @@ class MixedText:
         self._text, self._sources, self._target = text, sources, target
         self._clean = clean_text(text)
         self._sentences: list[Sentence] | None = None
+        self._is_ordinary: dict[str, bool] = {}  # by language
 
-    def detect_main_language(self, quotations: Sequence[Span], is_at_hand: Callable[[str], bool]) -> Detection:
+    def detect_main_language(self, quotations: Sequence[Span] | None, is_at_hand: Callable[[str], bool]) -> Detection:
         """Detect the text's language without its foreign sentences, since one accent can outweigh many plain words.
 
-        Quoted sentences count only if no others tell. A language that is not `is_at_hand`, as one whose model would
-        have to be downloaded, needs two sentences to win against one that is.
+        Quoted sentences count only if no others tell. They are found in the text, unless `quotations` gives them.
+        A language that is not `is_at_hand`, as one whose model would have to be downloaded, needs two sentences to win
+        against one that is.
         """
         whole = detect_language(self._text, self._sources, self._target)
-        if looks_ordinary(self._clean.text, whole.language) and is_at_hand(whole.language):
+        if self._looks_ordinary(whole.language) and is_at_hand(whole.language):
             return whole
         sentences = self._split(whole.language)
+        quotations = find_quotations(self._text) if quotations is None else quotations
         if len(sentences) < 2 or not (leader := self._elect(sentences, quotations, is_at_hand)):
             return whole
         languages = _identify(sentences, leader)
@@ -57,7 +60,7 @@ class MixedText:
 
     def find_foreign_sentences(self, own: str) -> list[ForeignSentence]:
         """Return the sentences that are clearly not in the language `own`, each with its language as it is served."""
-        if looks_ordinary(self._clean.text, own):
+        if self._looks_ordinary(own):
             return []
         sentences = self._split(own)
         found = (
@@ -66,6 +69,11 @@ class MixedText:
             if language
         )
         return [sentence for sentence in found if base_language(sentence.language) != base_language(own)]
+
+    def _looks_ordinary(self, language: str) -> bool:
+        if language not in self._is_ordinary:
+            self._is_ordinary[language] = looks_ordinary(self._clean.text, language)
+        return self._is_ordinary[language]
 
     def _split(self, language: str) -> list[Sentence]:
         if self._sentences is None:

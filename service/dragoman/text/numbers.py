@@ -27,9 +27,9 @@ MAX_SPELLED_OUT = 12  # up to here a number is often a word, or the name of a mo
 def find_changed_numbers(source: str, translation: str) -> Iterator[Span]:
     """Yield the span of each number of the source that the translation lacks."""
     source_numbers = list(NUMBER.finditer(source))
-    if not source_numbers:
-        return
     target_numbers = [match[0] for match in NUMBER.finditer(translation)]
+    if [number[0] for number in source_numbers] == target_numbers:
+        return
     unmatched = Counter(map(normalise_number, target_numbers))
     missing = []
     for number in source_numbers:
@@ -75,6 +75,8 @@ def _is_written_another_way(number: re.Match[str], new_numbers: list[str], trans
 
 def normalise_number(number: str) -> str:
     """Return one spelling for each value: 1,250.50 and 1 250,5 are both 1250.5."""
+    if number.isascii() and number.isdecimal():
+        return number.lstrip("0") or "0"
     if not number.isascii():
         number = "".join(str(unicodedata.decimal(character, character)) for character in number)
     if not number.startswith("0"):

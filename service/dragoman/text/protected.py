@@ -6,7 +6,6 @@ Every pattern takes linear time: it matches only from the start of a run, is pos
 import re
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
-from heapq import merge
 from typing import NamedTuple
 
 import regex
@@ -135,11 +134,12 @@ VALUES = (
     rf"{BEGIN}(?:[0-9a-fA-F]{{8}}(?:-[0-9a-fA-F]{{4}}){{3}}-[0-9a-fA-F]{{12}}|(?=\d{{0,63}}+[a-f])[0-9a-f]{{12,64}}+(?!{SPACED}))",
     rf"(?P<letter>[{UNSPACED}])(?P=letter){{20,}}+",
 )
-# The unnamed branches skip plain words many at a time. That is faster, and lets other threads run during a long text.
+# The unnamed branches skip plain words many at a time, and the rest of a word at whose start nothing matched. That is
+# faster, and lets other threads run during a long text. So no pattern may begin inside a word.
 PROTECTED = re.compile(
     rf"(?:(?!{date_patterns.FIRST_WORD})[^\W\d_]{{1,11}}+[,.]? ){{1,200}}+"
     rf"|(?P<ornament>{'|'.join(ORNAMENTS)})|(?P<value>{'|'.join(VALUES)})"
-    rf"| {{2,200}}+|[{UNSPACED}]{{1,8}}+"
+    rf"| {{2,200}}+|[{UNSPACED}]{{1,8}}+|[A-Za-z0-9]{{1,200}}+(?:[,.]?(?: |\Z))?"
 )
 # Fillers for `make_outline`. Cleaning removes both characters, so they never come from the caller.
 BREAK_FILLER = "\u200b"  # ends a sentence, as a line break does
@@ -174,15 +174,19 @@ def _drop_overlaps(spans: Iterable[ProtectedSpan]) -> list[ProtectedSpan]:
 
 def merge_spans(first: Iterable[ProtectedSpan], second: Iterable[ProtectedSpan]) -> list[ProtectedSpan]:
     """Merge two sorted lists. They must not overlap, so `blank_out` the first before searching for the second."""
-    return list(merge(first, second, key=START))
+    return sorted([*first, *second], key=START)
 
 
-def blank_out(text: str, spans: Iterable[ProtectedSpan | Edit]) -> str:
+def blank_out(text: str, spans: Sequence[ProtectedSpan | Edit]) -> str:
+    if not spans:
+        return text
     return Edited(text, (Edit(span.start, span.end, " " * (span.end - span.start)) for span in spans)).text
 
 
 def make_outline(text: str, spans: Sequence[ProtectedSpan]) -> str:
     """Return the text for sentence splitting: each protected span becomes a plain word or a gap of the same length."""
+    if not spans:
+        return text
     edits = []
     tex_ends = tex.mark_sentence_ends(span.text for span in spans if span.kind in (Kind.ORNAMENT, Kind.BREAK))
     for start, end, content, kind, *_ in spans:

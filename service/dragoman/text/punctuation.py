@@ -1,5 +1,6 @@
 """Compare a translation's punctuation with its source's: find a lost final mark, and remove signs that a model adds."""
 
+import re
 from collections.abc import Iterator
 
 import regex
@@ -20,6 +21,7 @@ STRAY_START = regex.compile(r"[-–—,;:.)\]]++\s*+(?=\p{L})")
 STRAY_END = regex.compile(r"(?r)(?<=[\p{L}\d])\s*[-–—]\Z")
 # French puts a space before some marks, but no language has one before a stop or a comma, or just inside brackets.
 STRAY_SPACE = regex.compile(r"(?<=[^\s.]) ++(?=[.,](?![.\w])|[)\]])|(?<=[(\[]) ++")
+SPACE_AT_SIGN = re.compile(r" (?:[.,)\]]|(?<=[(\[] ))")  # a much quicker search, which finds at least those
 
 
 def has_final_mark(text: str) -> bool:
@@ -47,7 +49,7 @@ def remove_stray_signs(source: str, translation: str, *, is_whole: bool = True) 
     """
     if is_whole and source[:1].isalnum() and (stray := STRAY_START.match(translation)):
         yield Edit(*stray.span(), "")
-    if (spaces := list(STRAY_SPACE.finditer(translation))) and not STRAY_SPACE.search(source):
-        yield from (Edit(*space.span(), "") for space in spaces)
+    if SPACE_AT_SIGN.search(translation) and not STRAY_SPACE.search(source):
+        yield from (Edit(*space.span(), "") for space in STRAY_SPACE.finditer(translation))
     if source[-1:].isalnum() and (stray := STRAY_END.search(translation)):
         yield Edit(*stray.span(), "")

@@ -29,9 +29,11 @@ class Loop(NamedTuple):
 def has_runaway_repetition(source: str, translation: str) -> bool:
     """Return whether the translation repeats a phrase far more often than the source repeats any."""
     words = WORD.findall(translation.lower())
-    has_looping_word = any(len(word) > LONG_WORD_CHARACTERS and LOOP_INSIDE_WORD.search(word) for word in words)
-    if has_looping_word and not LOOP_INSIDE_WORD.search(source):
+    long_words = [word for word in words if len(word) > LONG_WORD_CHARACTERS]
+    if any(map(LOOP_INSIDE_WORD.search, long_words)) and not LOOP_INSIDE_WORD.search(source):
         return True
+    if not _repeats_a_trigram(words):
+        return False
     counts = [loop.times for loop in _find_loops(words) if loop.is_suspicious()]
     if not counts:
         return False
@@ -44,12 +46,19 @@ def find_repeat_starts(text: str) -> Iterator[int]:
     words = WORD.findall(text)
     if len(words) - len(set(words)) < LONG_LOOP_WORDS // 2:
         return
+    if not _repeats_a_trigram(words := list(map(str.lower, words))):
+        return
     offsets, loop_end = None, 0
-    for start, period, times in sorted(_find_loops([word.lower() for word in words])):
+    for start, period, times in sorted(_find_loops(words)):
         if start >= loop_end and times > 2 and period * times >= LONG_LOOP_WORDS:
             offsets, loop_end = offsets or [word.start() for word in WORD.finditer(text)], start + period * times
             step = period * math.ceil(MIN_PIECE_WORDS / period)
             yield from offsets[start + step : loop_end : step]
+
+
+def _repeats_a_trigram(words: Sequence[str]) -> bool:
+    """Return whether some three words in a row come twice. They do in any loop that matters, and this test is quick."""
+    return len(set(zip(words, words[1:], words[2:], strict=False))) < len(words) - 2
 
 
 def _find_loops(words: Sequence[str]) -> list[Loop]:

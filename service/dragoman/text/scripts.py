@@ -18,6 +18,7 @@ TO_UNICODE = {"Hans": ["Hani"], "Hant": ["Hani"], "Jpan": ["Hani", "Hira", "Kana
 SECOND_SCRIPTS = {"sr": "Latn", "uz": "Cyrl", "az": "Cyrl", "bs": "Cyrl", "ku": "Arab", "pa": "Arab"}
 # About how many Latin letters say as much as one character of these scripts.
 DENSE = {regex.compile(r"\p{Han}+"): 3.2, regex.compile(r"[\p{Hangul}\p{Hiragana}\p{Katakana}\p{Ethiopic}]+"): 2}
+LATIN_1_SIGNS = bytes(code for code in range(256) if not chr(code).isalnum())
 
 
 @lru_cache(maxsize=1024)
@@ -40,7 +41,8 @@ def compile_whole_words(words: str, *, ignore_case: bool) -> re.Pattern[str]:
 
 def latin_length(text: str) -> float:
     """Return about how many Latin letters and digits would say as much as the text."""
-    count: float = sum(map(str.isalnum, text))
-    if not text.isascii():
-        count += sum((worth - 1) * len(run) for pattern, worth in DENSE.items() for run in pattern.findall(text))
-    return count
+    try:
+        return len(text.encode("latin-1").translate(None, LATIN_1_SIGNS))  # many times as fast as a loop
+    except UnicodeEncodeError:
+        extra = sum((worth - 1) * len(run) for pattern, worth in DENSE.items() for run in pattern.findall(text))
+        return sum(map(str.isalnum, text)) + extra

@@ -14,6 +14,8 @@ from dragoman.text.whitespace import WHITESPACE
 
 TO_PLAIN_SPACES = dict.fromkeys(map(ord, WHITESPACE), " ")
 QUOTE_OR_BRACKET = re.compile(r"""["“”„«»()\[\]{}「」『』《》（）]|(?<!\w)['‘’]|['‘’](?!\w)""")
+# A line of Latin letters and harmless signs, with no stop before its end, is one sentence in any language.
+PLAIN_SENTENCE = re.compile(r"""[A-Za-zÀ-ÿ0-9 ,'"’“”()$%&/–-]++[.!?]?""")
 CLOSERS = re.compile(r"""["'”’“«»)\]}]+(?= |$)|[”’」』》）]+| »(?= |$)""")
 UNSPACED_LANGUAGES = ("zh", "yue", "wuu", "lzh", "ja")  # these put no space between sentences
 MAX_QUOTATION_CHARACTERS = 160  # a quotation up to this long is not split into sentences
@@ -31,6 +33,9 @@ CUT_POINTS = (
 def split_sentences(text: str, language: str) -> Iterator[Span]:
     """Yield the sentences, without the white space around them. The end of a line or a column always ends one."""
     for cell_start, cell_end in split_cells(text):
+        if PLAIN_SENTENCE.fullmatch(text, cell_start, cell_end):
+            yield from trim_span(text, cell_start, cell_end)
+            continue
         for start, end in _split_line(text[cell_start:cell_end].translate(TO_PLAIN_SPACES), base_language(language)):
             yield from trim_span(text, cell_start + start, cell_start + end)
 
@@ -93,7 +98,7 @@ def _split_line(line: str, language: str) -> Iterator[Span]:
     ends = [_skip_closers(line, _skip_spaces_back(unquoted, start)) for start in _find_boundaries(unquoted, language)]
     ends = [end for end in ends if not _is_false_stop(line, end)]
     ends_outside_quotes = set(ends)
-    if unquoted != line:
+    if ends and unquoted != line:
         ends_outside_quotes = {_skip_spaces_back(line, start) for start in _find_boundaries(line, language)}
     edges = [0]
     for end in [*ends, len(line)]:

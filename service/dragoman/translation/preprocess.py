@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from heapq import merge
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -44,8 +43,8 @@ class PreparedSentence:
         self.is_all_caps = casing.is_all_caps(self.prose, cost)
         self.caps_runs = [] if self.is_all_caps else list(casing.find_caps_runs(self.prose, cost))
         self._edits = self._normalise_prose(cost)
-        self.joined_spans = join_adjacent(text, masked)
-        self.model_input = self.encode(self.make_masks(choose_labels(self.joined_spans, text)))
+        self.joined_spans = join_adjacent(text, masked) if masked else []
+        self.model_input = self.encode(self.make_masks(choose_labels(self.joined_spans, text)) if masked else [])
 
     @property
     def fits_model(self) -> bool:
@@ -63,7 +62,7 @@ class PreparedSentence:
         return [Mask(span, "" if span.kind is Kind.BREAK else next(readable, "")) for span in self.joined_spans]
 
     def encode(self, masks: Sequence[Mask]) -> ModelInput:
-        source = Edited(self.text, merge(self._edits, apply_masks(self.text, masks), key=START))
+        source = Edited(self.text, sorted([*self._edits, *apply_masks(self.text, masks)], key=START))
         token_ids = self.pair_model.tokenizer.encode_source(source.text, self.pair_model.direction)
         return ModelInput(masks, source, token_ids)
 
@@ -99,9 +98,12 @@ class PreparedSentence:
 
     def _normalise_prose(self, cost: casing.TokenCost) -> list[Edit]:
         """Return the edits that give the prose normal case, punctuation that the model can read, and its terms."""
+        simplify = self.pair_model.alphabet.simplify_punctuation
+        if not (self.unmasked_terms or self.caps_runs or self.is_all_caps):
+            return list(simplify(self.prose))
         written = (term for term in self.unmasked_terms if term.kind is Kind.WRITTEN_TERM)
         terms = [Edit(*term.span, spell_for_source(term, self.pair_model.source)) for term in written]
-        prose, simplify = blank_out(self.prose, terms), self.pair_model.alphabet.simplify_punctuation
+        prose = blank_out(self.prose, terms)
         runs = [(start, end) for start, end in self.caps_runs if not casing.may_be_acronym(prose[start:end])]
         if self.is_all_caps:
             runs = [(0, len(prose))]

@@ -81,9 +81,9 @@ def _split_stretch(
         return
     pair_model, may_split = models.pair_models[0], request.split_sentences and request.prefix is None
     languages = models.route.source, models.route.target
-    protected = pair_model.add_protected_spans(
-        text, add_terms(protected, models.glossary.find_terms(text, protected, languages))
-    )
+    if terms := models.glossary.find_terms(text, protected, languages):
+        protected = add_terms(protected, terms)
+    protected = pair_model.add_protected_spans(text, protected)
     outline = make_outline(text, protected)
     pairs = TagPairs(protected if request.prefix is None else ())  # a prefix has its tags in place already
     if may_split:
