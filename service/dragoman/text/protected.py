@@ -134,12 +134,15 @@ VALUES = (
     rf"{BEGIN}(?:[0-9a-fA-F]{{8}}(?:-[0-9a-fA-F]{{4}}){{3}}-[0-9a-fA-F]{{12}}|(?=\d{{0,63}}+[a-f])[0-9a-f]{{12,64}}+(?!{SPACED}))",
     rf"(?P<letter>[{UNSPACED}])(?P=letter){{20,}}+",
 )
-# The unnamed branches skip plain words many at a time, and the rest of a word at whose start nothing matched. That is
-# faster, and lets other threads run during a long text. So no pattern may begin inside a word.
+# No protected span begins in a short word before a space, nor in other prose such as `"It's`, `well-known,` or `2013.`
+SHORT_WORD = rf"(?!{date_patterns.FIRST_WORD})[^\W\d_]{{1,11}}+[,.]? "
+_PROSE_PART = rf"(?![Xx]\d|[0-9a-fA-F]{{12}}|{date_patterns.DATE_PATTERN})[A-Za-z0-9]{{1,40}}+"
+PROSE_WORD = rf"""["“]?{_PROSE_PART}(?:['’-]{_PROSE_PART}){{0,3}}+[,.;:!?"”’')]{{0,3}}+(?: |\Z)"""
+# The unnamed branches skip such words many at a time. That is faster, and lets other threads run during a long text.
 PROTECTED = re.compile(
-    rf"(?:(?!{date_patterns.FIRST_WORD})[^\W\d_]{{1,11}}+[,.]? ){{1,200}}+"
+    rf"(?:{SHORT_WORD}|{PROSE_WORD}){{1,200}}+"
     rf"|(?P<ornament>{'|'.join(ORNAMENTS)})|(?P<value>{'|'.join(VALUES)})"
-    rf"| {{2,200}}+|[{UNSPACED}]{{1,8}}+|[A-Za-z0-9]{{1,200}}+(?:[,.]?(?: |\Z))?"
+    rf"| {{2,200}}+|[{UNSPACED}]{{1,8}}+"
 )
 # Fillers for `make_outline`. Cleaning removes both characters, so they never come from the caller.
 BREAK_FILLER = "\u200b"  # ends a sentence, as a line break does
