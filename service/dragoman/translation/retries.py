@@ -51,7 +51,9 @@ def translate_with_retries(
         return in_parts
     if missing := decoded.best.terms.missing:  # never after a prefix, where all terms are masked
         return (yield from translate_with_retries(press_terms(sentence, missing), options))
-    best, hypotheses, is_whole_beam = yield from _retry_with_numbers_masked(decoded, options.beam_size, prefix)
+    if decoded.best.defects.changed_numbers:
+        decoded = yield from _retry_with_numbers_masked(decoded, options.beam_size, prefix)
+    best, hypotheses, is_whole_beam = decoded
     caps_words = yield from translate_caps_runs(best)
     translation = finish(best, caps_words)
     if options.alternatives:
@@ -102,11 +104,15 @@ def _retry_in_parts(failed: Candidate, beam_size: int) -> Steps[SentenceTranslat
     if len(parts := list(sentence.cut_in_two())) < 2:
         return None
     options = SearchOptions(beam_size, may_cut=tokens >= MIN_TOKENS_TO_CUT_AGAIN)
-    in_parts = yield from translate_pieces(sentence, parts, options)
-    if not in_parts.warning_codes.isdisjoint(FAILED_CUT_WARNINGS):
-        return None
     has_lost_end = any(warning.code == "cut_short" for warning in failed.warnings)
-    return in_parts if has_lost_end or in_parts.warning_codes.isdisjoint(PARTIAL_WARNINGS) else None
+    unacceptable = FAILED_CUT_WARNINGS if has_lost_end else (*FAILED_CUT_WARNINGS, *PARTIAL_WARNINGS)
+    translated = []
+    for start, part in parts:
+        translation = yield from translate_with_retries(part, options)
+        if not translation.warning_codes.isdisjoint(unacceptable):
+            return None  # and the other part need not be decoded
+        translated.append((start, translation))
+    return join_pieces(sentence, translated)
 
 
 def _retry_with_numbers_masked(decoded: Decoded, beam_size: int, prefix: str | None) -> Steps[Decoded]:
