@@ -40,15 +40,17 @@ class Grounding:
         target_pieces: Sequence[str],
         source_pieces: Sequence[str],
     ) -> None:
-        self._target_letters, self._source_letters, word_starts = list(map(count_letters, target_pieces)), [], []
-        for index, piece in enumerate(source_pieces):
-            letters = count_letters(piece)
-            if index == 0 or not letters or piece[0] == WORD_START or piece[0] >= FIRST_DENSE_CHARACTER:
+        word_starts, word_letters = [], []
+        for index, (letters, starts_word) in enumerate(map(_read_source_piece, source_pieces)):
+            if starts_word or index == 0:
                 word_starts.append(index)
-                self._source_letters.append(letters)
+                word_letters.append(letters)
             else:
-                self._source_letters[-1] += letters
-        by_word = np.add.reduceat(attention, word_starts, axis=1) * np.array(self._source_letters, bool)
+                word_letters[-1] += letters
+        self._source_letters, self._target_letters = word_letters, list(map(count_letters, target_pieces))
+        self.letter_counts = sum(self._source_letters), sum(self._target_letters)  # of the source and the target
+        by_word = np.add.reduceat(attention, word_starts, axis=1)
+        by_word *= np.array(word_letters, bool)
         self._of_target_token: list[float] = by_word.max(1, initial=0).tolist()
         self._of_source_word: list[float] = by_word.max(0, initial=0).tolist()
 
@@ -60,15 +62,10 @@ class Grounding:
         attention = unpack_text_attention(hypothesis.attention, len(source), len(target_pieces), direction)
         return cls(attention, target_pieces, source_pieces)
 
-    @property
-    def letter_counts(self) -> tuple[int, int]:
-        """How many letters the source and the target have."""
-        return sum(self._source_letters), sum(self._target_letters)
-
     def mean(self) -> float:
         """Return the grounding from 0 to 1: the mean over the target's letters."""
         total: float = sum(map(operator.mul, self._of_target_token, self._target_letters))
-        return min(1.0, total / max(1, sum(self._target_letters)))
+        return min(1.0, total / max(1, self.letter_counts[1]))
 
     def find_gaps(self, threshold: float, first_token: int = 0) -> Gaps:
         """Return the longest stretches whose attention is under `threshold`. Target tokens count from `first_token`."""
@@ -83,6 +80,13 @@ def count_letters(piece: str) -> int:
         return 1
     letters = (character for character in piece if unicodedata.category(character)[0] in "LMN")
     return sum(LETTERS_PER_DENSE_CHARACTER if letter >= FIRST_DENSE_CHARACTER else 1 for letter in letters)
+
+
+@lru_cache(maxsize=2**16)
+def _read_source_piece(piece: str) -> tuple[int, bool]:
+    """Return a piece's letters, and whether it starts a word. A sign does, and so does any piece of a dense script."""
+    letters = count_letters(piece)
+    return letters, not letters or piece[0] == WORD_START or piece[0] >= FIRST_DENSE_CHARACTER
 
 
 def _measure_gaps(weights: Sequence[float], letters: Sequence[int], threshold: float) -> tuple[float, float]:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from operator import itemgetter
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ def detect_language(text: str, sources: Sequence[str], target: str) -> Detection
     if not any(map(str.isalpha, sample)):
         return Detection(sources[0])
     probabilities = language_probabilities(sample)
-    [(language, probability)] = probabilities.most_common(1)
+    language, probability = max(probabilities.items(), key=itemgetter(1))
     best = Detection(to_served_code(language, sample, sources, target), probability)
     is_likely = best.language in sources and probability >= MODERATE_PROBABILITY and is_in_script(best.language, sample)
     if is_likely and latin_length(sample) >= LONG_TEXT_LETTERS:
@@ -112,12 +113,20 @@ def detect_candidates(text: str) -> list[Detection]:
 
 def language_probabilities(sample: str) -> Counter[str]:
     """Return fastText's probabilities for the likeliest few languages, by canonical code."""
-    probabilities: Counter[str] = Counter()
+    probabilities: dict[str, float] = {}
     for prediction in load_detector().detect(_lower_capitals(sample), k=12, threshold=MIN_PROBABILITY):
-        language = canonical_language(LABEL_TO_CODE.get(prediction["lang"], prediction["lang"])) or "und"
+        language = _read_label(prediction["lang"])
         # The model takes much Chinese for Japanese, which is hardly ever written without kana.
-        probabilities["zh" if language == "ja" and not KANA.search(sample) else language] += prediction["score"]
-    return probabilities
+        if language == "ja" and (sample.isascii() or not KANA.search(sample)):
+            language = "zh"
+        probabilities[language] = probabilities.get(language, 0) + prediction["score"]
+    return Counter(probabilities)
+
+
+@cache
+def _read_label(label: str) -> str:
+    """Return the canonical code for one of fastText's 176 labels."""
+    return canonical_language(LABEL_TO_CODE.get(label, label)) or "und"
 
 
 def _lower_capitals(sample: str) -> str:
@@ -141,8 +150,10 @@ def load_detector() -> LangDetector:
 
 def sample_prose(text: str) -> str:
     """Return a sample of the text without its protected spans, since addresses and code always look English."""
-    stride = max(SAMPLE_CHARACTERS, len(text) // SAMPLE_PLACES)
-    sample = clean_text(" ".join(text[start : start + SAMPLE_CHARACTERS] for start in range(0, len(text), stride))).text
+    if len(text) > SAMPLE_CHARACTERS:
+        stride = max(SAMPLE_CHARACTERS, len(text) // SAMPLE_PLACES)
+        text = " ".join(text[start : start + SAMPLE_CHARACTERS] for start in range(0, len(text), stride))
+    sample = clean_text(text).text
     words = CONTROLS_AND_DIGITS.sub(" ", blank_out(sample, find_protected_spans(sample))).split()
     if sample.isascii() or not HAN.search(sample):
         return " ".join(words)

@@ -64,6 +64,8 @@ def looks_ordinary(text: str, language: str) -> bool:
     for clause in CLAUSE.findall(text):
         words = LETTERS.findall(clause)
         others = [word for word in words if word.casefold() not in everyday]
+        if 3 * len(others) < len(words):  # too few, even if none is a name
+            continue
         strangers = sum(not word.istitle() or IS_UNSPACED.search(word) is not None for word in others)
         if strangers and 2 * strangers >= len(words) - len(others) and (len(words) > 1 or not clause.isascii()):
             return False

@@ -58,6 +58,8 @@ def find_repeat_starts(text: str) -> Iterator[int]:
 
 def _repeats_a_trigram(words: Sequence[str]) -> bool:
     """Return whether some three words in a row come twice. They do in any loop that matters, and this test is quick."""
+    if len(words) - len(set(words)) < 3:
+        return False
     return len(set(zip(words, words[1:], words[2:], strict=False))) < len(words) - 2
 
 

@@ -87,7 +87,7 @@ def _choose_best(
     for hypothesis in hypotheses:
         candidates.append(Candidate(sentence, model_input, hypothesis, prefix))
         if not any(candidates[-1].defects):
-            break
+            return Decoded(candidates[-1], hypotheses)
     return Decoded(min(candidates, key=lambda candidate: candidate.defects), hypotheses)
 
 

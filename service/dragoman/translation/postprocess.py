@@ -15,7 +15,7 @@ from dragoman_model.decoding.interface import Hypothesis
 RUBBISH_WARNINGS: tuple[WarningCode, ...] = ("repetition", "empty_translation", "invented")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ModelCall:
     """One run of a model, on a sentence or a piece of one, with all that is needed to align it later."""
 
@@ -33,7 +33,7 @@ class ModelCall:
         return [self.target.to_edited(span) for span in offsets]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class SentenceTranslation:
     """One model's translation of a sentence. The spans of its warnings are in `source`."""
 
@@ -92,5 +92,8 @@ def find_decoded_offsets(hypothesis: Hypothesis, pair_model: PairModel) -> list[
 
 def compute_confidence(hypotheses: Sequence[Hypothesis]) -> float:
     """Return the geometric mean of the probabilities of their tokens, apart from those that were forced."""
-    tokens = sum(len(hypothesis.tokens) - hypothesis.forced for hypothesis in hypotheses)
-    return round(math.exp(sum(hypothesis.log_probability for hypothesis in hypotheses) / tokens), 4)
+    tokens, log_probability = 0, 0.0
+    for hypothesis in hypotheses:
+        tokens += len(hypothesis.tokens) - hypothesis.forced
+        log_probability += hypothesis.log_probability
+    return round(math.exp(log_probability / tokens), 4)

@@ -64,9 +64,10 @@ def split_segments(
         for part in find_protected_spans(clean.text)
     ]
     for (start, end), models in split_stretches(clean, main, foreign):
-        text = clean.text[start:end]
-        inside = protected[bisect_left(protected, start, key=START) : bisect_left(protected, end, key=START)]
-        inside = [part.shift(-start) for part in inside if part.end <= end] if main.route.foreign else inside
+        text, inside = clean.text[start:end], protected
+        if main.route.foreign:
+            inside = protected[bisect_left(protected, start, key=START) : bisect_left(protected, end, key=START)]
+            inside = [part.shift(-start) for part in inside if part.end <= end]
         for span, sentence, tags in _split_stretch(text, inside, models, request):
             span = shift_span(span, start)
             yield Segment(sentence, clean.to_original(span), span[0], models.route, models.pair_models, tags)
@@ -85,7 +86,7 @@ def _split_stretch(
         protected = add_terms(protected, terms)
     protected = pair_model.add_protected_spans(text, protected)
     outline = make_outline(text, protected)
-    pairs = TagPairs(protected if request.prefix is None else ())  # a prefix has its tags in place already
+    pairs = TagPairs(protected) if protected and request.prefix is None else None  # a prefix has its tags in place
     if may_split:
         spans = split_sentences(outline, pair_model.source)
     else:
@@ -95,9 +96,10 @@ def _split_stretch(
         for offset, piece in prepare_span(text, protected, span, pair_model).cut_to_fit(may_split=may_split):
             if piece.has_words or any(part.kind not in (Kind.VALUE, Kind.ORNAMENT) for part in piece.protected):
                 own = shift_span((0, len(piece.text)), span[0] + offset)
-                widened = pairs.widen(own)
-                tags = pairs.lift(text, widened)
-                yield (widened, _drop_tags(piece, tags, own[0] - widened[0]), tags) if tags else (own, piece, None)
+                if pairs and (tags := pairs.lift(text, widened := pairs.widen(own))):
+                    yield widened, _drop_tags(piece, tags, own[0] - widened[0]), tags
+                else:
+                    yield own, piece, None
 
 
 def _drop_tags(sentence: PreparedSentence, tags: LiftedTags, offset: int) -> PreparedSentence:

@@ -201,7 +201,7 @@ class TextTask:
         return prefix
 
     def _append_finished_segments(self) -> None:
-        while not self.is_complete and self.segments[len(self._parts)].translations:
+        while len(self._parts) < len(self.segments) and self.segments[len(self._parts)].translations:
             self._append_next_segment()
 
     def _append_next_segment(self) -> None:
@@ -217,7 +217,8 @@ class TextTask:
             gap, length = self._lead, 0
         self._parts.append(gap + translated + (self.text[end:] if segment is self.segments[-1] else ""))
         segment.target_span = shift_span((0, len(translated)), length + len(gap))
-        self.warnings += self._locate_warnings(segment)
+        if segment.retagged or any(translation.warnings for translation in segment.translations):
+            self.warnings += self._locate_warnings(segment)
 
     def _locate_warnings(self, segment: Segment) -> list[SpanWarning]:
         """Map a segment's warnings to the caller's text. Those of a second model cover the whole segment."""
@@ -253,11 +254,12 @@ def build_translation(
 
     If only foreign sentences needed a model, it names those of the first of them.
     """
-    used = [segment for task in tasks for segment in task.segments if any(hop.calls for hop in segment.translations)]
-    if used and not any(segment.route.source == route.source for segment in used):
-        models = used[0].pair_models
-    translations = (translation for task in tasks for segment in task.segments for translation in segment.translations)
-    confidence = _compute_confidence_if_any(translations)
+    segments = [segment for task in tasks for segment in task.segments]
+    if route.foreign:
+        used = [segment for segment in segments if any(hop.calls for hop in segment.translations)]
+        if used and not any(segment.route.source == route.source for segment in used):
+            models = used[0].pair_models
+    confidence = _compute_confidence_if_any(hop for segment in segments for hop in segment.translations)
     result = Translation(
         text=text,
         source=route.source,
