@@ -1,9 +1,10 @@
 """Finding what a model must not change, and keeping offsets through the edits."""
 
+import re
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dragoman.text.alphabet import Alphabet
@@ -11,7 +12,7 @@ from dragoman.text.cleaning import clean_text
 from dragoman.text.edits import Edit, Edited
 from dragoman.text.glossary import Glossary
 from dragoman.text.layout import split_cells
-from dragoman.text.protected import blank_out, find_protected_spans, make_outline
+from dragoman.text.protected import PROSE_WORD, PROTECTED, blank_out, find_protected_spans, make_outline
 from dragoman.text.sentences import split_sentences
 from dragoman.text.unknown_tokens import UnknownTokenRepairer
 
@@ -139,6 +140,21 @@ def test_only_a_closed_fence_hides_its_lines(text, prose):
 def test_commands_and_tags_leave_their_prose_to_translate(text, sentences):
     outline = make_outline(text, find_protected_spans(text))
     assert [text[slice(*span)] for span in split_sentences(outline, "en")] == sentences
+
+
+WITHOUT_PROSE_SKIP = re.compile(PROTECTED.pattern.replace(f"|{PROSE_WORD}", ""))
+WORD_PARTS = ["a", "www", "py", "yyyy", "MM", "dd", "X", "1", "abcdef", "123456", *"   .,-'\":!)(/_=@"]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(WORD_PARTS), max_size=8).map("".join))
+def test_skipping_prose_hides_no_protected_span(text):
+    assert WITHOUT_PROSE_SKIP.pattern != PROTECTED.pattern
+    quick, slow = (
+        [match.span() for match in pattern.finditer(text) if match.lastgroup]
+        for pattern in (PROTECTED, WITHOUT_PROSE_SKIP)
+    )
+    assert quick == slow
 
 
 def test_an_address_ends_where_chinese_goes_on():
