@@ -25,6 +25,7 @@ def codes(source, translation, languages=("en", "de")):
         ],
         *[("1998-99", "1998-1999"), ("the 1980s", "die 80er"), ("3/4/2020", "4.3.2020"), ("150万", "1.5 million")],
         *[("ten", "10"), ("25 cats", "二十五只猫"), ("in 2014 300 men", "2014 kamen 300")],
+        ("20 thousand", "20 000"),
     ],
 )
 def test_a_number_may_be_written_another_way(source, translation):
@@ -42,6 +43,7 @@ def test_a_number_may_be_written_another_way(source, translation):
         ],
         *[("40 and 40", "40 und", "40"), ("at 10:30", "um 1:30", "10"), ("100 men", "1000 Mann", "100")],
         *[("in 2016", "im Jahr", "2016"), ("at 5 pm", "um 18 Uhr", "5")],
+        *[("20 thousand", "2 000", "20"), ("20 men", "20 000 Mann", "20")],
     ],
 )
 def test_a_changed_or_lost_number_is_named(source, translation, lost):

@@ -17,6 +17,7 @@ THOUSANDS_SEPARATOR = re.compile(r"\D(?=\d{3}(?!\d))")
 AFTER_HOUR = re.compile(r"(?:[.:]\d\d)? ?(?:[ap]\.? ?m\b|o'clock|Uhr|h\b|heures|点|時|时)|:\d\d", re.IGNORECASE)
 CHAINED = re.compile(r"\d[:/–-](?:\d|\Z)")  # as in a date, a time or a range
 DECADE_SUFFIX = re.compile(r"'?s\b|er")
+THOUSAND = re.compile(r" thousand\b")
 MYRIADS = re.compile("[万萬亿億만억]")
 HAN_NUMERAL = re.compile("[〇零一二两兩三四五六七八九十百千半]")
 ROMAN_NUMERAL = re.compile(r"\b[IVX]{2,6}")
@@ -64,6 +65,8 @@ def _is_written_another_way(number: re.Match[str], new_numbers: list[str], trans
     if may_be_year and any(new[-2:] == number[0][-2:] for new in new_values):  # 1998-99 as 1998-1999, 1980s as 80er
         return True
     if before.endswith(".") and normalise_number(f"0.{number[0]}") in new_values:  # .5 as 0,5
+        return True
+    if THOUSAND.match(source, number.end()) and f"{value}000" in new_values:  # 20 thousand as 20 000
         return True
     if MYRIADS.search(source + translation) and _significant_digits(value) in map(_significant_digits, new_values):
         return True  # 150万 as 1.5 million
