@@ -80,7 +80,9 @@ def test_a_span_that_is_always_doubled_comes_back_once_with_a_warning(play):
 def test_a_loop_gets_a_wider_beam_then_carriers_and_a_cut_and_then_the_source_is_returned(play):
     source, halves = "This is really good, and that is really bad.", (["Das ist sehr gut,"], ["und das ist schlecht."])
     text, warnings, asked = play(source, [LOOP], ["Das ist wirklich gut, und das ist wirklich schlecht."], beam_size=1)
-    assert (text[-9:], warnings, [beam for _, beam in asked]) == ("schlecht.", [], [1, 8])
+    assert (text[-9:], warnings, [beam for _, beam in asked]) == ("schlecht.", [], [1, 4])
+    _, warnings, asked = play(source, [LOOP], [LOOP], [text], beam_size=1)
+    assert (warnings, [beam for _, beam in asked]) == ([], [1, 4, 8])
     assert play(source, *[[LOOP]] * 5, *halves)[:2] == ("Das ist sehr gut, und das ist schlecht.", [])
     assert play(source, [LOOP])[:2] == (source, [("repetition", source)])
 
@@ -128,6 +130,9 @@ def test_a_lost_ending_gets_a_cut_at_a_clause_and_then_a_warning(play):
     assert (text, warnings) == ("Die Kinder spielten draußen, während ihre Eltern kochten.", [])
     assert [read for read, _ in asked[1:]] == ["The children played outside,", "while their parents cooked."]
     assert play(source, short, split_sentences=False)[:2] == (short[0], [("cut_short", source)])
+    text, warnings, asked = play(source, short, [LOOP])  # the second part is of no use once the first has failed
+    assert (text, warnings) == (short[0], [("cut_short", source)])
+    assert not any("cooked" in read for read, _ in asked[1:])
 
 
 def test_a_long_translation_that_stops_without_the_final_mark_is_cut_short(play):

@@ -27,6 +27,7 @@ from dragoman_model.decoding.interface import MAX_BEAM
 
 MIN_TOKENS_TO_CUT, MIN_TOKENS_TO_CUT_AGAIN = 12, 64
 MAX_TOKENS_TO_DOUBT = 32  # a model has learnt only short sentences by heart
+WIDER_BEAMS = (4, MAX_BEAM)  # a beam of 4 ends most loops of a greedy search, at half the cost
 MAX_NUMBER_RETRIES = 2  # since mending one number may break another
 FAILED_CUT_WARNINGS = (*RUBBISH_WARNINGS, "cap_reached", "cut_short")
 PARTIAL_WARNINGS = ("likely_omission", "untranslated")
@@ -76,10 +77,8 @@ def translate_pieces(
 def _decode_until_sound(sentence: PreparedSentence, beam_size: int, prefix: str | None) -> Steps[Decoded]:
     """Try a wider beam for a loop. Then try carriers for a loop, an empty result, an invention or a copy."""
     decoded = yield from decode_until_labels_survive(sentence, beam_size, prefix)
-    if decoded.best.defects.is_runaway and beam_size < MAX_BEAM:
-        wider = yield from decode(sentence, decoded.best.model_input, MAX_BEAM, prefix)
-        if wider.best.defects < decoded.best.defects:
-            decoded = wider
+    if decoded.best.defects.is_runaway:
+        decoded = yield from _retry_with_wider_beams(decoded, beam_size, prefix)
     if prefix is not None or not decoded.best.is_doubtful:
         return decoded
     carriers = list(list_carriers(decoded.best.model_input.source.text, sentence.pair_model))
@@ -93,6 +92,16 @@ def _decode_until_sound(sentence: PreparedSentence, beam_size: int, prefix: str 
                 break
     if carriers:
         decoded.best.warn_unless_confident()
+    return decoded
+
+
+def _retry_with_wider_beams(decoded: Decoded, beam_size: int, prefix: str | None) -> Steps[Decoded]:
+    """Widen the beam until a hypothesis has no defect. Return the result with the fewest."""
+    for wider_size in WIDER_BEAMS:
+        if wider_size > beam_size and any(decoded.best.defects):
+            wider = yield from decode(decoded.best.sentence, decoded.best.model_input, wider_size, prefix)
+            if wider.best.defects < decoded.best.defects:
+                decoded = wider
     return decoded
 
 
