@@ -146,7 +146,7 @@ def test_a_long_translation_that_stops_without_the_final_mark_is_cut_short(play)
 def test_an_omission_gets_a_cut_and_then_a_warning(play):
     source = "The children played outside, and their parents cooked."
     assert play(source, ["Die Kinder."], ["Die Kinder spielten draußen,"], ["und ihre Eltern kochten."])[1] == []
-    assert play(source, ["Die Kinder."], ["Kinder,"], ["und."])[:2] == ("Die Kinder.", [("likely_omission", source)])
+    assert play(source, ["Die Kinder."], ["Kinder,"])[:2] == ("Die Kinder.", [("likely_omission", source)])
 
 
 def test_a_hypothesis_with_the_right_number_wins_or_else_the_number_is_masked_or_named(play):
