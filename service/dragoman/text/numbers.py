@@ -17,6 +17,7 @@ THOUSANDS_SEPARATOR = re.compile(r"\D(?=\d{3}(?!\d))")
 AFTER_HOUR = re.compile(r"(?:[.:]\d\d)? ?(?:[ap]\.? ?m\b|o'clock|Uhr|h\b|heures|点|時|时)|:\d\d", re.IGNORECASE)
 CHAINED = re.compile(r"\d[:/–-](?:\d|\Z)")  # as in a date, a time or a range
 DECADE_SUFFIX = re.compile(r"'?s\b|er")
+THOUSAND = re.compile(r" thousand\b")
 MYRIADS = re.compile("[万萬亿億만억]")
 HAN_NUMERAL = re.compile("[〇零一二两兩三四五六七八九十百千半]")
 ROMAN_NUMERAL = re.compile(r"\b[IVX]{2,6}")
@@ -27,9 +28,9 @@ MAX_SPELLED_OUT = 12  # up to here a number is often a word, or the name of a mo
 def find_changed_numbers(source: str, translation: str) -> Iterator[Span]:
     """Yield the span of each number of the source that the translation lacks."""
     source_numbers = list(NUMBER.finditer(source))
-    if not source_numbers:
-        return
     target_numbers = [match[0] for match in NUMBER.finditer(translation)]
+    if [number[0] for number in source_numbers] == target_numbers:
+        return
     unmatched = Counter(map(normalise_number, target_numbers))
     missing = []
     for number in source_numbers:
@@ -65,6 +66,8 @@ def _is_written_another_way(number: re.Match[str], new_numbers: list[str], trans
         return True
     if before.endswith(".") and normalise_number(f"0.{number[0]}") in new_values:  # .5 as 0,5
         return True
+    if THOUSAND.match(source, number.end()) and f"{value}000" in new_values:  # 20 thousand as 20 000
+        return True
     if MYRIADS.search(source + translation) and _significant_digits(value) in map(_significant_digits, new_values):
         return True  # 150万 as 1.5 million
     if value.isdecimal() and len(value) <= 2 and _to_roman(int(value)) in ROMAN_NUMERAL.findall(translation):
@@ -75,6 +78,8 @@ def _is_written_another_way(number: re.Match[str], new_numbers: list[str], trans
 
 def normalise_number(number: str) -> str:
     """Return one spelling for each value: 1,250.50 and 1 250,5 are both 1250.5."""
+    if number.isascii() and number.isdecimal():
+        return number.lstrip("0") or "0"
     if not number.isascii():
         number = "".join(str(unicodedata.decimal(character, character)) for character in number)
     if not number.startswith("0"):
