@@ -195,3 +195,13 @@ def test_positions(server):
     assert (np.shape(bias["encoder_bias"]), np.shape(bias["decoder_bias"])) == ((8, 127), (8, 64))
     assert positions(model="other")["error"]["code"] == "unknown_model"
     assert positions(modle="en-zh")["error"]["code"] == "unknown_field"
+
+
+def test_a_long_term_is_linked_word_by_word_in_order(client):
+    term, translation = (
+        " ".join(f"{word}{number}" for number in range(count)) for word, count in [("a", 40), ("b", 20)]
+    )
+    text = f"We sell the {term} today."
+    result = client.translate(text, "de", source="en", glossary={term: translation}, alignment=True)
+    in_term = [pair for pair in linked(text, result.text, result.alignment) if pair[0] in term.split()]
+    assert in_term == [(f"a{number}", f"b{number // 2}") for number in range(40)]

@@ -1,7 +1,7 @@
 """Link the words of a text to those of its translation, from the model's attention and the protected spans."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import product
 from statistics import fmean
@@ -17,6 +17,7 @@ from dragoman_model.alignment.grounding import Grounding
 from dragoman_model.alignment.links import choose_links, unpack_text_attention, word_weights
 
 LinkWeights = dict[tuple[Span, Span], float]  # by source word and target word
+MAX_WORDS_LINKED_TO_ALL = 3  # in a term, or in its translation
 
 
 class SentenceAlignment(NamedTuple):
@@ -89,7 +90,7 @@ def _link_by_attention(call: ModelCall, pair_model: PairModel) -> LinkWeights:
 
 
 def _add_protected_links(by_attention: LinkWeights, translation: SentenceTranslation) -> LinkWeights:
-    """Give protected spans exact links: each word to its copy, and each word of a term to all of its translation."""
+    """Give protected spans exact links: each word to its copy, and the words of a term to those of its translation."""
     placed = [span for span in translation.placed if span.protected.kind is not Kind.BREAK]
     taken = [(protected.span, target_span) for protected, target_span in placed]
     links = {
@@ -103,9 +104,17 @@ def _add_protected_links(by_attention: LinkWeights, translation: SentenceTransla
         original = translation.source[protected.start : protected.end]
         words = split_words(original, ()), split_words(protected.text, ())
         is_translated = protected.kind is Kind.TERM and original != protected.text
-        for source, target in product(*words) if is_translated else zip(*words, strict=False):
+        for source, target in _pair_term_words(*words) if is_translated else zip(*words, strict=False):
             links[shift_span(source, protected.start), shift_span(target, target_start)] = 1
     return links
+
+
+def _pair_term_words(source: Sequence[Span], target: Sequence[Span]) -> Iterable[tuple[Span, Span]]:
+    """Link each word of a short term to all, and those of a long one in order, so that links grow with the words."""
+    if min(len(source), len(target)) <= MAX_WORDS_LINKED_TO_ALL:
+        return product(source, target)
+    count = max(len(source), len(target))
+    return ((source[step * len(source) // count], target[step * len(target) // count]) for step in range(count))
 
 
 def _chain_links(to_pivot: LinkWeights, from_pivot: LinkWeights) -> LinkWeights:
