@@ -2,14 +2,16 @@
 
 import re
 from abc import ABC, abstractmethod
+from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import ClassVar, NamedTuple, Protocol
 
 from dragoman.errors import DragomanError
-from dragoman.formats.passage import MarkedText, Passage, Piece, Role, has_words
+from dragoman.formats.passage import FlowingText, MarkedText, Passage, Piece, Role, has_letter, has_words
 from dragoman.formats.writing import Escaper, Spelling, Splicer
 from dragoman.text.edits import Edit, Span
 from dragoman.text.encoding import LINE_END, Decoded, DecodeError, decode
@@ -17,6 +19,7 @@ from dragoman.text.languages import canonical_language
 from dragoman.text.warnings import WarningCode
 
 LINE = re.compile(r"([^\r\n]*+)(?:\r\n|\r|\n)|([^\r\n]++)")
+SPACES = " \t\r\n\f"
 COLLAPSIBLE_SPACE = re.compile(r"[ \t\r\n\f]{2,}+|[\t\r\n\f]|^ | \Z")
 
 Translations = Mapping[Passage, MarkedText]  # only of the passages that changed
@@ -80,9 +83,11 @@ class TextDocument(ABC):
         self.guessed_encoding: str | None = None
         self.warnings: Warnings = []
         self.character_count = 0  # of the text to translate
+        self.markup_count = self.count_markup(source)
+        self._early_count = 0  # see `_count_early`
         self._writers: dict[Passage, Writer] = {}
         self.splicer = Splicer(source)  # knows where everything went in the last `write`
-        check_markup(self.count_markup(source), options)
+        check_markup(self.markup_count, options)
         self._find_passages()
 
     @classmethod
@@ -96,12 +101,15 @@ class TextDocument(ABC):
 
     def write(self, translations: Translations, languages: Languages) -> str:
         """Return the source with each translated passage replaced."""
+        return "".join(self.write_in_chunks(translations, languages))
+
+    def write_in_chunks(self, translations: Translations, languages: Languages) -> Iterator[str]:
         changed = [passage for passage in self._writers if passage in translations]
         self.splicer = Splicer(self.source, self._metadata_edits(languages), changed)
         # Shortest first, because passages nest: a translated attribute is part of a tag in its paragraph.
         for passage in sorted(changed, key=lambda passage: passage.span[1] - passage.span[0]):
             self.splicer.replace(passage, translations[passage], self._writers[passage](passage, translations[passage]))
-        return self.splicer.splice((0, len(self.source)))
+        return self.splicer.splice_in_chunks((0, len(self.source)))
 
     def location(self, passage: Passage, span: Span) -> str:
         return f"line {self._line_number(passage.source_span(span)[0])}"
@@ -119,12 +127,32 @@ class TextDocument(ABC):
         self._writers[passage] = writer
         return passage
 
+    def _count_early(self, piece: Piece) -> None:
+        """Check the limit on characters before a passage is complete. A text with a letter is sure to count."""
+        if piece.role is Role.TEXT and has_letter(piece.text):
+            self._early_count += _count_least_characters(piece)
+            check_characters(self._early_count, self.options)
+
     def _literal_text(self, start: int, end: int) -> list[Piece]:
         return [Piece(Role.TEXT, start, end, self.source[start:end])] if start < end else []
 
-    def _flowing_text(self, start: int, end: int, text: str | None = None) -> Iterator[Piece]:
-        """Yield text in which a run of white space counts as one space. `text` replaces the source, at equal length."""
-        text, done = self.source[start:end] if text is None else text, 0
+    def _flowing_text(self, start: int, end: int, text: str | None = None) -> list[Piece]:
+        """Return text for `_cut_at_spaces` to cut later. `text` replaces the source, at equal length."""
+        return [FlowingText(Role.TEXT, start, end, text or self.source[start:end])] if start < end else []
+
+    def _cut_at_spaces(self, pieces: list[Piece]) -> list[Piece]:
+        """Make a piece of each collapsible space in flowing text. Returns nothing if there is nothing to translate."""
+        if not has_words(pieces):
+            return []
+        count = sum(_count_least_characters(piece) for piece in pieces if piece.role is Role.TEXT)
+        check_characters(self.character_count + count, self.options)
+        result: list[Piece] = []
+        for piece in pieces:
+            result += self._cut_text(piece.start, piece.text) if isinstance(piece, FlowingText) else (piece,)
+        return result
+
+    def _cut_text(self, start: int, text: str) -> Iterator[Piece]:
+        done = 0
         for space in COLLAPSIBLE_SPACE.finditer(text):
             if done < space.start():
                 yield Piece(Role.TEXT, start + done, start + space.start(), text[done : space.start()])
@@ -132,7 +160,7 @@ class TextDocument(ABC):
             yield Piece(Role.BOUNDARY if ends_sentence else Role.SPACE, start + space.start(), start + space.end())
             done = space.end()
         if done < len(text):
-            yield Piece(Role.TEXT, start + done, end, text[done:])
+            yield Piece(Role.TEXT, start + done, start + len(text), text[done:])
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line's offset, and its text without the line end."""
@@ -151,8 +179,8 @@ class TextDocument(ABC):
         return bisect_right(self._line_starts, offset)
 
     @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *(line_end.end() for line_end in LINE_END.finditer(self.source))]
+    def _line_starts(self) -> Sequence[int]:
+        return array("q", chain([0], map(re.Match.end, LINE_END.finditer(self.source))))
 
     @cached_property
     def _line_end(self) -> str:
@@ -179,6 +207,11 @@ class TextDocument(ABC):
             if not piece.is_literal and len(piece.text) == 1 and piece.text != " " and not piece.text.isalnum():
                 spellings[piece.text] = self.source[piece.start : piece.end]
         return spellings
+
+
+def _count_least_characters(text: Piece) -> int:
+    """Count the characters that a piece of text is sure to have once its white space is collapsed."""
+    return len(text.text) - (sum(map(text.text.count, SPACES)) if isinstance(text, FlowingText) else 0)
 
 
 def decode_document(content: bytes, declaration: re.Pattern[str] | None) -> Decoded:

@@ -5,14 +5,14 @@ in a greeting, a signature or an address, unless its sentence plainly goes on.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from dragoman.text.layout import skip_markers
 from dragoman.text.scripts import IS_UNSPACED
 
-QUOTE_MARKS = re.compile(r"(?:[ \t]*+>)*+\s*+")
+QUOTE_MARKS = re.compile(r"[ \t>]*+\s*+")
 MIN_COLUMNS, MAX_COLUMNS = 48, 80  # the width that is assumed if the text does not show its own, and the widest
 FULL_SHARE = 0.85  # of the width. People who wrap by hand end their lines a little early
 MAX_GREETING_WORDS, MIN_CLAUSE_WORDS = 7, 4
@@ -33,16 +33,15 @@ class Line(NamedTuple):
     start: int  # of `text`, in the source
     text: str  # without its quote marks, and the white space around it
     depth: int  # how many quote marks it has
-    columns: int  # with the marks
+    columns: int  # with the marks. Exact only up to MAX_COLUMNS
 
     @property
     def end(self) -> int:
         return self.start + len(self.text)
 
 
-def group_lines(source_lines: Iterable[tuple[int, str]]) -> Iterator[list[Line]]:
+def group_lines(lines: list[Line]) -> Iterator[list[Line]]:
     """Yield the lines that belong together: a paragraph, a list item, or one line that stands by itself."""
-    lines = [_read_line(*line) for line in source_lines]
     width = _find_width(lines)
     group: list[Line] = []
     signature_depth = None
@@ -57,10 +56,11 @@ def group_lines(source_lines: Iterable[tuple[int, str]]) -> Iterator[list[Line]]
         yield group
 
 
-def _read_line(start: int, line: str) -> Line:
+def read_line(start: int, line: str) -> Line:
     marks = match[0] if (match := QUOTE_MARKS.match(line)) else ""
     line = line.rstrip()
-    return Line(start + len(marks), line[len(marks) :], marks.count(">"), len(line) + len(IS_UNSPACED.findall(line)))
+    wide_count = 0 if line.isascii() else len(IS_UNSPACED.findall(line, 0, MAX_COLUMNS))
+    return Line(start + len(marks), line[len(marks) :], marks.count(">"), len(line) + wide_count)
 
 
 def _find_width(lines: list[Line]) -> int:
@@ -81,7 +81,7 @@ def _is_wrapped(group: list[Line], after: Line, width: int, *, is_signature: boo
     line = group[-1]
     if not _may_go_on(line, after) or (_is_header(group[0]) and _is_header(after)):
         return False
-    if len(group) == 1 and len(line.text.split()) <= MAX_GREETING_WORDS and GREETING.fullmatch(line.text):
+    if len(group) == 1 and GREETING.fullmatch(line.text) and len(line.text.split()) <= MAX_GREETING_WORDS:
         return False
     if line.columns + 1 + _measure_first_word(after, width) > FULL_SHARE * (
         max(width, MIN_COLUMNS) if is_signature else width

@@ -11,6 +11,7 @@ from dragoman.text.edits import Span
 from dragoman.text.protected import NOUN_STAND_INS
 
 MID_SENTENCE = re.compile(r"[^.!?:\s]")  # a character after which the sentence goes on
+ASCII_LETTER = re.compile("[A-Za-z]")
 WORD = re.compile(r"[^\W\d]{4}")  # raised or lowered text with fewer letters is an index or a footnote's number
 
 
@@ -48,6 +49,12 @@ class Piece:
 
     def output(self) -> tuple[Span | str, ...]:
         return ((self.start, self.end),) if self.markup is None else self.markup
+
+
+class FlowingText(Piece):
+    """Text in which a run of white space counts as one space. It is cut at those only if it is to be translated."""
+
+    __slots__ = ()
 
 
 MarkedText = list[str | Piece]  # a passage's translation, with the pieces of markup in their places
@@ -88,20 +95,18 @@ class Passage:
 
     def _build(self) -> Iterator[str]:
         """Yield each piece's share of `text`, and build the tree of inlines on the way."""
-        used = {character for piece in self.pieces if not piece.text.isascii() for character in piece.text}
-        stand_ins = {
-            codes: cycle(character for character in map(chr, codes) if character not in used)
-            for codes in {piece.stand_ins for piece in self.pieces}
-        }
+        stand_ins = _StandIns(self.pieces)
         stack: list[Inline] = []
         offset, last_character = 0, ""
         for piece, role in zip(self.pieces, _resolve_roles(self.pieces), strict=True):
             self._starts.append(offset)
-            text = ""
             if role is Role.TEXT:
-                text = piece.text
-            elif role is Role.OBJECT:
-                text = next(stand_ins[piece.stand_ins], "\ufffc")
+                offset, last_character = offset + len(piece.text), piece.text[-1:] or last_character
+                yield piece.text
+                continue
+            text = ""
+            if role is Role.OBJECT:
+                text = stand_ins.take(piece.stand_ins)
             elif role is Role.BOUNDARY:
                 text = "\n"
             elif role in (Role.SPACE, Role.CUT) and last_character != " ":
@@ -111,7 +116,7 @@ class Passage:
                 inline.end, inline.closing = offset, piece
             elif role is Role.SPACE and text:
                 self.spaces.append(Inline(role, piece, offset, offset + 1))
-            elif role is not Role.TEXT:
+            else:
                 inline = Inline(Role.MARK if role is Role.SPACE else role, piece, offset, offset + len(text))
                 self.inlines.append(inline)
                 (stack[-1].children if stack else self.roots).append(inline)
@@ -121,8 +126,26 @@ class Passage:
             yield text
 
 
+class _StandIns:
+    """Hands out the characters that stand for a passage's objects, avoiding any that its text has."""
+
+    def __init__(self, pieces: Sequence[Piece]) -> None:
+        self._pieces = pieces
+        self._unused: dict[range, Iterator[str]] = {}
+
+    def take(self, codes: range) -> str:
+        if codes not in self._unused:
+            used = {character for piece in self._pieces if not piece.text.isascii() for character in piece.text}
+            self._unused[codes] = cycle(character for character in map(chr, codes) if character not in used)
+        return next(self._unused[codes], "\ufffc")
+
+
+def has_letter(text: str) -> bool:
+    return ASCII_LETTER.search(text) is not None or (not text.isascii() and any(map(str.isalpha, text)))
+
+
 def has_words(pieces: Sequence[Piece]) -> bool:
-    return any(any(map(str.isalpha, piece.text)) for piece in pieces if piece.role is Role.TEXT)
+    return any(has_letter(piece.text) for piece in pieces if piece.role is Role.TEXT)
 
 
 def join_strings(parts: MarkedText) -> MarkedText:
@@ -137,14 +160,18 @@ def depth_change(piece: Piece) -> int:
 
 def _resolve_roles(pieces: Sequence[Piece]) -> list[Role]:
     """Decide the roles that depend on context: FIGURE, BREAK, and tags, which are MARKs unless paired and nested."""
-    roles: list[Role] = [Role.MARK if piece.role in (Role.OPEN, Role.CLOSE) else piece.role for piece in pieces]
+    roles = [piece.role for piece in pieces]
     stack: list[int] = []
     open_by_name: dict[str, list[int]] = {}
+    tags = (Role.OPEN, Role.CLOSE)
     for index, piece in enumerate(pieces):
+        if piece.role not in tags:
+            continue
+        roles[index] = Role.MARK
         if piece.role is Role.OPEN:
             stack.append(index)
             open_by_name.setdefault(piece.text, []).append(index)
-        elif piece.role is Role.CLOSE and open_by_name.get(piece.text):
+        elif open_by_name.get(piece.text):
             partner = open_by_name[piece.text][-1]
             while stack and stack[-1] >= partner:
                 open_by_name[pieces[stack.pop()].text].pop()

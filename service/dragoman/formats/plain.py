@@ -1,7 +1,7 @@
 """Plain text, with one paragraph on each line or with hard-wrapped paragraphs."""
 
 from dragoman.formats.base import TextDocument
-from dragoman.formats.mail import group_lines
+from dragoman.formats.mail import Line, group_lines, read_line
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
 from dragoman.formats.writing import Spelling
 from dragoman.text.edits import Edited
@@ -24,7 +24,13 @@ class WrappedText(PlainText):
     """Text as in mail. A line end that only wraps a paragraph is a space, together with the quote marks after it."""
 
     def _find_passages(self) -> None:
-        for lines in group_lines(self._lines()):
+        all_lines: list[Line] = []
+        for start, text in self._lines():
+            line = read_line(start, text)
+            self._count_early(Piece(Role.TEXT, line.start, line.end, line.text))
+            if line.text or (all_lines and all_lines[-1].text):  # one blank line does as well as many
+                all_lines.append(line)
+        for lines in group_lines(all_lines):
             pieces: list[Piece] = []
             for line in lines:
                 if pieces:

@@ -29,12 +29,14 @@ def open_texts(texts: Sequence[str], format: str, options: DocumentOptions) -> l
     """Parse the texts of one request. The limits apply to all of them together."""
     parser = xml.XmlFragment if format == "xml" else TEXT_FORMATS[format][0]
     base.check_markup(sum(map(parser.count_markup, texts)), options)
-    documents, character_count = [], 0
+    documents, character_count, markup_count = [], 0, 0
     for index, text in enumerate(texts):
         try:
             documents.append(parser(text, options))
             character_count += documents[-1].character_count
+            markup_count += documents[-1].markup_count  # which parsing may have raised
             base.check_characters(character_count, options)
+            base.check_markup(markup_count, options)
         except DragomanError as error:
             raise error.reworded(f"Text {index}: {error}" if len(texts) > 1 else error.message, "text") from None
     return documents

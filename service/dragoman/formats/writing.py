@@ -3,10 +3,13 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from dragoman.formats.passage import MarkedText, Passage, Piece
 from dragoman.text.edits import END, START, Edit, Edited, Span, shift_span
+
+CHUNK_CHARACTERS = 1 << 20
 
 Escaper = Callable[[str], Edited]  # writes text in a format's syntax, with an edit for each escape
 
@@ -80,11 +83,16 @@ class Splicer:
 
     def splice(self, span: Span) -> str:
         """Return part of the source, with the replacements made so far."""
-        parts, done = [], span[0]
-        for replacement in self._find_replacements(span):
-            parts += [self._source[done : replacement.start], replacement.text]
+        return "".join(self.splice_in_chunks(span))
+
+    def splice_in_chunks(self, span: Span) -> Iterator[str]:
+        """Yield the same as `splice` in chunks, so that a large source need not be copied all at once."""
+        done = span[0]
+        for replacement in chain(self._find_replacements(span), [_Replacement(span[1], span[1], "")]):
+            for start in range(done, replacement.start, CHUNK_CHARACTERS):
+                yield self._source[start : min(start + CHUNK_CHARACTERS, replacement.start)]
+            yield replacement.text
             done = replacement.end
-        return "".join([*parts, self._source[done : span[1]]])
 
     def locate_parts(self, passage: Passage) -> list[WrittenPart]:
         """Return the place in the result of each part of a replaced passage's marked text."""
@@ -134,8 +142,14 @@ class Splicer:
 
 def respell(text: str, by_character: Mapping[str, str], by_offset: Mapping[int, str]) -> Edited:
     """Escape a text a character at a time. A spelling in `by_offset` overrules one in `by_character`."""
-    spellings = (by_offset.get(at) or by_character.get(character, character) for at, character in enumerate(text))
-    return Edited(text, [Edit(at, at + 1, spelling) for at, spelling in enumerate(spellings) if spelling != text[at]])
+    spellings = {}
+    for character, spelling in by_character.items():
+        at = text.find(character) if spelling != character else -1
+        while at >= 0:
+            spellings[at] = spelling
+            at = text.find(character, at + 1)
+    spellings.update(by_offset)
+    return Edited(text, [Edit(at, at + 1, spellings[at]) for at in sorted(spellings) if spellings[at] != text[at]])
 
 
 def _locate_spelling(spelling: Spelling, offset: int) -> Iterator[WrittenPart]:

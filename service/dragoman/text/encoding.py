@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -50,6 +51,10 @@ class Decoded:
 
     def encode(self, text: str) -> bytes:
         return self.mark + text.encode(self.encoding)
+
+    def encode_chunks(self, chunks: Iterable[str]) -> Iterator[bytes]:
+        yield self.mark
+        yield from (chunk.encode(self.encoding) for chunk in chunks)
 
 
 def decode(

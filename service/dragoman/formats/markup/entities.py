@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from html import unescape
 from typing import NamedTuple
 
@@ -15,9 +16,12 @@ MUST_ESCAPE = re.compile(r"&(?=[#\w]|\Z)|<(?=[A-Za-z/!?]|\Z)|(?<=\]\])>|(?<=--)>
 ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 REFERENCE = re.compile(r"&(?:#[0-9]{1,8}+;?|#[xX][0-9a-fA-F]{1,8}+;?|[A-Za-z][A-Za-z0-9]{1,31}+;?)")
 TAG_NAME = re.compile(r"</?[^\s/>]*+")
+ATTRIBUTE_NAME = r"[^\s/>][^\s/>=]*+"
 ATTRIBUTE = re.compile(
-    r"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"(?P<double>[^"]*+)"|'(?P<single>[^']*+)'|(?P<bare>[^\s>]*+)))?""", re.ASCII
+    rf"""({ATTRIBUTE_NAME})(?:\s*+=\s*+(?:"(?P<double>[^"]*+)"|'(?P<single>[^']*+)'|(?P<bare>[^\s>]*+)))?""", re.ASCII
 )
+UNUSED_ATTRIBUTE = rf"""{ATTRIBUTE_NAME}(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""  # the same, with no groups
+QUOTES = {"double": '"', "single": "'", "bare": ""}
 
 TextParser = Callable[[int, int], Iterable[Piece]]  # makes the pieces of the source between two offsets
 
@@ -29,21 +33,33 @@ class Attribute(NamedTuple):
     quote: str
 
 
-def find_attributes(source: str, tag: Span) -> Iterator[Attribute]:
-    """Yield those attributes of a tag that have a value. The parsers find tags, but give no offsets inside them."""
-    for match in _match_attributes(source, tag):
+def find_attributes(source: str, tag: Span, names: tuple[str, ...] = ()) -> Iterator[Attribute]:
+    """Yield those attributes of a tag that have a value. The parsers find tags, but give no offsets inside them.
+
+    If `names` are given, only attributes with those names, in any case, are read.
+    """
+    pattern, start = _compile_attribute_search(names), _skip_tag_name(source, tag)
+    while match := pattern.match(source, start, tag[1]):
         if (group := match.lastgroup) is not None:
-            yield Attribute(match[1], match[group], match.span(group), {"double": '"', "single": "'"}.get(group, ""))
+            yield Attribute(match[1], match[group], match.span(group), QUOTES[group])
+        start = match.end()
 
 
-def find_names(source: str, tag: Span) -> list[str]:
-    """Return the names of all of a tag's attributes, with a value or without, in lower case."""
-    return [match[1].lower() for match in _match_attributes(source, tag)]
+def find_names(source: str, tag: Span) -> Iterator[str]:
+    """Yield the names of all of a tag's attributes, with a value or without, in lower case."""
+    return (match[1].lower() for match in ATTRIBUTE.finditer(source, _skip_tag_name(source, tag), tag[1]))
 
 
-def _match_attributes(source: str, tag: Span) -> Iterator[re.Match[str]]:
+def _skip_tag_name(source: str, tag: Span) -> int:
     name = TAG_NAME.match(source, *tag)
-    return ATTRIBUTE.finditer(source, name.end() if name else tag[1], tag[1])
+    return name.end() if name else tag[1]
+
+
+@lru_cache
+def _compile_attribute_search(names: tuple[str, ...]) -> re.Pattern[str]:
+    """Compile a pattern that passes over other attributes, and captures the next with one of these names, or any."""
+    other = rf"|(?!(?i:{'|'.join(map(re.escape, names))})(?![^\s/>=])){UNUSED_ATTRIBUTE}" if names else ""
+    return re.compile(rf"(?:[\s/>]++{other})*+{ATTRIBUTE.pattern}", re.ASCII)
 
 
 def parse_references(source: str, span: Span, parse_text: TextParser) -> Iterator[Piece]:

@@ -10,7 +10,7 @@ from turbohtml import Token, TokenType, tokenize
 from dragoman.formats.base import Languages, TextDocument, Writer, is_language
 from dragoman.formats.markup import entities
 from dragoman.formats.markup.items import separate_items
-from dragoman.formats.passage import WORD, MarkedText, Passage, Piece, Role, has_words
+from dragoman.formats.passage import WORD, MarkedText, Passage, Piece, Role
 from dragoman.formats.writing import Spelling
 from dragoman.text.edits import Edit, Span
 from dragoman.text.languages import canonical_language
@@ -36,6 +36,7 @@ FORMATTING = _names("b big em font i mark s small span strike strong u")
 APPEARANCE = _names("color face size style")  # any other attribute, even a class, may be one that a script looks for
 DISGUISED_NAMES = {f"{name[:-1]}_": name for name in (*RAW_TEXT, "noscript")}  # see `_prepare_for_tokenizer`
 TRANSLATED_ATTRIBUTES = _names("alt placeholder title")
+USED_ATTRIBUTES = ("class", "lang", "translate", "xml:lang", *sorted(TRANSLATED_ATTRIBUTES))
 CELLS, HEADINGS = _names("td th"), _names("h1 h2 h3 h4 h5 h6")
 # For each start tag: the elements that it closes if they were left open, and those at which the search for them stops.
 IMPLIED_ENDS = {
@@ -52,9 +53,8 @@ IMPLIED_ENDS = {
 }
 ENDS_A_PARAGRAPH = BLOCKS - _names("datalist noscript optgroup option select template textarea title")
 NEEDS_DISGUISE = re.compile(
-    rf"</>|(?<=[</])noscript|<(?P<empty>{'|'.join(RAW_TEXT)})(?:\s[^<>]{{0,2000}}?)?/>"
-    r"|<\?(?:php|=)(?:[^?]|\?(?!>))*+(?P<php>\?>)?",
-    re.IGNORECASE,
+    rf"<(?i:/>|noscript|(?P<empty>{'|'.join(RAW_TEXT)})(?:\s[^<>]{{0,2000}}?)?/>"
+    r"|\?(?:php|=)(?:[^?]++|\?(?!>))*+(?P<php>\?>)?)|/(?i:noscript)"
 )
 SKIPPED_CLASS = re.compile(r"(?<!\S)(?:notranslate|material-(?:icons|symbols)\S*)(?!\S)")  # an icon's text is its name
 DECLARED_ENCODING = re.compile(
@@ -105,13 +105,14 @@ class Html(TextDocument):
             elif token.type is TokenType.CHARACTER_REFERENCE:
                 self._add(entities.reference_piece(start, end, token.data or ""))
             elif token.type is TokenType.TEXT and token.source is None:
-                self._add(*self._flowing_text(start, end, text[token.col : done]))
+                if not self._is_skipping:
+                    self._add(*self._flowing_text(start, end, text[token.col : done]))
             elif token.type is TokenType.DOCTYPE:
                 self._end_passage()
             else:
                 self._add(Piece(Role.MARK, start, end))
                 if self.source.startswith("<?xml", start):
-                    attributes = entities.find_attributes(self.source, (start, end))
+                    attributes = entities.find_attributes(self.source, (start, end), ("encoding",))
                     self._charset_spans += [attribute.span for attribute in attributes if attribute.name == "encoding"]
         if done < len(text):  # a tag that never ends
             self._end_passage()
@@ -122,15 +123,19 @@ class Html(TextDocument):
 
     def _add(self, *pieces: Piece) -> None:
         if not self._is_skipping:
-            self._pieces += pieces
+            for piece in pieces:
+                self._count_early(piece)
+                self._pieces.append(piece)
 
     def _end_passage(self) -> None:
         pieces, self._pieces, self._skipped_inline = self._pieces, [], None
-        if has_words(pieces):
+        if pieces and (pieces := self._cut_at_spaces(pieces)):
             self._add_passage(list(separate_items(pieces, WHOLE_WORDS.__contains__)), self._writer)
 
     def _start_tag(self, token: Token, start: int, end: int) -> None:
-        name, attributes = _tag_name(token), list(entities.find_attributes(self.source, (start, end)))
+        name = _tag_name(token)
+        used_names = () if name == "meta" else USED_ATTRIBUTES  # any attribute of a <meta> may declare the charset
+        attributes = list(entities.find_attributes(self.source, (start, end), used_names))
         if name in ENDS_A_PARAGRAPH:
             self._close_implied(["p"], ["table", "button", "template", "select"], start)
         if name in IMPLIED_ENDS:
@@ -177,19 +182,19 @@ class Html(TextDocument):
 
     def _read_attributes(self, element: Element, attributes: list[entities.Attribute]) -> None:
         """Note the declared charsets and languages, and add a passage for each attribute that is translated."""
-        is_content_type = any(attribute.value.lower() == "content-type" for attribute in attributes)
+        is_content_type = element.name == "meta" and any(other.value.lower() == "content-type" for other in attributes)
         for attribute in attributes:
             name, span = attribute.name.lower(), attribute.span
             if element.name == "meta" and name == "charset":
                 self._charset_spans.append(span)
-            elif element.name == "meta" and is_content_type and (charset := CHARSET.search(self.source, *span)):
+            elif is_content_type and (charset := CHARSET.search(self.source, *span)):
                 self._charset_spans.append(charset.span(1))
             elif name in ("lang", "xml:lang") and not element.skips_text:
                 self._languages.append((attribute, element.name in ("html", "body")))
             # The title of a <link> or a <style> is a name that other tags refer to.
             elif name in TRANSLATED_ATTRIBUTES and not (element.skips_attributes or element.name in ("link", "style")):
-                pieces = entities.parse_references(self.source, span, self._flowing_text)
-                self._add_passage(list(pieces), partial(self._write_attribute, attribute.quote))
+                pieces = list(entities.parse_references(self.source, span, self._flowing_text))
+                self._add_passage(self._cut_at_spaces(pieces), partial(self._write_attribute, attribute.quote))
 
     def _end_tag(self, name: str, start: int, end: int) -> None:
         depth = max(map(self._depth_of, HEADINGS if name in HEADINGS else [name]))
@@ -251,9 +256,9 @@ def _prepare_for_tokenizer(text: str) -> str:
         if name := match["empty"]:  # empty as in XHTML, unless an end tag follows
             next_tag = re.compile(rf"<(/?){name}\b", re.IGNORECASE).search(text, match.end())
             return match[0] if next_tag and next_tag[1] else f"<{name[:-1]}_{match[0][len(name) + 1 :]}"
-        return {"</>": "<!>", "noscript": "noscrip_"}.get(match[0].lower(), match[0])
+        return {"</>": "<!>", "<noscript": "<noscrip_", "/noscript": "/noscrip_"}.get(match[0].lower(), match[0])
 
-    return NEEDS_DISGUISE.sub(disguise, re.sub("[\r\n]", " ", text))
+    return NEEDS_DISGUISE.sub(disguise, text.replace("\r", " ").replace("\n", " "))
 
 
 def _tag_name(token: Token) -> str:

@@ -9,6 +9,9 @@ CONTROLS = frozenset(("a", "button", "label"))
 
 def separate_items(pieces: list[Piece], holds_whole_words: Callable[[str], bool]) -> Iterator[Piece]:
     """Yield the pieces with a sentence boundary between such items. `holds_whole_words` takes an element's name."""
+    if Role.OPEN not in (piece.role for piece in pieces):
+        yield from pieces
+        return
     depth, outside_controls = 0, []
     for piece in pieces:
         if piece.text in CONTROLS:

@@ -8,7 +8,9 @@ from typing import Any
 
 import pyromark
 
+from dragoman.formats.base import check_markup
 from dragoman.formats.markup.html import Html
+from dragoman.formats.markup.markdown_size import count_implied_markup
 from dragoman.formats.markup.offsets import make_offset_converter
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
 from dragoman.formats.writing import Spelling, respell, spelled
@@ -55,10 +57,14 @@ class Markdown(Html):
         self._links: list[dict[str, Any]] = []  # the open links and images
         self._html_lines: list[tuple[int, int]] = []
         self._is_code = False
+        self.markup_count += count_implied_markup(line for _, line in self._lines())
+        check_markup(self.markup_count, self.options)
         text = _prepare_for_parser(self.source)
         to_characters = make_offset_converter(text.encode())
         for event, byte_range in pyromark.events_with_range(text, options=EXTENSIONS):
             kind, value = _unpack(event)
+            if self._is_code and kind == "Text":
+                continue
             start, end = to_characters(byte_range["start"]), to_characters(byte_range["end"])
             if kind == "Start":
                 self._start_element(*_unpack(value), start, end)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from dragoman.formats.base import Languages, is_language
 from dragoman.formats.markup import entities
@@ -21,6 +22,7 @@ PROLOG = re.compile(r"\s*<(?:\?xml\s|!DOCTYPE)")
 HTML_NAMES = "|".join([*sorted(BLOCKS), "a|abbr|b|br|cite|code|del|em|font|i|img|ins|q|s|small|span|strong|sub|sup|u"])
 HTML_TAG = re.compile(rf"<(/?)({HTML_NAMES})(?:\s[^<>]{{0,2000}}+|/)?>", re.IGNORECASE)
 ESCAPED_TAG = re.compile(rf"&lt;(/?)({HTML_NAMES})(?:\s(?:(?!&[lg]t;)[^>]){{0,2000}}+|/)?(?:&gt;|>)", re.IGNORECASE)
+NOT_SPACE = re.compile(r"\S")
 BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 
 
@@ -35,20 +37,18 @@ class Xml(XmlSource):
 
     def _parse_content(self) -> Node:
         """Return a node that holds only the root element."""
-        tree = self._parse_tree()
-        tree.children = [node for node in tree.children if node.name != COMMENT]
-        tree.inner_start, tree.inner_end = tree.children[0].start, tree.children[0].end
-        return tree
+        root = self._parse_root()
+        return Node("", root.start, root.start, root.end, root.end)
 
     def _read_element(self, node: Node, *, is_flowing: bool) -> None:
-        is_flowing = {"preserve": False, "default": True}.get(node.attributes.get("xml:space", ""), is_flowing)
-        if "xml:lang" in node.attributes:
-            attributes = entities.find_attributes(self.source, (node.start, node.inner_start))
-            self._language_spans += [attribute.span for attribute in attributes if attribute.name == "xml:lang"]
-        has_text = any(self.source[start:end].strip() for start, end, _ in node.text_spans())
+        attributes = self._attributes(node, "xml:space", "xml:lang")
+        is_flowing = {"preserve": False, "default": True}.get(attributes.get("xml:space", ""), is_flowing)
+        if "xml:lang" in attributes:
+            languages = entities.find_attributes(self.source, (node.start, node.inner_start), ("xml:lang",))
+            self._language_spans += [attribute.span for attribute in languages if attribute.name == "xml:lang"]
         # The children of an inline element are beside text too: <b><i>word</i></b>
-        has_text = has_text or bool(self._pieces) or any(child.name == CDATA for child in node.children)
-        for start, end, child in node.text_spans():
+        has_text = bool(self._pieces) or self._has_own_text(node)
+        for start, end, child in self._text_spans(node):
             self._add_text(start, end, ESCAPED_TAG, partial(self._character_data, is_flowing=is_flowing))
             if child is None:
                 break
@@ -74,38 +74,57 @@ class Xml(XmlSource):
                 self._read_element(child, is_flowing=is_flowing)
                 self._pieces.append(Piece(Role.CLOSE, child.inner_end, child.end, child.name))
 
+    def _has_own_text(self, node: Node) -> bool:
+        return any(
+            NOT_SPACE.search(self.source, start, end) or (child and child.name == CDATA)
+            for start, end, child in self._text_spans(node)
+        )
+
     def _is_inline(self, node: Node, *, is_beside_text: bool) -> bool:
         hints = self.options.hints
         if node.name in hints.blocks or node.name in hints.inlines or not hints.finds_blocks:
-            return not any(element.name in hints.blocks for element in (node, *node.children))
+            return not any(element.name in hints.blocks for element in chain([node], self._children(node)))
         return is_beside_text and node.name.rpartition(":")[2] not in XML_BLOCKS and not self._is_like_a_list(node)
 
     def _is_like_a_list(self, node: Node) -> bool:
         """Say whether a node holds only elements, each on a line of its own."""
-        texts = (self.source[start:end] for start, end, _ in node.text_spans())
-        return bool(node.children) and all("\n" in text and not text.strip() for text in texts)
+        has_children = False
+        for start, end, child in self._text_spans(node):
+            if self.source.find("\n", start, end) < 0 or NOT_SPACE.search(self.source, start, end):
+                return False
+            has_children = has_children or child is not None
+        return has_children
 
     def _is_skipped(self, node: Node) -> bool:
         is_ignored = not {node.name, node.name.rpartition(":")[2]}.isdisjoint(self.options.ignore_tags)
-        return is_ignored or any(node.attributes.get(name) == value for name, value in DO_NOT_TRANSLATE.items())
+        return is_ignored or not DO_NOT_TRANSLATE.items().isdisjoint(self._attributes(node, *DO_NOT_TRANSLATE).items())
 
     def _add_text(self, start: int, end: int, html_tag: re.Pattern[str], parse_text: entities.TextParser) -> None:
-        """Add text, which in a feed may be HTML. That takes an end tag, since prose may just mention a start tag."""
-        pieces: list[Piece] = []
-        tags = list(html_tag.finditer(self.source, start, end))
-        for tag in tags if any(tag[1] for tag in tags) else ():
-            name = tag[2].lower()
-            role = {"br": Role.BREAK, "img": Role.FIGURE}.get(name, Role.CLOSE if tag[1] else Role.OPEN)
-            pieces += parse_text(start, tag.start())
-            pieces.append(Piece(Role.BOUNDARY if name in BLOCKS else role, *tag.span(), name))
-            start = tag.end()
-        for piece in [*pieces, *parse_text(start, end)]:
-            if piece.role is Role.SPACE and BLANK_LINE.search(self.source, piece.start, piece.end):
-                piece.role = Role.BOUNDARY
-            self._pieces.append(piece)
+        if start < end:
+            for piece in self._read_text(start, end, html_tag, parse_text):
+                self._count_early(piece)
+                self._pieces.append(piece)
+
+    def _read_text(
+        self, start: int, end: int, html_tag: re.Pattern[str], parse_text: entities.TextParser
+    ) -> Iterator[Piece]:
+        """Yield the pieces of text, which in a feed may be HTML. That takes an end tag: prose may name a start tag."""
+        if any(tag[1] for tag in html_tag.finditer(self.source, start, end)):
+            for tag in html_tag.finditer(self.source, start, end):
+                name = tag[2].lower()
+                role = {"br": Role.BREAK, "img": Role.FIGURE}.get(name, Role.CLOSE if tag[1] else Role.OPEN)
+                yield from parse_text(start, tag.start())
+                yield Piece(Role.BOUNDARY if name in BLOCKS else role, *tag.span(), name)
+                start = tag.end()
+        yield from parse_text(start, end)
 
     def _end_passage(self) -> None:
         pieces, self._pieces = self._pieces, []
+        if not (pieces and (pieces := self._cut_at_spaces(pieces))):
+            return
+        for piece in pieces:
+            if piece.role is Role.SPACE and BLANK_LINE.search(self.source, piece.start, piece.end):
+                piece.role = Role.BOUNDARY
         self._add_passage(list(separate_items(pieces, lambda name: name not in MAY_SPLIT_A_WORD)), self._write)
 
     def _metadata_edits(self, languages: Languages) -> Iterator[Edit]:

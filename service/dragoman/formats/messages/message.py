@@ -18,6 +18,7 @@ SHORTCUT = (  # the mark before the letter of a keyboard shortcut, as in _Open o
     r"(?P<shortcut>(?<![^\s(])_(?=[^\W_]++(?![\w(]))"
     r"|(?<![A-Z&])&(?=[A-Za-z])(?!\w{1,10};)|(?<=\b[A-Z])&(?=[a-z])(?!\w{1,10};))"
 )
+MAY_BEGIN_SYNTAX = r"(?=[%{}<'\n]| \n)"  # passes over plain text quickly
 UNNUMBERED = re.compile(r"%[-+#0' *.\d]*+(?:<PRI\w+>|(?!m)[a-zA-Z@]{1,3})\Z|\{[}:!]")
 # gettext's flags name the dialect of a message's placeholders, as in "c-format".
 NOT_PRINTF = ("brace", "qt", "kde", "csharp", "java-format", "lisp", "scheme", "sh-", "rust", "smalltalk", "c++")
@@ -72,9 +73,10 @@ class Message:
         braces = BRACES if "{" in self._doubled or self._is_java else r"(?<![{$])\{\}"
         closed_tags = set(re.findall(r"</([\w:-]{1,41})>", text))
         has_shortcut = text.count("_") + text.count("&") == 1 and len(text) < 60
-        pattern = rf"(?P<doubled>{doubled})|(?P<placeholder>{printf}|{braces})|(?P<tag>{TAG})|{WRAP}|{SHORTCUT}"
+        syntax = rf"(?P<doubled>{doubled})|(?P<placeholder>{printf}|{braces})|(?P<tag>{TAG})|{WRAP}"
+        pattern = rf"{syntax}|{SHORTCUT}" if has_shortcut else rf"{MAY_BEGIN_SYNTAX}(?:{syntax})"
         for match in re.finditer(pattern, text):
-            if (match["tag"] and match["name"] not in closed_tags) or (match["shortcut"] and not has_shortcut):
+            if match["tag"] and match["name"] not in closed_tags:
                 continue
             if done < match.start():
                 yield Piece(Role.TEXT, done, match.start(), text[done : match.start()])

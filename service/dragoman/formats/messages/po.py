@@ -22,20 +22,32 @@ class Po(PoSource):
     """A catalogue. Its empty entries are filled and marked fuzzy, so a program shows none before it is reviewed."""
 
     def _find_passages(self) -> None:
-        self._entries = list(self._parse_entries())
-        self._header = next((entry for entry in self._entries if entry.is_header), None)
-        self._untranslated = [entry for entry in self._entries if entry.is_empty and entry.fields["msgid"].text]
+        self._header: Entry | None = None
+        self._untranslated: list[Entry] = []
+        self._has_translations = False
+        self._form_count = 0  # the most plural forms that a translated entry has
         self._messages: dict[int, tuple[Message, Passage | None]] = {}  # by the field's offset
         self._offsets: dict[Passage, int] = {}
-        for entry in self._untranslated:
-            plural = entry.fields.get("msgid_plural")
-            for field in filter(None, (entry.fields["msgid"], plural)):
-                message = Message(field.text, entry.flags, is_singular=plural is not None and field is not plural)
-                self._check_depth(sum(piece.role is Role.OPEN for piece in message.pieces), field.start)
-                passage = self._add_passage(message.pieces, lambda passage, translation: "")  # `write` needs no writer
-                self._messages[field.start] = message, passage
-                if passage:
-                    self._offsets[passage] = field.start
+        for entry in self._parse_entries():
+            if entry.is_header:
+                self._header = self._header or entry
+            elif not entry.is_empty:
+                self._has_translations = True
+                if "msgid_plural" in entry.fields:
+                    self._form_count = max(self._form_count, len(entry.translations))
+            elif entry.fields["msgid"].text:
+                self._add_untranslated(entry)
+
+    def _add_untranslated(self, entry: Entry) -> None:
+        self._untranslated.append(entry)
+        plural = entry.fields.get("msgid_plural")
+        for field in filter(None, (entry.fields["msgid"], plural)):
+            message = Message(field.text, entry.flags, is_singular=plural is not None and field is not plural)
+            self._check_depth(sum(piece.role is Role.OPEN for piece in message.pieces), field.start)
+            passage = self._add_passage(message.pieces, lambda passage, translation: "")  # `write` needs no writer
+            self._messages[field.start] = message, passage
+            if passage:
+                self._offsets[passage] = field.start
 
     @property
     def passages(self) -> list[Passage]:
@@ -80,14 +92,13 @@ class Po(PoSource):
         text = self._header.translations[0].text if self._header else ""
         old = {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in text.split("\n"))}
         new = {"Language": LOCALES.get(language, language.replace("-", "_")), "Plural-Forms": _plural_forms(language)}
-        translated = [entry for entry in self._entries if not (entry.is_empty or entry.is_header)]
         is_same_language = is_language(old.get("Language", "").replace("@latin", "-Latn").partition("@")[0], language)
         if is_same_language:
             new["Language"] = old["Language"]
-        elif translated and old.get("Language"):
+        elif self._has_translations and old.get("Language"):
             self.warnings.append(("other_language", None))
         # Existing translations fix the number of plural forms, even if the language usually has another.
-        form_count = max((len(entry.translations) for entry in translated if "msgid_plural" in entry.fields), default=0)
+        form_count = self._form_count
         has_other_count = 0 < form_count < 10 and not new["Plural-Forms"].startswith(f"nplurals={form_count}")
         if _is_valid(old.get("Plural-Forms", "")) and (is_same_language or has_other_count):
             new["Plural-Forms"] = old["Plural-Forms"]

@@ -8,18 +8,20 @@ from dragoman.errors import quoted
 from dragoman.formats.base import TextDocument
 from dragoman.text.edits import Span, shift_span
 
-STRING = r'"((?:[^"\\]++|\\.)*+)"'
+STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"')
 STATEMENT = re.compile(
-    rf"\s*+(?P<keyword>msgctxt|msgid_plural|msgid|msgstr(?:\[\d{{1,2}}\])?)?\s*+(?P<strings>(?:{STRING}\s*+)*+)(?:#.*)?"
+    rf"\s*+(?P<keyword>msgctxt|msgid_plural|msgid|msgstr(?:\[\d{{1,2}}\])?)?\s*+"
+    rf"(?P<strings>(?:{STRING.pattern}\s*+)*+)(?:#.*)?"
 )
 ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(.))")
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v", '"': '"', "\\": "\\"}
 ESCAPE_TABLE = {code: f"\\{code:03o}" for code in range(32)} | {ord(ESCAPES[key]): f"\\{key}" for key in ESCAPES}
+USED_FLAG = re.compile(r"(?<![^,])(?:\s*+fuzzy|[^,]*-format)\s*+(?![^,])")
 FIRST_KEYWORDS = ("msgctxt", "msgid")
 NEXT_KEYWORDS = {"msgctxt": ("msgid",), "msgid": ("msgid_plural", "msgstr"), "msgid_plural": ("msgstr[0]",)}
 
 
-@dataclass
+@dataclass(slots=True)
 class Field:
     """A keyword, such as msgid, and its strings."""
 
@@ -32,12 +34,12 @@ class Field:
         return "".join(text for _, text in self.strings)
 
 
-@dataclass
+@dataclass(slots=True)
 class Entry:
     """One message of a catalogue, with its fields by keyword."""
 
     fields: dict[str, Field] = field(default_factory=dict)
-    flags: set[str] = field(default_factory=set)
+    flags: set[str] = field(default_factory=set)  # only "fuzzy", and those that name a dialect of placeholders
     flags_start: int | None = None  # just after the last `#,`, since gettext reads only the last line of flags
     comments_end: int | None = None  # where a new line of flags belongs
 
@@ -51,13 +53,18 @@ class Entry:
 
     @property
     def is_empty(self) -> bool:
-        return not any(translation.text for translation in self.translations)
+        return not any(text for translation in self.translations for _, text in translation.strings)
 
 
 class PoSource(TextDocument):
     """The base class of `Po`, which reads and writes the catalogue's syntax."""
 
     NAME, MARKUP_CHARACTERS = "gettext", "\n\r\\%{<"
+
+    @classmethod
+    def count_markup(cls, source: str) -> int:
+        """Count at least one for each string, since a line may hold any number of them."""
+        return max(super().count_markup(source), source.count('"') // 2)
 
     def _parse_entries(self) -> Iterator[Entry]:
         entry, last_keyword = Entry(), ""
@@ -84,7 +91,7 @@ class PoSource(TextDocument):
                 entry.comments_end = start if entry.comments_end is None else entry.comments_end
             current = entry.fields[last_keyword]
             current.end = start + len(line[: statement.end("strings")].rstrip())
-            for string in re.compile(STRING).finditer(line, *statement.span("strings")):
+            for string in STRING.finditer(line, *statement.span("strings")):
                 current.strings.append((shift_span(string.span(), start), self._unescape(string[1], start)))
         if last_keyword and not last_keyword.startswith("msgstr"):
             raise self._syntax_error(entry.fields[last_keyword].start, "the entry has no msgstr")
@@ -106,7 +113,7 @@ class PoSource(TextDocument):
                 raise self._syntax_error(offset, f"\\{letter} is not an escape")
             return ESCAPES[letter]
 
-        return ESCAPE.sub(to_character, string)
+        return ESCAPE.sub(to_character, string) if "\\" in string else string
 
     def _quote(self, text: str) -> str:
         """Write text as gettext does: one string for each line, after an empty one if there are several."""
@@ -121,7 +128,7 @@ def _add_comment(entry: Entry, start: int, line: str) -> Entry:
         return Entry()
     if text.startswith("#,"):
         entry.flags_start = start + line.index("#,") + len("#,")
-        entry.flags |= {flag.strip() for flag in text.removeprefix("#,").split(",")}
+        entry.flags |= {flag[0].strip() for flag in USED_FLAG.finditer(text.removeprefix("#,"))}
     elif text.startswith("#|") and entry.comments_end is None:  # flags go before the previous msgid
         entry.comments_end = start
     return entry

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import NamedTuple
 
-from dragoman.formats.markup.entities import make_escaper, replace_illegal_xml
+from dragoman.formats.markup.entities import find_attributes, make_escaper, replace_illegal_xml
 from dragoman.formats.markup.xml_tree import CDATA, Node, XmlSource
 from dragoman.formats.passage import WORD, MarkedText, Passage, Piece, Role, depth_change, join_strings
 from dragoman.text.edits import Span
@@ -28,10 +29,16 @@ HAS_ID = re.compile(r"[\s:]id\s*=")  # as a tracked change of formatting has
 escape = make_escaper({})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Style:
     appearance: str  # the run's visible properties, so runs that look alike have equal styles
     opening: Span = field(compare=False)  # the run's start tag and properties in the source
+
+
+class RunProperties(NamedTuple):
+    appearance: str = ""
+    is_hidden: bool = False
+    is_sub_or_sup: bool = False
 
 
 StyledPiece = tuple[Style | None, Piece]  # only text has a style
@@ -46,20 +53,23 @@ class WordPart(XmlSource):
         self.paragraphs: dict[Passage, int] = {}  # each passage's paragraph number, from 1
         self.max_growth = 0  # the most characters that the translation can add by repeating the properties of runs
         self._styles: dict[Piece | Passage, Style | None] = {}  # of the text inside each OPEN piece or passage
-        self._paragraph_count = self._max_opening_length = 0
-        root = next(node for node in self._parse_tree().children if not node.name.startswith("#"))
-        prefixes = [name.partition(":")[2] for name, value in root.attributes.items() if value in NAMESPACES]
-        if not prefixes:
+        self._run_properties: dict[str, RunProperties] = {}  # by their source, which Word repeats for run after run
+        root = self._parse_root()
+        attributes = find_attributes(self.source, (root.start, root.inner_start))
+        namespace = next((attribute for attribute in attributes if attribute.value in NAMESPACES), None)
+        if namespace is None:
             raise self._syntax_error(root.start, f"<{root.name[:60]}> is not in Word's namespace")
-        self._prefix = prefixes[0] and f"{prefixes[0]}:"
-        stack = [root]
-        while stack:  # through the whole tree, since a text box's paragraphs lie inside a run of another paragraph
-            node = stack.pop()
-            stack += reversed(node.children)
-            if self._local_name(node) == "p":
-                self._paragraph_count += 1
-                self._max_opening_length = 0
-                self._add_content([child for child in node.children if self._local_name(child) != "pPr"])
+        prefix = namespace.name.partition(":")[2]
+        self._prefix = prefix and f"{prefix}:"
+        # At any depth, since a text box's paragraphs lie inside a run of another paragraph.
+        for number, paragraph in self._find_elements(f"{self._prefix}p"):
+            self._paragraph_number, self._max_opening_length = number, 0
+            if nodes := [child for child in self._children(paragraph) if self._local_name(child) != "pPr"]:
+                self._add_content(nodes)
+
+    def _attribute(self, node: Node, local_name: str) -> str | None:
+        name = self._prefix + local_name
+        return self._attributes(node, name).get(name)
 
     def _local_name(self, node: Node) -> str:
         return node.name.removeprefix(self._prefix) if node.name.startswith(self._prefix) else ""
@@ -69,45 +79,50 @@ class WordPart(XmlSource):
         self.max_growth += self._max_opening_length * len(pieces)
         if passage := self._add_passage(pieces, self._write):
             passage.span = (nodes[0].start, nodes[-1].end)
-            self._styles[passage], self.paragraphs[passage] = style, self._paragraph_count
+            self._styles[passage], self.paragraphs[passage] = style, self._paragraph_number
 
     def _read_content(self, nodes: list[Node]) -> tuple[Style | None, list[Piece]]:
         """Return the base style of some runs and their siblings, and their pieces, with each other style as a span."""
         items: list[StyledPiece] = []
         for node in nodes:
-            name, instruction = self._local_name(node), node.attributes.get(f"{self._prefix}instr", "")
+            name = self._local_name(node)
             if name == "r":
                 items += self._read_run(node)
             elif name == "sdt":  # a form's control. Its words must stay inside it, so they are a passage of their own
                 self._add_content(self._content_of(node))
                 items.append((None, Piece(Role.OBJECT, node.start, node.end)))
-            elif (name in RUN_CONTAINERS or PROSE_FIELD.search(instruction)) and (inner := self._content_of(node)):
+            elif self._holds_prose(node) and (inner := self._content_of(node)):
                 opening = Piece(Role.OPEN, node.start, inner[0].start, name)
                 closing = Piece(Role.CLOSE, inner[-1].end, node.end, name)
                 self._styles[opening], pieces = self._read_content(inner)
                 items += [(None, piece) for piece in (opening, *pieces, closing)]
             elif name not in DROPPED:
                 is_object = name == "fldSimple" or node.name.endswith(":oMath")
-                label = f"{name} {node.attributes.get(f'{self._prefix}id')}"
+                label = f"{name} {self._attribute(node, 'id')}"
                 items.append((None, Piece(Role.OBJECT if is_object else Role.MARK, node.start, node.end, label)))
         items = self._collapse_fields(items)
         _pair_ranges([piece for _, piece in items])
         return self._styles_to_spans(items)
 
+    def _holds_prose(self, node: Node) -> bool:
+        return self._local_name(node) in RUN_CONTAINERS or bool(
+            PROSE_FIELD.search(self._attribute(node, "instr") or "")
+        )
+
     def _content_of(self, node: Node) -> list[Node]:
         if self._local_name(node) == "sdt":
-            return next((child.children for child in node.children if self._local_name(child) == "sdtContent"), [])
-        return [child for child in node.children if not child.name.endswith("Pr")]
+            contents = (child for child in self._children(node) if self._local_name(child) == "sdtContent")
+            return next((list(self._children(content)) for content in contents), [])
+        return [child for child in self._children(node) if not child.name.endswith("Pr")]
 
     def _read_run(self, run: Node) -> Iterator[StyledPiece]:
-        properties = run.children[0] if run.children and self._local_name(run.children[0]) == "rPr" else None
+        children = list(self._children(run))
+        properties = children.pop(0) if children and self._local_name(children[0]) == "rPr" else None
         opening = (run.start, properties.end if properties else run.inner_start)
         self._max_opening_length = max(self._max_opening_length, opening[1] - opening[0])
-        settings = {self._local_name(node): node for node in properties.children} if properties else {}
-        visible = (self.source[node.start : node.end] for key, node in settings.items() if key not in NOT_APPEARANCE)
-        style = Style(FONT_HINT.sub("", "".join(visible)).replace(f"<{self._prefix}rFonts/>", ""), opening)
-        is_hidden, is_sub_or_sup = self._is_on(settings.get("vanish")), self._is_on(settings.get("vertAlign"))
-        for child in run.children[1:] if properties else run.children:
+        appearance, is_hidden, is_sub_or_sup = self._read_properties(properties) if properties else RunProperties()
+        style = Style(appearance, opening)
+        for child in children:
             name = self._local_name(child)
             is_index = is_sub_or_sup and not WORD.search(self.source, child.inner_start, child.inner_end)
             if name == "t" and not is_hidden and not is_index:  # those two are no part of the sentence
@@ -115,12 +130,24 @@ class WordPart(XmlSource):
             elif name in CHARACTER_ELEMENTS:
                 yield style, Piece(Role.TEXT, child.start, child.end, CHARACTER_ELEMENTS[name])
             elif name not in DROPPED:
-                label = child.attributes.get(f"{self._prefix}fldCharType", name)
+                label = self._attribute(child, "fldCharType") or name
                 own_run = (opening, (child.start, child.end), (run.inner_end, run.end))
                 yield None, Piece(ROLES_IN_A_RUN.get(name, Role.MARK), child.start, child.end, label, own_run)
 
+    def _read_properties(self, properties: Node) -> RunProperties:
+        key = self.source[properties.start : properties.end]
+        if key not in self._run_properties:
+            settings = {self._local_name(node): node for node in self._children(properties)}
+            visible = (
+                self.source[node.start : node.end] for name, node in settings.items() if name not in NOT_APPEARANCE
+            )
+            appearance = FONT_HINT.sub("", "".join(visible)).replace(f"<{self._prefix}rFonts/>", "")
+            is_hidden, is_sub_or_sup = self._is_on(settings.get("vanish")), self._is_on(settings.get("vertAlign"))
+            self._run_properties[key] = RunProperties(appearance, is_hidden, is_sub_or_sup)
+        return self._run_properties[key]
+
     def _read_text(self, node: Node) -> Iterator[Piece]:
-        for start, end, child in node.text_spans():
+        for start, end, child in self._text_spans(node):
             for piece in self._character_data(start, end, is_flowing=False):
                 if piece.role is not Role.TEXT:
                     raise self._syntax_error(piece.start, "it uses an entity, which Word never does")
@@ -129,7 +156,7 @@ class WordPart(XmlSource):
                 yield from self._literal_text(child.inner_start, child.inner_end)
 
     def _is_on(self, setting: Node | None) -> bool:
-        return setting is not None and setting.attributes.get(f"{self._prefix}val") not in ("0", "false", "baseline")
+        return setting is not None and self._attribute(setting, "val") not in ("0", "false", "baseline")
 
     def _collapse_fields(self, items: list[StyledPiece]) -> list[StyledPiece]:
         """Collapse each field, which runs from a "begin" mark, over its instruction and result, to an "end" mark."""

@@ -1,10 +1,12 @@
 """SRT and WebVTT. A sentence is joined across its cues, translated whole, and shared among the same cues again."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from html import unescape
+from itertools import chain, groupby, islice, pairwise
+from operator import attrgetter
 from typing import ClassVar, NamedTuple
 
 from dragoman.errors import quoted
@@ -16,9 +18,10 @@ from dragoman.formats.writing import Escaper, respell
 from dragoman.text.edits import Edit
 
 TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.:](\d{1,3}))?"
-TIMING = re.compile(rf"\s*{TIME}\s*-->\s*{TIME}(?:\s.*)?")
+TIMING = re.compile(rf"\s*+{TIME}\s*+-->\s*+{TIME}(?:\s.*)?")
 LIKE_A_TIMING = re.compile(  # a line that is meant as a timing, and may be mistyped
-    r"\s*\d+:\d\d\S*\s*(?:-->|- ?>\s*(?:\d|$))|.*-->\s*\d+:\d|\s*\d+:\d\d:\d\d[,.]\d+\s*(?:-+\s*)?(?:\d+:\d|$)"
+    r"\s*+\d++:\d\d\S*\s*+(?:-->|- ?>\s*+(?:\d|$))|.*-->\s*+\d++:\d"
+    r"|\s*+\d++:\d\d:\d\d[,.](?:\d{2,}+:\d|\d++\s*+(?:-++\s*+)?+(?:\d++:\d|$))"
 )
 SPEAKER_DASH = re.compile(r"(?:[-–—‐](?![-\d])|>>|&gt;&gt;)\s*")
 SOUND_OR_SPEAKER_NAME = re.compile(r"[\[(♪♫]|[A-Z][A-Z .'\d]{1,30}:")
@@ -28,8 +31,13 @@ MAX_JOINED_CHARACTERS = 300  # for captions with no full stops
 ROLL_UP_CHARACTERS = 12  # captions that roll up show each line twice. This many equal characters are taken for that
 WORD_JOINER = "\u2060"
 
-Lines = list[tuple[int, str]]  # each line's offset and text
-Cue = tuple[tuple[float, float], Lines]  # its start and end in seconds, and its lines of text
+
+class CueLine(NamedTuple):
+    """A line of a cue's text."""
+
+    timing: tuple[int, str]  # the offset and text of the cue's timing line
+    start: int
+    text: str
 
 
 @dataclass
@@ -66,8 +74,8 @@ class Srt(TextDocument):
     def _find_passages(self) -> None:
         group: list[Turn] = []
         length, self._voice = 0, ""
-        for times, lines in self._find_cues(list(self._lines())):
-            turns = list(self._find_turns(times, lines))
+        for (_, timing), lines in groupby(self._find_cue_lines(), key=attrgetter("timing")):
+            turns = list(self._find_turns(_parse_timing(timing), lines))
             for turn in turns:
                 turn.fills_cue = len(turns) == 1
                 if group and not (_continues_sentence(group[-1], turn) and length < MAX_JOINED_CHARACTERS):
@@ -77,29 +85,44 @@ class Srt(TextDocument):
                 length += len(turn.text)
         self._add_group(group)
 
-    def _find_cues(self, lines: Lines) -> Iterator[Cue]:
-        """Yield the cues. Each runs up to the next cue number or timing, so blank lines may be missing or stray."""
-        timings = [row for row, (_, line) in enumerate(lines) if TIMING.fullmatch(line)]
-        for row, (start, line) in enumerate(lines):
-            if not TIMING.fullmatch(line) and LIKE_A_TIMING.match(line):
+    def _find_cue_lines(self) -> Iterator[CueLine]:
+        """Yield the text of the cues. Each runs up to the next number or timing, so blank lines may be missing."""
+        has_cues = any(TIMING.fullmatch(line) for _, line in self._lines())
+        timing, is_numbered = None, False
+        number = None  # a line that is the next cue's number, if a timing follows
+        is_blank = starts_block = False  # whether the last line is blank, and whether it is text after a blank line
+        for start, line in self._lines():
+            if not line.strip():
+                is_blank, starts_block = True, False
+                continue
+            is_timing = TIMING.fullmatch(line) is not None
+            if number and not (is_timing and (is_numbered or starts_block)):
+                yield number
+            number, is_blank, starts_block = None, False, is_blank
+            if is_timing:
+                timing = (start, line)
+            elif LIKE_A_TIMING.match(line):
                 raise self._syntax_error(start, f"{quoted(line)} is not a timing like '00:00:01,000 --> 00:00:02,500'")
-            if line.strip() and (not timings or (row < timings[0] and not _is_cue_number(line))):
-                raise self._syntax_error(start, f"{quoted(line)} is not in a cue, which must begin with a timing")
-        is_numbered = bool(timings) and any(_is_cue_number(line) for _, line in lines[: timings[0]])
-        for timing, next_timing in zip(timings, [*timings[1:], None], strict=False):
-            rows = [row for row in range(timing + 1, next_timing or len(lines)) if lines[row][1].strip()]
-            if rows and next_timing and _is_cue_number(lines[rows[-1]][1]):
-                follows_blank_line = not lines[rows[-1] - 1][1].strip()
-                if is_numbered or (follows_blank_line and rows[-1] == next_timing - 1):
-                    rows.pop()
-            yield _parse_timing(lines[timing][1]), [lines[row] for row in rows]
+            elif timing is None:
+                if not (has_cues and _is_cue_number(line)):
+                    raise self._syntax_error(start, f"{quoted(line)} is not in a cue, which must begin with a timing")
+                is_numbered = True
+            elif _is_cue_number(line):
+                number = CueLine(timing, start, line)
+            else:
+                yield CueLine(timing, start, line)
+        if number:
+            yield number
 
-    def _find_turns(self, times: tuple[float, float], lines: Lines) -> Iterator[Turn]:
+    def _find_turns(self, times: tuple[float, float], lines: Iterable[CueLine]) -> Iterator[Turn]:
         """Split a cue at each new speaker, sound, or line with no words."""
         rows: list[list[Piece]] = []
         starts_sentence = False
-        for start, line in lines:
-            pieces = list(self._read_line(start + len(line) - len(line.lstrip()), start + len(line.rstrip())))
+        for _, start, line in lines:
+            pieces = []
+            for piece in self._read_line(start + len(line) - len(line.lstrip()), start + len(line.rstrip())):
+                self._count_early(piece)
+                pieces.append(piece)
             words = "".join(piece.text for piece in pieces if piece.role is Role.TEXT).lstrip()
             voice = line.partition(">")[0] if line.startswith("<v") else self._voice
             is_new = bool(SPEAKER_DASH.match(words) or SOUND_OR_SPEAKER_NAME.match(words)) or voice != self._voice
@@ -147,7 +170,7 @@ class Srt(TextDocument):
 
     def _read_line(self, start: int, end: int) -> Iterator[Piece]:
         is_before_text = True
-        for tag in [*self.TAG.finditer(self.source, start, end), None]:
+        for tag in chain(self.TAG.finditer(self.source, start, end), [None]):
             text_end = tag.start() if tag else end
             if is_before_text and (dash := SPEAKER_DASH.match(self.source, start, text_end)):
                 yield Piece(Role.TEXT, start, dash.end(), unescape(dash[0]))
@@ -204,27 +227,23 @@ class WebVtt(Srt):
     NAME = "WebVTT"
     TAG = re.compile(r"<(/?)([A-Za-z]++)(?:[.\s][^<>]{0,200}+)?>|<[\d:.]{5,20}+>")
 
-    def _find_cues(self, lines: Lines) -> Iterator[Cue]:
-        """Yield the cues, skipping their ids, the header, and NOTE, STYLE and REGION blocks."""
+    def _find_cue_lines(self) -> Iterator[CueLine]:
+        """Yield the text of the cues, skipping their ids, the header, and NOTE, STYLE and REGION blocks."""
         if not self.source.lstrip().startswith("WEBVTT"):
             raise self._syntax_error(0, "it must begin with WEBVTT")
-        times, text, is_metadata = None, Lines(), False
-        for row, (start, line) in enumerate(lines):
-            starts_block = row == 0 or not lines[row - 1][1].strip()
+        timing, is_metadata, previous = None, False, ""
+        for (start, line), (_, following) in pairwise(chain(self._lines(), [(0, "")])):
+            starts_block, previous = not previous.strip(), line
             if not line.strip():
                 is_metadata = False
             elif TIMING.fullmatch(line):
-                if times:
-                    yield times, text
-                times, text, is_metadata = _parse_timing(line), [], False
+                timing, is_metadata = (start, line), False
             elif is_metadata or (starts_block and re.match(r"\s*(NOTE|STYLE|REGION|WEBVTT)\b", line)):
                 is_metadata = True
             elif "-->" in line or LIKE_A_TIMING.match(line):
                 raise self._syntax_error(start, f"{quoted(line)} is not a timing like '00:01.000 --> 00:02.500'")
-            elif times and not (starts_block and row + 1 < len(lines) and TIMING.fullmatch(lines[row + 1][1])):
-                text.append((start, line))
-        if times:
-            yield times, text
+            elif timing and not (starts_block and TIMING.fullmatch(following)):
+                yield CueLine(timing, start, line)
 
     def _read_text(self, start: int, end: int) -> Iterator[Piece]:
         return parse_references(self.source, (start, end), self._literal_text)
@@ -249,8 +268,8 @@ def _parse_timing(line: str) -> tuple[float, float]:
     def to_seconds(hours: str, minutes: str, seconds: str, fraction: str) -> float:
         return int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds) + int((fraction or "0").ljust(3, "0")) / 1000
 
-    start, end, *_ = re.findall(TIME, line)
-    return to_seconds(*start), to_seconds(*end)
+    start, end = islice(re.finditer(TIME, line), 2)
+    return to_seconds(*start.groups("")), to_seconds(*end.groups(""))
 
 
 def _continues_sentence(before: Turn, after: Turn) -> bool:
