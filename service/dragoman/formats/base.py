@@ -20,7 +20,8 @@ from dragoman.text.warnings import WarningCode
 
 LINE = re.compile(r"([^\r\n]*+)(?:\r\n|\r|\n)|([^\r\n]++)")
 SPACES = " \t\r\n\f"
-COLLAPSIBLE_SPACE = re.compile(r"[ \t\r\n\f]{2,}+|[\t\r\n\f]|^ | \Z")
+# Any white space but a single space between words. It begins with a set of characters, which is quick to search for.
+COLLAPSIBLE_SPACE = re.compile(rf"[{SPACES}](?:[{SPACES}]++|(?<! )|(?<=\A )|\Z)")
 
 Translations = Mapping[Passage, MarkedText]  # only of the passages that changed
 Writer = Callable[[Passage, MarkedText], Spelling | str]  # writes a passage's translation in the format's syntax

@@ -12,8 +12,9 @@ from dragoman.text.edits import Edited, Span
 
 ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;"}
 # Where &, < or > would be read as markup, and so must be escaped even if the source left it bare.
-MUST_ESCAPE = re.compile(r"&(?=[#\w]|\Z)|<(?=[A-Za-z/!?]|\Z)|(?<=\]\])>|(?<=--)>")
-ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+MUST_ESCAPE = re.compile(r"&(?=[#\w]|\Z)|<(?=[A-Za-z/!?]|\Z)|>(?<=\]\]>)|>(?<=-->)")
+ILLEGAL_XML_CHARACTERS = [chr(code) for code in (*range(0x20), 0xFFFE, 0xFFFF) if chr(code) not in "\t\n\r"]
+ILLEGAL_IN_XML = re.compile(f"[{''.join(ILLEGAL_XML_CHARACTERS)}]")
 REFERENCE = re.compile(r"&(?:#[0-9]{1,8}+;?|#[xX][0-9a-fA-F]{1,8}+;?|[A-Za-z][A-Za-z0-9]{1,31}+;?)")
 TAG_NAME = re.compile(r"</?[^\s/>]*+")
 ATTRIBUTE_NAME = r"[^\s/>][^\s/>=]*+"

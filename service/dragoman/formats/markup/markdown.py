@@ -50,6 +50,11 @@ class Markdown(Html):
 
     NAME, MARKUP_CHARACTERS = "Markdown", "\n\r<>&*_[`|~$\\"
 
+    @classmethod
+    def count_markup(cls, source: str) -> int:
+        """Also count each closing bracket that has no opening one, since the parser makes a node of it."""
+        return super().count_markup(source) + max(0, source.count("]") - source.count("["))
+
     def _read_source(self) -> None:
         self._done = 0  # the end of the last piece
         self._html_depths: list[int] = []  # for each open Markdown element, how many HTML elements were open before it
@@ -137,7 +142,8 @@ class Markdown(Html):
                 is_space = value in "\r\n\t"
                 self._add_inline(Piece(Role.SPACE, start, end) if is_space else Piece(Role.TEXT, start, end, value))
         elif kind == "Html":
-            self._html_lines.append((start, end))
+            follows_last = bool(self._html_lines) and self._html_lines[-1][1] == start
+            self._html_lines.append((self._html_lines.pop()[0] if follows_last else start, end))
         elif kind == "InlineHtml":
             self._cover_gap_before(start)
             self._read_html(start, self.source[start:end])

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.parsers import expat
 
-from dragoman.formats.markup.entities import ILLEGAL_IN_XML
+from dragoman.formats.markup.entities import ILLEGAL_XML_CHARACTERS
 
 CUSTOM_ENTITY_START = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)(?=[^\W\d][\w.:-]{0,200}+;)")
 LEADING_SPACE = re.compile(r"\s*+")
 CHUNK_CHARACTERS = 1 << 20
 MARGIN_CHARACTERS = 256  # more than the longest reference
-SYNTAX = ("<", ">", "&", '"', "'", "--")
+MUST_BE_CHECKED = ("<", ">", "&", '"', "'", *ILLEGAL_XML_CHARACTERS, "--")  # quicker to find than with a pattern
 
 
 class XmlError(NamedTuple):
@@ -46,12 +46,12 @@ def _encode_chunks(source: str, start: int) -> Iterator[tuple[int, bytes]]:
     """
     for offset in range(start, len(source), CHUNK_CHARACTERS):
         chunk = source[offset : offset + CHUNK_CHARACTERS + MARGIN_CHARACTERS]
-        if len(chunk) > CHUNK_CHARACTERS and not (any(map(chunk.__contains__, SYNTAX)) or ILLEGAL_IN_XML.search(chunk)):
+        if len(chunk) > CHUNK_CHARACTERS and not any(string in chunk for string in MUST_BE_CHECKED):
             tail = CHUNK_CHARACTERS - MARGIN_CHARACTERS
             yield offset, chunk[:MARGIN_CHARACTERS].removesuffix("-").encode()  # lest the two ends make "--"
             yield offset + tail, chunk[tail:CHUNK_CHARACTERS].encode()
         else:
-            yield offset, CUSTOM_ENTITY_START.sub("_", chunk)[:CHUNK_CHARACTERS].encode()
+            yield offset, (CUSTOM_ENTITY_START.sub("_", chunk) if "&" in chunk else chunk)[:CHUNK_CHARACTERS].encode()
 
 
 def _find_offset(source: str, start: int, byte_index: int) -> int:

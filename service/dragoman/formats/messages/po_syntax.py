@@ -63,8 +63,8 @@ class PoSource(TextDocument):
 
     @classmethod
     def count_markup(cls, source: str) -> int:
-        """Count at least one for each string, since a line may hold any number of them."""
-        return max(super().count_markup(source), source.count('"') // 2)
+        """Count at least one for each string and each closing brace, since a line may hold any number of them."""
+        return max(super().count_markup(source), source.count('"') // 2, source.count("}"))
 
     def _parse_entries(self) -> Iterator[Entry]:
         entry, last_keyword = Entry(), ""

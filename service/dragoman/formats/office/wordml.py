@@ -26,6 +26,8 @@ DROPPED = {"proofErr", "lastRenderedPageBreak"}  # Word makes these again
 NOT_APPEARANCE = {"lang", "noProof", "webHidden"}
 FONT_HINT = re.compile(r"""\s[\w:]*hint=["']\w+["']""")
 HAS_ID = re.compile(r"[\s:]id\s*=")  # as a tracked change of formatting has
+# The content of most runs: properties that do not nest, and a text with no reference.
+SIMPLE_RUN = '(<{w}rPr>(?:<[^>]*+(?<=/)>)*+</{w}rPr>)?<{w}t(?: xml:space="preserve")?>([^<&]++)</{w}t>'
 escape = make_escaper({})
 
 
@@ -61,6 +63,7 @@ class WordPart(XmlSource):
             raise self._syntax_error(root.start, f"<{root.name[:60]}> is not in Word's namespace")
         prefix = namespace.name.partition(":")[2]
         self._prefix = prefix and f"{prefix}:"
+        self._simple_run = re.compile(SIMPLE_RUN.format(w=re.escape(self._prefix)))
         # At any depth, since a text box's paragraphs lie inside a run of another paragraph.
         for number, paragraph in self._find_elements(f"{self._prefix}p"):
             self._paragraph_number, self._max_opening_length = number, 0
@@ -87,7 +90,7 @@ class WordPart(XmlSource):
         for node in nodes:
             name = self._local_name(node)
             if name == "r":
-                items += self._read_run(node)
+                items += self._read_simple_run(node) or self._read_run(node)
             elif name == "sdt":  # a form's control. Its words must stay inside it, so they are a passage of their own
                 self._add_content(self._content_of(node))
                 items.append((None, Piece(Role.OBJECT, node.start, node.end)))
@@ -114,6 +117,17 @@ class WordPart(XmlSource):
             contents = (child for child in self._children(node) if self._local_name(child) == "sdtContent")
             return next((list(self._children(content)) for content in contents), [])
         return [child for child in self._children(node) if not child.name.endswith("Pr")]
+
+    def _read_simple_run(self, run: Node) -> list[StyledPiece]:
+        """Do as `_read_run` does, but faster, for a simple run whose properties are known. Return nothing otherwise."""
+        if not (match := self._simple_run.fullmatch(self.source, run.inner_start, run.inner_end)):
+            return []
+        properties = self._run_properties.get(match[1]) if match[1] else RunProperties()
+        if properties is None or properties.is_hidden or properties.is_sub_or_sup:
+            return []
+        opening_end = max(run.inner_start, match.end(1))
+        self._max_opening_length = max(self._max_opening_length, opening_end - run.start)
+        return [(Style(properties.appearance, (run.start, opening_end)), Piece(Role.TEXT, *match.span(2), match[2]))]
 
     def _read_run(self, run: Node) -> Iterator[StyledPiece]:
         children = list(self._children(run))
