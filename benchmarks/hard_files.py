@@ -105,7 +105,7 @@ def book_paragraphs(characters: int) -> Iterator[list[tuple[str, bool]]]:
     while characters > 0:
         words = " ".join(make_sentence(chance) for _ in range(chance.randint(1, 9))).split()
         characters -= len(" ".join(words))
-        runs = []
+        runs: list[tuple[str, bool]] = []
         while words:
             is_italic = chance.random() < 0.05 and not (runs and runs[-1][1])
             length = chance.randint(1, 3 if is_italic else 14)

@@ -203,7 +203,8 @@ class TextDocument(ABC):
     def _spellings(self, passage: Passage) -> dict[str, str]:
         """Map each character of a passage to how the source wrote it: as itself, or as an escape such as `&nbsp;`."""
         texts = [piece for piece in passage.pieces if piece.role is Role.TEXT]
-        spellings = {character: character for piece in texts if piece.is_literal for character in set(piece.text)}
+        literal = "".join(piece.text for piece in texts if piece.is_literal)
+        spellings = {character: character for character in set(literal)}
         for piece in texts:
             if not piece.is_literal and len(piece.text) == 1 and piece.text != " " and not piece.text.isalnum():
                 spellings[piece.text] = self.source[piece.start : piece.end]

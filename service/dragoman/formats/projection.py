@@ -211,8 +211,7 @@ class _SentenceProjection:
         may_match_by_chance = len(words) < (5 if words.islower() else 2)
         if may_match_by_chance or self._source.count(words, self.start, self.end) > 1:
             return None
-        pattern = re.compile(rf"(?<!{SPACED}){re.escape(words)}(?!{SPACED})")
-        places = [match.start() for match in pattern.finditer(self._target, self.target_start, self.target_end)]
+        places = list(_find_whole_words(self._target, words, self.target_start, self.target_end))
         return (places[0] + start - first, places[0] + end - first) if len(places) == 1 else None
 
     def _project_by_links(self, start: int, end: int) -> tuple[Span, bool]:
@@ -261,6 +260,16 @@ class _SentenceProjection:
 def _strip_punctuation(text: str, span: Span) -> Span:
     words = FIRST_TO_LAST_WORD.search(text, *span)
     return words.span() if words else span
+
+
+def _find_whole_words(text: str, words: str, start: int, end: int) -> Iterator[int]:
+    """Yield each offset of `words` that is not inside a longer word. Compiling a pattern for them would be slow."""
+    while (place := text.find(words, start, end)) >= 0:
+        start = place + len(words)
+        if (place and WORD_CHARACTER.match(text, place - 1)) or WORD_CHARACTER.match(text, start, end):
+            start = place + 1
+        else:
+            yield place
 
 
 def _may_break(text: str, offset: int) -> bool:
