@@ -8,7 +8,9 @@ from typing import Any
 
 import pyromark
 
+from dragoman.formats.base import check_markup
 from dragoman.formats.markup.html import Html
+from dragoman.formats.markup.markdown_size import count_implied_markup
 from dragoman.formats.markup.offsets import make_offset_converter
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
 from dragoman.formats.writing import Spelling, respell, spelled
@@ -48,6 +50,11 @@ class Markdown(Html):
 
     NAME, MARKUP_CHARACTERS = "Markdown", "\n\r<>&*_[`|~$\\"
 
+    @classmethod
+    def count_markup(cls, source: str) -> int:
+        """Also count each closing bracket that has no opening one, since the parser makes a node of it."""
+        return super().count_markup(source) + max(0, source.count("]") - source.count("["))
+
     def _read_source(self) -> None:
         self._done = 0  # the end of the last piece
         self._html_depths: list[int] = []  # for each open Markdown element, how many HTML elements were open before it
@@ -55,10 +62,14 @@ class Markdown(Html):
         self._links: list[dict[str, Any]] = []  # the open links and images
         self._html_lines: list[tuple[int, int]] = []
         self._is_code = False
+        self.markup_count += count_implied_markup(line for _, line in self._lines())
+        check_markup(self.markup_count, self.options)
         text = _prepare_for_parser(self.source)
         to_characters = make_offset_converter(text.encode())
         for event, byte_range in pyromark.events_with_range(text, options=EXTENSIONS):
             kind, value = _unpack(event)
+            if self._is_code and kind == "Text":
+                continue
             start, end = to_characters(byte_range["start"]), to_characters(byte_range["end"])
             if kind == "Start":
                 self._start_element(*_unpack(value), start, end)
@@ -131,7 +142,8 @@ class Markdown(Html):
                 is_space = value in "\r\n\t"
                 self._add_inline(Piece(Role.SPACE, start, end) if is_space else Piece(Role.TEXT, start, end, value))
         elif kind == "Html":
-            self._html_lines.append((start, end))
+            follows_last = bool(self._html_lines) and self._html_lines[-1][1] == start
+            self._html_lines.append((self._html_lines.pop()[0] if follows_last else start, end))
         elif kind == "InlineHtml":
             self._cover_gap_before(start)
             self._read_html(start, self.source[start:end])
