@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import islice, product
+from itertools import groupby, islice, product
 from typing import NamedTuple
 
 import orjson
@@ -39,8 +39,13 @@ class Repair(NamedTuple):
 class WordIndex:
     """The words of a language that have a letter which a model lacks."""
 
-    rarities: dict[str, int] = field(default_factory=dict)
+    # By their first two letters: lines of a word, a tab and its rarity. A dictionary of words is far larger.
+    lines: dict[str, str] = field(default_factory=dict)
     gram_counts: dict[str, int] = field(default_factory=dict)  # of three letters in a row, in the common ones
+
+    def find_rarity(self, word: str) -> int | None:
+        _, is_listed, rest = self.lines.get(word[:2], "").partition(f"\n{word}\t")
+        return int(rest.partition("\n")[0]) if is_listed else None
 
 
 class UnknownTokenRepairer:
@@ -65,7 +70,7 @@ class UnknownTokenRepairer:
 
     @cached_property
     def _index(self) -> WordIndex:
-        """Unpacked, the index takes many times the memory, so that waits for the first damaged word."""
+        """The index is unpacked at the first damaged word, since many servers never see one."""
         return WordIndex(**orjson.loads(self._packed_index))
 
     def find_repairs(self, output: str, source: str) -> Iterator[Repair]:
@@ -103,7 +108,7 @@ class UnknownTokenRepairer:
         length = len(known) + len(parts) - 1
         min_length = min(length, max(2, length - len(parts[-1])))  # the start must reach the last unknown token
         for dropped in range(length - min_length + 1):
-            rarities = ((self._index.rarities.get(key[: len(key) - dropped]), word) for key, word in by_key.items())
+            rarities = ((self._index.find_rarity(key[: len(key) - dropped]), word) for key, word in by_key.items())
             if listed := sorted((rarity, word) for rarity, word in rarities if rarity):
                 (rarity, word), *rivals = listed
                 if not known and rarity > FUNCTION_WORD_RARITY:  # a lone unknown token is a word like "À", or a sign
@@ -141,8 +146,10 @@ def _index_words(language: str, letters: str) -> bytes:
     is_affected = re.compile(f"[{letters}]").search
     by_rarity = enumerate(wordfreq.read_cBpack(wordfreq.available_languages()[language]))
     rarities = {word: rarity for rarity, words in by_rarity for word in filter(is_affected, words)}
+    by_start = groupby(sorted(rarities), key=lambda word: word[:2])
+    lines = {start: "".join(f"\n{word}\t{rarities[word]}" for word in words) for start, words in by_start}
     grams = Counter(gram for word in filter(is_affected, _list_common_words(language)) for gram in _trigrams(word))
-    return orjson.dumps(WordIndex(rarities, grams))
+    return orjson.dumps(WordIndex(lines, grams))
 
 
 def _list_common_words(language: str) -> list[str]:
