@@ -20,6 +20,30 @@ MAX_DISCARDED_BYTES = 200_000_000  # a refused body is still read, as most clien
 MAX_PIPELINED_REQUESTS = 64
 
 
+class _HeadHolder:
+    """Stands in for one reply's transport, and sends the head with the start of the body, which saves a packet."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop, self.is_closing = transport, loop, transport.is_closing
+        self._head: bytes | None = None  # empty once it has been sent
+
+    def write(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+            self._loop.call_soon(self.flush)  # in case no body follows at once, as in a stream
+        else:
+            head, self._head = self._head, b""
+            self._transport.write(head + data)
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
+
+    def flush(self) -> None:
+        if self._head and not self.is_closing():
+            self.write(b"")
+
+
 class GuardedProtocol(HttpToolsProtocol):
     """One HTTP connection. A body that the app is reading is timed by `BodyReader`, which can send a proper error."""
 
@@ -85,6 +109,7 @@ class GuardedProtocol(HttpToolsProtocol):
             self._start_unread_clock()
 
     def on_response_complete(self) -> None:
+        self._current_cycle.transport.flush()
         is_last = not self.pipeline
         super().on_response_complete()
         if self._is_arriving and is_last:  # the rest of a refused request, or the start of the next
@@ -95,7 +120,7 @@ class GuardedProtocol(HttpToolsProtocol):
         super().resume_writing()
 
     def _start_asgi_task(self, cycle: Any, app: Any) -> None:
-        self._current_cycle = cycle
+        self._current_cycle, cycle.transport = cycle, _HeadHolder(self.transport, self.loop)
         if cycle.waiting_for_100_continue:  # after a refusal, nobody could tell if the next bytes are its body
             cycle.keep_alive = False
         super()._start_asgi_task(cycle, app)

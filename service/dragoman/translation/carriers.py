@@ -5,6 +5,7 @@ reported speech, the same sentence no longer does.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -50,11 +51,11 @@ class Carrier(NamedTuple):
         output = vocabulary.decode(written)
         if hypothesis.capped or (cuts := self._find_cuts(output)) is None:
             return None
-        is_cut = [any(start <= index < end for start, end in cuts) for index in range(len(output))]
+        cut_offsets = {offset for cut in cuts for offset in range(*cut)}
         kept = dict(enumerate(hypothesis.tokens[:first]))  # the tokens, by their old index
         for index, (start, end) in enumerate(vocabulary.decoded_offsets(written), first):
-            rest = "".join(output[at] for at in range(start, end) if not is_cut[at]).replace(" ", WORD_START)
-            if rest and not any(is_cut[at] and output[at] != " " for at in range(start, end)):
+            rest = "".join(output[at] for at in range(start, end) if at not in cut_offsets).replace(" ", WORD_START)
+            if rest and not any(at in cut_offsets and output[at] != " " for at in range(start, end)):
                 kept[index] = hypothesis.tokens[index]
             elif rest:  # a token such as `."` belongs to both the sentence and the carrier
                 if rest not in vocabulary.ids:
@@ -94,7 +95,7 @@ class Carrier(NamedTuple):
         for column, (start, end) in enumerate(carried, first):
             start, end = start - len(self.before), end - len(self.before)
             if end > 0 and start < len(self.sentence):
-                moved[:, first + min(int(np.searchsorted(bare_ends, end)), len(bare_ends) - 1)] += weights[:, column]
+                moved[:, first + min(bisect_left(bare_ends, end), len(bare_ends) - 1)] += weights[:, column]
         return bytes(np.round(255 * np.sqrt(moved.clip(max=1))).astype(np.uint8))
 
 
