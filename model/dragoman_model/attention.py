@@ -19,7 +19,8 @@ def scaled_dot_product_attention(
     """Equation 1. Returns the mixed values, shaped as `query`, and the weights (batch, heads, queries, keys)."""
     scores = query @ key.transpose(-2, -1) * scale + mask
     weights = scores.softmax(dim=-1, dtype=torch.float32).to(value.dtype)
-    return weights @ value, weights
+    # With one key the two are the same, but on a GPU PyTorch 2.13 would need Triton and a C compiler for `@`.
+    return (weights * value if key.shape[-2] == 1 else weights @ value), weights
 
 
 def padding_mask(is_token: Tensor) -> Tensor:
