@@ -21,11 +21,13 @@ from dragoman_model.decoding.interface import Hypothesis, Sentence
 GPU_MEMORY = 6 * 10**9
 STEP_SOURCE, STEP_CAP = 30, 32
 
+_job_ids = itertools.count(-1, -1)  # the pipeline's are never negative
+
 
 def decode(engine: Engine, model: str, sentences: Sequence[Sentence]) -> list[list[Hypothesis]]:
     """Run one job on the engine, and return each sentence's hypotheses."""
     events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-    job = Job(-1, model, sentences)  # the pipeline's ids are never negative
+    job = Job(next(_job_ids), model, sentences)
     engine.submit(job, events.put)
     results: dict[int, list[Hypothesis]] = {}
     while len(results) < len(sentences):
