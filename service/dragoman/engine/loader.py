@@ -79,7 +79,7 @@ class Loader(threading.Thread):
             except Exception as error:
                 logger.exception("%s could not be loaded.", name)
                 self._models[name].close()
-                self._engine.fail_jobs(name, _diagnose(name, error))
+                self._engine.fail_jobs(name, self._engine.stop_if_device_lost() or _diagnose(name, error))
 
     def _choose_eviction(self) -> str | None:
         """Choose the model that has been idle longest, or if all are busy, one that has been loaded long enough."""

@@ -166,6 +166,15 @@ class Engine:
                 scheduler.cancel(job)
                 job.listener(JobFailed(job.id, *failure))
 
+    def stop_if_device_lost(self) -> Failure | None:
+        """After an error, stop the engine if the GPU cannot be used again, and return what to tell its callers."""
+        if not is_lost(self._device):
+            return None
+        logger.critical("%s is lost to this process, so /health now fails.", self._device)
+        lost: Failure = "engine_fault", "The GPU is lost. Restart the server; its log has the cause."
+        self._stop(lost)
+        return lost
+
     def close(self, timeout: float = 120) -> None:
         """Fail whatever is unfinished, and wait up to `timeout` seconds for the workers to end their steps."""
         self._stop(("draining", draining().message))
@@ -324,10 +333,7 @@ class Engine:
     def _diagnose(self, error: Exception) -> Failure:
         """Log a model's exception, and return what to tell its callers. Stop the engine if only a restart can help."""
         logger.error("The model failed.", exc_info=error)
-        if is_lost(self._device):
-            logger.critical("%s is lost to this process, so /health now fails.", self._device)
-            lost: Failure = "engine_fault", "The GPU is lost. Restart the server; its log has the cause."
-            self._stop(lost)
+        if lost := self.stop_if_device_lost():
             return lost
         if is_out_of_memory(error):
             return "out_of_memory", "The server ran out of memory. Try again shortly, or send less at once."
