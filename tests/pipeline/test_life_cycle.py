@@ -8,6 +8,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.client import HTTPResponse
+from unittest import mock
 
 import pytest
 import torch
@@ -223,14 +224,14 @@ def test_running_out_of_memory_fails_that_step_and_the_server_goes_on(start):
 
 @pytest.mark.parametrize("is_sticky", [False, True])
 def test_health_fails_only_after_an_error_that_poisons_the_card(start, monkeypatch, is_sticky):
-    def synchronize(device):
+    def synchronize():
         if is_sticky:
             raise error
 
     rig, error = start(), RuntimeError("CUDA error: an illegal memory access was encountered")
     rig.run_freely()
     monkeypatch.setattr(rig.pipeline._started.engine, "_device", torch.device("cuda", 0))
-    monkeypatch.setattr(torch.cuda, "synchronize", synchronize)
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda device: mock.Mock(synchronize=synchronize))
     fail_next_step(rig, error)
     statuses = [rig.http.post("/translate", json={"text": "house", "target": "de"}).status_code for _ in range(2)]
     statuses += [rig.http.get(probe).status_code for probe in ("/health", "/ready")]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import torch
 
+from dragoman_model.backends.device import Device
 from dragoman_model.backends.ladder import GPU_BACKENDS, Ladder, Rung
 from dragoman_model.backends.probe import probe
 from dragoman_model.backends.pytorch.backend import PyTorchBackend
@@ -50,9 +51,10 @@ def gpu_ladder(model: "Blueprint", dtype: torch.dtype, card: torch.device | str,
             with_matrices_in(model.build(), dtype, device), model.special, capacity, model.find_heads()
         )
 
+    def check(backend: Backend) -> None:
+        probe(backend, model.build(), model.special, dtype, model.find_heads())
+
     makers: list[Callable[[Capacity], Backend]]
     makers = [partial(triton, use_graphs=True), partial(triton, use_graphs=False), pytorch]
     rungs = list(map(Rung, GPU_BACKENDS, makers))[GPU_BACKENDS.index(top) :]
-    return Ladder(
-        model.name, rungs, lambda backend: probe(backend, model.build(), model.special, dtype, model.find_heads())
-    )
+    return Ladder(model.name, rungs, check, Device(device))
