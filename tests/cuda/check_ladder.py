@@ -10,6 +10,7 @@ from dragoman_model.backends.cuda import step
 from dragoman_model.backends.float_ladders import gpu_ladder
 from dragoman_model.decoding.interface import Capacity
 from tests.cuda.models import blueprint
+from tests.cuda.stand_in import StandInCuda
 
 
 class Ladder(unittest.TestCase):
@@ -22,7 +23,7 @@ class Ladder(unittest.TestCase):
         return ladder.rung.name, {fallback.backend: fallback.cause for fallback in ladder.fallbacks}
 
     def test_a_failed_capture_leaves_eager_triton(self):
-        with mock.patch.object(torch.cuda, "graph_pool_handle", side_effect=RuntimeError("no graphs\nadvice")):
+        with StandInCuda(), mock.patch.object(torch.cuda, "CUDAGraph", side_effect=RuntimeError("no graphs\nadvice")):
             assert self.settle("triton-graphs") == ("triton", {"triton-graphs": "RuntimeError: no graphs"})
 
     def test_without_triton_pytorch_is_left(self):
@@ -37,6 +38,18 @@ class Ladder(unittest.TestCase):
             real(config, projected, tables, layer, rows, None, output)
 
         with mock.patch.object(step, "attend_to_self", without_position_bias):
+            rung, causes = self.settle("triton")
+        assert rung == "pytorch"
+        assert causes["triton"].startswith("ProbeError: its log-probabilities are")
+
+    def test_a_backend_that_loses_its_tokens_probabilities_does_not_serve(self):
+        real = step.advance
+
+        def with_only_the_sums(tables, rows, candidates, end_token):
+            real(tables, rows, candidates, end_token)
+            tables.beams.log_probability.zero_()
+
+        with mock.patch.object(step, "advance", with_only_the_sums):
             rung, causes = self.settle("triton")
         assert rung == "pytorch"
         assert causes["triton"].startswith("ProbeError: its log-probabilities are")

@@ -1,31 +1,40 @@
 """What the service does about a GPU, with the card played by stand-ins. `make check-cuda` checks the backend itself."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 from typing import get_args
 from unittest import mock
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.shapes import SHAPES, random_model
 from dragoman.settings import GpuBackend
+from dragoman_model.alignment.heads import FIRST_HEAD
 from dragoman_model.backends import device as device_module
 from dragoman_model.backends.device import CPU, Device, UnsupportedRuntimeError, choose_device, is_out_of_memory
 from dragoman_model.backends.ladder import GPU_BACKENDS, Fallback, Ladder, Rung
-from dragoman_model.backends.probe import ProbeError, probe
+from dragoman_model.backends.probe import ProbeError, check_results, probe
 from dragoman_model.backends.pytorch.backend import PyTorchBackend
 from dragoman_model.backends.pytorch.precision import with_matrices_in
 from dragoman_model.backends.runtime import Blueprint, prepare
 from dragoman_model.checkpoint import load_checkpoint
-from dragoman_model.decoding.interface import Capacity
+from dragoman_model.decoding.drive import decode_all
+from dragoman_model.decoding.interface import Capacity, Sentence
+from dragoman_model.maps import mean_map
 
 CARD = Device("cuda:0")
 
 
 @pytest.fixture
 def cards(monkeypatch):
-    def install(count, *, capability=(9, 0), error=None):
+    def install(count, *, capability=(9, 0), error=None, driver=13000):
+        def get_version(pointer):
+            pointer._obj.value = driver
+            return 0
+
         def ones(size, device):
             if error:
                 raise RuntimeError(error)
@@ -34,6 +43,9 @@ def cards(monkeypatch):
         monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
         monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
         monkeypatch.setattr(torch.cuda, "get_device_capability", lambda card: capability)
+        monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90", "sm_120", "compute_120"])
+        monkeypatch.setattr(torch.version, "cuda", "13.0")
+        monkeypatch.setattr(device_module.ctypes, "CDLL", lambda name: mock.Mock(cuDriverGetVersion=get_version))
         monkeypatch.setattr(torch, "ones", ones)
         monkeypatch.setattr(device_module.shutil, "which", lambda name: None)
 
@@ -55,6 +67,23 @@ def test_an_unusable_card_is_never_passed_over_in_silence(cards, caplog):
         choose_device("cuda", "auto")
     assert choose_device("auto", "auto") == CPU
     assert "no kernel image" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("machine", "message"),
+    [
+        ({"driver": 12040}, r"built for CUDA 13\.0, .* only 12\.4\. Update the driver to 580 or newer, or .*=cu126"),
+        ({"driver": 11080}, r"only 11\.8\. Update the driver to 580 or newer\.$"),
+        ({"capability": (7, 0)}, r"compute capability 7\.5 or newer, and the GPU has 7\.0\. .*=cu126"),
+        ({"capability": (3, 7)}, r"has 3\.7\. Use a newer GPU\.$"),
+    ],
+)
+def test_a_driver_or_a_card_that_is_too_old_is_named_with_its_remedy(cards, caplog, machine, message):
+    cards(1, error="CUDA error", **machine)
+    with pytest.raises(UnsupportedRuntimeError, match=message) as caught:
+        choose_device("cuda", "auto")
+    assert choose_device("auto", "auto") == CPU
+    assert str(caught.value).partition(": ")[2] in caplog.text
 
 
 def test_a_machine_with_no_card_needs_no_warning(cards, caplog):
@@ -135,6 +164,41 @@ def test_the_lowest_rung_takes_a_large_batch_in_parts(folder_of, monkeypatch):
     model = Blueprint.of(load_checkpoint(folder_of("marian")), "marian")
     backend = PyTorchBackend(model.build(), model.special, Capacity(8, 40))
     assert probe(backend, model.build(), model.special, torch.float32) < 1e-4
+
+
+def test_the_lowest_rung_and_the_maps_make_no_product_that_pytorch_sends_to_triton(folder_of):
+    inner_sizes = set()
+
+    class NoteProducts(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            if function in (torch.ops.aten.bmm.default, torch.ops.aten.matmul.default):
+                inner_sizes.add(args[0].shape[-1])
+            return function(*args, **kwargs or {})
+
+    model = Blueprint.of(load_checkpoint(folder_of("marian")), "marian")
+    readable = model.build()
+    with NoteProducts():
+        decode_all(PyTorchBackend(readable, model.special, Capacity(8, 40)), [Sentence([5], 2, 3)])
+        mean_map(readable, [5], [model.special.start], "cross", [(0, 0)])
+    assert min(inner_sizes) == 2
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda found: replace(found, token_log_probabilities=found.token_log_probabilities[::-1]), "log-probabilit"),
+        (lambda found: replace(found, token_log_probabilities=()), "for each token"),
+        (lambda found: replace(found, attention=bytes(len(found.attention))), "of its attention"),
+    ],
+)
+def test_the_probe_checks_the_tokens_and_the_attention_of_every_beam(folder_of, damage, message):
+    model = Blueprint.of(load_checkpoint(folder_of("marian")), "marian")
+    readable, sentences = model.build(), [Sentence([5, 6, 7], 2, 4)]
+    [[best, second]] = decode_all(PyTorchBackend(readable, model.special, Capacity(8, 40)), sentences)
+    check = partial(check_results, readable, model.special, torch.float32, FIRST_HEAD, sentences)
+    assert check([[best, second]]) < 1e-4
+    with pytest.raises(ProbeError, match=message):
+        check([[best, damage(second)]])
 
 
 def test_the_probe_gives_up_on_a_backend_that_never_ends(folder_of):

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from dragoman_model.alignment.heads import FIRST_HEAD, AligningHeads
 from dragoman_model.alignment.links import Weights, token_weights, unpack_attention
+from dragoman_model.compiled import Floats
 from dragoman_model.config import TransformerConfig
 from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import Backend, Hypothesis, Sentence, SpecialTokens
@@ -56,6 +57,18 @@ def probe(
     sentences = _sentences(readable.config, special, backend.free.rows)
     # They join a few at a time, so that the batch passes through many sizes on its way to full and back.
     results = decode_all(backend, sentences, per_step=1 + len(sentences) // 6)
+    return check_results(readable, special, dtype, aligning, sentences, results)
+
+
+def check_results(
+    readable: Transformer,
+    special: SpecialTokens,
+    dtype: torch.dtype,
+    aligning: AligningHeads,
+    sentences: Sequence[Sentence],
+    results: Sequence[Sequence[Hypothesis]],
+) -> float:
+    """Raise ProbeError unless the readable model agrees with these scores and attention. Returns the largest gap."""
     gap = largest_gap(readable, special, sentences, results)
     if not gap <= TOLERANCES[dtype]:
         raise ProbeError(
@@ -78,15 +91,16 @@ def largest_gap(
 ) -> float:
     """Return the largest error per token, over all hypotheses, in log-probability.
 
-    A hypothesis' score is compared with the readable model's score of the same tokens. For greedy search, those tokens
-    are also compared with the readable model's best choices. A target prefix counts in neither.
+    A hypothesis's score, and that of each of its tokens, is compared with the readable model's for the same tokens. For
+    greedy search, those tokens are also compared with the readable model's best choices. A target prefix scores 0.
     """
 
     @cache
-    def true_scores(source: tuple[int, ...], tokens: tuple[int, ...], forced: int) -> tuple[float, float]:
+    def true_scores(source: tuple[int, ...], tokens: tuple[int, ...], forced: int) -> tuple[Floats, float]:
+        """Return the log-probability of each token, and the sum over the best tokens in their places."""
         with StreamedFp32():
             table = log_probabilities(readable, special, source, [tokens[:-1]])[0, forced:]
-        return table[range(len(table)), tokens[forced:]].sum().item(), table.amax(dim=1).sum().item()
+        return np.pad(table[range(len(table)), tokens[forced:]].numpy(), (forced, 0)), table.amax(dim=1).sum().item()
 
     gaps = [0.0]
     for sentence, hypotheses in zip(sentences, results, strict=True):
@@ -98,8 +112,12 @@ def largest_gap(
                 raise ProbeError("a hypothesis does not begin with its target prefix")
             if sentence.next_tokens and hypothesis.tokens[forced] not in sentence.next_tokens:
                 raise ProbeError("a hypothesis does not go on with one of its next tokens")
-            chosen, best = true_scores(tuple(sentence.source), tuple(hypothesis.tokens), forced)
+            if len(hypothesis.token_log_probabilities) != len(hypothesis.tokens):
+                raise ProbeError("a hypothesis does not have a log-probability for each token")
+            by_token, best = true_scores(tuple(sentence.source), tuple(hypothesis.tokens), forced)
+            chosen = float(by_token.sum())
             gaps.append(abs(hypothesis.log_probability - chosen) / len(hypothesis.tokens))
+            gaps.append(float(np.abs(by_token - hypothesis.token_log_probabilities).mean()))
             if sentence.beam_size == 1:
                 gaps.append((best - chosen) / len(hypothesis.tokens))
     return torch.tensor(gaps).max().item()  # unlike Python's max, this one propagates NaN
@@ -112,7 +130,7 @@ def _misplaced_attention(
     sentences: Sequence[Sentence],
     results: Sequence[Sequence[Hypothesis]],
 ) -> float:
-    """Return the largest share of a best hypothesis's attention that the readable model puts elsewhere."""
+    """Return the largest share of a hypothesis's attention that the readable model puts elsewhere."""
 
     @cache
     def true_weights(source: tuple[int, ...], tokens: tuple[int, ...]) -> Weights:
@@ -120,9 +138,11 @@ def _misplaced_attention(
             return token_weights(readable, aligning, source, special.start, tokens)
 
     shares = []
-    for sentence, (best, *_) in zip(sentences, results, strict=True):
-        found = unpack_attention(best.attention, len(sentence.source))
-        shares.append(np.abs(found - true_weights(tuple(sentence.source), tuple(best.tokens))).sum(1).mean() / 2)
+    for sentence, hypotheses in zip(sentences, results, strict=True):
+        for hypothesis in hypotheses:
+            found = unpack_attention(hypothesis.attention, len(sentence.source))
+            expected = true_weights(tuple(sentence.source), tuple(hypothesis.tokens))
+            shares.append(np.abs(found - expected).sum(1).mean() / 2)
     return float(np.max(shares))
 
 
