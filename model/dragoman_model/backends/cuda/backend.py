@@ -44,9 +44,9 @@ class CudaBackend:
         self._rows = capacity.rows
         self._pool = Pool(config, capacity, weights.special)
         self.tables = tables = Tables(config, capacity, weights.output.dtype, device)
-        self._reader = ReportReader(len(tables.cache), weights.special.end)
-        self._aligning_step = weights.aligning.step
-        self._pending = PendingResults({}, tables.attention, self._aligning_step)
+        self._reader = ReportReader(len(tables.cache))
+        self._end_token, self._aligning_step = weights.special.end, weights.aligning.step
+        self._pending: PendingResults | None = None
         self._changes: dict[int, list[int]] = {}  # slot -> its new column of `tables.seating`
         self._row_buckets = buckets(capacity.rows)
         self._token_buckets = buckets(max(config.max_length, ENCODER_TOKENS_PER_ROW * capacity.rows))
@@ -55,7 +55,7 @@ class CudaBackend:
         works += [partial(step.decode, weights, tables, tables.rows(size)) for size in self._row_buckets]
         self._works = works  # a graph holds only addresses, so the tensors must be kept alive
         with torch.cuda.device_of(tables.cache):
-            ready = graphs.capture(works[::-1])[::-1] if use_graphs else works
+            ready = graphs.capture(works[::-1], device)[::-1] if use_graphs else works
             self._flights = [self._new_flight(), self._new_flight()]  # the step in progress, and the next one
         self._encoders, self._decoders = ready[: len(self._sources)], ready[len(self._sources) :]
 
@@ -84,7 +84,7 @@ class CudaBackend:
                 self._encoders[bucket]()
 
     def step(self) -> dict[int, list[Hypothesis]]:
-        if not self._pool.by_slot and not self._pending.tickets:
+        if not self._pool.by_slot and not (self._pending and self._pending.tickets):
             return {}
         previous, current = self._flights
         with torch.cuda.device_of(self.cache):
@@ -96,7 +96,8 @@ class CudaBackend:
                 current.arrived.record()  # only now, so that it also covers the copy that `_collect` has queued
 
     def release(self, ticket: int) -> None:
-        self._pending.tickets.discard(ticket)
+        if self._pending:
+            self._pending.tickets.discard(ticket)
         if seat := self._vacate(ticket):
             self._changes[seat.slot] = [0]
             self._flights[0].released.add(seat.slot)
@@ -114,12 +115,13 @@ class CudaBackend:
     def _collect(self, flight: Flight) -> dict[int, list[Hypothesis]]:
         """Return the results whose attention has arrived, and send for that of the sentences that `flight` ended."""
         flight.arrived.synchronize()
-        results = self._pending.complete()
+        results = self._pending.complete(self._end_token, self._aligning_step) if self._pending else {}
         ended = {}
         for slot in self._reader.read(flight.report.numpy()[:, : flight.rows], flight.released):
             seat = self._pool.by_slot[slot]
-            ended[seat.ticket] = EndedSentence(len(seat.sentence.source), self._reader.paths(slot, seat.sentence))
-        self._pending = PendingResults(ended, self.tables.attention, self._aligning_step)
+            ended[seat.ticket] = EndedSentence(seat.sentence, self._reader.best_endings(slot, seat.sentence))
+        endings = [ending for sentence in ended.values() for ending in sentence.endings]
+        self._pending = PendingResults(ended, self._reader.trace(endings), self.tables.attention) if ended else None
         for ticket in ended:  # the GPU works in order, so it copies their cells before another sentence uses them
             self._vacate(ticket)
         return results
@@ -131,9 +133,11 @@ class CudaBackend:
 
     def _send_changes(self) -> None:
         if self._changes:
-            columns = np.zeros((1 + max(map(len, self._changes.values())), len(self._changes)), np.int32)
-            for index, (slot, column) in enumerate(self._changes.items()):
-                columns[: 1 + len(column), index] = [slot, *column]
+            heights = np.array([len(column) for column in self._changes.values()])
+            columns = np.zeros((1 + heights.max(), len(heights)), np.int32)  # each begins with its slot
+            columns[0] = list(self._changes)
+            is_filled = np.arange(heights.max()) < heights[:, None]  # (slots, height)
+            columns[1:].T[is_filled] = np.fromiter(chain.from_iterable(self._changes.values()), np.int32)
             sent = staged(columns, self.cache.device).to(self.cache.device, non_blocking=True)
             self.tables.seating[: len(sent) - 1].index_copy_(1, sent[0].long(), sent[1:])
             self._changes.clear()  # only now, so that none is lost if memory runs out

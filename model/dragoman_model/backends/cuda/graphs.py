@@ -1,27 +1,58 @@
-"""CUDA graphs. A step is about eighty short launches, and replaying them costs the host no more than one launch."""
+"""CUDA graphs. A step is about eighty short launches, and replaying them costs the host no more than one launch.
 
+A model is loaded while others serve, so nothing here waits for the whole device. CUDA forbids that during a capture.
+"""
+
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
 
 import torch
 
-Work = Callable[[], None]
+if TYPE_CHECKING:
+    from torch.cuda import _POOL_HANDLE
+
+Work = Callable[[], object]
+
+_capturing = threading.Lock()  # PyTorch allows one capture at a time in a process
 
 
-def capture(works: Sequence[Work]) -> list[Work]:
+def capture(works: Sequence[Work], device: torch.device) -> list[Work]:
     """Capture each function as a CUDA graph, and return functions that replay them. Pass the largest first.
 
     The graphs share one memory pool. That is safe in any order of replay, since they run one at a time and keep nothing
     there: everything that outlasts a step is in the tables.
     """
-    pool, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
-    replays: list[Work] = []
-    torch.cuda.synchronize()  # the other stream is still filling the tables
-    with torch.cuda.stream(stream):  # this puts the usual stream back even after a capture that failed
-        for work in works:
-            work()  # compiling a kernel, or making cuBLAS's workspace for this stream, cannot be captured
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, pool=pool, stream=stream, capture_error_mode="thread_local"):
-                work()
-            replays.append(graph.replay)
-    torch.cuda.synchronize()
-    return replays
+    for work in works:
+        work()  # compiling a kernel, or starting cuBLAS, cannot be captured
+    marker = torch.zeros(1, device=device)
+    with _capturing, torch.cuda.stream(_capture_stream(device)):
+        torch.cuda.empty_cache()  # a pool cannot use the memory that those runs left in PyTorch's cache
+        # A graph holds the address of cuBLAS's workspace, which PyTorch keeps for each stream, and frees when any graph
+        # of that stream is destroyed (pytorch/pytorch#193402). A workspace that models shared would be freed when the
+        # first of them is unloaded. Destroying a graph now makes the next capture put a new one in this model's pool.
+        _capture_graph(marker.zero_, torch.cuda.graph_pool_handle()).reset()
+        pool = torch.cuda.graph_pool_handle()
+        return [_capture_graph(work, pool).replay for work in works]
+
+
+@cache
+def _capture_stream(device: torch.device) -> torch.cuda.Stream:
+    """Return the process's one stream for captures. Nothing ever runs on it, so no graph shares a workspace with it."""
+    return torch.cuda.Stream(device)
+
+
+def _capture_graph(work: Work, pool: "_POOL_HANDLE") -> torch.cuda.CUDAGraph:
+    """Capture on the current stream. `torch.cuda.graph` would also stall every model's steps, once for each graph."""
+    graph = torch.cuda.CUDAGraph()
+    graph.capture_begin(pool, capture_error_mode="thread_local")  # so that other threads may go on using the GPU
+    try:
+        work()
+    except BaseException:
+        with suppress(RuntimeError):  # the first error says why the capture failed
+            graph.capture_end()
+        raise
+    graph.capture_end()
+    return graph
