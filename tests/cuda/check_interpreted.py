@@ -6,7 +6,7 @@ CI runs the two `Quick` classes, one on each core.
 import unittest
 
 from tests.cuda.models import assert_conforms
-from tests.cuda.recording import TapedGraph, taped_graphs
+from tests.cuda.stand_in import StandInCuda
 from tests.support import conformance
 
 # The first three checks share one decoding of all the sentences. Each of the others decodes again.
@@ -17,9 +17,9 @@ NEXT_TOKENS = conformance.next_tokens_restrict_one_step_and_keep_their_probabili
 class QuickMarian(unittest.TestCase):
     def test_recorded_and_replayed_as_graphs_are(self):
         checks = [check for check in conformance.CHECKS if check is not NEXT_TOKENS]  # the other core has time for it
-        with taped_graphs():
+        with StandInCuda() as cuda:
             assert_conforms(self, "marian", "fp32", "cpu", "triton-graphs", checks)
-        assert TapedGraph.replays
+        assert cuda.count("replay")
 
 
 class QuickT5(unittest.TestCase):
@@ -27,11 +27,11 @@ class QuickT5(unittest.TestCase):
         assert_conforms(self, "t5", "fp32", "cpu", "triton", ONE_RUN)
 
     def test_gated_and_untied(self):
-        with taped_graphs():
+        with StandInCuda():
             assert_conforms(self, "t5-v1.1", "fp32", "cpu", "triton-graphs", ONE_RUN)
 
     def test_next_tokens(self):
-        with taped_graphs():
+        with StandInCuda():
             assert_conforms(self, "marian", "fp32", "cpu", "triton-graphs", [NEXT_TOKENS])
 
     def test_m2m_100_with_target_prefixes(self):
