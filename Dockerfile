@@ -1,6 +1,7 @@
 # docker build -t dragoman .                     the CPU image
 # docker build -t dragoman:cuda --target cuda .  the GPU image; PyTorch brings CUDA's libraries
 # LANGUAGES, such as de,ja, bakes their models into the image, and makes them the ones that it serves.
+# TORCH_BUILD=cu126 builds the GPU image for CUDA 12.6: for a driver older than 580, or a GPU older than Turing.
 # BASE is any Debian or Ubuntu image that has Python 3.11 or newer, with venv and its headers.
 ARG BASE=python:3.11-slim
 
@@ -24,7 +25,8 @@ ARG MODELS=""
 RUN sh /deploy/bake-models.sh /opt/dragoman "${LANGUAGES}" ${MODELS}
 
 FROM environment AS build-cuda
-RUN sh /deploy/install-torch.sh /opt/dragoman/bin/python cuda
+ARG TORCH_BUILD=cuda
+RUN sh /deploy/install-torch.sh /opt/dragoman/bin/python "${TORCH_BUILD}"
 COPY --from=source /src /src
 RUN /opt/dragoman/bin/python -m pip install --quiet /src
 ARG LANGUAGES=""
@@ -55,6 +57,8 @@ RUN apt-get update --quiet=2 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build-cuda /opt/dragoman /opt/dragoman
 ENV DRAGOMAN_DEVICE=cuda NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# Google Kubernetes Engine mounts the driver here, and does not tell the linker.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 PATH=$PATH:/usr/local/nvidia/bin
 USER 10001
 
 FROM runtime AS cpu

@@ -2,7 +2,7 @@
 # docker compose up gpu                    the GPU server
 # docker compose --profile monitoring up   with Prometheus
 #
-# Put DRAGOMAN_* settings, and PUBLISH, BASE, LANGUAGES and MODELS, in a file named .env beside this one.
+# Put DRAGOMAN_* settings, and PUBLISH, BASE, TORCH_BUILD, LANGUAGES and MODELS, in a file named .env beside this one.
 
 x-server: &server
   env_file:
@@ -36,7 +36,12 @@ services:
   gpu:
     <<: *server
     profiles: [gpu]
-    build: { context: ., target: cuda, args: *arguments }
+    build:
+      context: .
+      target: cuda
+      args:
+        <<: *arguments
+        TORCH_BUILD: ${TORCH_BUILD:-cuda}
     # A port of its own, since `--profile gpu up` starts both servers.
     ports: ["${PUBLISH_GPU:-127.0.0.1:8001}:8000"]
     networks:
