@@ -1,10 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
+# cpu, cuda or cu126. By default, the build of PyTorch suits this machine's GPU and driver.
+TORCH_BUILD ?=
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 comma := ,
 
-.PHONY: install install-train install-ci serve test test-all lint bench check-catalogue check-cuda bench-cuda
+.PHONY: install install-train install-ci serve test test-all lint bench check-catalogue check-cuda bench-cuda first-gpu-run
 
 install: $(VENV)/.installed
 
@@ -18,8 +20,8 @@ serve: install
 test: $(VENV)/.installed-dev
 	$(PYTEST) -m "not slow" $(ARGS)
 
-# Also runs what is slow by nature: Ray, training, long fuzzing, and every check of the GPU backend.
-test-all: $(VENV)/.installed-dev+ray
+# Also runs what is slow by nature: Ray, training, long fuzzing, the GPU backend's checks, and a first GPU run on the CPU.
+test-all: $(VENV)/.installed-dev+ray+triton
 	FUZZ_EXAMPLES=$${FUZZ_EXAMPLES:-20} $(PYTEST) $(ARGS)
 	@$(MAKE) --no-print-directory check-cuda ARGS=
 
@@ -42,6 +44,10 @@ check-cuda:
 bench-cuda:
 	@$(call with_triton,benchmarks.gpu)
 
+# Checks and measures a GPU, and writes a report. ARGS chooses steps, such as 'card parity'.
+first-gpu-run:
+	@$(call with_triton,benchmarks.first_gpu_run)
+
 # Runs a module with $(PYTHON) if that has the packages, as on a GPU host with no network. Otherwise it uses $(VENV).
 with_triton = python='$(PYTHON)'; \
 	if ! $$python -c 'import torch, triton, numba, safetensors, sentencepiece, huggingface_hub' 2>/dev/null; then \
@@ -52,7 +58,7 @@ with_triton = python='$(PYTHON)'; \
 $(VENV)/.torch:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: set PYTHON.")'
 	$(PYTHON) -m venv $(VENV)
-	sh deploy/install-torch.sh $(BIN)/python
+	sh deploy/install-torch.sh $(BIN)/python $(TORCH_BUILD)
 	touch $@
 
 $(VENV)/.installed: $(VENV)/.torch pyproject.toml

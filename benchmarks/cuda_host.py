@@ -70,16 +70,16 @@ def scripted_backend(capacity: Capacity) -> tuple[CudaBackend, ScriptedGpu]:
         return CudaBackend(weights, capacity, use_graphs=False), gpu
 
 
-def seconds_per_sentence(beam_size: int) -> tuple[float, float]:
+def seconds_per_sentence(beam_size: int, sentences: int) -> tuple[float, float]:
     """Keep a batch full, and return the CPU time that `admit` and `step` take for one sentence."""
     generator = random.Random(0)
-    lengths = generator.choices(range(10, 2 * MEAN_TOKENS - 9), k=SENTENCES)
+    lengths = generator.choices(range(10, 2 * MEAN_TOKENS - 9), k=sentences)
     sources = [generator.choices(range(1, CONFIG.source_vocab_size), k=length) for length in lengths]
     waiting = [Sentence(source, beam_size, length_cap(len(source), CONFIG.max_length)) for source in sources]
-    blocks = BATCH_SENTENCES * max(sentence.blocks for sentence in waiting)
+    blocks = min(sentences, BATCH_SENTENCES) * max(sentence.blocks for sentence in waiting)
     backend, gpu = scripted_backend(Capacity(BATCH_SENTENCES * beam_size, blocks))
     admitting, stepping, finished = 0.0, 0.0, 0
-    while finished < SENTENCES:
+    while finished < sentences:
         count = min(len(waiting), backend.free.rows // beam_size)
         joining = {len(waiting): waiting.pop() for _ in range(count)}
         started = time.thread_time()
@@ -87,17 +87,17 @@ def seconds_per_sentence(beam_size: int) -> tuple[float, float]:
         admitted = time.thread_time()
         finished += len(backend.step())
         admitting, stepping = admitting + admitted - started, stepping + time.thread_time() - admitted
-    return admitting / SENTENCES, (stepping - gpu.seconds) / SENTENCES
+    return admitting / sentences, (stepping - gpu.seconds) / sentences
 
 
-def main() -> None:
+def print_times(sentences: int = SENTENCES) -> None:
     torch.set_num_threads(1)
-    print(f"Sentences of {MEAN_TOKENS} tokens on average, {BATCH_SENTENCES} in a batch. The best of {RUNS} runs.")
-    print_row("Search", "Admitting, ms a sentence", "Steps and results", "Together", header=True)
+    print(f"The host's time for a sentence of about {MEAN_TOKENS} tokens, with up to {BATCH_SENTENCES} in a batch:")
+    print_row("Search", "Admitting, ms", "Steps and results", "Together", header=True)
     for name, beam_size in (("Greedy", 1), ("Beam 4", 4)):
-        parts = min((seconds_per_sentence(beam_size) for _ in range(RUNS)), key=sum)
+        parts = min((seconds_per_sentence(beam_size, sentences) for _ in range(RUNS)), key=sum)
         print_row(name, *(f"{seconds * 1e3:.3f}" for seconds in (*parts, sum(parts))))
 
 
 if __name__ == "__main__":
-    main()
+    print_times()

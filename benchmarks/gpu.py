@@ -1,6 +1,10 @@
-"""Parity, step time and throughput on a GPU, beside the peers that are installed. It needs no web stack or network."""
+"""Parity, step time and throughput on a GPU, beside the peers that are installed. It needs no network.
+
+Only the part that measures over HTTP needs the web stack, and it is left out where that is missing.
+"""
 
 import argparse
+import gc
 import random
 import statistics
 import sys
@@ -8,12 +12,15 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 import torch
 
 from benchmarks import peers
+from benchmarks.first_gpu_run.plan import SKIPPED_STATUS
+from benchmarks.gpu_http import everyday_lines, measure_over_http
 from benchmarks.report import Goal, bleu, print_goals, print_row, read_test_set, timed
 from benchmarks.served import Served
 from benchmarks.shapes import SHAPES, random_model, save_random_model
@@ -26,7 +33,8 @@ from dragoman_model.backends.runtime import Blueprint
 from dragoman_model.checkpoint import CheckpointError, load_checkpoint
 from dragoman_model.decoding.interface import Sentence, length_cap
 
-PARTS = ("parity", "steps", "bulk")
+PARTS = ("parity", "steps", "bulk", "http")
+BUNDLED_MODEL = Path(__file__).parents[1] / "checkpoints" / "en-zh"
 FORCED_LENGTHS = (10, 20, 30, 40, 50)
 PEER_BATCHES = (64, 256, 1024)
 SCORED_SENTENCES = 16  # the readable model scores these on the CPU
@@ -56,6 +64,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--precision", choices=["auto", *FLOAT_TYPES], default="auto")
     parser.add_argument("--gpu-backend", choices=GPU_BACKENDS, default=GPU_BACKENDS[0])
     parser.add_argument("--only", choices=PARTS, action="append", help="repeatable")
+    parser.add_argument("--no-goals", action="store_true", help="exit with 0 even if a goal is missed")
     options = parser.parse_args(arguments)
     if (options.source and not options.model) or (options.reference and not options.source):
         parser.error("--source needs --model, and --reference needs --source")
@@ -184,8 +193,25 @@ def load_peers(model: Path | None, workload: Workload, served: Served, scratch: 
     return found
 
 
-def measure(options: argparse.Namespace) -> Iterator[Goal]:
-    device, parts = choose_device(options.device, options.precision), options.only or PARTS
+def over_http(options: argparse.Namespace) -> bool:
+    """Measure a real server, and return whether there is one. Random weights have no tokenizer, so it needs a model."""
+    try:
+        import_module("dragoman.api.server")
+    except ImportError as error:
+        print(f"\nHTTP is left out, since the web stack is not installed: {first_line(error)}.")
+        return False
+    folder = (options.model or BUNDLED_MODEL).resolve()
+    direction = load_checkpoint(folder).tokenizer.directions[0]
+    lines = read_test_set(options.source, None)[0] if options.source else everyday_lines(options.sentences)
+    arguments = ["--device", options.device, "--precision", options.precision, "--gpu-backend", options.gpu_backend]
+    print(f"\nOver HTTP: {folder.name} on {options.device}, with the callers on the same machine.")
+    languages, every = (direction.source, direction.target), -(-len(lines) // options.sentences)
+    measure_over_http(["--model", str(folder), *arguments], languages, lines[::every])
+    return True
+
+
+def measure_engine(options: argparse.Namespace, parts: Sequence[str]) -> Iterator[Goal]:
+    device = choose_device(options.device, options.precision)
     workload = load_workload(options)
     start = partial(Served, device=device, precision=options.precision, gpu_backend=options.gpu_backend)
     seconds, served = timed(partial(start, workload.model))
@@ -207,12 +233,20 @@ def measure(options: argparse.Namespace) -> Iterator[Goal]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    options = parse(arguments)
+    parts = options.only or PARTS
+    engine_parts = [part for part in parts if part != "http"]
     try:
-        goals = list(measure(parse(arguments)))
+        goals = list(measure_engine(options, engine_parts)) if engine_parts else []
+        gc.collect()
+        torch.cuda.empty_cache()  # the server needs the GPU's memory
+        has_server = "http" in parts and over_http(options)
     except (CheckpointError, DragomanError, UnsupportedRuntimeError) as error:
         sys.exit(str(error))
+    if not engine_parts:
+        sys.exit(0 if has_server else SKIPPED_STATUS)
     print("\nThe goals for speed are set for the base shape on an H100.")
-    sys.exit(not print_goals(goals))
+    sys.exit(not (print_goals(goals) or options.no_goals))
 
 
 if __name__ == "__main__":

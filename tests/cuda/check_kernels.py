@@ -17,6 +17,7 @@ from dragoman_model.backends.cuda.kernels.search import advance, list_rows
 from dragoman_model.backends.cuda.kernels.vocabulary import LARGE_TILES, Candidates, best_tokens
 from dragoman_model.backends.cuda.tables import Tables, buckets
 from dragoman_model.backends.cuda.weights import place_weights
+from dragoman_model.backends.device import has_bf16
 from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import BLOCK_SIZE, Capacity, Sentence, SpecialTokens
 from tests.cuda.models import CONFIGS, blueprint, family_of
@@ -49,6 +50,8 @@ class Vocabulary(unittest.TestCase):
         x, output = (torch.randn(rows, 136, generator=generator).half() for rows in (64, 700))
         with mock.patch.dict(LARGE_TILES, {torch.float16: LARGE_TILES[torch.bfloat16]}):  # the interpreter has no bf16
             self.assert_best_nine(3 * x, output)
+        if DEVICE.type == "cuda" and has_bf16(DEVICE):
+            self.assert_best_nine(3 * x.bfloat16(), output.bfloat16())
 
     def test_equal_logits_come_out_once_each(self):
         generator = torch.Generator().manual_seed(0)
