@@ -82,12 +82,10 @@ def app(arguments: dict[str, Any]) -> serve.Application:
         fleet = Fleet(**arguments)
     except ValidationError as error:
         first = error.errors()[0]
-        raise DragomanError("invalid_setting", ": ".join([*map(str, first["loc"]), first["msg"]]) + ".") from None
+        raise DragomanError("invalid_setting", ": ".join([*map(str, first["loc"][:1]), first["msg"]]) + ".") from None
     options = {"threads": fleet.cores, "device": "cuda" if fleet.gpu else "cpu", **(fleet.model_extra or {})}
     settings = ServerSettings.read(**options)
-    target = fleet.in_flight or (
-        math.ceil(IN_FLIGHT_PER_GPU * fleet.gpu) if fleet.gpu else IN_FLIGHT_PER_CORE * fleet.cores
-    )
+    target = fleet.in_flight or math.ceil(IN_FLIGHT_PER_GPU * fleet.gpu) or IN_FLIGHT_PER_CORE * fleet.cores
     replica_range = fleet.model_dump(include={"min_replicas", "max_replicas"})
     deployment = serve.deployment(
         serve.ingress()(Replica),

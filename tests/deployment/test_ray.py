@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,8 @@ def cluster():
     """Importing Ray and building an application start nothing."""
     if not importlib.util.find_spec("ray"):
         pytest.skip("needs the ray extra, which `make test-all` installs")
-    return importlib.import_module("dragoman.cluster")
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # Ray's own
+        yield importlib.import_module("dragoman.cluster")
 
 
 @pytest.mark.slow
