@@ -9,7 +9,7 @@ from dragoman_model.backends.device import CPU
 from dragoman_model.backends.float_ladders import FLOAT_TYPES
 from dragoman_model.backends.probe import check_results
 
-MIN_SAME_SHARE = 0.5  # rounding breaks near ties, and these small models have many. A wrong kernel leaves none the same
+MIN_SAME_SHARE = 0.75  # rounding may break a near tie either way. On a CPU, bf16 leaves 96% or more the same
 
 
 def compare(subject: Subject, name: str, lines: list[str]) -> list[str]:
