@@ -52,6 +52,8 @@ def conformance_of(name):
 
     class Conformance(unittest.TestCase):
         def test_every_rung(self):
+            if IS_REHEARSAL and name != "marian":
+                self.skipTest("one family rehearses these lines, and `check_interpreted` has the others")
             cases = list(itertools.product(["bf16" if has_bf16(CARD) else "fp16", "fp32"], GPU_BACKENDS))
             for precision, rung in cases[:1] if IS_REHEARSAL else cases:
                 assert_conforms(self, name, precision, CARD, rung, CHECKS[:1] if IS_REHEARSAL else CHECKS)
