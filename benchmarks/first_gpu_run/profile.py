@@ -27,7 +27,7 @@ def print_profile(backend: Backend, sentences: int, device_type: DeviceType) -> 
 
     backend.admit(dict.fromkeys(range(sentences), Sentence(range(2, 2 + STEP_SOURCE), BEAM_SIZE, STEP_CAP)))
     take_steps(WARM_STEPS)
-    with profile(activities=supported_activities()) as profiler:
+    with profile(activities=supported_activities(), acc_events=True) as profiler:
         seconds, _ = timed(lambda: take_steps(PROFILED_STEPS))
     for ticket in range(sentences):
         backend.release(ticket)

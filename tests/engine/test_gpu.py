@@ -166,6 +166,7 @@ def test_the_lowest_rung_takes_a_large_batch_in_parts(folder_of, monkeypatch):
     assert probe(backend, model.build(), model.special, torch.float32) < 1e-4
 
 
+@pytest.mark.slow  # a dispatch mode imports PyTorch's compiler
 def test_the_lowest_rung_and_the_maps_make_no_product_that_pytorch_sends_to_triton(folder_of):
     inner_sizes = set()
 
