@@ -1,6 +1,7 @@
 """`Translator`: the server's pipeline in your own process."""
 
 import asyncio
+import os
 import threading
 import weakref
 from collections.abc import Coroutine, Generator, Iterator, Sequence
@@ -14,12 +15,14 @@ from dragoman import schemas
 from dragoman.client.base import BaseClient, Fields, OnProgress
 from dragoman.errors import DragomanError
 from dragoman.pipeline.active_request import RequestContext
+from dragoman.pipeline.local_core import LocalCore
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.pipeline.service import Pipeline
 from dragoman.schemas import Upload
 from dragoman.settings import Settings
 
 T = TypeVar("T")
+_first_process: int | None = None  # the id of the process in which a Translator was first made
 
 
 class Translator(BaseClient):
@@ -31,23 +34,27 @@ class Translator(BaseClient):
     """
 
     def __init__(self, model: str | Path | Sequence[str | Path] | None = None, **settings: Any) -> None:
-        self._pipeline = Pipeline(Settings.read(model=[model] if isinstance(model, str) else model, **settings))
-        self._pipeline.load(is_server=False)
-        self._caller = Caller()
+        global _first_process
+        _first_process = _first_process or os.getpid()
+        _refuse_forked_process()
+        chosen = Settings.read(model=[model] if isinstance(model, str) else model, **settings)
+        self._core = LocalCore(chosen)
+        self._core.load(is_server=False)
+        self._pipeline, self._caller = Pipeline(chosen, self._core), Caller()
         # A loop of its own, so that it also works where the calling thread already runs one, as in a notebook.
         self._loop = asyncio.new_event_loop()
         thread = threading.Thread(target=_run_loop, args=(self._loop,), name="translator", daemon=True)
         thread.start()
-        self._shut_down = weakref.finalize(self, _shut_down, self._pipeline, self._loop, thread)
+        self._shut_down = weakref.finalize(self, _shut_down, self._pipeline, self._core, self._loop, thread)
 
     def languages(self) -> list[schemas.Language]:
         return list(self._pipeline.registry.languages)
 
     def models(self) -> list[schemas.Model]:
-        return self._pipeline.describe_models()
+        return self._core.list_models()
 
     def close(self) -> None:
-        """Stop the workers. Calls still in progress fail."""
+        """Stop the workers, and free the models' memory. Calls still in progress fail."""
         self._shut_down()
 
     def _translate(self, fields: Fields) -> schemas.TranslationReply:
@@ -83,14 +90,28 @@ class Translator(BaseClient):
     @contextmanager
     def _start(self, work: Coroutine[Any, Any, T]) -> Iterator[Future[T]]:
         """Run `work` on the translator's own loop. Leaving the block early, as after Ctrl-C, cancels it."""
-        if not self._shut_down.alive:
+        try:
+            _refuse_forked_process()
+            if not self._shut_down.alive:
+                raise DragomanError("closed", "This Translator is closed. Make a new one.")
+        except DragomanError:
             work.close()
-            raise DragomanError("closed", "This Translator is closed. Make a new one.")
+            raise
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             yield future
         finally:
             future.cancel()
+
+
+def _refuse_forked_process() -> None:
+    """Raise in a fork of a process that has made a Translator. Its threads, and PyTorch's, do not survive a fork."""
+    if _first_process != os.getpid():
+        raise DragomanError(
+            "forked",
+            "A Translator cannot run in a process that was forked after one was made. Share one among threads, "
+            "start processes with multiprocessing.get_context('spawn'), or make Translators only after the fork.",
+        )
 
 
 def _run_loop(loop: asyncio.AbstractEventLoop) -> None:
@@ -99,13 +120,17 @@ def _run_loop(loop: asyncio.AbstractEventLoop) -> None:
     loop.close()
 
 
-def _shut_down(pipeline: Pipeline, loop: asyncio.AbstractEventLoop, thread: threading.Thread) -> None:
+def _shut_down(pipeline: Pipeline, core: LocalCore, loop: asyncio.AbstractEventLoop, thread: threading.Thread) -> None:
     async def stop() -> None:
         # Closing the engine has failed every call in progress. Their callers must hear of it before the loop ends.
         await asyncio.gather(*(asyncio.all_tasks() - {asyncio.current_task()}), return_exceptions=True)
         loop.call_soon(loop.stop)
 
+    if _first_process != os.getpid():  # a forked child must leave its parent's workers alone
+        return
     pipeline.close()
+    core.close()
     asyncio.run_coroutine_threadsafe(stop(), loop)
     if thread is not threading.current_thread():
         thread.join()
+    core.started.loader.unload_all()

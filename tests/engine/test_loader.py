@@ -6,6 +6,7 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -58,7 +59,7 @@ def test_the_first_few_load_at_start_and_the_rest_on_demand(models):
 def test_the_model_idle_longest_leaves_and_its_memory_is_freed(with_room_for):
     with with_room_for(2) as translator:
         first = translator.translate("house", "de", source="en")
-        started = translator._pipeline._started
+        started = translator._core.started
         held = [weakref.ref(started.engine._models["fr-en"].backends[0].model.projection)]
         held.append(weakref.ref(started.registry.find_offer("fr-en").served.open()))
         translator.translate("house", "it", source="en")
@@ -85,7 +86,7 @@ def test_with_room_for_one_every_caller_and_a_pivot_get_the_same_as_with_room_fo
 def test_a_model_that_is_always_busy_gives_way_after_its_turn(with_room_for, monkeypatch):
     monkeypatch.setattr(loader, "MIN_LOADED_SECONDS", 0.05)
     with with_room_for(1) as translator:
-        engine, done = translator._pipeline._started.engine, []
+        engine, done = translator._core.started.engine, []
         engine.submit(Job(-1, "en-de", [Sentence([3, 4], 1, 8)] * 10**6), done.append)
         assert translator.translate("house", "it", source="en").model == "en-it"
         so_far = len(done)
@@ -93,14 +94,16 @@ def test_a_model_that_is_always_busy_gives_way_after_its_turn(with_room_for, mon
         assert so_far < 10**6
 
 
-def test_loading_stalls_no_other_model(with_room_for):
-    with with_room_for(2) as translator, ThreadPoolExecutor(1) as pool:
-        loadables, begun, free = translator._pipeline._started.loader._models, threading.Event(), threading.Event()
+def test_loading_stalls_neither_a_loaded_model_nor_the_loading_of_another(with_room_for):
+    with with_room_for(2) as translator, ThreadPoolExecutor(2) as pool:
+        loadables, begun, free = translator._core.started.loader._models, threading.Event(), threading.Event()
         load = loadables["en-pl"].load
         loadables["en-pl"] = replace(loadables["en-pl"], load=lambda: (begun.set(), free.wait(60), load())[-1])
         slow = pool.submit(translator.translate, "house", "pl", source="en")
         assert begun.wait(60)
         assert (translator.translate("house", "en", source="fr").model, slow.done()) == ("fr-en", False)
+        assert pool.submit(translator.translate, "house", "sv", source="en").result(30).model == "en-sv"
+        assert (loaded(translator), slow.done()) == (["en-sv"], False)  # the slow one's room is reserved
         free.set()
         assert slow.result(60).model == "en-pl"
 
@@ -114,7 +117,7 @@ def test_a_model_whose_files_have_gone_fails_only_its_own_requests(
             translator._pipeline.registry.find_offer("en-pl").served.pair_model(("en", "pl"))
         (tmp_path / "copy" / "en-pl" / "model.safetensors").unlink()
         monkeypatch.setenv("DRAGOMAN_KERNEL_CACHE", str(tmp_path / "cache"))  # packed weights would still serve
-        with pytest.raises(DragomanError, match="log has the cause"):
+        with pytest.raises(DragomanError, match="model en-pl have changed"):
             translator.translate("house", "pl", source="en")
         assert translator.translate("house", "sv", source="en").model == "en-sv"
 
@@ -126,8 +129,28 @@ def test_a_models_size_is_known_before_it_is_loaded(folder_of):
         return {id(item): item.nbytes} if isinstance(item, np.ndarray) else {}
 
     with Translator([folder_of("t5-small"), "en-zh"], device="cpu", threads=1) as translator:
-        registry, engine, *_ = translator._pipeline._started
+        registry, engine, *_ = translator._core.started
         for name, offer in registry.offers.items():
             [backend] = engine._models[name].backends
             actual = sum(arrays((backend.model, backend._screen.packed)).values())
             assert offer.served.runtime.weight_bytes == pytest.approx(actual, rel=0.03)
+
+
+@pytest.mark.parametrize("precision", ["int8", "fp32"])
+def test_a_loaded_model_goes_on_serving_whatever_happens_to_its_weights(folder_of, tmp_path, precision):
+    folder = shutil.copytree(folder_of("marian"), tmp_path / "mine")
+    weights = folder / "model.safetensors"
+
+    def ask(translator):
+        return translator.translate("the house", "de", source="en"), translator.attention("house", "de", source="en")
+
+    options = {"device": "cpu", "precision": precision, "threads": 1, "cache_size": 0}
+    with without_word_lists(), Translator(folder, **options) as used, Translator(folder, **options) as fresh:
+        weights.touch()
+        before = ask(used)
+        assert str(weights) not in Path("/proc/self/maps").read_text(), "truncating it would end the process"
+        weights.write_bytes(b"")
+        assert ask(used) == before
+        assert fresh.translate("the house", "de", source="en") == before[0]
+        with pytest.raises(DragomanError, match="model mine have changed"):
+            ask(fresh)

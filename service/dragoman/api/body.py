@@ -4,21 +4,23 @@ import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from starlette.requests import Request
 
 from dragoman.errors import DragomanError, quoted
+from dragoman.host import return_free_memory
 from dragoman.pipeline.active_request import RequestContext, time_limit
+from dragoman.pipeline.core import Core
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.settings import ServerSettings
 
 SMALL_BODY_BYTES = 64_000  # a body this small is never refused for the memory that others hold
-MAX_LARGE_BODIES = 4  # the larger bodies together may hold this many times --max-body
+UNTIL_REPLIED = "dragoman.cleanup"  # the key in a request's scope of a stack that is closed once its reply is sent
+TRIM_SECONDS = 10
 MIN_BYTES_PER_SECOND = 1000  # a caller must send and read this fast, on average
-GRACE_SECONDS = 5.0  # a large body that has been arriving this long may be cut off for a newer one
 
 
 class Body(NamedTuple):
@@ -27,39 +29,34 @@ class Body(NamedTuple):
     release: Callable[[], None]
 
     def context_for(self, caller: Caller) -> RequestContext:
-        """Make the request's context. Its time runs from the body's start, and accepting it frees the body."""
-        return RequestContext(caller, self.started, on_accepted=[self.release])
+        """Make the request's context. Its time runs from the body's start, and accepting it frees the raw bytes."""
+        return RequestContext(caller, self.started, [self.content.clear], self.release)
 
 
 class BodyReader:
-    """Reads bodies, and limits the memory that the large ones hold together."""
+    """Reads bodies, and counts the large ones against the core's budget for their memory."""
 
-    def __init__(self, settings: ServerSettings) -> None:
-        self._max_bytes = int(settings.max_body)
+    def __init__(self, settings: ServerSettings, core: Core) -> None:
+        self._core, self._max_bytes = core, int(settings.max_body)
         self._max_values = settings.max_characters + 2 * (settings.max_texts + settings.max_glossary_terms) + 100
         self._timeout, self._client_timeout = settings.timeout, settings.client_timeout
-        self._held: dict[asyncio.Timeout, int] = {}  # the size of each large body, by the timer that can cut it off
-        self._arriving: dict[asyncio.Timeout, float] = {}  # when each began to arrive, if it is not whole yet
+        self._next_trim = 0.0
 
     @asynccontextmanager
-    async def read(self, request: Request) -> AsyncIterator[Body]:
-        """Read the whole body. Its bytes count as held until it is released, or until the block ends."""
+    async def read(self, request: Request, *, is_authenticated: bool = True) -> AsyncIterator[Body]:
+        """Read the whole body. Its bytes count as held until it is released, or until the reply has been sent."""
         declared = request.headers.get("content-length", "0")
         self._check_size(int(declared) if declared.isdecimal() else 0)
         if request.headers.get("content-encoding", "identity").lower() != "identity":
             raise DragomanError("malformed_request", "The body is compressed. Send it without a Content-Encoding.")
-        content, started, timer = bytearray(), time.monotonic(), asyncio.timeout(self._client_timeout)
-
-        def release() -> None:
-            self._held.pop(timer, None)
-            content.clear()
-
+        content, started = bytearray(), time.monotonic()
+        held: ExitStack = request.scope[UNTIL_REPLIED].enter_context(ExitStack())
         try:
             async with time_limit(self._timeout, started):
-                await self._receive(request, content, timer)
-            yield Body(content, started, release)
+                await self._receive(request, content, held, is_authenticated=is_authenticated)
+            yield Body(content, started, held.close)
         finally:
-            release()
+            content.clear()
 
     async def preload(self, request: Request) -> None:
         """Receive a short body now, so that it can be read more than once."""
@@ -89,34 +86,40 @@ class BodyReader:
             raise DragomanError("malformed_request", "The body must be a JSON object, with fields such as 'text'.")
         return fields
 
-    async def _receive(self, request: Request, content: bytearray, timer: asyncio.Timeout) -> None:
-        clock = asyncio.get_running_loop().time
-        started = clock()
+    async def _receive(self, request: Request, content: bytearray, held: ExitStack, *, is_authenticated: bool) -> None:
+        clock, timer = asyncio.get_running_loop().time, asyncio.timeout(self._client_timeout)
+        started, number, is_cut_off = clock(), None, False
+
+        def cut_off() -> None:
+            nonlocal is_cut_off
+            is_cut_off = True
+            with suppress(RuntimeError):  # it has just run out by itself
+                timer.reschedule(0)
+
         try:
             async with timer:
-                async for chunk in request.stream():
+                async for chunk in request.stream():  # the last chunk is empty
                     content += chunk
                     self._check_size(len(content))
-                    if timer in self._arriving and timer not in self._held:  # it has lost its room to a newer body
+                    if number is not None:
+                        await self._core.resize_body(number, len(content), is_whole=not chunk)
+                    elif len(content) > SMALL_BODY_BYTES:
+                        held.callback(self._trim_soon)
+                        number = await self._core.hold_body(len(content), is_authenticated, cut_off, held)
+                    if is_cut_off:
                         raise TimeoutError
-                    timer.reschedule(min(clock(), started + len(content) / MIN_BYTES_PER_SECOND) + self._client_timeout)
-                    if len(content) > SMALL_BODY_BYTES:
-                        self._held[timer], self._arriving[timer] = len(content), started
-                        self._make_room(timer, clock())
+                    if chunk:
+                        earned = started + len(content) / MIN_BYTES_PER_SECOND
+                        timer.reschedule(min(clock(), earned) + self._client_timeout)
         except TimeoutError:
             raise _too_slow() from None
-        finally:
-            self._arriving.pop(timer, None)
 
-    def _make_room(self, growing: asyncio.Timeout, now: float) -> None:
-        """Cut off whichever body has been arriving longest, so that slow senders cannot keep the others out."""
-        while sum(self._held.values()) > MAX_LARGE_BODIES * self._max_bytes:
-            slowest = min(self._arriving.keys() & self._held.keys(), key=self._arriving.__getitem__)
-            if slowest is growing or now - self._arriving[slowest] < GRACE_SECONDS:
-                raise DragomanError("overloaded", "Too many large requests are arriving. Try again shortly.")
-            del self._held[slowest]
-            if not slowest.expired():
-                slowest.reschedule(now)
+    def _trim_soon(self) -> None:
+        """Give the memory of large requests back to the system, a while after they have ended."""
+        loop = asyncio.get_running_loop()
+        if loop.time() >= self._next_trim - TRIM_SECONDS / 2:
+            self._next_trim = loop.time() + TRIM_SECONDS
+            loop.call_later(TRIM_SECONDS, loop.run_in_executor, None, return_free_memory)
 
     def _check_size(self, size: int) -> None:
         if size > self._max_bytes:

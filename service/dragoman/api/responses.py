@@ -1,7 +1,6 @@
 """Write replies: JSON, errors, files, attention maps and event streams. Work for a caller who has left is cancelled."""
 
 import asyncio
-import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -17,11 +16,10 @@ from starlette.types import Receive, Scope, Send
 
 from dragoman.attention.query import AttentionResult
 from dragoman.errors import DragomanError
+from dragoman.logs import log_internal_error
 from dragoman.pipeline.active_document import FileResult
 from dragoman.pipeline.active_request import RequestContext
 from dragoman.schemas import Delta, Progress
-
-logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 JSON, EVENTS = "application/json", "text/event-stream"
@@ -32,7 +30,19 @@ ERROR_CODE = "dragoman.error"  # the key in a request's scope from which the log
 
 
 def json_reply(reply: BaseModel) -> Response:
-    return Response(_to_json(reply), media_type=JSON)
+    return _send_bytes(_to_json(reply), {"Content-Type": JSON})
+
+
+def _send_bytes(content: bytes, headers: dict[str, str]) -> Response:
+    """Send a long reply in chunks, so that its request lasts, and its memory is counted, until the caller has it."""
+    if len(content) <= CHUNK_BYTES:
+        return Response(content, headers=headers)
+
+    async def chunks() -> AsyncIterator[bytes]:
+        for start in range(0, len(content), CHUNK_BYTES):
+            yield content[start : start + CHUNK_BYTES]
+
+    return StreamingResponse(chunks(), headers=headers | {"Content-Length": str(len(content))})
 
 
 def file_reply(file: FileResult) -> Response:
@@ -46,13 +56,7 @@ def file_reply(file: FileResult) -> Response:
         "X-Content-Type-Options": "nosniff",
         "Dragoman-Warnings": str(len(file.warnings)),
     }
-    return Response(file.content, headers=headers)
-
-
-def log_internal_error() -> DragomanError:
-    """Log the exception that is being handled, and return what to tell the caller."""
-    logger.exception("A request failed.")
-    return DragomanError("internal_error", "The server failed. Its log has the cause.")
+    return _send_bytes(file.content, headers)
 
 
 def attention_reply(result: AttentionResult | str) -> Response:

@@ -7,15 +7,16 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from dragoman.catalog.model import PairModel, ServedModel
+from dragoman.catalog.model import ModelFiles, PairModel
 from dragoman.catalog.pairs import PIVOT, LanguagePair, name_pair
 from dragoman.catalog.registry import Choices
 from dragoman.catalog.routing import ForeignPart, Route, Router, keep_part, list_routes
 from dragoman.errors import DragomanError
 from dragoman.pipeline.active_request import RequestContext
+from dragoman.pipeline.core import Provider
 from dragoman.pipeline.executor import TextExecutor
-from dragoman.pipeline.provider import ModelProvider
 from dragoman_model.checkpoint import CheckpointError
+from dragoman_model.checkpoint.digests import ModelChangedError
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ ModelsByRoute = dict[Route, list[PairModel]]
 class ModelWaiter:
     """Waits for models on behalf of one request. The first request to need one waits for its download and its test."""
 
-    def __init__(self, provider: ModelProvider, executor: TextExecutor, context: RequestContext) -> None:
+    def __init__(self, provider: Provider, executor: TextExecutor, context: RequestContext) -> None:
         self._provider, self._executor, self._context = provider, executor, context
         self._pair_models: dict[LanguagePair, PairModel] = {}
 
@@ -89,7 +90,7 @@ class ModelWaiter:
 
         return [replace(route, foreign=tuple(map(keep_if_unavailable, route.foreign))) for route in routes]
 
-    async def wait_for(self, choices: Choices, pair: LanguagePair) -> ServedModel:
+    async def wait_for(self, choices: Choices, pair: LanguagePair) -> ModelFiles:
         if model := self._provider.poll(choices, pair):
             return model
         self._context.awaited_pairs[:] = [name_pair(pair)]
@@ -100,14 +101,20 @@ class ModelWaiter:
     async def _open(self, choices: Choices, pair: LanguagePair) -> PairModel:
         if pair not in self._pair_models:
             model = await self.wait_for(choices, pair)
-            self._pair_models[pair] = model.cached_pair_model(pair) or await read_model(partial(model.pair_model, pair))
+            self._pair_models[pair] = await open_pair_model(model, pair)
         return self._pair_models[pair]
 
 
-async def read_model(read: Callable[[], T]) -> T:
+async def open_pair_model(model: ModelFiles, pair: LanguagePair) -> PairModel:
+    return model.cached_pair_model(pair) or await read_model(model.name, partial(model.pair_model, pair))
+
+
+async def read_model(name: str, read: Callable[[], T]) -> T:
     """Read a model's files on a thread."""
     try:
         return await asyncio.to_thread(read)
     except CheckpointError as error:
         logger.error("%s", error)
-        raise DragomanError("engine_fault", "A model's files cannot be read. The server's log has the cause.") from None
+        unreadable = f"The files of the model {name} cannot be read. The server's log has the cause."
+        message = error.describe(name) if isinstance(error, ModelChangedError) else unreadable
+        raise DragomanError("engine_fault", message) from None

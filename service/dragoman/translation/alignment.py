@@ -1,7 +1,7 @@
 """Link the words of a text to those of its translation, from the model's attention and the protected spans."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import product
 from statistics import fmean
@@ -14,9 +14,10 @@ from dragoman.text.protected import Kind
 from dragoman.text.words import split_words
 from dragoman.translation.postprocess import ModelCall, SentenceTranslation
 from dragoman_model.alignment.grounding import Grounding
-from dragoman_model.alignment.links import choose_links, unpack_attention, word_weights
+from dragoman_model.alignment.links import choose_links, unpack_text_attention, word_weights
 
 LinkWeights = dict[tuple[Span, Span], float]  # by source word and target word
+MAX_WORDS_LINKED_TO_ALL = 3  # in a term, or in its translation
 
 
 class SentenceAlignment(NamedTuple):
@@ -80,9 +81,7 @@ def _link_by_attention(call: ModelCall, pair_model: PairModel) -> LinkWeights:
     target_tokens = call.locate_target_tokens(pair_model)
     source_words = split_words(call.source.original, {start for start, _ in source_tokens})
     target_words = split_words(call.target.text, {start for start, _ in target_tokens})
-    by_token = unpack_attention(call.hypothesis.attention, len(call.source_ids))
-    # Leave out the language tags or the task prefix, and the end tokens.
-    by_token = by_token[len(direction.target_prefix) :][: len(target_tokens), len(direction.prefix) : -1]
+    by_token = unpack_text_attention(call.hypothesis.attention, len(call.source_ids), len(target_tokens), direction)
     by_word = word_weights(by_token, (target_tokens, source_tokens), (target_words, source_words))
     sources = [shift_span(word, call.source_start) for word in source_words]
     targets = [shift_span(word, call.target_start) for word in target_words]
@@ -91,7 +90,7 @@ def _link_by_attention(call: ModelCall, pair_model: PairModel) -> LinkWeights:
 
 
 def _add_protected_links(by_attention: LinkWeights, translation: SentenceTranslation) -> LinkWeights:
-    """Give protected spans exact links: each word to its copy, and each word of a term to all of its translation."""
+    """Give protected spans exact links: each word to its copy, and the words of a term to those of its translation."""
     placed = [span for span in translation.placed if span.protected.kind is not Kind.BREAK]
     taken = [(protected.span, target_span) for protected, target_span in placed]
     links = {
@@ -105,9 +104,17 @@ def _add_protected_links(by_attention: LinkWeights, translation: SentenceTransla
         original = translation.source[protected.start : protected.end]
         words = split_words(original, ()), split_words(protected.text, ())
         is_translated = protected.kind is Kind.TERM and original != protected.text
-        for source, target in product(*words) if is_translated else zip(*words, strict=False):
+        for source, target in _pair_term_words(*words) if is_translated else zip(*words, strict=False):
             links[shift_span(source, protected.start), shift_span(target, target_start)] = 1
     return links
+
+
+def _pair_term_words(source: Sequence[Span], target: Sequence[Span]) -> Iterable[tuple[Span, Span]]:
+    """Link each word of a short term to all, and those of a long one in order, so that links grow with the words."""
+    if min(len(source), len(target)) <= MAX_WORDS_LINKED_TO_ALL:
+        return product(source, target)
+    count = max(len(source), len(target))
+    return ((source[step * len(source) // count], target[step * len(target) // count]) for step in range(count))
 
 
 def _chain_links(to_pivot: LinkWeights, from_pivot: LinkWeights) -> LinkWeights:

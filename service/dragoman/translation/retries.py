@@ -1,6 +1,6 @@
 """Translate a sentence with one model, and try again if the checks show that it failed. Most are decoded once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dragoman.translation.candidate import Candidate
@@ -12,6 +12,7 @@ from dragoman.translation.decoding import (
     decode_until_labels_survive,
     translate_caps_runs,
 )
+from dragoman.translation.finishing import finish, finish_faultless
 from dragoman.translation.number_masks import mask_changed_numbers
 from dragoman.translation.postprocess import (
     RUBBISH_WARNINGS,
@@ -26,6 +27,7 @@ from dragoman_model.decoding.interface import MAX_BEAM
 
 MIN_TOKENS_TO_CUT, MIN_TOKENS_TO_CUT_AGAIN = 12, 64
 MAX_TOKENS_TO_DOUBT = 32  # a model has learnt only short sentences by heart
+WIDER_BEAMS = (4, MAX_BEAM)  # a beam of 4 ends most loops of a greedy search, at half the cost
 MAX_NUMBER_RETRIES = 2  # since mending one number may break another
 FAILED_CUT_WARNINGS = (*RUBBISH_WARNINGS, "cap_reached", "cut_short")
 PARTIAL_WARNINGS = ("likely_omission", "untranslated")
@@ -50,9 +52,11 @@ def translate_with_retries(
         return in_parts
     if missing := decoded.best.terms.missing:  # never after a prefix, where all terms are masked
         return (yield from translate_with_retries(press_terms(sentence, missing), options))
-    best, hypotheses, is_whole_beam = yield from _retry_with_numbers_masked(decoded, options.beam_size, prefix)
+    if decoded.best.defects.changed_numbers:
+        decoded = yield from _retry_with_numbers_masked(decoded, options.beam_size, prefix)
+    best, hypotheses, is_whole_beam = decoded
     caps_words = yield from translate_caps_runs(best)
-    translation = best.finish(caps_words)
+    translation = finish(best, caps_words)
     if options.alternatives:
         if not is_whole_beam:  # a search of their own, so that asking for them never changes the translation
             hypotheses = (yield from decode(best.sentence, best.model_input, options.beam_size, None)).hypotheses
@@ -70,21 +74,11 @@ def translate_pieces(
     return join_pieces(sentence, translated)
 
 
-def finish_faultless(
-    candidates: Iterable[Candidate], best: SentenceTranslation, caps_words: str
-) -> Iterator[SentenceTranslation]:
-    """An alternative carries no warnings of its own, so one that would need any is left out."""
-    others = (candidate.finish(caps_words) for candidate in candidates if not any(candidate.defects))
-    return (other for other in others if other.warning_codes <= best.warning_codes | {"low_confidence"})
-
-
 def _decode_until_sound(sentence: PreparedSentence, beam_size: int, prefix: str | None) -> Steps[Decoded]:
     """Try a wider beam for a loop. Then try carriers for a loop, an empty result, an invention or a copy."""
     decoded = yield from decode_until_labels_survive(sentence, beam_size, prefix)
-    if decoded.best.defects.is_runaway and beam_size < MAX_BEAM:
-        wider = yield from decode(sentence, decoded.best.model_input, MAX_BEAM, prefix)
-        if wider.best.defects < decoded.best.defects:
-            decoded = wider
+    if decoded.best.defects.is_runaway:
+        decoded = yield from _retry_with_wider_beams(decoded, beam_size, prefix)
     if prefix is not None or not decoded.best.is_doubtful:
         return decoded
     carriers = list(list_carriers(decoded.best.model_input.source.text, sentence.pair_model))
@@ -101,6 +95,16 @@ def _decode_until_sound(sentence: PreparedSentence, beam_size: int, prefix: str 
     return decoded
 
 
+def _retry_with_wider_beams(decoded: Decoded, beam_size: int, prefix: str | None) -> Steps[Decoded]:
+    """Widen the beam until a hypothesis has no defect. Return the result with the fewest."""
+    for wider_size in WIDER_BEAMS:
+        if wider_size > beam_size and any(decoded.best.defects):
+            wider = yield from decode(decoded.best.sentence, decoded.best.model_input, wider_size, prefix)
+            if wider.best.defects < decoded.best.defects:
+                decoded = wider
+    return decoded
+
+
 def _retry_in_parts(failed: Candidate, beam_size: int) -> Steps[SentenceTranslation | None]:
     """If a translation is rubbish or incomplete, cut the sentence at a clause. Return the result if it is better."""
     sentence, tokens = failed.sentence, len(failed.model_input.token_ids)
@@ -109,11 +113,15 @@ def _retry_in_parts(failed: Candidate, beam_size: int) -> Steps[SentenceTranslat
     if len(parts := list(sentence.cut_in_two())) < 2:
         return None
     options = SearchOptions(beam_size, may_cut=tokens >= MIN_TOKENS_TO_CUT_AGAIN)
-    in_parts = yield from translate_pieces(sentence, parts, options)
-    if not in_parts.warning_codes.isdisjoint(FAILED_CUT_WARNINGS):
-        return None
     has_lost_end = any(warning.code == "cut_short" for warning in failed.warnings)
-    return in_parts if has_lost_end or in_parts.warning_codes.isdisjoint(PARTIAL_WARNINGS) else None
+    unacceptable = FAILED_CUT_WARNINGS if has_lost_end else (*FAILED_CUT_WARNINGS, *PARTIAL_WARNINGS)
+    translated = []
+    for start, part in parts:
+        translation = yield from translate_with_retries(part, options)
+        if not translation.warning_codes.isdisjoint(unacceptable):
+            return None  # and the other part need not be decoded
+        translated.append((start, translation))
+    return join_pieces(sentence, translated)
 
 
 def _retry_with_numbers_masked(decoded: Decoded, beam_size: int, prefix: str | None) -> Steps[Decoded]:
