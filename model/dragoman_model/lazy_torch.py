@@ -20,6 +20,7 @@ class _ThreadLimit(threading.local):
 _limit = _ThreadLimit()
 _latest_limit: int | None = None  # it holds for a thread that has set none, as in PyTorch
 _torch: ModuleType | None = None
+graph_capture_lock = threading.Lock()  # PyTorch captures one CUDA graph at a time, and keeps its cache meanwhile
 
 
 def start_torch() -> None:
@@ -70,4 +71,5 @@ def apply_thread_limit() -> None:
 def empty_gpu_cache() -> None:
     """Give back the GPU memory that PyTorch holds but is not using."""
     if _torch:
-        _torch.cuda.empty_cache()
+        with graph_capture_lock:
+            _torch.cuda.empty_cache()

@@ -4,7 +4,7 @@ import gc
 import logging
 import threading
 import unittest
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from unittest import mock
 
@@ -23,7 +23,7 @@ from dragoman_model.backends.device import Device, DeviceLostError, NotEnoughMem
 from dragoman_model.backends.float_ladders import gpu_ladder
 from dragoman_model.decoding.drive import decode_all
 from dragoman_model.decoding.interface import Capacity, Sentence
-from dragoman_model.lazy_torch import start_torch
+from dragoman_model.lazy_torch import empty_gpu_cache, start_torch
 from tests.cuda.models import CONFIGS, blueprint, family_of
 from tests.cuda.stand_in import POOLED_STREAMS, StandInCuda
 from tests.support.conformance import assert_true_scores
@@ -186,18 +186,20 @@ class Workspaces(unittest.TestCase):
                 second.replay()
             assert cuda.is_lost
 
-    def test_two_threads_capture_in_turn(self):
-        both_ran, inside = threading.Barrier(2, timeout=WAIT_SECONDS), threading.Barrier(2, timeout=0.3)
+    def test_another_capture_and_emptying_the_cache_wait_for_a_capture(self):
+        start_torch()
+        others = []
 
-        def work():
-            if not cuda.local.capture:
-                both_ran.wait()
-            else:
-                with self.assertRaises(threading.BrokenBarrierError):
-                    inside.wait()
+        def start_the_others():
+            if cuda.local.capture:
+                others.extend([pool.submit(self.capture_a_product), pool.submit(empty_gpu_cache)])
+                assert not wait(others, timeout=0.5).done
 
         with StandInCuda() as cuda, ThreadPoolExecutor(2) as pool:
-            assert len(list(pool.map(graphs.capture, [[work]] * 2, [CPU] * 2))) == 2
+            graphs.capture([start_the_others], CPU)
+            for other in others:
+                other.result(WAIT_SECONDS)
+            assert cuda.count("empty cache") == 3
 
 
 class NoWaiting(TorchFunctionMode):
@@ -224,6 +226,6 @@ class Steps(OnTheStandIn):
                 assert_true_scores(family_of(blueprint(name)), sentences, results, 1e-4)
 
     def test_a_wait_on_the_host_is_caught(self):
-        for wait in (torch.Tensor.item, torch.Tensor.cpu, bool, lambda tensor: tensor.copy_(tensor)):
+        for waiting in (torch.Tensor.item, torch.Tensor.cpu, bool, lambda tensor: tensor.copy_(tensor)):
             with NoWaiting(), self.assertRaises(AssertionError):
-                wait(torch.ones(1))
+                waiting(torch.ones(1))

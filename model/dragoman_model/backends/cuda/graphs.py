@@ -3,7 +3,6 @@
 A model is loaded while others serve, so nothing here waits for the whole device. CUDA forbids that during a capture.
 """
 
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -11,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import torch
 
+from dragoman_model.lazy_torch import graph_capture_lock
+
 if TYPE_CHECKING:
     from torch.cuda import _POOL_HANDLE
 
 Work = Callable[[], object]
-
-_capturing = threading.Lock()  # PyTorch allows one capture at a time in a process
 
 
 def capture(works: Sequence[Work], device: torch.device) -> list[Work]:
@@ -25,10 +24,11 @@ def capture(works: Sequence[Work], device: torch.device) -> list[Work]:
     The graphs share one memory pool. That is safe in any order of replay, since they run one at a time and keep nothing
     there: everything that outlasts a step is in the tables.
     """
-    for work in works:
-        work()  # compiling a kernel, or starting cuBLAS, cannot be captured
+    with graph_capture_lock:  # so two loads do not compile the same kernel at once, either
+        for work in works:
+            work()  # compiling a kernel, or starting cuBLAS, cannot be captured
     marker = torch.zeros(1, device=device)
-    with _capturing, torch.cuda.stream(_capture_stream(device)):
+    with graph_capture_lock, torch.cuda.stream(_capture_stream(device)):
         torch.cuda.empty_cache()  # a pool cannot use the memory that those runs left in PyTorch's cache
         # A graph holds the address of cuBLAS's workspace, which PyTorch keeps for each stream, and frees when any graph
         # of that stream is destroyed (pytorch/pytorch#193402). A workspace that models shared would be freed when the
