@@ -25,13 +25,14 @@ from dragoman.catalog.stand_ins import PINNED_T5_SMALL
 
 MAX_SHARE_OF_BASELINE, MAX_RESIDENT_MB, MAX_LOAD_SECONDS = 0.4, 500, 0.3
 POLL_SECONDS = 0.01
-# Unloads the model, and times a request that has to load it again. It uses only names that older checkouts have too.
+# Unloads the model, and times a request that has to load it again. Older checkouts keep the loader elsewhere.
 LOAD_ON_DEMAND = """
 import sys, time
 from dragoman import Translator
 with Translator(sys.argv[1], threads=int(sys.argv[2]), cache_size=0) as translator:
+    engine = translator._core.started if hasattr(translator, "_core") else translator._pipeline._started
     for _ in range(2):  # the first request also loads the word lists
-        translator._pipeline._started.loader.unload(translator.models()[0].name)
+        engine.loader.unload(translator.models()[0].name)
         started = time.perf_counter()
         translator.translate("Hello.", source="en", target="de")
         seconds = time.perf_counter() - started

@@ -6,7 +6,6 @@ A kernel allocates nothing and checks no bounds. It is compiled without fast-mat
 import hashlib
 import logging
 import os
-import pickle
 import shutil
 import time
 import zlib
@@ -49,7 +48,7 @@ class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
         content = Path(self._data_path(name)).read_bytes()
         if zlib.crc32(content[:-CHECKSUM_BYTES]).to_bytes(CHECKSUM_BYTES) != content[-CHECKSUM_BYTES:]:
             raise ValueError("its checksum is wrong")
-        return pickle.loads(content)
+        return super()._load_data(name)  # unpickling ignores what follows
 
 
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]

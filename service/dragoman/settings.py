@@ -60,7 +60,7 @@ class Settings(BaseSettings):
     max_markup: Count = Field(1_000_000, description="Documents may have this many markup characters, such as <.")
     max_unpacked: ByteSize = Field(ByteSize(100_000_000), gt=0, description="A DOCX may unpack to this many bytes.")
     max_document_memory: ByteSize = Field(
-        ByteSize(400_000_000), gt=0, description="Reading or writing a document may take this much memory."
+        ByteSize(400_000_000), ge=50_000_000, description="Reading or writing a document may take this much memory."
     )
     max_document_seconds: Seconds = Field(
         30, gt=0, le=10**6, description="Reading or writing a document may take this much CPU time."

@@ -191,7 +191,7 @@ def test_settings_with_which_the_first_pair_cannot_run_stop_the_start(serve):
 
 
 def test_a_model_that_does_not_fit_in_memory_gives_way_to_its_stand_in(hub, serve):
-    tiny.edit_json(hub.root / "opus-mt-en-de/config.json", max_position_embeddings=20_000)  # which needs a large cache
+    tiny.edit_json(hub.root / "opus-mt-en-de/config.json", max_position_embeddings=16_000)  # which needs a large cache
     listed = models(serve(memory="60MB"))
     assert listed[T5_SMALL]["stands_in_for"] == [EN_DE]
     assert "all models together may take 60 MB" in listed[EN_DE]["problem"]

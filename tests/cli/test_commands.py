@@ -116,7 +116,7 @@ def test_a_second_start_needs_no_network_compiles_nothing_and_stops_cleanly(serv
             Client(second.wait_until_ready().url) as client,
         ):
             assert client.translate("Yes.", "de").text == "Ja."
-            assert ("data loaded" in second.log, "data saved" in second.log) == (True, False)
+            assert second.log.count("data loaded") == second.log.count("index loaded") > 0, "every kernel was cached"
             second.process.send_signal(signal.SIGTERM)
             assert second.process.wait(60) == 0
         hub.setblocking(False)

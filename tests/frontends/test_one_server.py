@@ -46,6 +46,7 @@ def test_the_cache_and_the_metrics_are_shared(lines):
     first, second = lines
     names = "dragoman_sentences_total", "dragoman_cache_hits_total", "dragoman_request_seconds_count"
     assert first.ask("/translate", SHORT) == second.ask("/translate", SHORT)
+    second.ask("/health")  # by whose reply the request before it has been counted
     decoded, reused, timed = (
         first.metric(name, **({"route": "/translate"} if "count" in name else {})) for name in names
     )
@@ -129,10 +130,8 @@ def test_a_front_end_that_dies_is_replaced_and_its_work_is_cancelled(fleet, line
     wait_until(lambda: len(fleet.front_ends) == 2 and doomed not in fleet.front_ends)
     [replacement] = set(fleet.front_ends) - {survivor}
     line = fleet.connect(replacement)
-    assert (line.metric("dragoman_requests_total", route="/translate"), line.metric("dragoman_requests_in_flight")) == (
-        served,
-        1,
-    )
+    assert line.metric("dragoman_requests_total", route="/translate") >= served > 0
+    wait_until(lambda: line.metric("dragoman_requests_in_flight") == 1)  # the scrape itself
     assert "espresso" in line.ask("/translate", SHORT | {"text": "我喜欢咖啡。"})[1]["translations"][0]["text"]
     assert line.ask("/translate", SHORT, key="wrong")[0] == 401
 

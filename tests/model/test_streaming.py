@@ -115,7 +115,7 @@ def test_loading_never_holds_the_model_in_fp32(tmp_path, dtype):
     save_file(tensors, folder / "model.safetensors")
     del tensors
     fp32_bytes, model = 2 * TABLE_ROWS * width * 4, Blueprint.of(load_checkpoint(folder), "large")
-    scored = [Sentence([5], 1, 1)], [[Hypothesis([5], 0.0, capped=True)]]
+    scored = [Sentence([5], 1, 1)], [[Hypothesis([5], 0.0, capped=True, token_log_probabilities=[0.0])]]
     shares = {  # of `fp32_bytes`, which the result itself takes
         "check": (0, lambda: load_checkpoint(folder)),
         "int8": (3 / 8, lambda: pack_model(model.build(), model.special, RUNNABLE[0])),

@@ -89,5 +89,5 @@ class Rig:
 
     def stop(self):
         self.run_freely()
-        self.server._drain_timeout, self.server.should_exit = 0, True
+        self.server.drain_timeout, self.server.should_exit = 0, True
         self.thread.join()

@@ -221,3 +221,12 @@ def test_a_letter_that_the_model_cannot_write_is_restored(play, word):
 def test_a_letter_in_an_unknown_word_is_a_guess_and_never_a_mark(play):
     text, warnings, _ = play("It is so.", ["Es ist Örqzu 王."])
     assert (text, warnings) == ("Es ist Örqzu.", [("unwritable_character", "It is so.")])
+
+
+@pytest.mark.parametrize("sentence", ["We sell the {} today.", "{} is here", "We sell {}"])
+def test_a_sentence_is_never_cut_inside_a_term(play, sentence):
+    term, translation = (" ".join(f"{letter}{number}x{number}y{number}z" for number in range(12)) for letter in "ab")
+    *_, asked = play(sentence.format(term), [LOOP], glossary={term: translation})
+    with_term = [read for read, _ in asked if any(word in read for word in term.split())]
+    assert len(set(with_term)) > 1
+    assert all(term in read for read in with_term)

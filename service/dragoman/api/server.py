@@ -51,7 +51,7 @@ class Server(uvicorn.Server):
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
         )
         super().__init__(config)
-        self._pipeline, self._drain_timeout = pipeline, settings.drain_timeout
+        self._pipeline, self.drain_timeout = pipeline, settings.drain_timeout
         self._healthy_at, self._is_quiet = time.monotonic(), is_quiet
 
     def catch_signals(self) -> None:
@@ -67,12 +67,12 @@ class Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Drain while the port is open, so that probes still answer. uvicorn's own wait could not end early."""
         if not self._is_quiet:
-            logger.info(SHUTTING_DOWN, self._drain_timeout)
+            logger.info(SHUTTING_DOWN, self.drain_timeout)
         self.server_state.lame_duck = True  # each reply now ends its connection, so that the next finds another replica
         for connection in self.server_state.connections:
             connection.retire(within=0)
-        deadline = time.monotonic() + self._drain_timeout
-        await self._pipeline.drain(self._drain_timeout, should_stop=lambda: self.force_exit)
+        deadline = time.monotonic() + self.drain_timeout
+        await self._pipeline.drain(self.drain_timeout, should_stop=lambda: self.force_exit)
         # Replies that are still being sent get the rest of the drain timeout too.
         self.config.timeout_graceful_shutdown = LAST_REPLIES_SECONDS + max(0, int(deadline - time.monotonic()))
         await super().shutdown(sockets)

@@ -47,7 +47,7 @@ async def _serve(channel: socket.socket, listeners: list[socket.socket]) -> None
 
     def stop_unless_ready(task: asyncio.Task[None]) -> None:
         if task is delivery or task.exception():
-            server.should_exit = True
+            server.drain_timeout, server.should_exit = 0, True  # no request could be finished
 
     loading = asyncio.create_task(_load(core, connection))
     for task in (delivery, loading):

@@ -6,6 +6,7 @@ jobs. If none is free, it is killed, and starts again when it has one.
 """
 
 import asyncio
+import gc
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -33,7 +34,7 @@ class WorkerPool:
         self._idle: dict[Worker, asyncio.TimerHandle] = {}  # each with the timer that ends it
         self._busy: set[Worker] = set()
         self._jobs, self._large_bytes = 0, Counter[int]()  # that wait or run; the bytes are by caller
-        self._is_closed = False
+        self._is_closed = self._has_started_any = False
 
     async def run(self, job: Callable[[], T], caller: int, size: int, *, is_accepted: bool = False) -> T:
         """Run a job on `size` bytes. Raise 413 if it passes a cap, or 503 if too much waits. Cancelling kills it."""
@@ -88,6 +89,7 @@ class WorkerPool:
             try:
                 worker = Worker(self._modules) if is_new else self._stop_idling(next(reversed(self._idle)))
                 self._busy.add(worker)
+                self._has_started_any = True
                 cleanup.callback(self._kill_if_busy, worker)
                 await worker.run(int, self._caps)  # a job that does nothing, so that the start is not timed as work
             except OSError as error:
@@ -119,3 +121,5 @@ class WorkerPool:
         self._is_closed = True
         for worker in [*self._idle, *self._busy]:
             worker.kill(wait=True)
+        if self._has_started_any:  # or the semaphores of a broken pool would be reported as leaked at exit
+            gc.collect()

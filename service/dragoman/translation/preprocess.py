@@ -92,8 +92,10 @@ class PreparedSentence:
         return self._prepare_parts(cut_span(outline, (0, len(self.text)), token_starts, max_tokens))
 
     def cut_in_two(self) -> Iterator[SentencePart]:
-        outline = make_outline(self.text, merge_spans(self.joined_spans, self.unmasked_terms))
-        cut = find_middle_cut(outline)
+        """Yield the two halves, or the whole if it is one span. A half of a span would still stand for all of it."""
+        spans = merge_spans(self.joined_spans, self.unmasked_terms)
+        cut = find_middle_cut(outline := make_outline(self.text, spans))
+        cut = next((span.start or span.end for span in spans if span.start < cut < span.end), cut)
         return self._prepare_parts([*trim_span(outline, 0, cut), *trim_span(outline, cut, len(outline))])
 
     def _normalise_prose(self, cost: casing.TokenCost) -> list[Edit]:

@@ -19,6 +19,7 @@ from dragoman_model.alignment.links import Weights, unpack_text_attention
 from dragoman_model.decoding.interface import Hypothesis
 
 MIN_ATTENTION_SHARE = 0.5  # a word translates a term if it attends to it this much, relative to any other source token
+MAX_OPEN_WORDS = 12  # a model never writes a longer term exactly, so it is masked at once
 
 
 class TermMatches(NamedTuple):
@@ -35,7 +36,7 @@ def unmask_terms(sentence: PreparedSentence) -> PreparedSentence:
         is_stressed = (
             term.text.isupper() and not term.lemma.isupper() and words != term.text and not sentence.is_all_caps
         )
-        is_ordinary = not is_stressed and _can_read(sentence, words)
+        is_ordinary = not is_stressed and len(words.split()) <= MAX_OPEN_WORDS and _can_read(sentence, words)
         return term._replace(kind=Kind.OPEN_TERM) if is_ordinary else term
 
     if not sentence.has_words or all(span.kind is not Kind.TERM for span in sentence.protected):
