@@ -97,7 +97,9 @@ def measure_megabytes(server: psutil.Process) -> float:
     total = 0
     for process in (server, *server.children(recursive=True)):
         with suppress(psutil.NoSuchProcess):
-            total += process.memory_info().rss
+            # A child that has not yet started its own program shares the server's memory.
+            if process is server or process.cmdline() != server.cmdline():
+                total += process.memory_info().rss
     return total / 10**6
 
 

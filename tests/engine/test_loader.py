@@ -2,6 +2,7 @@
 
 import gc
 import shutil
+import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 
 from dragoman import DragomanError, Translator
-from dragoman.engine import loader
+from dragoman.engine import loader, workers
 from dragoman.engine.memory_budget import Footprint, divide_memory
 from dragoman.engine.messages import Job
 from dragoman_model.decoding.interface import Capacity, Sentence
@@ -154,3 +155,13 @@ def test_a_loaded_model_goes_on_serving_whatever_happens_to_its_weights(folder_o
         assert fresh.translate("the house", "de", source="en") == before[0]
         with pytest.raises(DragomanError, match="model mine have changed"):
             ask(fresh)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux zeroes the pages that are given back")
+def test_an_idle_worker_gives_back_its_cache_and_translates_as_before(folder_of, monkeypatch):
+    monkeypatch.setattr(workers, "SHRINK_SECONDS", 0.01)
+    with without_word_lists(), Translator(folder_of("t5-small"), device="cpu", threads=1, cache_size=0) as translator:
+        [model] = translator._core.started.engine._models.values()
+        first = translator.translate("The house is wonderful.", "de", source="en")
+        wait_until(lambda: not model.backends[0].cache[0, 0].any())
+        assert translator.translate("The house is wonderful.", "de", source="en") == first

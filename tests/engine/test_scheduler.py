@@ -1,5 +1,6 @@
 """The scheduler's rules, under seeded random traffic. A sentence here takes `cap` steps."""
 
+import sys
 from contextlib import nullcontext
 
 import pytest
@@ -263,3 +264,28 @@ def test_a_caller_who_fills_the_queue_leaves_others_their_share():
             scheduler.submit(job_from(caller, 1))
         with pytest.raises(DragomanError, match="queue is full"):
             scheduler.submit(job_from(caller, 1))
+
+
+def test_a_step_in_which_nothing_joins_or_ends_costs_the_same_for_any_number_of_rows():
+    def count_lines(rows):
+        scheduler, lines = Scheduler(Capacity(rows, 10**6), 1, QueueLimits(10**6, 10**6)), []
+        for _ in range(2 * rows):
+            scheduler.submit(copies(1))
+        [batch] = scheduler.batches
+        while scheduler.plan(batch).admit:
+            pass
+
+        def trace(*_):
+            lines.append(None)
+            return trace
+
+        before = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            scheduler.record_step(batch, scheduler.plan(batch), {}, now=0)
+            scheduler.finish(batch, {})
+        finally:
+            sys.settrace(before)
+        return len(lines)
+
+    assert count_lines(512) == count_lines(8) > 0

@@ -95,6 +95,14 @@ class Backend(Protocol):
         """Free a sentence's rows and blocks before it has ended. A ticket that is not held is ignored."""
 
 
+class Shrinkable(ABC):
+    """A backend whose cache takes memory only as it is used."""
+
+    @abstractmethod
+    def shrink(self) -> None:
+        """Give the cache's memory back to the system. Call it only while the backend holds no sentence."""
+
+
 class Helpable(ABC):
     """A backend whose matrix products other threads can help with. These two methods may be called on any thread."""
 

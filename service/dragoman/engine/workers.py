@@ -17,7 +17,7 @@ from dragoman.engine.messages import Job, JobFailed, Listener, SentenceDecoded
 from dragoman.engine.scheduler import JobState, Policy, Result, Scheduler
 from dragoman.errors import DragomanError, ErrorCode, draining
 from dragoman_model.backends.device import CPU, Device, is_lost, is_out_of_memory
-from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Sentence
+from dragoman_model.decoding.interface import Backend, Capacity, Helpable, Sentence, Shrinkable
 from dragoman_model.lazy_torch import apply_thread_limit, limit_threads
 
 logger = logging.getLogger(__name__)
@@ -26,6 +26,7 @@ T = TypeVar("T")
 Failure = tuple[ErrorCode, str]
 MAX_HELPERS = 3  # workers that help with one step. With more, each part of a product would be too small
 UNLOAD_POLL_SECONDS = 0.01
+SHRINK_SECONDS = 15.0  # a worker that has slept this long gives back the memory of its key-value caches
 STUCK_SECONDS, WATCHDOG_TICKS = 120.0, 24  # a step this long is stuck, and the watchdog checks 24 times meanwhile
 
 
@@ -243,7 +244,7 @@ class Engine:
                 while not (
                     self._stop_reason or self._models_with_work(worker) or (runs_tasks and self._background_tasks)
                 ):
-                    self._help_or_sleep()
+                    self._help_or_sleep(worker)
                 if self._stop_reason:
                     return
                 self._step_started_at[worker] = self._ticks
@@ -290,7 +291,7 @@ class Engine:
                 scheduler.batches[worker].paused = paused
             self._wake_workers()
 
-    def _help_or_sleep(self) -> None:
+    def _help_or_sleep(self, worker: int) -> None:
         """Help a busy worker with its matrix products, or sleep until there is work. Releases the lock meanwhile."""
         busy = [
             backend
@@ -300,7 +301,8 @@ class Engine:
             if self._helpers[backend] < MAX_HELPERS
         ]
         if not busy:
-            self._work_changed.wait()
+            if not self._work_changed.wait(SHRINK_SECONDS):
+                self._shrink_caches(worker)
             return
         backend = min(busy, key=self._helpers.__getitem__)
         help_until_dismissed = backend.recruit()  # under the lock, so that no dismissal is missed
@@ -311,6 +313,12 @@ class Engine:
         finally:
             self._lock.acquire()
             self._helpers -= Counter([backend])
+
+    def _shrink_caches(self, worker: int) -> None:
+        """Shrink the caches of a sleeping worker, all of whose batches are empty."""
+        for model in self._models.values():
+            if isinstance(backend := model.backends[worker], Shrinkable):
+                backend.shrink()
 
     def _dismiss_idle_helpers(self, worker: int) -> None:
         for name, model in self._models.items():

@@ -36,6 +36,12 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
+def release_pages(array: NDArray[Any]) -> None:
+    """Give back the memory of a large array from `aligned_zeros`. Its content is lost, but it can be written again."""
+    if isinstance(array.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        array.base.madvise(mmap.MADV_DONTNEED)
+
+
 def _map_small_pages(size: int) -> mmap.mmap:
     """Map zeros in small pages. With huge ones, a first sentence would take 2 MB for each head of each layer."""
     memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from dragoman_model.alignment.heads import AligningHeads
-from dragoman_model.backends.cpu.arrays import CACHE_LINE, aligned_zeros, new_quantized
+from dragoman_model.backends.cpu.arrays import CACHE_LINE, aligned_zeros, new_quantized, release_pages
 from dragoman_model.backends.cpu.attention import Keys
 from dragoman_model.backends.cpu.product import padded
 from dragoman_model.backends.cpu.screen import Screen, no_screen
@@ -19,14 +19,14 @@ from dragoman_model.backends.cpu.vocabulary import STRETCH, RunningSoftmax
 from dragoman_model.backends.cpu.weights import PackedModel
 from dragoman_model.compiled import Floats
 from dragoman_model.config import TransformerConfig
-from dragoman_model.decoding.interface import BLOCK_SIZE, Capacity, Helpable, SpecialTokens
+from dragoman_model.decoding.interface import BLOCK_SIZE, Capacity, Helpable, Shrinkable, SpecialTokens
 from dragoman_model.decoding.pooled import PooledBackend
 from dragoman_model.decoding.search import NO_DROPPING, Margins
 
 ENCODER_ROWS = 128  # tokens encoded together: enough to pay for reading the weights, few enough to stay in the cache
 
 
-class Int8Backend(PooledBackend, Helpable):
+class Int8Backend(PooledBackend, Helpable, Shrinkable):
     def __init__(
         self,
         model: PackedModel,
@@ -62,6 +62,9 @@ class Int8Backend(PooledBackend, Helpable):
 
     def dismiss(self) -> None:
         self._scratch.board[SHIFT] += 1
+
+    def shrink(self) -> None:
+        release_pages(self.cache)
 
     def final_states(self, rows: int) -> Floats:
         """Return what the output projection read in the last step, which had `rows` rows and screened none."""
