@@ -13,6 +13,8 @@ from pathlib import Path, PurePosixPath
 PROCESS = Path("/proc/self")
 UNLIMITED_BYTES = 2**60  # version 1 of cgroups writes a huge number for "no limit"
 ALLOCATIONS_PER_RARE_COLLECTION = 500_000  # Python's default is 700
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # options of glibc's `mallopt`
+LARGE_BLOCK_BYTES = 2**21
 
 
 def usable_cores() -> int:
@@ -79,6 +81,16 @@ def return_free_memory() -> None:
     """Give freed memory back to the system. glibc would keep it for later, and a container would count it as used."""
     if os.name == "posix" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
+
+
+def map_large_blocks() -> None:
+    """Make glibc map each large block by itself, and unmap it when it is freed.
+
+    By default it raises that threshold to the size of any upload that it has seen, and then keeps such blocks.
+    """
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES)
+        set_option(M_TRIM_THRESHOLD, 2 * LARGE_BLOCK_BYTES)  # as glibc itself would pair them
 
 
 def _control_groups(controller: str) -> Iterator[Path]:

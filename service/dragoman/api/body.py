@@ -1,6 +1,7 @@
 """Read a request's body and its query, within limits on time and memory."""
 
 import asyncio
+import gc
 import json
 import time
 from collections.abc import AsyncIterator, Callable
@@ -119,12 +120,17 @@ class BodyReader:
         loop = asyncio.get_running_loop()
         if loop.time() >= self._next_trim - TRIM_SECONDS / 2:
             self._next_trim = loop.time() + TRIM_SECONDS
-            loop.call_later(TRIM_SECONDS, loop.run_in_executor, None, return_free_memory)
+            loop.call_later(TRIM_SECONDS, loop.run_in_executor, None, _free_garbage)
 
     def _check_size(self, size: int) -> None:
         if size > self._max_bytes:
             message = f"The request is over the limit of {self._max_bytes:,} bytes. Send it in parts."
             raise DragomanError("body_too_large", message)
+
+
+def _free_garbage() -> None:
+    gc.collect()  # an error's traceback forms a cycle with the frames that hold the upload
+    return_free_memory()
 
 
 def _too_slow() -> DragomanError:

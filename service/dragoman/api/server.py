@@ -17,7 +17,13 @@ import uvicorn
 from dragoman.api.app import create_app
 from dragoman.api.uvicorn_protocol import GuardedProtocol
 from dragoman.errors import DragomanError
-from dragoman.host import freeze_loaded_objects, rare_collections, return_free_memory, yield_to_other_threads
+from dragoman.host import (
+    freeze_loaded_objects,
+    map_large_blocks,
+    rare_collections,
+    return_free_memory,
+    yield_to_other_threads,
+)
 from dragoman.pipeline.local_core import LocalCore
 from dragoman.pipeline.service import Pipeline
 from dragoman.settings import ServerSettings
@@ -144,8 +150,9 @@ def warn_if_open(address: str, settings: ServerSettings) -> None:
 
 
 def tune_process() -> None:
-    """Let threads take quick turns, and allow more connections than the usual 1,024, which is less than the queue."""
+    """Let threads take quick turns, free large blocks at once, and allow more connections than the usual 1,024."""
     sys.setswitchinterval(GIL_SWITCH_SECONDS)
+    map_large_blocks()
     if sys.platform != "win32":
         import resource
 
