@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from string import ascii_lowercase
 from typing import Annotated, NamedTuple
 
 import httpx
@@ -58,7 +59,7 @@ def try_file(file: SampleFile, callers: int = 1, patience: float = 20) -> Trial:
 
 
 def long_term_with_links() -> Message:
-    term = " ".join(f"part{number}" for number in range(100))
+    term = " ".join(ascii_lowercase[number % 26] for number in range(100))  # a term may have 200 characters
     text = f"We sell the {term} today.\n"
     fields = {"text": text * (200_000 // len(text)), "glossary": {term: term.upper()}, "alignment": True}
     return Message("/translate", "application/json", json.dumps({"source": "en", "target": "de", **fields}).encode())
