@@ -39,9 +39,9 @@ def test_the_default_is_one_on_a_cpu_and_follows_the_cores_on_a_gpu(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("drain_timeout", "sentences", "status"), [("60", 400, 200), ("0.5", 9000, 503)])
+@pytest.mark.parametrize(("drain_timeout", "sentences", "status"), [("60", 400, 200), ("0.5", 1500, 503)])
 def test_sigterm_drains_every_front_end(start_fleet, drain_timeout, sentences, status):
-    fleet = start_fleet("--model", "zh-en", "--threads", "1", "--drain-timeout", drain_timeout)
+    fleet = start_fleet("--model", "zh-en", "--threads", "1", "--timeout", "9000", "--drain-timeout", drain_timeout)
     front_ends, lines, watcher = fleet.front_ends, fleet.connect_to_each(), fleet.connect(fleet.front_ends[0])
     for line in lines:
         line.tell("/translate", request_of(sentences))
