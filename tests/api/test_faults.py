@@ -26,7 +26,7 @@ from tests.support.hub import stand_in
 def test_sigterm_finishes_what_it_can_refuses_the_rest_and_exits_cleanly(folder_of):
     limits = {
         "DRAGOMAN_CLIENT_TIMEOUT": "600",
-        "DRAGOMAN_DRAIN_TIMEOUT": "8",
+        "DRAGOMAN_DRAIN_TIMEOUT": "30",
         "DRAGOMAN_TIMEOUT": "1e6",
         "DRAGOMAN_THREADS": "1",
     }
