@@ -16,7 +16,8 @@ import psutil
 import typer
 import uvloop
 
-from benchmarks.hard_files import HARD_FILES, REAL_FILES, SENTENCE, SampleFile
+from benchmarks.hard_files import HARD_FILES, REAL_FILES
+from benchmarks.hard_files.samples import SENTENCE, SampleFile
 from benchmarks.report import Goal, print_goals, print_row
 from benchmarks.server import ServerProcess
 from dragoman.catalog.stand_ins import PINNED_T5_SMALL

@@ -14,11 +14,10 @@ from dragoman.api.forms import read_text_fields, read_upload
 from dragoman.cli.parallel_text import read_pairs
 from dragoman.client.http import TEXT_EVENTS, _EventReader
 from dragoman.errors import DragomanError
-from dragoman.formats.names import FORMATS
 from dragoman.settings import ServerSettings
 from dragoman.translation.glossary_files import read_glossary
 from tests.support.documents import at_random, through
-from tests.support.generated import generated
+from tests.support.generated import FORMATS, generated
 
 SEEDS = range(20 * int(os.environ.get("FUZZ_EXAMPLES", "5")))
 SCRAPS = [b"\0", b"\xff", b"\xff\xfe", b"\xef\xbb\xbf", b"\xed\xa0\x80", b"\r\n", b"\r", b'"', b"\\", b"%", b"9" * 5000]

@@ -6,7 +6,6 @@ import pytest
 
 from dragoman.errors import DragomanError
 from dragoman.formats.base import Languages
-from dragoman.formats.names import FORMATS
 from tests.support.documents import (
     at_random,
     backwards,
@@ -18,7 +17,7 @@ from tests.support.documents import (
     uppercase,
     zipped,
 )
-from tests.support.generated import assert_same_markup, generated, structure
+from tests.support.generated import FORMATS, assert_same_markup, generated, structure
 
 TEXT_FORMATS = [name for name in FORMATS if name != "docx"]
 

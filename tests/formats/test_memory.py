@@ -5,7 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.hard_files import CUE, VTT_CUE, fill, wide_tables, word_file, word_paragraph
+from benchmarks.hard_files.markup import wide_tables
+from benchmarks.hard_files.office import word_file, word_paragraph
+from benchmarks.hard_files.samples import fill
+from benchmarks.hard_files.subtitles import CUE, VTT_CUE
 from dragoman.errors import DragomanError
 from dragoman.formats.registry import open_texts
 from tests.support.documents import OPTIONS, open_document, passage_texts, through, unzipped

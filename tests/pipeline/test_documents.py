@@ -10,9 +10,8 @@ import pytest
 
 from dragoman import AsyncClient, Delta, DragomanError, Translator
 from dragoman.catalog.stand_ins import PINNED_T5_SMALL
-from dragoman.formats.names import FORMATS
 from tests.support.documents import docx, passage_texts, run
-from tests.support.generated import assert_same_markup, generated, structure
+from tests.support.generated import FORMATS, assert_same_markup, generated, structure
 
 LETTER, BRIEF = "<p>I have <b>read</b> the letter.</p>", "<p>Ich habe den Brief <b>gelesen</b>.</p>"
 

@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 
 from tests.support.documents import docx, run, unzipped
 
+FORMATS = ["text", "wrapped", "html", "xml", "markdown", "srt", "vtt", "po", "docx"]  # those that have a generator
 SENTENCES = [
     "I have read the long letter",
     "Please open the red door now",

@@ -22,6 +22,8 @@ LINE = re.compile(r"([^\r\n]*+)(?:\r\n|\r|\n)|([^\r\n]++)")
 SPACES = " \t\r\n\f"
 # Any white space but a single space between words. It begins with a set of characters, which is quick to search for.
 COLLAPSIBLE_SPACE = re.compile(rf"[{SPACES}](?:[{SPACES}]++|(?<! )|(?<=\A )|\Z)")
+MAX_SKIPPED = 100  # warnings about prose that stays as it is, in one document
+MAX_SKIPPED_CHARACTERS = 200  # kept of each, for an excerpt
 
 Translations = Mapping[Passage, MarkedText]  # only of the passages that changed
 Writer = Callable[[Passage, MarkedText], Spelling | str]  # writes a passage's translation in the format's syntax
@@ -55,12 +57,14 @@ class DocumentOptions:
     max_unpacked: int
     ignore_tags: Collection[str] = ()
     hints: Hints = NO_HINTS
+    target: str = "en"  # the language to translate into, which decides the plural forms that a message needs
 
 
 class Document(Protocol):
     """A parsed document. It offers passages to translate, and writes itself again with their translations."""
 
     warnings: Warnings  # from `write`
+    skipped: list[Passage]  # prose that the format's reader found, but cannot translate
     guessed_encoding: str | None
 
     @property
@@ -83,6 +87,7 @@ class TextDocument(ABC):
         self.charset: str | None = None  # what `write` puts in the encoding declarations, if they must change
         self.guessed_encoding: str | None = None
         self.warnings: Warnings = []
+        self.skipped: list[Passage] = []
         self.character_count = 0  # of the text to translate
         self.markup_count = self.count_markup(source)
         self._early_count = 0  # see `_count_early`
@@ -127,6 +132,12 @@ class TextDocument(ABC):
         passage = Passage(pieces)
         self._writers[passage] = writer
         return passage
+
+    def _report_skipped(self, start: int, end: int, text: str | None = None) -> None:
+        """Warn that the prose in this span stays as it is. `text` is its plain text, if the source has markup."""
+        if len(self.skipped) < MAX_SKIPPED:
+            text = self.source[start : min(end, start + MAX_SKIPPED_CHARACTERS)] if text is None else text
+            self.skipped.append(Passage([Piece(Role.TEXT, start, end, text[:MAX_SKIPPED_CHARACTERS])]))
 
     def _count_early(self, piece: Piece) -> None:
         """Check the limit on characters before a passage is complete. A text with a letter is sure to count."""

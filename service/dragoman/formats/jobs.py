@@ -61,9 +61,10 @@ class DocumentResult(NamedTuple):
 
 class PlacedWarning(NamedTuple):
     code: WarningCode
-    passage: int | None  # its index. With none, the warning is about the whole document
+    passage: int | None  # its index. With none, the warning is about `skipped_text`, or else the whole document
     span: Span  # in the passage's text
     place: Span | str  # a span of a text, or for a file, a place such as "line 3"
+    skipped_text: str | None = None
 
 
 class Written(NamedTuple):
@@ -135,13 +136,20 @@ class _Writer:
             warnings.append(("encoding_guessed", None, (0, 0)))
         warnings += [(code, place, (0, len(place.text) if place else 0)) for code, place in document.warnings]
         indexes: dict[Passage | None, int] = {passage: index for index, passage in enumerate(self._results)}
+        placed = [PlacedWarning(code, indexes.get(at), span, self._place(at, span)) for code, at, span in warnings]
+        if self._result.is_translated or not self._results:
+            placed += map(self._place_skipped, document.skipped)
         return Written(
             self._encode(content) if self._encode and isinstance(content, str) else content,
-            [PlacedWarning(code, indexes.get(at), span, self._place(at, span)) for code, at, span in warnings],
+            placed,
             document.guessed_encoding,
             [passage.source_span(span) for passage, result in self._results.items() for span in result.source_spans],
             [span for passage, result in self._results.items() for span in self._locate(passage, result.target_spans)],
         )
+
+    def _place_skipped(self, skipped: Passage) -> PlacedWarning:
+        span = 0, len(skipped.text)
+        return PlacedWarning("text_skipped", None, span, self._place(skipped, span), skipped.text)
 
     def _place(self, passage: Passage | None, span: Span) -> Span | str:
         if passage is None:

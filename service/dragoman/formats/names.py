@@ -5,12 +5,17 @@ from typing import Literal, NamedTuple
 
 from dragoman.errors import DragomanError, quoted
 
-FileFormat = Literal["text", "wrapped", "html", "xml", "markdown", "srt", "vtt", "po", "docx"]
+FileFormat = Literal[
+    "text", "wrapped", "html", "xml", "markdown", "srt", "vtt", "ass", "po", "json", "yaml", "properties", "android",
+    "strings", "xliff", "docx", "pptx", "xlsx", "odf", "epub",
+]  # fmt: skip
+OFFICE_TYPE = "application/vnd.openxmlformats-officedocument"
 
 
 class FileType(NamedTuple):
     extensions: tuple[str, ...]
     media_type: str
+    is_zipped: bool = False
 
 
 FORMATS: dict[FileFormat, FileType] = {
@@ -18,11 +23,22 @@ FORMATS: dict[FileFormat, FileType] = {
     "wrapped": FileType((), "text/plain"),
     "html": FileType(("html", "htm", "xhtml"), "text/html"),
     "xml": FileType(("xml",), "application/xml"),
-    "markdown": FileType(("md", "markdown"), "text/markdown"),
+    "markdown": FileType(("md", "markdown", "mdx"), "text/markdown"),
     "srt": FileType(("srt",), "application/x-subrip"),
     "vtt": FileType(("vtt",), "text/vtt"),
+    "ass": FileType(("ass", "ssa"), "text/x-ssa"),
     "po": FileType(("po", "pot"), "text/x-gettext-translation"),
-    "docx": FileType(("docx",), "application/vnd.openxmlformats-officedocument.wordprocessingml.document"),
+    "json": FileType(("json", "jsonc", "arb"), "application/json"),
+    "yaml": FileType(("yaml", "yml"), "application/yaml"),
+    "properties": FileType(("properties",), "text/x-java-properties"),
+    "android": FileType((), "application/xml"),
+    "strings": FileType(("strings",), "text/plain"),
+    "xliff": FileType(("xlf", "xliff"), "application/xliff+xml"),
+    "docx": FileType(("docx",), f"{OFFICE_TYPE}.wordprocessingml.document", is_zipped=True),
+    "pptx": FileType(("pptx",), f"{OFFICE_TYPE}.presentationml.presentation", is_zipped=True),
+    "xlsx": FileType(("xlsx",), f"{OFFICE_TYPE}.spreadsheetml.sheet", is_zipped=True),
+    "odf": FileType(("odt", "odp", "ods"), "application/vnd.oasis.opendocument.text", is_zipped=True),
+    "epub": FileType(("epub",), "application/epub+zip", is_zipped=True),
 }
 # Control characters, surrogates, and the bidirectional overrides that can make a name look like another.
 UNSAFE_IN_NAME = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

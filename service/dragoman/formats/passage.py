@@ -9,9 +9,11 @@ from itertools import cycle, groupby
 
 from dragoman.text.edits import Span
 from dragoman.text.protected import NOUN_STAND_INS
+from dragoman.text.scripts import UNSPACED
 
 MID_SENTENCE = re.compile(r"[^.!?:\s]")  # a character after which the sentence goes on
 ASCII_LETTER = re.compile("[A-Za-z]")
+PROSE = re.compile(rf"(?<!\S)(?:[^\W\d_]{{1,30}}+[,;:]? ){{2}}[^\W\d_]{{2}}|[{UNSPACED}]{{5}}")
 WORD = re.compile(r"[^\W\d]{4}")  # raised or lowered text with fewer letters is an index or a footnote's number
 
 
@@ -142,6 +144,11 @@ class _StandIns:
 
 def has_letter(text: str) -> bool:
     return ASCII_LETTER.search(text) is not None or (not text.isascii() and any(map(str.isalpha, text)))
+
+
+def is_prose(text: str) -> bool:
+    """Say whether a text has three words in a row, and so is more than a name or a label."""
+    return PROSE.search(text) is not None
 
 
 def has_words(pieces: Sequence[Piece]) -> bool:

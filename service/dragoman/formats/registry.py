@@ -11,6 +11,7 @@ from dragoman.formats.markup import html, markdown, xml, xml_tree
 from dragoman.formats.messages import po
 from dragoman.formats.office.docx import Docx
 from dragoman.formats.subtitles import cues
+from dragoman.formats.zipped_document import ZippedDocument
 
 # Each format's parser, and the pattern of its encoding declaration.
 TEXT_FORMATS: dict[str, tuple[type[TextDocument], re.Pattern[str] | None]] = {
@@ -22,6 +23,9 @@ TEXT_FORMATS: dict[str, tuple[type[TextDocument], re.Pattern[str] | None]] = {
     "srt": (cues.Srt, None),
     "vtt": (cues.WebVtt, None),
     "po": (po.Po, po.DECLARED_ENCODING),
+}
+ZIPPED_FORMATS: dict[str, type[ZippedDocument]] = {
+    "docx": Docx,
 }
 
 
@@ -45,8 +49,8 @@ def open_texts(texts: Sequence[str], format: str, options: DocumentOptions) -> l
 def open_file(content: bytes, format: str, options: DocumentOptions) -> tuple[Document, Callable[[str], bytes]]:
     """Parse a file. Returns the document, and the function that encodes its translation if that is text."""
     try:
-        if format == "docx":
-            return Docx(content, options), str.encode
+        if format in ZIPPED_FORMATS:
+            return ZIPPED_FORMATS[format](content, options), str.encode
         parser, declaration = TEXT_FORMATS[format]
         decoded = base.decode_document(content, declaration)
         document = parser(decoded.text, options)

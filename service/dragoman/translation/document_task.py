@@ -93,7 +93,7 @@ class DocumentTask:
             TranslationWarning(
                 code=warning.code,
                 message=self._describe(warning),
-                source=(0, len(source)) if warning.passage is None else cast(Span, warning.place),
+                source=(0, len(source)) if self._find_text(warning) is None else cast(Span, warning.place),
             )
             for warning in self._warnings
         ]
@@ -114,11 +114,16 @@ class DocumentTask:
             located = TranslationWarning(code=warning.code, message=self._describe(warning), location="the file")
             if warning.code == "encoding_guessed":
                 located.message = located.message.format(self._guessed_encoding)
-            if warning.passage is not None:
-                text = self._passages[warning.passage].text[slice(*warning.span)]
+            if (text := self._find_text(warning)) is not None:
                 words, located.location = re.sub(STAND_IN, "…", " ".join(text.split())), str(warning.place)
                 located.excerpt = words[:MAX_EXCERPT_CHARACTERS] + "…" if len(words) > MAX_EXCERPT_CHARACTERS else words
             yield located
+
+    def _find_text(self, warning: PlacedWarning) -> str | None:
+        """Return the words that a warning is about, or None if it is about the whole document."""
+        if warning.passage is None:
+            return warning.skipped_text
+        return self._passages[warning.passage].text[slice(*warning.span)]
 
     def _describe(self, warning: PlacedWarning) -> str:
         route = self.route if warning.passage is None else self.text_tasks[warning.passage].route

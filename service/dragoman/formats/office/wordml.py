@@ -51,8 +51,11 @@ class WordPart(XmlSource):
 
     NAME = "WordprocessingML"
 
+    def location(self, passage: Passage, span: Span) -> str:
+        return f"paragraph {self._paragraphs[passage]}"
+
     def _find_passages(self) -> None:
-        self.paragraphs: dict[Passage, int] = {}  # each passage's paragraph number, from 1
+        self._paragraphs: dict[Passage, int] = {}  # each passage's paragraph number, from 1
         self.max_growth = 0  # the most characters that the translation can add by repeating the properties of runs
         self._styles: dict[Piece | Passage, Style | None] = {}  # of the text inside each OPEN piece or passage
         self._run_properties: dict[str, RunProperties] = {}  # by their source, which Word repeats for run after run
@@ -82,7 +85,7 @@ class WordPart(XmlSource):
         self.max_growth += self._max_opening_length * len(pieces)
         if passage := self._add_passage(pieces, self._write):
             passage.span = (nodes[0].start, nodes[-1].end)
-            self._styles[passage], self.paragraphs[passage] = style, self._paragraph_number
+            self._styles[passage], self._paragraphs[passage] = style, self._paragraph_number
 
     def _read_content(self, nodes: list[Node]) -> tuple[Style | None, list[Piece]]:
         """Return the base style of some runs and their siblings, and their pieces, with each other style as a span."""

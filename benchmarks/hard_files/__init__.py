@@ -1,0 +1,10 @@
+"""Documents that are costly to parse although they are small enough to upload, and large ones that must pass.
+
+Each entry of `HARD_FILES` and `REAL_FILES` has a file name, a format, and a function that builds the file's bytes.
+Every format needs at least one hard file.
+"""
+
+from benchmarks.hard_files import markup, messages, office, plain, subtitles
+
+HARD_FILES = office.HARD_FILES | markup.HARD_FILES | plain.HARD_FILES | subtitles.HARD_FILES | messages.HARD_FILES
+REAL_FILES = office.REAL_FILES | markup.REAL_FILES

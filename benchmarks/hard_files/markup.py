@@ -1,0 +1,40 @@
+"""Costly and large files of HTML, XML and Markdown."""
+
+from collections.abc import Iterator
+
+from benchmarks.hard_files.samples import BOOK_CHARACTERS, SENTENCE, SampleFile, book_paragraphs, fill, text_file
+
+
+def wide_tables() -> bytes:
+    """Build 350 kB of Markdown tables with 500 columns. A parser adds the cells that each short row lacks."""
+    table = "|a" * 500 + "|\n" + "|-" * 500 + "|\n" + "|b\n" * 500 + "\n"
+    return fill("", table, size=350_000)
+
+
+def marked_paragraphs(characters: int, italic: str) -> Iterator[str]:
+    """Yield the paragraphs of a book, wrapped after every second run. `italic` is a template for such words."""
+    for runs in book_paragraphs(characters):
+        texts = [italic.format(text) if is_italic else text for text, is_italic in runs]
+        yield "\n".join(" ".join(texts[start : start + 2]) for start in range(0, len(texts), 2))
+
+
+def html_book(characters: int = BOOK_CHARACTERS) -> bytes:
+    body = "".join(f'<p class="text">{text}</p>\n' for text in marked_paragraphs(characters, "<i>{}</i>"))
+    return f'<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n<body>\n{body}</body>\n</html>\n'.encode()
+
+
+def markdown_book(characters: int = BOOK_CHARACTERS) -> bytes:
+    return "".join(f"{text}\n\n" for text in marked_paragraphs(characters, "*{}*")).encode()
+
+
+HARD_FILES: dict[str, SampleFile] = {
+    "markdown with wide tables": SampleFile("tables.md", "markdown", wide_tables),
+    "markdown of dashes": text_file("dashes.md", "markdown", "", "- ", "a"),
+    "html with data in a script": text_file("script.html", "html", f"<p>{SENTENCE}<script>", "1\t22\t", "</script>"),
+    "html with double spaces": SampleFile("spaces.html", "html", lambda: fill("<p>", "word  ", size=18_000_000)),
+    "xml with double spaces": text_file("spaces.xml", "xml", "<p>", "word  ", "</p>"),
+}
+REAL_FILES: dict[str, SampleFile] = {
+    "html book": SampleFile("book.html", "html", html_book),
+    "markdown book": SampleFile("book.md", "markdown", markdown_book),
+}
