@@ -4,6 +4,7 @@ import io
 import random
 import re
 import zipfile
+from dataclasses import replace
 from itertools import pairwise
 
 from dragoman.formats.base import DocumentOptions, Languages
@@ -76,10 +77,19 @@ def passage_texts(content, format, options=OPTIONS):
 
 def through(content, format, translate=uppercase, target="de", options=OPTIONS):
     """Translate a document with a scripted translator. Every passage is written again, even if it is unchanged."""
-    document, encode = open_document(content, format, options)
+    document, encode = open_document(content, format, replace(options, target=target))
     translations = {passage: Placement(passage, translate(passage.text)).marked_text() for passage in document.passages}
     result = document.write(translations, Languages("en", target))
     return result if isinstance(content, str) or isinstance(result, bytes) else encode(result)
+
+
+def warnings_of(content, format, translate=uppercase, target="de"):
+    """Return the code and the location of each warning that a document gives when it is translated."""
+    document = open_document(content, format, replace(OPTIONS, target=target))[0]
+    translations = {passage: Placement(passage, translate(passage.text)).marked_text() for passage in document.passages}
+    document.write(translations, Languages("en", target))
+    warnings = [*document.warnings, *(("text_skipped", passage) for passage in document.skipped)]
+    return [(code, passage and document.location(passage, (0, 1))) for code, passage in warnings]
 
 
 def run(text, style=""):

@@ -46,7 +46,7 @@ class Router:
 
     def __init__(self, registry: Registry, request: schemas.Request) -> None:
         self._registry = registry
-        self._target = target = self._parse_language(request.target, "target")
+        self.target = target = self._parse_language(request.target, "target")
         source = None if request.source.lower() == "auto" else self._parse_language(request.source, "source")
         self._named = named = None if request.model is None else registry.find_offer(request.model)
         self._hops_by_source = named.pairs.hops_to(target, may_pivot=False) if named else registry.hops_to(target)
@@ -84,7 +84,7 @@ class Router:
 
         A document gives its `quotations`, since its text has lost the markup that shows them.
         """
-        mixed = MixedText(text, self._sources, self._target)
+        mixed = MixedText(text, self._sources, self.target)
         if self.stated_route:
             return self._add_foreign_parts(self.stated_route, mixed)
         route = self._route_from(mixed.detect_main_language(quotations, self._is_at_hand), text)
@@ -93,21 +93,21 @@ class Router:
     def route_around(self, route: Route, text: str, cause: str) -> Route:
         """Return a route for a text whose detected language has no model at present: as English, if it may be that."""
         whole = (0, len(text))
-        if PIVOT in self._hops_by_source and detect_language(text, [PIVOT], self._target).language == PIVOT:
-            route = Route(PIVOT, self._target, self._hops_by_source[PIVOT], (SpanWarning("source_guessed", whole),))
+        if PIVOT in self._hops_by_source and detect_language(text, [PIVOT], self.target).language == PIVOT:
+            route = Route(PIVOT, self.target, self._hops_by_source[PIVOT], (SpanWarning("source_guessed", whole),))
         else:
             warning = SpanWarning("unsupported_source", whole)
-            route = Route(route.source, self._target, (), (warning,), route.probability, cause)
-        return self._add_foreign_parts(route, MixedText(text, self._sources, self._target))
+            route = Route(route.source, self.target, (), (warning,), route.probability, cause)
+        return self._add_foreign_parts(route, MixedText(text, self._sources, self.target))
 
     def _route_from(self, detection: Detection, text: str) -> Route:
         (language, probability, is_guess), whole = detection, (0, len(text))
         hops, warnings, advice = self._hops_by_source.get(language, ()), [], ""
-        if not hops and language != self._target:
+        if not hops and language != self.target:
             warnings, advice = [SpanWarning("unsupported_source", whole)], self._advise(language)
         if is_guess:
             warnings.append(SpanWarning("source_guessed", whole))
-        return Route(language, self._target, hops, tuple(warnings), probability, advice)
+        return Route(language, self.target, hops, tuple(warnings), probability, advice)
 
     def _add_foreign_parts(self, route: Route, mixed: MixedText) -> Route:
         """Give each foreign sentence a route of its own, unless the caller wants the model to read the text as one."""
@@ -121,8 +121,8 @@ class Router:
     def _route_part(self, language: str, main: Route) -> ForeignPart:
         """Decide what becomes of a text's sentences in another language. None of them may start a download."""
         hops = self._hops_by_source.get(language, ())
-        part = ForeignPart((0, 0), Route(language, self._target, hops))
-        if not hops and language != self._target:
+        part = ForeignPart((0, 0), Route(language, self.target, hops))
+        if not hops and language != self.target:
             return keep_part(part, f"No model here translates that to the target. {self._advise(language)}")
         if self.stated_route:
             advice = "Set 'source' to auto to translate each sentence from its own language." if hops else ""
@@ -134,7 +134,7 @@ class Router:
     def _is_at_hand(self, language: str) -> bool:
         """Tell whether a text can be read in this language with no download, apart from English to the target."""
         hops = self._hops_by_source.get(language)
-        return language in (self._target, PIVOT) or bool(hops and self.choices_on_disk(hops[0]))
+        return language in (self.target, PIVOT) or bool(hops and self.choices_on_disk(hops[0]))
 
     def _parse_language(self, code: str, field: str) -> str:
         """Return a caller's language code as it is served, or refuse it as an invalid `field`."""
@@ -146,7 +146,7 @@ class Router:
 
     def _advise(self, source: str) -> str:
         """Say how the operator can add the way from `source` to the target, unless the request names its model."""
-        hops: Sequence[LanguagePair] = (source, PIVOT), (PIVOT, self._target)
+        hops: Sequence[LanguagePair] = (source, PIVOT), (PIVOT, self.target)
         missing = [pair for pair in hops if pair != (PIVOT, PIVOT) and pair not in self._registry.pairs]
         return self._registry.advise(missing) if missing and not self._named else ""
 

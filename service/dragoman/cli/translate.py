@@ -16,15 +16,20 @@ from dragoman.cli.command import print_warning, stderr_console
 from dragoman.cli.connect import connect, local_settings, split_into_batches
 from dragoman.cli.options import INPUT, OUTPUT, TRANSLATION
 from dragoman.client.base import BaseClient, FileOptions, TranslationOptions
+from dragoman.errors import DragomanError
 from dragoman.files import Decoded, decode_file, output_to, read_bytes
-from dragoman.formats.names import FileFormat, format_of, require_format
+from dragoman.formats.messages.icu import has_selector
+from dragoman.formats.names import CONVERSIONS, FORMATS, FileFormat, extension_of, format_of
 from dragoman.schemas import Delta, Translation, TranslationRequest, Upload
 from dragoman.translation.glossary_files import read_glossary
 
 Write = Callable[[bytes], object]
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 # Files that translating as plain text would spoil. They are refused, unless --format says how to read them.
-NOT_PROSE = re.compile(r"\.(?:ass|ssa|sub|json|ya?ml|toml|[ct]sv|tex|rst|xlf|xliff|properties|strings|php|svg)$", re.I)
+NOT_PROSE = {
+    *("eml", "mbox", "mht", "mhtml", "ics", "vcf", "sub", "ttml", "csv", "tsv", "tex", "rst", "svg", "php", "ipynb"),
+    *("toml", "json5", "jsonl", "plist", "stringsdict", "xcstrings", "resx", "resw", "ftl", "tmx", "tbx"),
+}
 MIN_PROGRESS_CHARACTERS = 2000  # a shorter text is done before a progress bar could be read
 
 
@@ -90,12 +95,13 @@ def translate(
     local = local_settings(url, languages=languages, pair=pair, checkpoints=checkpoints, no_download=no_download)
     local |= local_settings(url, device=device, precision=precision, exact=exact, threads=threads, memory=memory)
     filename = file.name.removesuffix(".gz") if file else ""
-    format = format or (require_format(filename) if NOT_PROSE.search(filename) else format_of(filename)) or "text"
-    if format != "text" and (alternatives or alignment or details or prefix is not None or not split_sentences):
+    is_format_given, format = format is not None, format or _choose_format(filename)
+    needs_plain_text = alternatives or alignment or details or prefix is not None or not split_sentences
+    if format != "text" and needs_plain_text:
         flags = "--alternatives, --alignment, --details, --prefix and --no-split-sentences"
         raise typer.BadParameter(f"{flags} are for plain text. Leave them out for {format}.")
-    if format == "docx" and output is None and sys.stdout.isatty():
-        raise typer.BadParameter("a Word document cannot be shown in a terminal. Save it with -o FILE.")
+    if FORMATS[format].is_zipped and output is None and sys.stdout.isatty():
+        raise typer.BadParameter("this kind of document cannot be shown in a terminal. Save it with -o FILE.")
     fields = TranslationOptions(
         source=source,
         model=model if url else None,
@@ -110,15 +116,31 @@ def translate(
         line_fields["prefix"] = prefix
     TranslationRequest.parse({"text": text or "", "target": target, **line_fields})  # fail before loading a model
     content = read_bytes(file) if text is None else (text.removesuffix("\n") + "\n").encode()
-    if format == "text":
-        run = partial(_translate_lines, decode_file(content, file), line_fields)
+    decoded = decode_file(content, file) if format == "text" else None
+    if decoded and (needs_plain_text or not _has_branches_across_lines(decoded.text)):
+        run = partial(_translate_lines, decoded, line_fields)
     else:
+        format = format if is_format_given else format_of(filename, content) or format
         run = partial(_translate_document, Upload(filename, content), cast(FileOptions, {**fields, "format": format}))
     for stop in signal.Signals:
         if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, lambda *_: sys.exit(1))  # unwinds the stack, which removes the unfinished output
     with output_to(output) as write, connect(url, api_key, timeout, model, **local) as client:
         run(client, target, write)
+
+
+def _choose_format(filename: str) -> FileFormat:
+    """Return the format of a file by its name. An unknown extension means plain text."""
+    if (extension := extension_of(filename)) in NOT_PROSE:
+        advice = f"Convert it to {CONVERSIONS[extension]}, or add" if extension in CONVERSIONS else "Add"
+        message = f"Translating a .{extension} file as plain text would spoil it. {advice} --format text to do it anyway."
+        raise DragomanError("unsupported_format", message)
+    return format_of(filename) or "text"
+
+
+def _has_branches_across_lines(text: str) -> bool:
+    """Say whether an ICU message goes on past the end of a line, so that the lines cannot be translated one by one."""
+    return any(has_selector(line) and line.count("{") > line.count("}") for line in LINE.findall(text))
 
 
 def _translate_document(upload: Upload, fields: FileOptions, client: BaseClient, target: str, write: Write) -> None:

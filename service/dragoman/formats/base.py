@@ -85,6 +85,7 @@ class TextDocument(ABC):
     def __init__(self, source: str, options: DocumentOptions) -> None:
         self.source, self.options = source, options
         self.charset: str | None = None  # what `write` puts in the encoding declarations, if they must change
+        self.encoding = "utf-8"  # that of the file which the translation is saved in
         self.guessed_encoding: str | None = None
         self.warnings: Warnings = []
         self.skipped: list[Passage] = []

@@ -31,7 +31,7 @@ FORMATS: dict[FileFormat, FileType] = {
     "json": FileType(("json", "jsonc", "arb"), "application/json"),
     "yaml": FileType(("yaml", "yml"), "application/yaml"),
     "properties": FileType(("properties",), "text/x-java-properties"),
-    "android": FileType((), "application/xml"),
+    "android": FileType(("xml",), "application/xml"),
     "strings": FileType(("strings",), "text/plain"),
     "xliff": FileType(("xlf", "xliff"), "application/xliff+xml"),
     "docx": FileType(("docx",), f"{OFFICE_TYPE}.wordprocessingml.document", is_zipped=True),
@@ -40,23 +40,62 @@ FORMATS: dict[FileFormat, FileType] = {
     "odf": FileType(("odt", "odp", "ods"), "application/vnd.oasis.opendocument.text", is_zipped=True),
     "epub": FileType(("epub",), "application/epub+zip", is_zipped=True),
 }
+ODF_KINDS = {"odp": "presentation", "ods": "spreadsheet"}
+# What to convert the commonest other documents to, by their extensions.
+CONVERSIONS = {
+    **dict.fromkeys(("pdf", "doc", "rtf", "pages"), "DOCX"),
+    **dict.fromkeys(("ppt", "pps", "key"), "PPTX"),
+    **dict.fromkeys(("xls", "csv", "tsv", "numbers"), "XLSX"),
+    **dict.fromkeys(("mobi", "azw3", "fb2"), "EPUB"),
+    **dict.fromkeys(("stringsdict", "xcstrings"), "XLIFF"),
+    "sub": "SRT",
+}
+_XML_MISCELLANY = rb"(?:[^<]++|<\?.*?\?>|<!--.*?-->|<![A-Z][^<>]*+)*+"
+_ANDROID_RESOURCE = rb"string|plurals|array|item|color|dimen|bool|integer|style|attr|drawable|declare-|eat-comment|skip"
+XML_DIALECT = re.compile(  # by the root element, and for Android the first one inside it
+    rb"%b<(?:(?P<xliff>(?:[\w.-]++:)?xliff)[\s>]|(?P<android>resources)[\s>]%b<(?:%b))"
+    % (_XML_MISCELLANY, _XML_MISCELLANY, _ANDROID_RESOURCE),
+    re.DOTALL,
+)
+MAX_ROOT_OFFSET = 64_000  # bytes
 # Control characters, surrogates, and the bidirectional overrides that can make a name look like another.
 UNSAFE_IN_NAME = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 MAX_STEM_BYTES = 200  # most file systems allow 255 for the whole name
 
 
-def format_of(filename: str) -> FileFormat | None:
-    """Return the format that a file's extension stands for, if any."""
-    extension = filename.rpartition(".")[2].strip().lower() if "." in filename else ""
+def extension_of(filename: str) -> str:
+    return filename.rpartition(".")[2].strip().lower() if "." in filename else ""
+
+
+def format_of(filename: str, content: bytes = b"") -> FileFormat | None:
+    """Return the format that a file's extension stands for, if any. For .xml, the start of its `content` tells."""
+    extension = extension_of(filename)
+    # Without its zero bytes, markup in UTF-16 or UTF-32 reads as ASCII.
+    if extension == "xml" and (dialect := XML_DIALECT.match(content[:MAX_ROOT_OFFSET].replace(b"\0", b""))):
+        return "xliff" if dialect["xliff"] else "android"
     return next((name for name, file_type in FORMATS.items() if extension in file_type.extensions), None)
 
 
-def require_format(filename: str) -> FileFormat:
-    if (format := format_of(filename)) is None:
-        known = ", ".join(f".{extension}" for file_type in FORMATS.values() for extension in file_type.extensions)
+def require_format(filename: str, content: bytes = b"") -> FileFormat:
+    if format := format_of(filename, content):
+        return format
+    if better := CONVERSIONS.get(extension_of(filename)):
+        message = f"Files such as {quoted(filename)} cannot be translated as they are. Convert it to {better} first."
+    else:
+        known = ", ".join(f".{extension}" for extension in list_extensions())
         message = f"The name {quoted(filename)} ends in none of {known}. Convert it, or if it is one, set 'format'."
-        raise DragomanError("unsupported_format", message, "file")
-    return format
+    raise DragomanError("unsupported_format", message, "file")
+
+
+def list_extensions() -> list[str]:
+    return list(dict.fromkeys(extension for file_type in FORMATS.values() for extension in file_type.extensions))
+
+
+def media_type_of(filename: str, format: FileFormat) -> str:
+    media_type = FORMATS[format].media_type
+    if format == "odf" and (kind := ODF_KINDS.get(extension_of(filename))):
+        return media_type.removesuffix("text") + kind
+    return media_type
 
 
 def translated_name(filename: str, format: FileFormat, language: str) -> str:

@@ -20,6 +20,13 @@ class PlainText(TextDocument):
         return self._spell_parts(translation, Edited)
 
 
+class WholeText(PlainText):
+    """Text that is one passage, so that it is translated just as if it were no document."""
+
+    def _find_passages(self) -> None:
+        self._add_passage(self._literal_text(0, len(self.source)), self._write)
+
+
 class WrappedText(PlainText):
     """Text as in mail. A line end that only wraps a paragraph is a space, together with the quote marks after it."""
 

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from dragoman import schemas
 from dragoman.catalog.routing import Route, Router
 from dragoman.formats.base import NO_HINTS, DocumentOptions, Hints
 from dragoman.formats.jobs import Content, Outline, read_documents, write_documents
-from dragoman.formats.names import FORMATS, FileFormat, require_format, translated_name
+from dragoman.formats.messages.icu import has_selector
+from dragoman.formats.names import FileFormat, media_type_of, require_format, translated_name
 from dragoman.pipeline.active_request import ActiveRequest, FirstSentence
 from dragoman.pipeline.active_text import TextContent
 from dragoman.pipeline.document_jobs import DocumentJobs, estimate_size
@@ -41,7 +43,7 @@ class DocumentContent(TextContent):
 
     async def parse(self, router: Router, caller: Caller) -> None:
         """Find the passages to translate, and put the text of each document in `texts`."""
-        content = self._get_content(slice(None))
+        content, self._options = self._get_content(slice(None)), replace(self._options, target=router.target)
         read = partial(read_documents, content, self.format, self._options, not router.stated_route)
         self._size = estimate_size(content)
         self._outlines = await self._jobs.run(read, caller, self._size)
@@ -74,7 +76,8 @@ class DocumentContent(TextContent):
         while first < len(self._documents):
             for task in self._documents[first].text_tasks:
                 await active.wait_for(task)
-            ready = list(takewhile(DocumentTask.is_complete, self._documents[first:]))
+            waiting = (self._documents[index] for index in range(first, len(self._documents)))
+            ready = list(takewhile(DocumentTask.is_complete, waiting))
             await self._write(slice(first, first + len(ready)), active.context.caller, executor)
             if active.context.on_delta:
                 for index, document in enumerate(ready, first):
@@ -106,6 +109,14 @@ class DocumentContent(TextContent):
         return schemas.TranslationReply(translations=translations)
 
 
+def needs_parsing(request: schemas.TranslationRequest) -> bool:
+    """Say whether a request's texts are documents. ICU's branches make them so, unless an option needs plain text."""
+    if request.format != "text":
+        return True
+    needs_plain_text = request.alternatives or request.alignment or request.details or request.prefix is not None
+    return not needs_plain_text and any(map(has_selector, request.texts))
+
+
 class FileResult(NamedTuple):
     """A translated file. Its content stays as bytes, since only a JSON reply needs it in base64."""
 
@@ -130,7 +141,7 @@ class FileContent(DocumentContent):
         fields = {name: value for name, value in request if name != "format"}
         super().__init__(schemas.TranslationRequest.model_construct(text="", **fields), settings, jobs)
         self._upload = upload
-        self.format: FileFormat = request.format or require_format(upload.filename)
+        self.format: FileFormat = request.format or require_format(upload.filename, upload.content)
 
     def _get_content(self, which: slice) -> Content:
         return self._upload.content
@@ -143,7 +154,7 @@ class FileContent(DocumentContent):
         )
         name = translated_name(self._upload.filename, self.format, route.target)
         warnings = list(document.located_warnings())
-        return FileResult(name, FORMATS[self.format].media_type, content, route.source, route.target, warnings)
+        return FileResult(name, media_type_of(name, self.format), content, route.source, route.target, warnings)
 
 
 def _report_progress(active: ActiveRequest, on_progress: Callable[[schemas.Progress], object]) -> None:

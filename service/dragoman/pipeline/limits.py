@@ -21,7 +21,7 @@ def check_options(settings: Settings, request: TranslationRequest, format: str) 
     if (terms := len(request.glossary)) > (limit := settings.max_glossary_terms):
         message = f"The glossary has {terms:,} terms, and the limit is {limit:,}. Send only those that the text needs."
         raise DragomanError("too_many_terms", message, "glossary")
-    if request.ignore_tags and format not in ("html", "xml", "markdown"):
+    if request.ignore_tags and format not in ("html", "xml", "markdown", "android", "xliff", "epub"):
         message = f"The format {format} has no tags to ignore. Leave out 'ignore_tags', or set 'format'."
         raise DragomanError("invalid_field", message, "ignore_tags")
     if request.prefix is not None and (format != "text" or not isinstance(request.text, str)):

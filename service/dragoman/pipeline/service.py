@@ -19,7 +19,7 @@ from dragoman.engine.admission import Backlog, estimate_work
 from dragoman.errors import DragomanError, draining, queue_full, starting, unhealthy
 from dragoman.formats.base import NO_HINTS, Hints
 from dragoman.pipeline import limits
-from dragoman.pipeline.active_document import DocumentContent, FileContent, FileResult
+from dragoman.pipeline.active_document import DocumentContent, FileContent, FileResult, needs_parsing
 from dragoman.pipeline.active_request import ActiveRequest, FirstSentence, RequestContext, time_limit
 from dragoman.pipeline.active_text import TextContent
 from dragoman.pipeline.core import Core
@@ -52,10 +52,10 @@ class Pipeline:
         self, request: TranslationRequest, context: RequestContext, hints: Hints = NO_HINTS, on_routes: OnRoutes = None
     ) -> schemas.TranslationReply:
         """Translate texts, with or without markup. `on_routes` sees each text's languages, and may refuse them."""
-        if request.format == "text":
-            content = TextContent(request)
+        if needs_parsing(request):
+            content: TextContent = DocumentContent(request, self.settings, self._documents, hints)
         else:
-            content = DocumentContent(request, self.settings, self._documents, hints)
+            content = TextContent(request)
         await self._translate(content, context, on_routes)
         return content.reply()
 

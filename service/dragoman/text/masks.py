@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dragoman.text.edits import START, Edit, Edited, Span
 from dragoman.text.numbers import NUMBER
-from dragoman.text.protected import COUNT_PLACEHOLDER, ONE_STAND_INS, Kind, ProtectedSpan
+from dragoman.text.protected import COUNT_PLACEHOLDER, Kind, ProtectedSpan, find_sample_count
 from dragoman.text.scripts import IS_SPACED, IS_UNSPACED
 
 DEFAULT_LABEL = r"X\d+"
@@ -41,7 +41,8 @@ def choose_labels(spans: Sequence[ProtectedSpan], text: str) -> list[str]:
         default = f"X{len(labels) + 1}"
         is_count = COUNT_PLACEHOLDER.fullmatch(span.text) or (span.kind is Kind.NUMBER and NUMBER.fullmatch(span.text))
         if is_count and len(labels) < len(NUMBER_LABELS):
-            numbers = ("1", *NUMBER_LABELS) if ord(span.text[0]) in ONE_STAND_INS else NUMBER_LABELS
+            sample = find_sample_count(span.text[0])
+            numbers = NUMBER_LABELS if sample is None else (str(sample), *NUMBER_LABELS)
             labels.append(next((number for number in unused_labels(numbers, text) if number not in labels), default))
         elif span.kind is not Kind.BREAK:
             labels.append(default)

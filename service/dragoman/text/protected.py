@@ -92,14 +92,17 @@ ORNAMENTS = (
 )
 STAND_INS = range(0x100000, 0x10FFFE)  # private-use characters, which stand for a document's images and other objects
 STAND_IN = f"[{chr(STAND_INS[0])}-{chr(STAND_INS[-1])}]"
-# The model reads a stand-in as a noun, as a number, or as the number 1, by its range.
-NOUN_STAND_INS, NUMBER_STAND_INS, ONE_STAND_INS = STAND_INS[:-2000], STAND_INS[-2000:-1000], STAND_INS[-1000:]
+# The model reads a stand-in as a noun, as any number, or as one of the sample counts, by its range.
+NOUN_STAND_INS, NUMBER_STAND_INS, SAMPLE_STAND_INS = STAND_INS[:-3000], STAND_INS[-3000:-2000], STAND_INS[-2000:]
+SAMPLE_COUNTS = range(200)
 # A placeholder that will be filled with a number.
 COUNT_PLACEHOLDER = re.compile(
     rf"%(?:\d{{1,2}}\$|\({NAME}\))?[-+#0']?\d{{0,3}}(?:\.\d{{1,2}})?(?:(?:ll?|hh?|[zjt])?[diuf]|<PRI[diu]\w+>)"
     rf"|%\((?:count|num|number|n)\)s|[$%]?\{{\{{? ?(?:count|num|number|n|\w{{0,40}}:,?d) ?\}}?\}}"
-    rf"|[{chr(NUMBER_STAND_INS[0])}-{chr(ONE_STAND_INS[-1])}]"
+    rf"|[{chr(NUMBER_STAND_INS[0])}-{chr(SAMPLE_STAND_INS[-1])}]"
 )
+# The start of an ICU message's branches, outside code. They are translated only where a text is read as a message.
+ICU_BRANCH = re.compile(r"\A[^`]{0,200}?\{\s*+[\w.$-]{1,99}+\s*+,\s*+(?:plural|selectordinal|select)\s*+,")
 VALUES = (
     STAND_IN,
     BARE_TAG,
@@ -151,6 +154,18 @@ EMOJI = regex.compile(
     r"(?:[0-9#*]\ufe0f?\u20e3|[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}]"
     r"[\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]*+)++"
 )
+
+
+def count_stand_ins(sample: int | None) -> range:
+    """Return the stand-ins that the model reads as this number, or else as any number."""
+    if sample is None or sample not in SAMPLE_COUNTS:
+        return NUMBER_STAND_INS
+    return SAMPLE_STAND_INS[sample :: len(SAMPLE_COUNTS)]
+
+
+def find_sample_count(character: str) -> int | None:
+    """Return the number that the model is to read for a stand-in, if it has one."""
+    return SAMPLE_STAND_INS.index(code) % len(SAMPLE_COUNTS) if (code := ord(character)) in SAMPLE_STAND_INS else None
 
 
 def find_protected_spans(text: str) -> list[ProtectedSpan]:

@@ -20,6 +20,7 @@ WARNING_MESSAGES: dict[WarningCode, str] = {
     "other_language": "The catalogue has translations into another language, which were kept. Use its template.",
     "placeholders_reordered": "These placeholders have no names, so they had to keep their order. Check the result.",
     "placement_guessed": "The model did not place this in the translation, so its position is a guess. Check it.",
+    "plural_forms_missing": "The target language has plural forms that this message does not cover. Add or check them.",
     "repetition": f"The model kept repeating itself. {WITHHELD}",
     "source_guessed": "The text could be in several languages, so one was guessed. Set 'source' to its language.",
     "text_skipped": "This text is in a place where it cannot be translated safely, so it is unchanged.",

@@ -1,92 +1,109 @@
-"""The syntax inside one of a program's messages: placeholders, tags, wrapped lines and a keyboard shortcut."""
+"""One of a program's messages: what there is to translate in it, and how its translation is written."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
-from dragoman.formats.passage import MarkedText, Piece, Role
-from dragoman.text.protected import COUNT_PLACEHOLDER, NUMBER_STAND_INS, ONE_STAND_INS
+from dragoman.formats.messages.branches import Expansion, Variant
+from dragoman.formats.messages.dialects import Dialect
+from dragoman.formats.messages.icu import UnreadableError, has_selector, parse_icu
+from dragoman.formats.messages.inline_codes import InlineCodes
+from dragoman.formats.messages.pieces import PieceReader
+from dragoman.formats.passage import MarkedText, Piece, Role, is_prose, join_strings
+from dragoman.text.protected import COUNT_PLACEHOLDER, NOUN_STAND_INS, count_stand_ins
 
-PRINTF = (  # SPACE is replaced by " " where the space flag is allowed
-    r"%(?:\d{1,2}\$|\([^()]{1,99}+\)|<(?!PRI)\w{1,20}+>)?[-+#0'SPACE]{0,5}+(?:\*|\d{0,3})(?:\.(?:\*|\d{0,3}))?"
-    r"(?:<PRI\w+>|(?:hh?|ll?|[LqjztI])?[a-zA-Z@])"
-)
-BRACES = r"\{(?:[^{}]|\{[^{}]{0,99}+\}){0,200}+\}|[{}]"
-OTHER_DIRECTIVE = r"%[^\s%]{0,99}+(?:%(?![a-zA-Z(]))?"  # of a dialect that is not printf's, such as Ruby's %{name}
-TAG = r"<(?P<slash>/?)(?P<name>[A-Za-z0-9][\w:-]{0,40}+)(?:\s[^<>]{0,500}+)?>"
-WRAP = r"(?<=[^\s.!?:])(?P<wrap> ?\n *+)(?=[a-z])"  # a line break inside a sentence
-SHORTCUT = (  # the mark before the letter of a keyboard shortcut, as in _Open or E&xit
-    r"(?P<shortcut>(?<![^\s(])_(?=[^\W_]++(?![\w(]))"
-    r"|(?<![A-Z&])&(?=[A-Za-z])(?!\w{1,10};)|(?<=\b[A-Z])&(?=[a-z])(?!\w{1,10};))"
-)
-MAY_BEGIN_SYNTAX = r"(?=[%{}<'\n]| \n)"  # passes over plain text quickly
-UNNUMBERED = re.compile(r"%[-+#0' *.\d]*+(?:<PRI\w+>|(?!m)[a-zA-Z@]{1,3})\Z|\{[}:!]")
-# gettext's flags name the dialect of a message's placeholders, as in "c-format".
-NOT_PRINTF = ("brace", "qt", "kde", "csharp", "java-format", "lisp", "scheme", "sh-", "rust", "smalltalk", "c++")
-DOUBLES_BRACES = ("python-brace", "csharp", "rust", "c++")
-ALLOWS_NUMBERING = {f"{name}-format" for name in ("c", "objc", "php", "perl", "awk", "javascript", "java-printf")}
+UNNUMBERED = re.compile(r"%[-+#0' *.,\d]*+(?:<PRI\w+>|(?!m)[a-zA-Z@]{1,3})\Z|\{[}:!]")
+# ICU reads the apostrophe of l'{name} as the start of a quotation, and other libraries would show l''{name} doubled.
+ELISION = re.compile(r"(?<=[^\W\d_])'(?=\{)")
+FINAL_ELISION = re.compile(r"(?<=[^\W\d_])'\Z")
+JAVA_CHOICE = re.compile(r"\{\d++,\s*+choice\s*+,")
 
 
 class Message:
-    """One message, split into pieces whose offsets count from the start of `text`."""
+    """A message, as `variants` to translate. It has one, unless it has ICU's branches.
 
-    def __init__(self, text: str, flags: Collection[str], *, is_singular: bool) -> None:
-        dialects = [flag for flag in flags if flag.endswith("-format") and not flag.startswith("no-")]
-        self.text, self._allows_numbering = text, not ALLOWS_NUMBERING.isdisjoint(dialects)
-        self._is_java = "java-format" in dialects
-        self._doubled = "'" if self._is_java else ""  # the characters that are escaped by doubling
-        if any(not any(name in dialect for name in NOT_PRINTF) for dialect in dialects):
-            self._doubled += "%"
-        if any(dialect.startswith(DOUBLES_BRACES) for dialect in dialects):
-            self._doubled += "{}"
-        self.pieces = list(self._parse())
-        self.needs_reordering = False  # set by `write` if the placeholders could not follow the translation's order
-        # The model is shown a count as a number, so that the noun agrees with it: one in a singular, or else many.
-        counts = [
-            piece for piece in self.pieces if piece.role is Role.OBJECT and COUNT_PLACEHOLDER.fullmatch(piece.text)
-        ]
-        for index, count in enumerate(counts):
-            count.stand_ins = ONE_STAND_INS if is_singular and index == 0 else NUMBER_STAND_INS
+    `sample` is a number that the message is shown for, if it is one of several plural forms.
+    """
 
-    def write(self, translation: MarkedText) -> str:
-        """Write a translation. A program fills unnumbered placeholders in order, so number them if they moved."""
-        unnumbered = [piece for piece in self.pieces if piece.role is Role.OBJECT and UNNUMBERED.match(piece.text)]
+    def __init__(self, text: str, dialect: Dialect, codes: InlineCodes, target: str, sample: int | None) -> None:
+        self.text, self._dialect, self._is_icu = text, dialect, has_selector(text)
+        self.variants: list[Variant] = []
+        self.reordered: list[int] = []  # set by `write`: the variants whose placeholders had to keep their order
+        self._parts: list[str | int] = []  # syntax to copy, or the index of a variant
+        self._has_new_forms = self._is_unreadable = False
+        self._doubles_apostrophes = "''" in text
+        reader = PieceReader(text, dialect, codes, is_icu=self._is_icu)
+        parts = self._read_icu(reader, target) if self._is_icu else [Variant(list(reader.read((0, len(text)))))]
+        indexes: dict[object, int] = {}  # two plural forms may have the same words, which are translated once
+        for part in parts:
+            if isinstance(part, Variant):
+                key = tuple((piece.start, piece.stand_ins, piece.markup) for piece in part.pieces)
+                if indexes.setdefault(key, len(self.variants)) == len(self.variants):
+                    self.variants.append(part._replace(pieces=list(_show_counts(part.pieces, sample))))
+            self._parts.append(part if isinstance(part, str) else indexes[key])
+
+    @property
+    def has_skipped_prose(self) -> bool:
+        """Whether some of its words are out of reach: inside a placeholder, or in ICU syntax that cannot be read."""
+        objects = (piece for variant in self.variants for piece in variant.pieces if piece.role is Role.OBJECT)
+        return self._is_unreadable or any(is_prose(piece.text) or JAVA_CHOICE.match(piece.text) for piece in objects)
+
+    def write(self, translations: list[MarkedText | None]) -> str:
+        """Write the message with a translation for each variant. If nothing changed, it stays just as it was."""
+        sources = [join_strings(_mark_text(variant.pieces)) for variant in self.variants]
+        results = [join_strings(new) if new else old for old, new in zip(sources, translations, strict=True)]
+        if results == sources and not self._has_new_forms:
+            return self.text
+        written = [self._write_variant(index, result) for index, result in enumerate(results)]
+        return "".join(part if isinstance(part, str) else written[part] for part in self._parts)
+
+    def _read_icu(self, reader: PieceReader, target: str) -> list[str | Variant]:
+        try:
+            expansion = Expansion(parse_icu(self.text, reader), target)
+        except UnreadableError:
+            self._is_unreadable = True
+            return [self.text]
+        self._has_new_forms = expansion.has_new_forms
+        return expansion.parts
+
+    def _write_variant(self, index: int, translation: MarkedText) -> str:
+        markup, variant = self._write_markup(index, translation), self.variants[index]
+        parts = [self._escape(part, variant) if isinstance(part, str) else markup[part] for part in translation]
+        if self._is_icu or self._dialect.doubled or ELISION.search(self.text):
+            return "".join(parts)
+        return ELISION.sub("’", "".join(parts))
+
+    def _write_markup(self, index: int, translation: MarkedText) -> dict[Piece, str]:
+        """Write each piece. A program fills unnumbered placeholders in order, so number them if they moved."""
+        pieces = [piece for piece in self.variants[index].pieces if piece.role is not Role.TEXT]
+        markup = {piece: str(piece.markup[0]) if piece.markup else self.text[piece.start : piece.end] for piece in pieces}
+        unnumbered = [piece for piece in pieces if piece.role is Role.OBJECT and UNNUMBERED.match(markup[piece])]
         numbers = {piece: number for number, piece in enumerate(unnumbered, start=1)}
         new_order = [part for part in translation if isinstance(part, Piece) and part in numbers]
-        markup = {piece: self.text[piece.start : piece.end] for piece in self.pieces}
-        if new_order != unnumbered:
-            if self._allows_numbering and not any("*" in piece.text or "{" in piece.text for piece in new_order):
-                markup |= {piece: f"%{number}${piece.text[1:]}" for piece, number in numbers.items()}
-            else:
-                self.needs_reordering = True
-                markup |= {piece: original.text for piece, original in zip(new_order, unnumbered, strict=True)}
-        java_escapes = {"{": "'{'", "}": "'}'"} if self._is_java else {}
-        escapes = str.maketrans({character: 2 * character for character in self._doubled} | java_escapes)
-        return "".join(part.translate(escapes) if isinstance(part, str) else markup[part] for part in translation)
+        if new_order == unnumbered:
+            return markup
+        if self._dialect.allows_numbering and not any("*" in piece.text or "{" in piece.text for piece in new_order):
+            return markup | {piece: f"%{number}${piece.text[1:]}" for piece, number in numbers.items()}
+        self.reordered.append(index)
+        return markup | {piece: original.text for piece, original in zip(new_order, unnumbered, strict=True)}
 
-    def _parse(self) -> Iterator[Piece]:
-        text, done = self.text, 0
-        if "%" in self._doubled:
-            printf = f"{PRINTF.replace('SPACE', ' ')}|{OTHER_DIRECTIVE}"
-        else:  # no flag says that this is a format string, so "5% of" holds no placeholder
-            printf = r"(?<![\d%])" + PRINTF.replace("SPACE", "")
-        doubled = "|".join(re.escape(2 * character) for character in self._doubled) or "(?!)"
-        braces = BRACES if "{" in self._doubled or self._is_java else r"(?<![{$])\{\}"
-        closed_tags = set(re.findall(r"</([\w:-]{1,41})>", text))
-        has_shortcut = text.count("_") + text.count("&") == 1 and len(text) < 60
-        syntax = rf"(?P<doubled>{doubled})|(?P<placeholder>{printf}|{braces})|(?P<tag>{TAG})|{WRAP}"
-        pattern = rf"{syntax}|{SHORTCUT}" if has_shortcut else rf"{MAY_BEGIN_SYNTAX}(?:{syntax})"
-        for match in re.finditer(pattern, text):
-            if match["tag"] and match["name"] not in closed_tags:
-                continue
-            if done < match.start():
-                yield Piece(Role.TEXT, done, match.start(), text[done : match.start()])
-            done = match.end()
-            if match["tag"]:
-                yield Piece(Role.CLOSE if match["slash"] else Role.OPEN, *match.span(), match["name"])
-            elif match["doubled"]:
-                yield Piece(Role.TEXT, *match.span(), match[0][0])
-            else:
-                role = Role.OBJECT if match["placeholder"] else Role.SPACE if match["wrap"] else Role.MARK
-                yield Piece(role, *match.span(), match[0])
-        if done < len(text):
-            yield Piece(Role.TEXT, done, len(text), text[done:])
+    def _escape(self, text: str, variant: Variant) -> str:
+        if self._is_icu:
+            syntax = "[{}#]++" if variant.is_in_plural else "[{}]++"
+            if self._doubles_apostrophes or re.search(syntax, text):
+                return re.sub(syntax, r"'\g<0>'", text.replace("'", "''"))
+            return re.sub(r"'(?='|\Z)|(?<=')'", "''", FINAL_ELISION.sub("’", text))  # syntax may come next
+        braces = {"{": "'{'", "}": "'}'"} if self._dialect.quotes_braces else {}
+        return text.translate(str.maketrans({character: 2 * character for character in self._dialect.doubled} | braces))
+
+
+def _mark_text(pieces: list[Piece]) -> MarkedText:
+    return [piece.text if piece.role is Role.TEXT else piece for piece in pieces]
+
+
+def _show_counts(pieces: list[Piece], sample: int | None) -> Iterator[Piece]:
+    """Have the model read each count as a number, so that its noun agrees with it. The first is read as `sample`."""
+    for piece in pieces:
+        if piece.role is Role.OBJECT and piece.stand_ins == NOUN_STAND_INS and COUNT_PLACEHOLDER.fullmatch(piece.text):
+            piece, sample = replace(piece, stand_ins=count_stand_ins(sample)), None
+        yield piece

@@ -8,10 +8,10 @@ from babel import Locale, UnknownLocaleError
 from babel.messages.plurals import get_plural
 
 from dragoman.formats.base import Languages, Translations, is_language
-from dragoman.formats.messages.message import Message
+from dragoman.formats.messages.dialects import choose_gettext_dialect
+from dragoman.formats.messages.message_file import FileMessage
 from dragoman.formats.messages.po_syntax import Entry, Field, PoSource
-from dragoman.formats.passage import Passage, Role
-from dragoman.text.edits import Edit, Edited, Span
+from dragoman.text.edits import Edit, Edited
 
 PLURAL_FORMS = re.compile(r"nplurals\s*=\s*(?P<count>[1-9])\s*;\s*plural\s*=(?P<formula>[^;\n]{1,500})")
 DECLARED_ENCODING = re.compile(r'"Content-Type:[^"\n]{0,100}?charset=([\w.:-]+)')
@@ -26,8 +26,7 @@ class Po(PoSource):
         self._untranslated: list[Entry] = []
         self._has_translations = False
         self._form_count = 0  # the most plural forms that a translated entry has
-        self._messages: dict[int, tuple[Message, Passage | None]] = {}  # by the field's offset
-        self._offsets: dict[Passage, int] = {}
+        self._messages: dict[int, FileMessage] = {}  # by the field's offset
         for entry in self._parse_entries():
             if entry.is_header:
                 self._header = self._header or entry
@@ -42,19 +41,9 @@ class Po(PoSource):
         self._untranslated.append(entry)
         plural = entry.fields.get("msgid_plural")
         for field in filter(None, (entry.fields["msgid"], plural)):
-            message = Message(field.text, entry.flags, is_singular=plural is not None and field is not plural)
-            self._check_depth(sum(piece.role is Role.OPEN for piece in message.pieces), field.start)
-            passage = self._add_passage(message.pieces, lambda passage, translation: "")  # `write` needs no writer
-            self._messages[field.start] = message, passage
-            if passage:
-                self._offsets[passage] = field.start
-
-    @property
-    def passages(self) -> list[Passage]:
-        return list(self._offsets)
-
-    def location(self, passage: Passage, span: Span) -> str:
-        return f"line {self._line_number(self._offsets[passage])}"
+            sample = 1 if plural is not None and field is not plural else None
+            dialect = choose_gettext_dialect(entry.flags)
+            self._messages[field.start] = self._add_message(field.start, field.text, dialect, sample=sample)
 
     def write(self, translations: Translations, languages: Languages) -> str:
         """Return the catalogue with each translation in its msgstr. Unlike in other formats, the source text stays."""
@@ -63,23 +52,18 @@ class Po(PoSource):
         form_count = int(header["Plural-Forms"].partition("=")[2].strip()[0])
         edits = list(self._header_edits(header))
         for entry in self._untranslated:
-            one = self._write_message(entry.fields["msgid"], translations)
+            one = self._write_field(entry.fields["msgid"], translations)
             lines = [f"msgstr {one}"]
             if "msgid_plural" in entry.fields:
-                many = self._write_message(entry.fields["msgid_plural"], translations)
+                many = self._write_field(entry.fields["msgid_plural"], translations)
                 lines = [f"msgstr[{form}] {one if form == singular_form else many}" for form in range(form_count)]
             if "fuzzy" not in entry.flags:
                 edits.append(self._mark_fuzzy(entry))
             edits.append(Edit(entry.translations[0].start, entry.translations[-1].end, self._line_end.join(lines)))
         return Edited(self.source, sorted(edits, key=lambda edit: (edit.start, edit.end))).text
 
-    def _write_message(self, field: Field, translations: Translations) -> str:
-        message, passage = self._messages[field.start]
-        translation = translations.get(passage) if passage else None
-        text = message.write(translation) if translation else message.text
-        if message.needs_reordering:
-            self.warnings.append(("placeholders_reordered", passage))
-        return self._quote(text)
+    def _write_field(self, field: Field, translations: Translations) -> str:
+        return self._quote(self._write_message(self._messages[field.start], translations))
 
     def _mark_fuzzy(self, entry: Entry) -> Edit:
         if entry.flags_start is not None:

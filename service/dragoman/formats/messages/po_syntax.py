@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from dragoman.errors import quoted
-from dragoman.formats.base import TextDocument
+from dragoman.formats.messages.message_file import MessageFile
 from dragoman.text.edits import Span, shift_span
 
 STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"')
@@ -56,7 +56,7 @@ class Entry:
         return not any(text for translation in self.translations for _, text in translation.strings)
 
 
-class PoSource(TextDocument):
+class PoSource(MessageFile):
     """The base class of `Po`, which reads and writes the catalogue's syntax."""
 
     NAME, MARKUP_CHARACTERS = "gettext", "\n\r\\%{<"
