@@ -58,6 +58,12 @@ def has_selector(text: str) -> bool:
     return "{" in text and SELECTOR.search(text) is not None
 
 
+def is_icu_text(text: str) -> bool:
+    """Say whether a plain text has branches. Between backticks they are code, which stays as it is."""
+    selector = SELECTOR.search(text) if "{" in text else None
+    return selector is not None and text.count("`", 0, selector.start()) % 2 == 0
+
+
 def parse_icu(text: str, reader: PieceReader) -> list[Item]:
     """Return the items at the top of a message. Raises `UnreadableError`."""
     return _parse_items(text, 0, reader, [])[0]
