@@ -58,7 +58,9 @@ class Settings(BaseSettings):
     # A depth over 400 would come near Python's recursion limit.
     max_depth: int = Field(256, gt=0, le=400, description="A document may nest this many levels deep.")
     max_markup: Count = Field(1_000_000, description="Documents may have this many markup characters, such as <.")
-    max_unpacked: ByteSize = Field(ByteSize(100_000_000), gt=0, description="A zipped document may unpack to this many bytes.")
+    max_unpacked: ByteSize = Field(
+        ByteSize(100_000_000), gt=0, description="A zipped document may unpack to this many bytes."
+    )
     max_document_memory: ByteSize = Field(
         ByteSize(400_000_000), ge=50_000_000, description="Reading or writing a document may take this much memory."
     )

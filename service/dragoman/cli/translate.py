@@ -133,7 +133,9 @@ def _choose_format(filename: str) -> FileFormat:
     """Return the format of a file by its name. An unknown extension means plain text."""
     if (extension := extension_of(filename)) in NOT_PROSE:
         advice = f"Convert it to {CONVERSIONS[extension]}, or add" if extension in CONVERSIONS else "Add"
-        message = f"Translating a .{extension} file as plain text would spoil it. {advice} --format text to do it anyway."
+        message = (
+            f"Translating a .{extension} file as plain text would spoil it. {advice} --format text to do it anyway."
+        )
         raise DragomanError("unsupported_format", message)
     return format_of(filename) or "text"
 

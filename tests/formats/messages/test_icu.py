@@ -7,7 +7,16 @@ from dataclasses import replace
 import pytest
 
 from dragoman.text.protected import STAND_IN, find_sample_count
-from tests.support.documents import OPTIONS, backwards, open_document, same, through, uppercase, warnings_of, word_by_word
+from tests.support.documents import (
+    OPTIONS,
+    backwards,
+    open_document,
+    same,
+    through,
+    uppercase,
+    warnings_of,
+    word_by_word,
+)
 
 FILES = "{n, plural, one {# file} other {# files}}"
 MESSAGES = "{n, plural, one {one message} other {# messages}}"
@@ -33,7 +42,10 @@ def read(message, target="de"):
         (f"You have {FILES} left.", ["You have 1 file left.", "You have 17 files left."]),
         ("{n} file{n, plural, one {} other {s}}", ["1 file", "17 files"]),
         (f"Hello. See {FILES}. Bye now.", ["Hello. ", "See 1 file.", "See 17 files.", " Bye now."]),
-        ("{a, select, b {He came.} other {She came.}} {c, select, other {It went.}}", ["He came.", "She came.", "It went."]),
+        (
+            "{a, select, b {He came.} other {She came.}} {c, select, other {It went.}}",
+            ["He came.", "She came.", "It went."],
+        ),
         ("{n, plural, offset:1 =0 {no one} =2 {# more} other {# others}}", ["no one", "1 more", "17 others"]),
         ("{n, selectordinal, one {#st} two {#nd} few {#rd} other {#th}} floor", ["17th floor"]),
     ],
@@ -52,7 +64,10 @@ def test_the_model_reads_whole_sentences(message, texts):
             "{n,plural,one{{g, select, f {HERS OF {n, number}} other {HIS OF {n, number}}}}"
             "other{{g, select, f {HERS OF {n, number}} other {HIS OF {n, number}}}}}",
         ),
-        ("{g, select,\n  other {it''s '{a}' on {d, date, short}}\n}", "{g, select,\n  other {{d, date, short} ON '{a}' IT''S}\n}"),
+        (
+            "{g, select,\n  other {it''s '{a}' on {d, date, short}}\n}",
+            "{g, select,\n  other {{d, date, short} ON '{a}' IT''S}\n}",
+        ),
         ('{g, select, other {see <img src="{url}"> now}}', '{g, select, other {NOW <img src="{url}"> SEE}}'),
     ],
 )
@@ -87,7 +102,8 @@ def test_each_form_is_translated_with_a_number_of_its_own():
 
 
 @pytest.mark.parametrize(
-    ("word", "expected"), [("l'", "l’{b}"), ("'", "''{b}"), ("{#}", "'{#}'{b}"), ("'{", "\'\'\'{'{b}"), ("o'c ", "o'c {b}")]
+    ("word", "expected"),
+    [("l'", "l’{b}"), ("'", "''{b}"), ("{#}", "'{#}'{b}"), ("'{", "'''{'{b}"), ("o'c ", "o'c {b}")],
 )
 def test_a_translation_is_never_read_as_syntax(word, expected):
     translator = word_by_word(lambda old: old.replace("the", word))

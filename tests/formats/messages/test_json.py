@@ -10,7 +10,9 @@ from tests.support.documents import always, backwards, passage_texts, same, thro
 
 
 def test_only_the_strings_change():
-    template = '\ufeff{\r\n  // a "note"\r\n  "one": "%s", "one" : ["%s", 1e3, true, null, {"two":"%s"},], /* b */\r\n}\r\n'
+    template = (
+        '\ufeff{\r\n  // a "note"\r\n  "one": "%s", "one" : ["%s", 1e3, true, null, {"two":"%s"},], /* b */\r\n}\r\n'
+    )
     source = (template % ("a door", "it\\u2019s", 'a \\"b\\"\\n')).encode()
     assert through(source, "json") == (template % ("A DOOR", "IT\\u2019S", 'A \\"B\\"\\n')).encode()
     assert through(source, "json", same) == source
@@ -25,7 +27,11 @@ def test_arb_keeps_its_metadata_and_gets_the_locale():
 
 @pytest.mark.parametrize(
     ("source", "expected"),
-    [('["a"]', '["é\\"\\\\/<"]'), ('["a\\/\\u003c"]', '["é\\"\\\\\\/\\u003c"]'), ('["\\u00e4"]', '["\\u00e9\\"\\\\/<"]')],
+    [
+        ('["a"]', '["é\\"\\\\/<"]'),
+        ('["a\\/\\u003c"]', '["é\\"\\\\\\/\\u003c"]'),
+        ('["\\u00e4"]', '["\\u00e9\\"\\\\/<"]'),
+    ],
 )
 def test_escapes_are_written_as_the_file_has_them(source, expected):
     assert through(source, "json", always('é"\\/<')) == expected
@@ -34,7 +40,17 @@ def test_escapes_are_written_as_the_file_has_them(source, expected):
 @pytest.mark.parametrize(
     "value",
     [
-        *("https://a.org/b", "a@b.org", "#ff00aa", "#fff", "rgb(0, 0, 0)", "user_name", "app.title", "userName", "/home"),
+        *(
+            "https://a.org/b",
+            "a@b.org",
+            "#ff00aa",
+            "#fff",
+            "rgb(0, 0, 0)",
+            "user_name",
+            "app.title",
+            "userName",
+            "/home",
+        ),
         *("logo.png", "en-GB", "12px", "text/html", "3f2a9c77", "2024-01-01T10:00:00Z", "MAX_SIZE", "A" * 300),
     ],
 )
@@ -43,7 +59,8 @@ def test_a_value_that_is_no_prose_is_kept(value):
 
 
 @pytest.mark.parametrize(
-    "value", ["Save", "save", "OK", "E-mail", "sign-in", "file(s)", "Loading...", "Yes/No", "Name:", "{n}files", "保存。a.b"]
+    "value",
+    ["Save", "save", "OK", "E-mail", "sign-in", "file(s)", "Loading...", "Yes/No", "Name:", "{n}files", "保存。a.b"],
 )
 def test_a_single_word_is_prose(value):
     assert not is_identifier(value, "title")

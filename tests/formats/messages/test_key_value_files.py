@@ -62,7 +62,7 @@ def test_only_the_values_of_strings_change(encoding):
     [
         ('"a" = "copy %@ to %lld";', '"a" = "%2$lld TO %1$@ COPY";'),
         ('"a" = "see %#@files@ 5%%";', '"a" = "5%% %#@files@ SEE";'),
-        ('"a" = "caf\\U00e9\\nnow";', '"a" = "CAFÉ\\nNOW";'),
+        ('"a" = "caf\\U00e9\\nnow";', '"a" = "NOW\\nCAFÉ";'),
         ('"open it";', '"open it" = "IT OPEN";'),
     ],
 )

@@ -26,7 +26,7 @@ def version_2(units, language=""):
     ],
 )
 def test_a_unit_with_no_target_gets_one(target, expected):
-    unit = "<trans-unit>\n  <source>a door</source>{}<note>a b</note><alt-trans><source>c</source></alt-trans></trans-unit>"
+    unit = "<trans-unit>\n  <source>a door</source>{}<note>a b</note><alt-trans><target/></alt-trans></trans-unit>"
     assert through(version_1(unit.format(target)), "xliff") == version_1(unit.format(expected), ' target-language="de"')
 
 
@@ -45,7 +45,10 @@ def test_translate_no_is_inherited_until_it_is_turned_on_again():
     ("source", "expected"),
     [
         ('<g id="1">open</g> it <x id="2"/>', '<x id="2"/> IT <g id="1">OPEN</g>'),
-        ('<bpt id="1">&lt;b></bpt>open<ept id="1">&lt;/b></ept> it', 'IT <bpt id="1">&lt;b></bpt>OPEN<ept id="1">&lt;/b></ept>'),
+        (
+            '<bpt id="1">&lt;b></bpt>open<ept id="1">&lt;/b></ept> it',
+            'IT <bpt id="1">&lt;b></bpt>OPEN<ept id="1">&lt;/b></ept>',
+        ),
         ('<sc id="1"/>open<ec startRef="1"/> <ph id="2"/>', '<ph id="2"/> <sc id="1"/>OPEN<ec startRef="1"/>'),
         ('<x id="START_LINK_1"/>open<x id="CLOSE_LINK"/> it', 'IT <x id="START_LINK_1"/>OPEN<x id="CLOSE_LINK"/>'),
         ('ask <mrk mtype="protected">anna</mrk>', '<mrk mtype="protected">anna</mrk> ASK'),
@@ -62,7 +65,8 @@ def test_inline_codes_follow_their_words(source, expected):
 
 def test_a_segmented_source_gives_a_segmented_target():
     marks = '<mrk mtype="seg" mid="1">{}</mrk> <mrk mtype="seg" mid="2">{}</mrk>'
-    unit = f"<source>a. b.</source><seg-source>{marks.format('a.', 'b.')}</seg-source><target>{marks.format('', '')}</target>"
+    unit = f"<source>a. b.</source><seg-source>{marks.format('a.', 'b.')}</seg-source>"
+    unit += f"<target>{marks.format('', '')}</target>"
     assert f"{marks.format('A.', 'B.')}</target>" in through(version_1(f"<trans-unit>{unit}</trans-unit>"), "xliff")
 
 

@@ -15,7 +15,7 @@ TEMPLATE = """\
   a: &name {}  # note
   b: *name
   'c d': !!str '{}'
-  e: ["{}", 1, true, no, ~, 2020-01-01, :year]
+  e: ["{}", 1, true, no, ~, 2020-01-01]
   f: |+  # note
 
     {}
@@ -23,6 +23,7 @@ TEMPLATE = """\
 
   g: >-
     {}
+  h: :year
   url: https://a.org/b
 """
 STYLES = ["k: a b\n", "k: 'a'\n", 'k: "a"\n', "k: [a]\n", "k: {a: a}\n", "k: |-\n  a\n", "k: >-\r\n   a\r\n   b\r\n"]
@@ -68,7 +69,12 @@ def test_tags_are_not_run_and_aliases_are_not_expanded():
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [("a: b\nc: d: e", "Line 2: mapping values"), ("a:\n\t- b", "Line 2: "), ("é: é\nb: \x7f", "Line 2: control"), ("[" * 300, "nested past")],
+    [
+        ("a: b\nc: d: e", "Line 2: mapping values"),
+        ("a:\n\t- b", "Line 2: "),
+        ("é: é\nb: \x7f", "Line 2: control"),
+        ("[" * 300, "nested past"),
+    ],
 )
 def test_damage_is_named_with_its_line(source, message):
     with pytest.raises(DragomanError, match=message):

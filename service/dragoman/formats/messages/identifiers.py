@@ -8,7 +8,8 @@ MAX_WORD_CHARACTERS = 200
 SYMBOL_INSIDE = re.compile(
     r"[A-Za-z0-9](?:_++[A-Za-z0-9]|[.:=@\\][a-z0-9/]{2}|::)"  # user_name, app.title, a@b.org, https://
     r"|\A[a-z]++[A-Z][a-z]|\A[#/.~:_$@]++[A-Za-z0-9/]"  # userName, #fff, /home, .png
-    r"|\A(?=[^0-9]*+[0-9])[A-Za-z0-9.+/=:-]{6,}+\Z(?<![a-z]{4})|\A[\d.-]++(?:px|r?em|[ds]p|pt|v[hw]|m?s)\Z"  # 3f2a9c, 12px
+    r"|\A(?=[^0-9]*+[0-9])[A-Za-z0-9.+/=:-]{6,}+\Z(?<![a-z]{4})"  # 3f2a9c
+    r"|\A[\d.-]++(?:px|r?em|[ds]p|pt|v[hw]|m?s)\Z"  # 12px
     r"|\A[a-z]{2,3}-(?:[A-Z]{2}|[A-Z][a-z]{3}-[A-Z]{2})\Z"  # en-GB
     r"|\A(?:text|image|audio|video|font|application)/[a-z0-9]|\A[a-z0-9]++(?:[-/][a-z0-9]++){3}"
 )

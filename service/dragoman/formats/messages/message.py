@@ -76,7 +76,9 @@ class Message:
     def _write_markup(self, index: int, translation: MarkedText) -> dict[Piece, str]:
         """Write each piece. A program fills unnumbered placeholders in order, so number them if they moved."""
         pieces = [piece for piece in self.variants[index].pieces if piece.role is not Role.TEXT]
-        markup = {piece: str(piece.markup[0]) if piece.markup else self.text[piece.start : piece.end] for piece in pieces}
+        markup = {
+            piece: str(piece.markup[0]) if piece.markup else self.text[piece.start : piece.end] for piece in pieces
+        }
         unnumbered = [piece for piece in pieces if piece.role is Role.OBJECT and UNNUMBERED.match(markup[piece])]
         numbers = {piece: number for number, piece in enumerate(unnumbered, start=1)}
         new_order = [part for part in translation if isinstance(part, Piece) and part in numbers]

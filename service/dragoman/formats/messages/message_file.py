@@ -101,7 +101,9 @@ class MessageFile(TextDocument):
 
     @cached_property
     def _target_has_more_forms(self) -> bool:
-        return any(form.counts and form.category not in ("one", "other") for form in list_plural_forms(self.options.target))
+        return any(
+            form.counts and form.category not in ("one", "other") for form in list_plural_forms(self.options.target)
+        )
 
 
 def _measure_depth(roles: Iterable[Role]) -> int:

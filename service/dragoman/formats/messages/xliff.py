@@ -86,9 +86,10 @@ class Xliff(XmlMessageFile):
         for start, end, child in self._text_spans(node):
             if self.source[start:end].strip():
                 return True
-            if child and child.name != COMMENT:
-                if local_name(child) not in (CDATA, "mrk", "g") or self._has_content(child):
-                    return True
+            if child and local_name(child) not in (COMMENT, CDATA, "mrk", "g"):
+                return True
+            if child and child.name != COMMENT and self._has_content(child):
+                return True
         return False
 
     def _describe_element(self, node: Node) -> tuple[Role, str] | None:
@@ -101,7 +102,9 @@ class Xliff(XmlMessageFile):
             if is_prose(self.source[subflow.inner_start : subflow.inner_end]):
                 self._report_skipped(subflow.inner_start, subflow.inner_end)
         if name in ROLES:
-            return ROLES[name], "id " + (attributes.get("rid") or attributes.get("startRef") or attributes.get("id", ""))
+            return ROLES[name], "id " + (
+                attributes.get("rid") or attributes.get("startRef") or attributes.get("id", "")
+            )
         if tag := ANGULAR_TAG.fullmatch(attributes.get("id", "")[:99]):
             return Role.OPEN if tag[1] == "START" else Role.CLOSE, tag[2]
         is_break = attributes.get("ctype") == "lb" or attributes.get("subType") == "xlf:lb"
@@ -126,7 +129,9 @@ class Xliff(XmlMessageFile):
                 yield Edit(source.end, source.end, f"{self._space_before(source)}<{opening}>{content}</{name}>")
 
     def _fill_target(self, target: Node, attributes: dict[str, str], content: str) -> Iterator[Edit]:
-        if not is_language(self._attributes(target, "xml:lang").get("xml:lang", self.options.target), self.options.target):
+        if not is_language(
+            self._attributes(target, "xml:lang").get("xml:lang", self.options.target), self.options.target
+        ):
             attributes = attributes | {"xml:lang": self.options.target}
         yield from self._set_attributes(target, attributes)
         if target.inner_start == target.end:  # <target/>

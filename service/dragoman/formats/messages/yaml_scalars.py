@@ -16,7 +16,9 @@ PROPERTIES = re.compile(r"(?:[&!]\S*+(?:\s++|#[^\r\n]*+)*+)*+")  # an anchor and
 BLOCK_HEADER = re.compile(r"[^\r\n]*+(?:[ ]*+(?:\r\n?|\n))*+")  # with the empty lines after it
 SPECIAL = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff"  # the characters that need an escape
 NEEDS_ESCAPE = re.compile(f"[{SPECIAL}]")
-NEEDS_QUOTES = re.compile(rf"""\A[-?:,\[\]{{}}#&*!|>'"%@`\s]|:(?:\s|\Z)|\s#|\s\Z|[\t\n{SPECIAL}]|\A(?:[yYnN]|\.\.\..*)?\Z""")
+NEEDS_QUOTES = re.compile(
+    rf"""\A[-?:,\[\]{{}}#&*!|>'"%@`\s]|:(?:\s|\Z)|\s#|\s\Z|[\t\n{SPECIAL}]|\A(?:[yYnN]|\.\.\..*)?\Z"""
+)
 FLOW_INDICATOR = re.compile(r"[,\[\]{}?:]")
 FOLDED_LINE = re.compile(r"(\S.{59}\S*+) (?=\S)|.+")  # ends at the first single space after 60 characters
 FOLDED_BREAK = re.compile(r"^\S.*+(?=\n++\S)", re.MULTILINE)  # a line whose break would be read as a space
