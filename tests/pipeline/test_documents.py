@@ -69,6 +69,23 @@ def test_no_tag_is_lost_doubled_or_misnested(client, format, target, seeds):
         assert new_words != words
 
 
+def test_the_branches_of_an_icu_message_are_translated_in_plain_text(client):
+    message, code = "{n, plural, one {# day} other {# days}}", "`{n, plural, other {# days}}`"
+    results = client.translate([message, code, "The house is small."], "ro", source="en")
+    plural = "{n, plural, one {# zi} few {# zile} other {# de zile}}"
+    assert [(result.text, result.warnings) for result in results] == [(plural, []), (code, []), ("Casa este mică.", [])]
+    kept = client.translate(message, "ro", source="en", details=True)
+    assert (kept.text, [warning.code for warning in kept.warnings]) == (message, ["text_skipped"])
+
+
+def test_an_xml_file_is_read_by_its_root_and_skipped_prose_is_located(upload):
+    content = '<resources><string name="a">The water is cold.</string>\n<a>one two three</a></resources>'
+    reply = upload("strings.xml", content, "application/json", target="fr").json()
+    assert b">L\\'eau est froide.<" in base64.b64decode(reply["content_base64"])
+    [warning] = reply["warnings"]
+    assert (warning["code"], warning["location"], warning["excerpt"]) == ("text_skipped", "line 2", "one two three")
+
+
 def test_markup_holds_across_a_pivot(client):
     result = client.translate("<p>我有两只<b>猫</b>。</p>", "de", format="html")
     assert (result.text, result.via.language) == ("<p>Ich habe zwei <b>Katzen</b>.</p>", "en")

@@ -18,7 +18,7 @@ from dragoman.cli.options import INPUT, OUTPUT, TRANSLATION
 from dragoman.client.base import BaseClient, FileOptions, TranslationOptions
 from dragoman.errors import DragomanError
 from dragoman.files import Decoded, decode_file, output_to, read_bytes
-from dragoman.formats.messages.icu import is_icu_text
+from dragoman.formats.messages.icu import find_selector_in_text
 from dragoman.formats.names import CONVERSIONS, FORMATS, FileFormat, extension_of, format_of
 from dragoman.schemas import Delta, Translation, TranslationRequest, Upload
 from dragoman.translation.glossary_files import read_glossary
@@ -142,7 +142,7 @@ def _choose_format(filename: str) -> FileFormat:
 
 def _has_branches_across_lines(text: str) -> bool:
     """Say whether an ICU message goes on past the end of a line, so that the lines cannot be translated one by one."""
-    return any(is_icu_text(line) and line.count("{") > line.count("}") for line in LINE.findall(text))
+    return any(find_selector_in_text(line) and line.count("{") > line.count("}") for line in LINE.findall(text))
 
 
 def _translate_document(upload: Upload, fields: FileOptions, client: BaseClient, target: str, write: Write) -> None:

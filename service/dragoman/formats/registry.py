@@ -9,7 +9,7 @@ from dragoman.formats import base, plain
 from dragoman.formats.base import Document, DocumentOptions, TextDocument
 from dragoman.formats.markup import html, markdown, xml, xml_tree
 from dragoman.formats.messages import android, apple, json_file, po, properties, xliff, yaml_file
-from dragoman.formats.messages.icu import is_icu_text
+from dragoman.formats.messages.icu import find_selector_in_text
 from dragoman.formats.messages.icu_text import IcuText
 from dragoman.formats.office.docx import Docx
 from dragoman.formats.subtitles import cues
@@ -64,7 +64,9 @@ def open_file(content: bytes, format: str, options: DocumentOptions) -> tuple[Do
         decoded = base.decode_document(content, declaration)
         if format == "properties" and decoded.guessed_encoding:  # Java reads what is not Unicode as Latin-1
             decoded = Decoded(content.decode("latin-1"), "latin-1", b"", None, None)
-        document = (IcuText if format == "text" and is_icu_text(decoded.text) else parser)(decoded.text, options)
+        document = (IcuText if format == "text" and find_selector_in_text(decoded.text) else parser)(
+            decoded.text, options
+        )
     except DragomanError as error:
         raise error.reworded(error.message, "file") from None
     document.charset, document.guessed_encoding = decoded.charset, decoded.guessed_encoding
@@ -76,5 +78,5 @@ def open_file(content: bytes, format: str, options: DocumentOptions) -> tuple[Do
 
 def _choose_text_parser(text: str, format: str) -> type[TextDocument]:
     if format == "text":  # plain texts are read as documents only if some of them have ICU's branches
-        return IcuText if is_icu_text(text) else plain.WholeText
+        return IcuText if find_selector_in_text(text) else plain.WholeText
     return xml.XmlFragment if format == "xml" else TEXT_FORMATS[format][0]

@@ -12,7 +12,7 @@ from dragoman import schemas
 from dragoman.catalog.routing import Route, Router
 from dragoman.formats.base import NO_HINTS, DocumentOptions, Hints
 from dragoman.formats.jobs import Content, Outline, read_documents, write_documents
-from dragoman.formats.messages.icu import is_icu_text
+from dragoman.formats.messages.icu import find_selector_in_text
 from dragoman.formats.names import FileFormat, media_type_of, require_format, translated_name
 from dragoman.pipeline.active_request import ActiveRequest, FirstSentence
 from dragoman.pipeline.active_text import TextContent
@@ -114,7 +114,7 @@ def needs_parsing(request: schemas.TranslationRequest) -> bool:
     if request.format != "text":
         return True
     needs_plain_text = request.alternatives or request.alignment or request.details or request.prefix is not None
-    return not needs_plain_text and any(map(is_icu_text, request.texts))
+    return not needs_plain_text and any(map(find_selector_in_text, request.texts))
 
 
 class FileResult(NamedTuple):

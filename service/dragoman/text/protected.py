@@ -101,8 +101,6 @@ COUNT_PLACEHOLDER = re.compile(
     rf"|%\((?:count|num|number|n)\)s|[$%]?\{{\{{? ?(?:count|num|number|n|\w{{0,40}}:,?d) ?\}}?\}}"
     rf"|[{chr(NUMBER_STAND_INS[0])}-{chr(SAMPLE_STAND_INS[-1])}]"
 )
-# The start of an ICU message's branches, outside code. They are translated only where a text is read as a message.
-ICU_BRANCH = re.compile(r"\A[^`]{0,200}?\{\s*+[\w.$-]{1,99}+\s*+,\s*+(?:plural|selectordinal|select)\s*+,")
 VALUES = (
     STAND_IN,
     BARE_TAG,

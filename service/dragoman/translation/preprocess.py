@@ -10,7 +10,7 @@ from dragoman.errors import DragomanError
 from dragoman.text import casing
 from dragoman.text.edits import START, Edit, Edited, Span
 from dragoman.text.masks import Mask, apply_masks, choose_labels, join_adjacent
-from dragoman.text.protected import ICU_BRANCH, Kind, ProtectedSpan, blank_out, make_outline, merge_spans
+from dragoman.text.protected import Kind, ProtectedSpan, blank_out, make_outline, merge_spans
 from dragoman.text.repetition import find_repeat_starts
 from dragoman.text.sentences import cut_span, find_middle_cut, trim_span
 from dragoman.text.warnings import SpanWarning
@@ -72,8 +72,6 @@ class PreparedSentence:
         for protected in self.joined_spans:
             if protected.kind is Kind.TASK_PREFIX:
                 yield SpanWarning("untranslated", protected.span)
-            if protected.kind is Kind.VALUE and ICU_BRANCH.search(protected.text):
-                yield SpanWarning("text_skipped", protected.span)
             if protected.kind is Kind.FOREIGN and (not self.has_words or is_ordinary_word(protected.text)):
                 yield SpanWarning("unreadable_source", protected.span)
 

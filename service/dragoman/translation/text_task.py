@@ -8,6 +8,7 @@ from types import MappingProxyType
 from dragoman.catalog.model import PairModel
 from dragoman.catalog.routing import Route
 from dragoman.errors import DragomanError
+from dragoman.formats.messages.icu import find_selector_in_text
 from dragoman.schemas import (
     Alternative,
     Link,
@@ -63,6 +64,8 @@ class TextTask:
         """Split the text, and yield the index and the first request of each segment that needs a model, as it comes."""
         segments: Iterator[Segment] = iter(())
         if self.pair_models or any(part.route.hops for part in self.route.foreign):
+            if selector := find_selector_in_text(self.text):  # only a text that is read as a message has none left
+                self.warnings.append(SpanWarning("text_skipped", selector.span()))
             self._clean = clean_text(self.text)
             segments = split_segments(self._clean, self._models, self._foreign, self._request)
         first_two = list(islice(segments, 2))

@@ -47,7 +47,7 @@ def test_what_is_not_for_people_is_kept():
       <string name="a" translatable="false">a door</string> <string name="b">@string/a</string> <string name="c"/>
       <string-array name="d"><item>?attr/a</item><item>{}</item></string-array> <color name="e">red</color>
       <item type="string" name="f">{}</item> <style name="g"><item name="h">one two three</item></style>
-      <other>one two three</other>
+      <string-array name="theme_values"><item>dark</item></string-array> <other>one two three</other>
     </resources>"""
     assert through(template.format("a", "b"), "android") == template.format("A", "B")
     assert warnings_of(template, "android") == [("text_skipped", "line 5")]

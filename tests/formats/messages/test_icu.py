@@ -9,6 +9,7 @@ import pytest
 from dragoman.text.protected import STAND_IN, find_sample_count
 from tests.support.documents import (
     OPTIONS,
+    always,
     backwards,
     open_document,
     same,
@@ -108,6 +109,13 @@ def test_each_form_is_translated_with_a_number_of_its_own():
 def test_a_translation_is_never_read_as_syntax(word, expected):
     translator = word_by_word(lambda old: old.replace("the", word))
     assert translate("{a, plural, other {the{b}}}", translator, "zh") == f"{{a, plural, other {{{expected}}}}}"
+
+
+def test_an_ordinal_is_read_as_one_word_and_gets_its_placeholder_back():
+    message = "{n, selectordinal, one {#st} other {#th}} floor"
+    assert translate(message, always("17. Stock")) == "{n, selectordinal, other {#. Stock}}"
+    assert translate(message, always("oben")) == "{n, selectordinal, other {#th floor}}"
+    assert warnings_of(json.dumps([message]), "json", always("oben")) == [("text_skipped", "line 1")]
 
 
 def test_an_elision_cannot_hide_a_plain_argument():

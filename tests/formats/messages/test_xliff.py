@@ -85,6 +85,6 @@ def test_targets_that_are_not_what_the_user_expects_get_a_warning(language, stat
     assert warnings_of(source, "xliff") == warnings
 
 
-def test_a_unit_needs_a_source():
-    with pytest.raises(DragomanError, match="Line 2: this <trans-unit> has no <source>"):
-        passage_texts(version_1("\n<trans-unit/>"), "xliff")
+def test_another_root_is_refused():
+    with pytest.raises(DragomanError, match="Line 2: XLIFF begins with <xliff>"):
+        passage_texts("\n<resources/>", "xliff")

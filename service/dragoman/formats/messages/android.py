@@ -55,22 +55,24 @@ class Android(XmlMessageFile):
         if root.name != "resources":
             raise self._syntax_error(root.start, "Android's strings stand in <resources>. Use the format xml")
         for node in self._elements(root):
-            attributes = self._attributes(node, "translatable", "translate", "type")
+            attributes = self._attributes(node, "translatable", "translate", "type", "name")
             kind = attributes.get("type") if node.name == "item" else node.name
             if "false" in (attributes.get("translatable"), attributes.get("translate")) or self._is_ignored(node):
                 continue
             if kind == "plurals":
                 self._add_plurals(node)
-            elif kind in ("string", "string-array", "array"):
-                for element in [node] if kind == "string" else self._elements(node, "item"):
-                    self._add_string(element)
+            elif kind == "string":
+                self._add_string(node)
+            elif kind in ("string-array", "array"):  # one with a name such as theme_values holds ids
+                for item in self._elements(node, "item"):
+                    self._add_string(item, attributes.get("name", ""))
             elif kind not in HAS_NO_PROSE and is_prose(re.sub("<[^>]*+>", " ", self.source[node.start : node.end])):
                 self._report_skipped(node.inner_start, node.inner_end)
 
-    def _add_string(self, node: Node) -> None:
+    def _add_string(self, node: Node, key: str = "") -> None:
         string = self._read_string(node)
         if not self._is_reference(string) and self._attributes(node, "translatable").get("translatable") != "false":
-            self._add_value(string.span, "", string.text, partial(self._write_string, string), string.codes)
+            self._add_value(string.span, key, string.text, partial(self._write_string, string), string.codes)
 
     def _add_plurals(self, node: Node) -> None:
         nodes = {self._attributes(item, "quantity").get("quantity", ""): item for item in self._elements(node, "item")}

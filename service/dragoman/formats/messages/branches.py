@@ -13,7 +13,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from dragoman.formats.messages.icu import Branch, Count, Item, Selector, UnreadableError
-from dragoman.formats.messages.plurals import list_plural_forms
+from dragoman.formats.messages.plurals import BEST_SAMPLES, list_plural_forms
 from dragoman.formats.passage import Piece, Role, depth_change
 from dragoman.text.protected import count_stand_ins
 
@@ -29,6 +29,12 @@ class Variant(NamedTuple):
 
     pieces: list[Piece]
     is_in_plural: bool = False  # where a # is syntax
+
+
+class Ordinal(Piece):
+    """The number of an ordinal. The model reads it as text, since in "17th" the number and its ending are one word."""
+
+    __slots__ = ()
 
 
 class _Choice(NamedTuple):
@@ -126,13 +132,15 @@ def _is_count_of(item: Piece | Count, plural: Selector) -> bool:
 def _make_piece(item: Piece | Count, choices: list[_Choice]) -> Piece:
     """Return an item as a piece of one variant. The model is shown a count as a number that suits the variant."""
     piece = item.piece if isinstance(item, Count) else item
-    for selector, sample in choices:
-        if selector.kind != "select" and _is_count_of(item, selector):
-            piece = replace(piece, stand_ins=count_stand_ins(sample))
     if isinstance(item, Count) and choices[-1].selector is not item.parent:  # a # would now show another number
         if item.plural.offset:
             raise UnreadableError
         piece = replace(piece, markup=(f"{{{item.plural.name}, number}}",))
+    for selector, sample in choices:
+        if selector.kind == "plural" and _is_count_of(item, selector):
+            return replace(piece, stand_ins=count_stand_ins(sample))
+        if selector.kind == "selectordinal" and _is_count_of(item, selector):
+            return Ordinal(Role.TEXT, piece.start, piece.end, str(sample or BEST_SAMPLES[0]), piece.markup)
     return piece
 
 

@@ -58,10 +58,10 @@ def has_selector(text: str) -> bool:
     return "{" in text and SELECTOR.search(text) is not None
 
 
-def is_icu_text(text: str) -> bool:
-    """Say whether a plain text has branches. Between backticks they are code, which stays as it is."""
+def find_selector_in_text(text: str) -> re.Match[str] | None:
+    """Find the first selector of a plain text. Between backticks it is code, which stays as it is."""
     selector = SELECTOR.search(text) if "{" in text else None
-    return selector is not None and text.count("`", 0, selector.start()) % 2 == 0
+    return selector if selector and text.count("`", 0, selector.start()) % 2 == 0 else None
 
 
 def parse_icu(text: str, reader: PieceReader) -> list[Item]:

@@ -15,16 +15,16 @@ SYMBOL_INSIDE = re.compile(
 )
 FUNCTION_CALL = re.compile(r"[a-z][\w-]{0,40}+\((?![a-z]{1,2}\))[^()]{0,200}+\)")  # rgb(0, 0, 0), but not file(s)
 PLACEHOLDER_START = re.compile(r"[{%<]")
-LOWER_CASE_NAME = re.compile(r"[a-z][a-z0-9/-]*+|[A-Z]{2,}+[0-9]*+")
+SHORT_NAME = re.compile(r"[a-z][a-z0-9/-]*+|[A-Z]{2,4}+")
 KEY_OF_A_NAME = re.compile(
     r"(?:\A|[_.$-]|(?<=[a-z])(?=[A-Z]))"
-    r"(?i:ids?|keys?|slug|type|kind|class(?:name)?|style|variant|icon|colou?rs?|background|font|code|lang(?:uage)?"
+    r"(?i:ids?|keys?|values|slug|type|kind|class(?:name)?|style|variant|icon|colou?rs?|background|font|code|lang(?:uage)?"
     r"|locale|dir|direction|align|layout|url|href|src|path|route|ref|method|format|currency)\Z"
 )
 
 
 def is_identifier(text: str, key: str) -> bool:
-    """Say whether a value is no prose. One word in lower case or in capitals is an id only if its key suggests it."""
+    """Say whether a value is no prose. A word in lower case or an abbreviation is an id only if its key suggests it."""
     text = text.strip()
     if FUNCTION_CALL.fullmatch(text):
         return True
@@ -34,4 +34,6 @@ def is_identifier(text: str, key: str) -> bool:
         return "{" not in text
     if PLACEHOLDER_START.search(text):
         return False  # its placeholders are protected, and it may have a word beside them
-    return bool(SYMBOL_INSIDE.search(text) or (LOWER_CASE_NAME.fullmatch(text) and KEY_OF_A_NAME.search(key[-99:])))
+    is_label = key.lower().endswith(text.lower())  # as in "field_type": "type"
+    is_name = SHORT_NAME.fullmatch(text) and KEY_OF_A_NAME.search(key[-99:]) and not is_label
+    return bool(is_name or SYMBOL_INSIDE.search(text))

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dragoman.formats.messages.branches import Expansion, Variant
+from dragoman.formats.messages.branches import Expansion, Ordinal, Variant
 from dragoman.formats.messages.dialects import Dialect
 from dragoman.formats.messages.icu import UnreadableError, has_selector, parse_icu
 from dragoman.formats.messages.inline_codes import InlineCodes
 from dragoman.formats.messages.pieces import PieceReader
 from dragoman.formats.passage import MarkedText, Piece, Role, is_prose, join_strings
 from dragoman.text.protected import COUNT_PLACEHOLDER, NOUN_STAND_INS, count_stand_ins
+from dragoman.text.warnings import WarningCode
 
 UNNUMBERED = re.compile(r"%[-+#0' *.,\d]*+(?:<PRI\w+>|(?!m)[a-zA-Z@]{1,3})\Z|\{[}:!]")
 # ICU reads the apostrophe of l'{name} as the start of a quotation, and other libraries would show l''{name} doubled.
@@ -28,7 +29,7 @@ class Message:
     def __init__(self, text: str, dialect: Dialect, codes: InlineCodes, target: str, sample: int | None) -> None:
         self.text, self._dialect, self._is_icu = text, dialect, has_selector(text)
         self.variants: list[Variant] = []
-        self.reordered: list[int] = []  # set by `write`: the variants whose placeholders had to keep their order
+        self.warnings: list[tuple[WarningCode, int]] = []  # from `write`, each with the index of its variant
         self._parts: list[str | int] = []  # syntax to copy, or the index of a variant
         self._has_new_forms = self._is_unreadable = False
         self._doubles_apostrophes = "''" in text
@@ -37,7 +38,7 @@ class Message:
         indexes: dict[object, int] = {}  # two plural forms may have the same words, which are translated once
         for part in parts:
             if isinstance(part, Variant):
-                key = tuple((piece.start, piece.stand_ins, piece.markup) for piece in part.pieces)
+                key = tuple((piece.start, piece.text, piece.stand_ins, piece.markup) for piece in part.pieces)
                 if indexes.setdefault(key, len(self.variants)) == len(self.variants):
                     self.variants.append(part._replace(pieces=list(_show_counts(part.pieces, sample))))
             self._parts.append(part if isinstance(part, str) else indexes[key])
@@ -67,7 +68,11 @@ class Message:
         return expansion.parts
 
     def _write_variant(self, index: int, translation: MarkedText) -> str:
-        markup, variant = self._write_markup(index, translation), self.variants[index]
+        variant = self.variants[index]
+        if (restored := _restore_ordinals(variant.pieces, translation)) is None:
+            self.warnings.append(("text_skipped", index))
+        translation = restored or [piece.text if _is_words(piece) else piece for piece in variant.pieces]
+        markup = self._write_markup(index, translation)
         parts = [self._escape(part, variant) if isinstance(part, str) else markup[part] for part in translation]
         if self._is_icu or self._dialect.doubled or ELISION.search(self.text):
             return "".join(parts)
@@ -75,7 +80,7 @@ class Message:
 
     def _write_markup(self, index: int, translation: MarkedText) -> dict[Piece, str]:
         """Write each piece. A program fills unnumbered placeholders in order, so number them if they moved."""
-        pieces = [piece for piece in self.variants[index].pieces if piece.role is not Role.TEXT]
+        pieces = [piece for piece in self.variants[index].pieces if not _is_words(piece)]
         markup = {
             piece: str(piece.markup[0]) if piece.markup else self.text[piece.start : piece.end] for piece in pieces
         }
@@ -86,7 +91,7 @@ class Message:
             return markup
         if self._dialect.allows_numbering and not any("*" in piece.text or "{" in piece.text for piece in new_order):
             return markup | {piece: f"%{number}${piece.text[1:]}" for piece, number in numbers.items()}
-        self.reordered.append(index)
+        self.warnings.append(("placeholders_reordered", index))
         return markup | {piece: original.text for piece, original in zip(new_order, unnumbered, strict=True)}
 
     def _escape(self, text: str, variant: Variant) -> str:
@@ -101,6 +106,23 @@ class Message:
 
 def _mark_text(pieces: list[Piece]) -> MarkedText:
     return [piece.text if piece.role is Role.TEXT else piece for piece in pieces]
+
+
+def _is_words(piece: Piece) -> bool:
+    return piece.role is Role.TEXT and not isinstance(piece, Ordinal)
+
+
+def _restore_ordinals(pieces: list[Piece], translation: MarkedText) -> MarkedText | None:
+    """Put each ordinal's placeholder where the translation has its number. Returns None if a number is not there."""
+    parts = list(translation)
+    for ordinal in (piece for piece in pieces if isinstance(piece, Ordinal)):
+        number = re.compile(rf"(?<!\d){ordinal.text}(?!\d)")
+        index = next((at for at, part in enumerate(parts) if isinstance(part, str) and number.search(part)), None)
+        if index is None:
+            return None
+        before, after = number.split(str(parts[index]), maxsplit=1)
+        parts[index : index + 1] = before, ordinal, after
+    return parts
 
 
 def _show_counts(pieces: list[Piece], sample: int | None) -> Iterator[Piece]:

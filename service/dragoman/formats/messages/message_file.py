@@ -93,7 +93,7 @@ class MessageFile(TextDocument):
     def _write_message(self, found: FileMessage, translations: Translations) -> str:
         """Return a message's translation, with no escapes of the file's."""
         text = found.message.write([translations.get(passage) if passage else None for passage in found.passages])
-        self.warnings += [("placeholders_reordered", found.passages[index]) for index in found.message.reordered]
+        self.warnings += [(code, found.passages[index]) for code, index in found.message.warnings]
         return text
 
     def _warn_of_plural_forms(self, message: FileMessage) -> None:

@@ -56,7 +56,7 @@ class Xliff(XmlMessageFile):
         children = {local_name(child): child for child in self._elements(node, "source", "seg-source", "target")}
         source, target = children.get("seg-source") or children.get("source"), children.get("target")
         if source is None:
-            raise self._syntax_error(node.start, f"this <{node.name}> has no <source>")
+            return
         if target and self._has_content(target):
             self._keep_target(target)
             return
