@@ -1,6 +1,7 @@
 """`python -m benchmarks.documents`: a file's speed against that of its sentences as a list, and its growth."""
 
 import html
+import json
 import random
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -44,6 +45,21 @@ def as_srt(lines: Sequence[str]) -> str:
     return "\n".join(f"{at}0,000 --> {at}4,000\n{line}\n" for at, line in zip(times, lines, strict=True))
 
 
+def list_entries(template: str, escape: Callable[[str], str], lines: Sequence[str]) -> str:
+    """Fill a template with each line's number and its escaped text."""
+    return "".join(template.format(number, escape(line)) for number, line in enumerate(lines))
+
+
+def as_android(lines: Sequence[str]) -> str:
+    strings = list_entries('<string name="a{}">{}</string>\n', lambda line: html.escape(json.dumps(line), False), lines)
+    return f"<resources>\n{strings}</resources>"
+
+
+def as_xliff(lines: Sequence[str]) -> str:
+    units = list_entries('<trans-unit id="{}"><source>{}</source></trans-unit>\n', html.escape, lines)
+    return f'<xliff version="1.2"><file source-language="en"><body>\n{units}</body></file></xliff>'
+
+
 FILES: dict[str, Maker] = {
     "a.txt": "\n".join,
     "a.html": as_html,
@@ -51,6 +67,12 @@ FILES: dict[str, Maker] = {
     "a.md": "\n\n".join,
     "a.po": as_po,
     "a.srt": as_srt,
+    "a.json": json.dumps,
+    "a.yaml": partial(list_entries, "a{}: {}\n", json.dumps),
+    "a.properties": partial(list_entries, "a{}={}\n", str),
+    "a.strings": partial(list_entries, '"a{}" = {};\n', json.dumps),
+    "strings.xml": as_android,
+    "a.xlf": as_xliff,
 }
 
 
@@ -71,7 +93,7 @@ def goals(client: Client, lines: list[str], target: str) -> Iterator[Goal]:
     for name, make in FILES.items():
         share, rate = share_of_list(name, make)
         yield Goal(
-            f"{name[1:]} with no inline markup, of a list's speed", f"{share:.0%} ({rate:.0f}/s)", "85%", share >= 0.85
+            f"{name} with no inline markup, of a list's speed", f"{share:.0%} ({rate:.0f}/s)", "85%", share >= 0.85
         )
     share, rate = share_of_list("a.html", with_spans)
     yield Goal("HTML with a span in every sentence", f"{share:.0%} ({rate:.0f}/s)", "80%", share >= 0.8)

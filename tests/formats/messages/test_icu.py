@@ -115,6 +115,7 @@ def test_an_ordinal_is_read_as_one_word_and_gets_its_placeholder_back():
     message = "{n, selectordinal, one {#st} other {#th}} floor"
     assert translate(message, always("17. Stock")) == "{n, selectordinal, other {#. Stock}}"
     assert translate(message, always("oben")) == "{n, selectordinal, other {#th floor}}"
+    assert translate(message, always("premier"), "fr") == "{n, selectordinal, one {premier} other {#th floor}}"
     assert warnings_of(json.dumps([message]), "json", always("oben")) == [("text_skipped", "line 1")]
 
 
@@ -128,6 +129,7 @@ def test_an_elision_cannot_hide_a_plain_argument():
         "{n, plural, one {a file} other {files}",
         "{n, plural, a file}",
         "{a, select, b {c} other {d}} and " * 9,
+        pytest.param("{a, select, other {b}} and " * 2000, id="one long sentence"),
         "{a, select, other {" * 11 + "deep" + "}}" * 11,
         "{n, plural, offset:1 other {# and {g, select, other {more}}}}",
     ],

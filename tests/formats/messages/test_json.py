@@ -77,6 +77,7 @@ def test_a_key_tells_whether_a_word_is_an_id():
         ("%user% has %count% of %link", "¤ has ¤ of ¤"),
         ("no cars | one car | {count} cars", "no cars\none car\n¤ cars"),
         ("see @:common.name, 5% of it", "see ¤, 5% of it"),
+        ("run <code>make it so</code> now", "run ¤ now"),
         ("see <0>the {{page}}</0>", "see the {{page}}"),
     ],
 )

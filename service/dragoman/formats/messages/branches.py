@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from dragoman.formats.messages.icu import Branch, Count, Item, Selector, UnreadableError
+from dragoman.formats.messages.icu import MAX_DEPTH, Branch, Count, Item, Selector, UnreadableError
 from dragoman.formats.messages.plurals import BEST_SAMPLES, list_plural_forms
 from dragoman.formats.passage import Piece, Role, depth_change
 from dragoman.text.protected import count_stand_ins
@@ -58,6 +58,8 @@ class Expansion:
         """Move all that stands around the first selector into each of its branches, until none is left."""
         for index, selector in enumerate(items):
             if isinstance(selector, Selector):
+                if len(choices) == MAX_DEPTH:
+                    raise UnreadableError
                 before, after = items[:index], items[index + 1 :]
                 branches = [branch._replace(items=before + branch.items + after) for branch in selector.branches]
                 yield selector.opening
@@ -103,7 +105,9 @@ def _fit_plural_forms(
     for form in forms:
         rest = form.without(counts.values())
         if rest.counts or not form.counts:
-            chosen[form.category] = by_key[rest.choose_source(by_key)]._replace(key=form.category), rest.sample
+            # A model may spell out "1st", which is right only for a form that holds no other number.
+            sample = rest.without([1]).sample if selector.kind == "selectordinal" and rest.counts[1:] else rest.sample
+            chosen[form.category] = by_key[rest.choose_source(by_key)]._replace(key=form.category), sample
         elif form.category in by_key:
             chosen[form.category] = by_key[form.category], form.sample
     return chosen

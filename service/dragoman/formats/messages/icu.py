@@ -17,7 +17,7 @@ ARGUMENT = r"\{(?:[^{}]|\{[^{}]{0,99}+\}){0,200}+\}"
 SYNTAX = re.compile(rf"''|{ICU_QUOTATION}|(?P<selector>{SELECTOR.pattern})|{ARGUMENT}|(?P<brace>[{{}}])")
 BRANCH_START = re.compile(rf"(?P<before>{SPACE})(?P<key>=-?[\d.]{{1,20}}+|[\w-]{{1,99}}+)(?P<after>{SPACE}\{{)")
 SELECTOR_END = re.compile(rf"{SPACE}\}}")
-MAX_DEPTH = 10
+MAX_DEPTH = 10  # of selectors inside one another, also once they are rewritten as whole sentences
 
 
 class UnreadableError(ValueError):

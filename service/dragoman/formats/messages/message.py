@@ -118,10 +118,11 @@ def _restore_ordinals(pieces: list[Piece], translation: MarkedText) -> MarkedTex
     for ordinal in (piece for piece in pieces if isinstance(piece, Ordinal)):
         number = re.compile(rf"(?<!\d){ordinal.text}(?!\d)")
         index = next((at for at, part in enumerate(parts) if isinstance(part, str) and number.search(part)), None)
-        if index is None:
+        if index is not None:
+            before, after = number.split(str(parts[index]), maxsplit=1)
+            parts[index : index + 1] = before, ordinal, after
+        elif ordinal.text != "1":  # which may have become a word, such as "first"
             return None
-        before, after = number.split(str(parts[index]), maxsplit=1)
-        parts[index : index + 1] = before, ordinal, after
     return parts
 
 

@@ -32,7 +32,7 @@ class MessageFile(TextDocument):
 
     def __init__(self, source: str, options: DocumentOptions) -> None:
         self._values: list[tuple[Span, FileMessage, Callable[[str], str]]] = []
-        self._message_characters = 0
+        self._message_characters = self._piece_count = 0
         self._last_singular: str | None = None  # the stem of the last key that named a plural form for one
         super().__init__(source, options)
 
@@ -77,6 +77,8 @@ class MessageFile(TextDocument):
         message = Message(text, dialect, codes or InlineCodes(), self.options.target, sample)
         if message.has_skipped_prose:
             self._report_skipped(offset, offset + len(text), text)
+        self._piece_count += sum(len(variant.pieces) for variant in message.variants)  # which ICU's branches multiply
+        base.check_markup(self._piece_count, self.options)
         passages = []
         for variant in message.variants:
             self._check_depth(_measure_depth(piece.role for piece in variant.pieces), offset)

@@ -9,6 +9,7 @@ from dragoman.formats.passage import Piece, Role
 from dragoman.text.edits import Span
 
 TAG = r"<(?P<slash>/?)(?P<name>[A-Za-z0-9][\w:-]{0,40}+)(?:\s[^<>]{0,500}+)?>"
+CODE_ELEMENT = r"<(?P<element>code|kbd|samp|var|tt)>[^<>]{1,500}+</(?P=element)>"
 WRAP = r"(?<=[^\s.!?:])(?P<wrap> ?\n *+)(?=[a-z])"  # a line break inside a sentence
 PIPE = r"(?<![\s|])(?P<pipe> ?\| ?)(?![\s|])"
 SHORTCUT = (  # the mark before the letter of a keyboard shortcut, as in _Open or E&xit
@@ -45,7 +46,8 @@ class PieceReader:
             count = "#|" if is_in_plural else ""
             placeholders, doubled = f"{ICU_QUOTATION}|{count}{BRACES}|{placeholders}", "'"
         escapes = "|".join(re.escape(2 * character) for character in doubled) or "(?!)"
-        syntax = rf"(?P<doubled>{escapes})|(?P<placeholder>{placeholders})|(?P<tag>{TAG})|(?P<code>{CODE})|{WRAP}"
+        syntax = rf"(?P<doubled>{escapes})|(?P<placeholder>{placeholders})|(?P<snippet>{CODE_ELEMENT})|(?P<tag>{TAG})"
+        syntax += rf"|(?P<code>{CODE})|{WRAP}"
         if dialect.has_pipes:
             syntax += f"|{PIPE}"
         has_shortcut = len(text) < MAX_SHORTCUT_CHARACTERS and text.count("_") + text.count("&") == 1
@@ -57,6 +59,8 @@ class PieceReader:
         if kind == "code":
             code = self._codes.get(match[0])
             return Piece(code.role, *span, code.name) if code else None
+        if kind == "snippet":
+            return Piece(Role.OBJECT, *span)
         if kind == "doubled":
             return Piece(Role.TEXT, *span, match[0][0])
         if kind == "tag" and match["name"] in self._closed_tags:
