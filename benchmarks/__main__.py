@@ -14,10 +14,10 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import conduct, curve, peers, speed
+from benchmarks import conduct, curve, one_try, peers, speed
 from benchmarks.corpus import Corpus, load_test_set, save_random_marian
 from benchmarks.report import Goal, print_goals
-from benchmarks.server import ServerProcess
+from benchmarks.server import COMMAND, ServerProcess
 from benchmarks.systems import InProcess, OverHttp
 from benchmarks.traffic import Traffic
 from dragoman import Client
@@ -27,7 +27,7 @@ from dragoman.host import usable_cores
 from dragoman_model.checkpoint import CheckpointError, load_checkpoint, locate
 
 RANDOM_MODELS = {"random-opus-mt": "opus-mt", "random-tc-big": "tc-big"}  # and their shapes
-RANDOM_NOTE = "Random weights and forced lengths. The output projection has a low rank, so that it can be screened."
+RANDOM_NOTE = "Random weights, forced lengths and no second tries. The output projection has a low rank, for screening."
 
 
 class Part(StrEnum):
@@ -58,7 +58,8 @@ def benchmark(
         whole = _load_corpus(model, source, reference, pair, scratch)
         corpus, folder = whole.every(every), whole.checkpoint.folder
         flags = ["--model", str(folder) if whole.forced else model, "--device", "cpu", "--precision", "int8"]
-        serve = partial(ServerProcess, *flags, *(["--exact"] if exact else []))
+        command = one_try.COMMAND if whole.forced else COMMAND
+        serve = partial(ServerProcess, *flags, *(["--exact"] if exact else []), command=command)
         with serve() as first_start:  # compiles and calibrates, if need be
             calibration = re.findall(r"is (?:not )?screened for .*", first_start.wait_until_ready().log)
         server = stack.enter_context(serve()).wait_until_ready()

@@ -21,6 +21,7 @@ GOALS = {
 }
 LONE_LINES = 100  # one at a time, and for transformers, which is slow
 TUNING_ROWS = 1000
+WARMING_LINES = 8
 COLUMNS = "Lines", "Sentences/s", "Tokens/s", "Dragoman's lead", "p50, s", "p99, s", "Peak MB", "BLEU", "Of dense floor"
 
 
@@ -71,6 +72,7 @@ def table(
         part = few if traffic.callers == 1 else corpus
         lines = part.lines
         tune(rival, traffic, lines, cores)
+        ours.run(traffic, spread(lines, WARMING_LINES))  # as the peer is warm from its tuning
         turns = [(ours.run_watched(traffic, lines), rival.run_watched(traffic, lines)) for _ in range(runs)]
         leads = [theirs[0].seconds / own[0].seconds for own, theirs in turns]
         lead, goal = statistics.median(leads), goals[not has_vnni]
