@@ -1,1 +1,1 @@
-"""Word documents."""
+"""Office Open XML: Word documents, PowerPoint presentations and Excel workbooks."""
