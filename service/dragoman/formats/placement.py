@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from dragoman.formats.ordinals import place_ordinal_endings
 from dragoman.formats.passage import Inline, MarkedText, Passage, Piece, Role
 from dragoman.formats.projection import AlignedText, Projection, strip_span
 from dragoman.formats.splitting import Splits
@@ -18,7 +19,7 @@ Claims = list[tuple[int, int, Inline]]  # the spans of the translation that sibl
 class Placement:
     """Gives each inline a place in the translation, inside its parent, however wrong the links are.
 
-    Plain formatting may get two places. All other markup gets exactly one.
+    Plain formatting may get two places, or none if it only raises the ending of an ordinal. Other markup gets one.
     """
 
     def __init__(self, passage: Passage, translation: AlignedText) -> None:
@@ -30,10 +31,12 @@ class Placement:
         self._replacements: dict[int, Piece | None] = dict.fromkeys(self._objects.values())
         self.guessed: list[Span] = []  # the spans of the passage's text whose markup may be misplaced
         self._splits = Splits(passage, self._projection)
+        self._endings = place_ordinal_endings(passage, self._text)
         self._children: dict[Inline | None, list[Inline]] = {}  # as they are written. The roots are those of None
         stack: list[tuple[Inline | None, list[Inline], Span]] = [(None, passage.roots, (0, len(self._text)))]
         while stack:
             parent, children, bounds = stack.pop()
+            children = [child for child in children if self._is_written(child, bounds)]
             children = self._children[parent] = list(self._splits.expand(children, bounds))
             self._place_siblings(children, bounds)
             stack += [(child, child.children, self._places[child]) for child in children if child.children]
@@ -85,6 +88,11 @@ class Placement:
     def _children_last_first(self, parent: Inline | None) -> list[Inline]:
         return sorted(self._children.get(parent, ()), key=self._places.__getitem__)[::-1]
 
+    def _is_written(self, inline: Inline, bounds: Span) -> bool:
+        """Say whether an inline is kept. All are, but the raised ending of an ordinal that was translated."""
+        span = self._endings.get(inline, bounds)
+        return span is not None and bounds[0] <= span[0] and span[1] <= bounds[1]
+
     def _place_siblings(self, siblings: Sequence[Inline], bounds: Span) -> None:
         """Place siblings apart. Objects choose first, then the narrowest spans, since a wide one may cover another."""
         wanted = {inline: self._wanted_span(inline, bounds) for inline in siblings}
@@ -107,6 +115,8 @@ class Placement:
         is_guess = False
         if inline in self._splits.spans:
             start, end = self._splits.spans[inline]
+        elif ending := self._endings.get(inline):
+            start, end = ending
         elif inline.role is Role.OPEN:
             (start, end), is_guess = self._projection.project_span((inline.start, inline.end))
         elif inline.role in ROLES_WITH_A_CHARACTER and inline.start in self._objects:
