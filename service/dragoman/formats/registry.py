@@ -10,6 +10,7 @@ from dragoman.formats.base import Document, DocumentOptions, TextDocument
 from dragoman.formats.markup import html, markdown, xml, xml_tree
 from dragoman.formats.messages import po
 from dragoman.formats.office.docx import Docx
+from dragoman.formats.office.pptx import Pptx
 from dragoman.formats.subtitles import cues
 from dragoman.formats.zipped_document import ZippedDocument
 
@@ -26,6 +27,7 @@ TEXT_FORMATS: dict[str, tuple[type[TextDocument], re.Pattern[str] | None]] = {
 }
 ZIPPED_FORMATS: dict[str, type[ZippedDocument]] = {
     "docx": Docx,
+    "pptx": Pptx,
 }
 
 

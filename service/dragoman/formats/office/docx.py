@@ -1,65 +1,35 @@
 """Word documents. A DOCX file is a ZIP of XML parts: those with text are translated, and the others are copied."""
 
+import posixpath
 import re
-from collections.abc import Iterator
+from functools import partial
 
-from dragoman.errors import DragomanError, quoted
-from dragoman.formats.base import DocumentOptions
-from dragoman.formats.markup.xml_tree import XmlSource
+from dragoman.formats.office.package import OfficeDocument
+from dragoman.formats.office.word_styles import Settings, Styles, StyleSheet
 from dragoman.formats.office.wordml import WordPart
-from dragoman.formats.zip_package import ENCRYPTED_MESSAGE
-from dragoman.formats.zipped_document import ZippedDocument
-from dragoman.text.encoding import OLE_SIGNATURE
 
-CONTENT_TYPES = "[Content_Types].xml"
-BODY_TYPE = re.compile(r"(?:wordprocessingml|ms-word)\.(?:document|template)(?:\.macroEnabled\w*)?\.main\+xml$")
-OTHER_TEXT_TYPE = re.compile(r"wordprocessingml\.(header|footer|footnotes|endnotes)\+xml$")
+OTHER_TEXT_TYPE = re.compile(r"wordprocessingml\.(header|footer|footnotes|endnotes|comments|document\.glossary)\+xml$")
+STYLES_TYPE = re.compile(r"wordprocessingml\.styles\+xml$")
+SETTINGS_TYPE = re.compile(r"wordprocessingml\.settings\+xml$")
 
 
-class Docx(ZippedDocument):
-    """A Word document. Its passages are those of the body, then of the headers, footers and notes."""
+class Docx(OfficeDocument):
+    """A Word document. Its passages are those of the body, then of the headers, footers, notes and comments."""
 
     NAME, PROGRAM = "DOCX", "Word"
 
-    def __init__(self, content: bytes, options: DocumentOptions) -> None:
-        if content.startswith(OLE_SIGNATURE):
-            if "EncryptedPackage".encode("utf-16-le") in content:
-                raise DragomanError("encrypted_document", ENCRYPTED_MESSAGE)
-            raise DragomanError("unsupported_format", "This is an old Word file (.doc). Save it as DOCX.")
-        super().__init__(content, options)
-
-    def _find_parts(self) -> None:
-        parts = [self._add_part(name, kind, WordPart) for name, kind in dict(self._find_text_parts()).items()]
-        limit = self.options.max_unpacked
-        if sum(part.max_growth for part in parts) > 2 * limit:
-            message = f"Its formatting would take the translation far past the limit of {limit:,} bytes."
-            raise DragomanError("document_too_large", f"{message} Send it in parts, or raise --max-unpacked.")
-
-    def _find_text_parts(self) -> Iterator[tuple[str, str]]:
-        """Yield the name and kind ("body", "header" and so on) of each part with text, the body first."""
-        names = {name.lower(): name for name in self._package.names}
-        if CONTENT_TYPES.lower() not in names:
-            raise DragomanError("unsupported_format", "This is a ZIP file, but not a Word document. Save it as DOCX.")
-        types = self._read_part(names[CONTENT_TYPES.lower()], _ContentTypes).by_part
-        bodies = [(part, "body") for part in types if BODY_TYPE.search(types[part])]
-        if not bodies:
-            raise DragomanError("unsupported_format", "This Office file is not a Word document. Save it as DOCX.")
-        others = [(part, match[1]) for part in types if (match := OTHER_TEXT_TYPE.search(types[part]))]
-        for part, kind in bodies + others:
-            if part.lower() in names:
-                yield names[part.lower()], kind
-            elif kind == "body":
-                raise DragomanError("damaged_document", f"The document lacks its text, {quoted(part)}. Save it again.")
-
-
-class _ContentTypes(XmlSource):
-    """The package's list of its parts. It has no passages, and only sets `by_part` to each part's content type."""
-
-    def _find_passages(self) -> None:
-        entries = (self._attributes(node, "PartName", "ContentType") for node in self._children(self._parse_root()))
-        # Some programs do not name the body, but give its type as the default for every .xml part.
-        self.by_part = {
-            entry.get("PartName", "word/document.xml").lstrip("/"): entry.get("ContentType", "")
-            for entry in entries
-            if "PartName" in entry or BODY_TYPE.search(entry.get("ContentType", ""))
-        }
+    def _find_text_parts(self) -> None:
+        # Building blocks, such as the placeholders of controls, have their own styles and settings.
+        sheets = {name: self._add_part(name, "styles", Styles).sheet for name, _ in self._find_by_type(STYLES_TYPE)}
+        for name, _ in self._find_by_type(SETTINGS_TYPE):
+            self._add_part(name, "settings", Settings)
+        usual_sheet = next((sheets[name] for name in self._related(self._main_part, "styles") if name in sheets), None)
+        parse = partial(WordPart, sheet=usual_sheet or next(iter(sheets.values()), StyleSheet()))
+        others = {name: match[1] for name, match in self._find_by_type(OTHER_TEXT_TYPE)}
+        for name, kind in ({self._main_part: "body"} | others).items():
+            label = "building blocks" if kind == "document.glossary" else kind
+            self._add_part(name, label, parse)
+            self._add_charts_with_data(name, label)
+            for chunk in self._related(name, "aFChunk"):  # a file in another format, which Word imports on opening
+                self._report_skipped(f"{label}, inserted file", posixpath.basename(chunk))
+        self._add_properties()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dragoman.formats.base import DocumentOptions, Languages, Translations
 from dragoman.formats.markup.entities import find_attributes
 from dragoman.formats.markup.xml_tree import Node
-from dragoman.formats.office.part import ANY_PREFIX, local_name
+from dragoman.formats.office.part import ANY_PREFIX, escape_text, local_name
 from dragoman.formats.office.proofing import (
     REST_OF_SHORT_TAG,
     office_code,
@@ -17,7 +17,7 @@ from dragoman.formats.office.proofing import (
     spoken_language,
 )
 from dragoman.formats.office.styled_runs import DEFAULT_LANGUAGE, RunPart, Style, StyledPiece
-from dragoman.formats.passage import WORD, Piece, Role
+from dragoman.formats.passage import Piece, Role
 
 NOT_APPEARANCE = {"lang", "altLang", "dirty", "err", "noProof", "smtClean", "smtId"}
 ROLES_BESIDE_RUNS = {"br": Role.BREAK, "fld": Role.OBJECT, "m": Role.OBJECT, "AlternateContent": Role.OBJECT}
@@ -76,19 +76,19 @@ class DrawingPart(RunPart):
         if text is None:
             return [(None, Piece(ROLES_BESIDE_RUNS.get(name, Role.MARK), node.start, node.end, name))]
         opening = self._note_opening(node.start, text.start)
-        style, is_sub_or_sup = Style("", DEFAULT_LANGUAGE, opening), False
+        style = Style("", DEFAULT_LANGUAGE, opening)
         if properties:
             tag = properties.start, properties.inner_start
             settings = {attribute.name: attribute.value for attribute in find_attributes(self.source, tag)}
             visible = sorted(f" {key}={value}" for key, value in settings.items() if key not in NOT_APPEARANCE)
             appearance = "".join(visible) + self.source[properties.inner_start : properties.inner_end]
-            style = Style(appearance, spoken_language(settings.get("lang", "")) or DEFAULT_LANGUAGE, opening)
-            is_sub_or_sup = settings.get("baseline", "0") not in ("0", "0%")
-        if is_sub_or_sup and not WORD.search(self.source, text.inner_start, text.inner_end):  # an index
+            language = spoken_language(settings.get("lang", "")) or DEFAULT_LANGUAGE
+            style = Style(appearance, language, opening, settings.get("baseline", "0") not in ("0", "0%"))
+        if style.is_sub_or_sup and self._is_index(text):
             return [(None, Piece(Role.MARK, node.start, node.end, name))]
         return [(style, piece) for piece in self._read_text(text)]
 
-    def _write_run(self, style: Style | None, content: str) -> str:
+    def _write_run(self, style: Style | None, text: str) -> str:
         """Return a run. One that named no language gets the target, since it could inherit the source from a master."""
         opening = self.splicer.splice(style.opening) if style else ""  # which may hold a translated tooltip
         if not (match := RUN_OPENING.match(opening)):
@@ -100,7 +100,7 @@ class DrawingPart(RunPart):
             opening = opening[: match.end("name")] + ("" if has_language else language) + rest + opening[match.end() :]
         elif not match["name"]:
             opening += f"<{prefix}rPr{language}/>"
-        return f"{opening}<{prefix}t>{content}</{prefix}t></{prefix}r>"
+        return f"{opening}<{prefix}t>{escape_text(text)}</{prefix}t></{prefix}r>"
 
 
 class ChartPart(DrawingPart):

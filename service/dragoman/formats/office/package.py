@@ -118,6 +118,12 @@ class OfficeDocument(ZippedDocument):
                     names.append(target)
         return names[1:]
 
+    def _add_charts_with_data(self, owner: str, label: str) -> None:
+        """Do as `_add_graphics` does, where each chart has a workbook of its own."""
+        for name in self._add_graphics(owner, label):
+            for workbook in self._related(name, "package", "oleObject"):
+                self._report_skipped(f"{label}, data of a chart", posixpath.basename(workbook))
+
     def _add_properties(self) -> None:
         """Add the file's title, subject and description."""
         for name, _ in self._find_by_type(PROPERTIES_TYPE):

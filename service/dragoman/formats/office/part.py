@@ -24,6 +24,10 @@ def local_name(node: Node) -> str:
     return node.name.rpartition(":")[2]
 
 
+def escape_text(text: str) -> str:
+    return replace_illegal_xml(escape(text).text)
+
+
 class OfficePart(XmlSource):
     """One part. Its lines mean nothing to a person, so each passage has a named place, such as "paragraph 2"."""
 

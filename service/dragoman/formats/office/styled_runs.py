@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from dragoman.formats.base import DocumentOptions, Writer
-from dragoman.formats.office.part import OfficePart, escape
-from dragoman.formats.markup.entities import replace_illegal_xml
-from dragoman.formats.passage import MarkedText, Passage, Piece, Role, has_letter, join_strings
+from dragoman.formats.office.part import OfficePart
+from dragoman.formats.markup.xml_tree import Node
+from dragoman.formats.ordinals import is_ordinal_ending
+from dragoman.formats.passage import WORD, MarkedText, Passage, Piece, Role, has_letter, join_strings
 from dragoman.text.edits import Span
 
 HAS_ID = re.compile(r"[\s:]id\s*=")  # as a tracked change of formatting has, or a link in DrawingML
@@ -21,6 +22,7 @@ class Style:
     appearance: str  # the run's visible properties, so runs that look alike have equal styles
     language: str  # its proofing language, without the region
     opening: Span = field(compare=False)  # the run's start tag and properties in the source
+    is_sub_or_sup: bool = False
 
 
 StyledPiece = tuple[Style | None, Piece]  # only text has a style
@@ -36,8 +38,8 @@ class RunPart(OfficePart):
         super().__init__(source, options)
 
     @abstractmethod
-    def _write_run(self, style: Style | None, content: str) -> str:
-        """Return a run in a style. Its content is escaped already."""
+    def _write_run(self, style: Style | None, text: str) -> str:
+        """Return the XML of a run with this style and text."""
 
     def _add_runs(self, items: list[StyledPiece], span: Span, place: str, writer: Writer | None = None) -> None:
         """Add a passage whose translation replaces the runs in `span`."""
@@ -50,6 +52,11 @@ class RunPart(OfficePart):
         """Return the span of a run's start tag and properties, and count its length toward `max_growth`."""
         self._max_opening_length = max(self._max_opening_length, end - start)
         return start, end
+
+    def _is_index(self, text: Node) -> bool:
+        """Say whether raised or lowered text is no part of its sentence, as a footnote's number is not."""
+        written = self.source[text.inner_start : text.inner_end]
+        return not (WORD.search(written) or is_ordinal_ending(written))
 
     def _styles_to_spans(self, items: list[StyledPiece]) -> tuple[Style | None, list[Piece]]:
         """Choose the style of most of the text as the base, and put a span round the text of each other style."""
@@ -74,14 +81,11 @@ class RunPart(OfficePart):
         styles, parts = [self._styles[passage]], []
         for part in join_strings(translation):
             if isinstance(part, str):
-                parts.append(self._write_text(styles[-1], part))
+                parts.append(self._write_run(styles[-1], part))
             else:
                 self._track_style(part, styles)
                 parts.append(self._markup_of(part))
         return "".join(parts)
-
-    def _write_text(self, style: Style | None, text: str) -> str:
-        return self._write_run(style, replace_illegal_xml(escape(text).text))
 
     def _track_style(self, piece: Piece, styles: list[Style | None]) -> None:
         """Update the stack of styles as a span opens or closes."""
@@ -92,8 +96,8 @@ class RunPart(OfficePart):
 
 
 def _rank_as_base(style: Style, length: int) -> tuple[bool, float]:
-    """Rank a style. A plain one is preferred to a richer one, even with somewhat fewer letters, and a link is last."""
-    return not HAS_ID.search(style.appearance), length / (1 + len(style.appearance)) ** 0.5
+    """Rank a style. A plain one is preferred even with somewhat fewer letters. Links and raised text come last."""
+    return not (style.is_sub_or_sup or HAS_ID.search(style.appearance)), length / (1 + len(style.appearance)) ** 0.5
 
 
 def _blends_in(run: list[Piece], style: Style, base_style: Style) -> bool:
