@@ -84,9 +84,9 @@ def test_headers_footers_and_notes_are_translated_and_other_parts_are_copied():
     parts = {name: paragraph(run(name)) for name in ("header1", "footer1", "footnotes", "endnotes", "comments")}
     source = docx(paragraph(run("body")), **parts)
     result = through(source, "docx")
-    assert passage_texts(result, "docx") == ["BODY", "HEADER1", "FOOTER1", "FOOTNOTES", "ENDNOTES"]
+    assert passage_texts(result, "docx") == ["BODY", "HEADER1", "FOOTER1", "FOOTNOTES", "ENDNOTES", "COMMENTS"]
     assert list(unzipped(result)) == list(unzipped(source))
-    for name in ("word/comments.xml", "word/media/a.png", "[Content_Types].xml"):
+    for name in ("word/media/a.png", "[Content_Types].xml"):
         assert unzipped(result)[name] == unzipped(source)[name]
     document = open_document(source, "docx")[0]
     assert document.location(document.passages[2], (0, 1)) == "footer, paragraph 1"

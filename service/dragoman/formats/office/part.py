@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from html import unescape
 
 from dragoman.formats.base import DocumentOptions
 from dragoman.formats.markup.entities import find_attributes, make_escaper, replace_illegal_xml
@@ -12,6 +13,8 @@ from dragoman.formats.writing import Escaper
 from dragoman.text.edits import Span
 
 ANY_PREFIX = r"(?:[\w.-]++:)?"
+RUN_TEXT = re.compile(rf"<{ANY_PREFIX}(?:t|delText)(?:\s[^<>]*+)?(?<!/)>([^<]*+)")
+MAX_PREVIEW_CHARACTERS = 10_000  # of XML
 escape = make_escaper({})
 # A parser would read a bare line end or tab in an attribute as a space.
 ATTRIBUTE_ESCAPERS = {quote: make_escaper({"\n": "&#xA;", "\r": "&#xD;", "\t": "&#x9;"}, quote) for quote in "\"'"}
@@ -73,6 +76,11 @@ class OfficePart(XmlSource):
 
     def _plain_text(self, node: Node) -> str:
         return "".join(piece.text for piece in self._read_text(node))
+
+    def _preview(self, node: Node) -> str:
+        """Return the text of the first runs in a node, at any depth, for a warning."""
+        texts = RUN_TEXT.finditer(self.source, node.start, min(node.end, node.start + MAX_PREVIEW_CHARACTERS))
+        return unescape("".join(text[1] for text in texts))
 
     def _add_text(self, node: Node, place: str) -> None:
         """Add a passage for an element that holds only text."""

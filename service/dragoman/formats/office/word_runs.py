@@ -76,6 +76,8 @@ class WordRuns(WordXml, RunPart):
             elif name not in DROPPED:
                 if name == "t" and properties.is_hidden:
                     self._kept_text.append(self._plain_text(child))
+                elif name == "ruby":
+                    self._skip(self._preview(child), self._place)
                 label = self._attribute(child, "fldCharType") or name
                 yield None, Piece(ROLES_IN_A_RUN.get(name, Role.MARK), child.start, child.end, label, own_run)
 
@@ -140,6 +142,11 @@ class WordRuns(WordXml, RunPart):
         self.max_growth += self._max_opening_length * len(items)
         (_, first), (_, last) = items[0], items[-1]
         return Piece(role, first.start, last.end, "field", tuple(markup))
+
+    def _note_kept_text(self, node: Node) -> None:
+        """Note the text of runs that stay as they are, such as deleted ones. A text box is read by itself."""
+        if "oMath" not in node.name and self.source.find("txbxContent", node.start, node.end) < 0:
+            self._kept_text.append(self._preview(node))
 
     def _skip_prose(self, text: str) -> None:
         if is_prose(text):

@@ -1,7 +1,6 @@
 """The parts of a Word document that have text: the body, headers, footers, notes and comments."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from functools import partial
 from itertools import groupby, takewhile
@@ -10,34 +9,23 @@ import regex
 
 from dragoman.formats.markup.xml_tree import Node
 from dragoman.formats.office.styled_runs import Style, StyledPiece
+from dragoman.formats.office.word_objects import WordObjects
 from dragoman.formats.office.word_runs import CODE, DROPPED, PROSE_FIELD, WordRuns
-from dragoman.formats.passage import MarkedText, Passage, Piece, Role, depth_change, has_letter, join_strings
-from dragoman.text.edits import START, Span
+from dragoman.formats.passage import MarkedText, Passage, Piece, Role, depth_change, join_strings
+from dragoman.text.edits import Span
 
 RUN_CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo"}
 RANGE_ENDS = {"bookmarkStart": "bookmarkEnd", "commentRangeStart": "commentRangeEnd"}
-TEXT_ELEMENT = r"<{w}(?:t|delText)(?:\s[^<>]*+)?(?<!/)>([^<]*+)"
 EMPTY_TAGS = re.compile(r"(?:\s|<[^<>]*+(?<=/)>)*+")
 INITIAL = regex.compile(r"\W*+\X")  # a first letter with its accents, after any opening quotation mark
-# The elements outside runs' text that have attributes to translate, each with the place's name and those attributes.
-ATTRIBUTES = {
-    "docPr": ("alt text", "title", "descr"),
-    "cNvPr": ("alt text", "title", "descr"),
-    "shape": ("alt text", "alt"),
-    "tblCaption": ("alt text", "{w}val"),
-    "tblDescription": ("alt text", "{w}val"),
-    "hyperlink": ("tooltip", "{w}tooltip"),
-}
-TRANSLATED_PROPERTY = re.compile(r"coreProperties.*:(?:title|subject|description)\b")  # as a control's XPath names it
 
 
-class WordPart(WordRuns):
+class WordPart(WordRuns, WordObjects):
     """One part with paragraphs, such as the body."""
 
     def _find_passages(self) -> None:
         self._parse_root()
-        self._text_element = re.compile(TEXT_ELEMENT.format(w=re.escape(self._prefix)))
-        self._bound_controls = list(self._find_bound_controls())
+        self._skip_bound_controls()
         drop_cap: list[Node] = []  # the content of the paragraph before, if that is this one's drop cap
         # At any depth, since a text box's paragraphs lie inside a run of another paragraph.
         for number, paragraph in self._find_elements(f"{self._prefix}p"):
@@ -54,7 +42,7 @@ class WordPart(WordRuns):
                 self._add_content(nodes)
             self._skip_prose("".join(self._kept_text))
             self._kept_text.clear()
-        self._find_other_text()
+        self._add_objects()
 
     def _split_paragraph(self, paragraph: Node) -> tuple[Node | None, list[Node]]:
         """Return a paragraph's properties and its content."""
@@ -87,8 +75,7 @@ class WordPart(WordRuns):
                 self._styles[opening], pieces = self._styles_to_spans(self._read_content(inner))
                 items += [(None, piece) for piece in (opening, *pieces, closing)]
             elif name not in DROPPED:
-                if name in ("del", "fldSimple", "sdt"):
-                    self._kept_text.append(f"{self._text_inside(node)} ")
+                self._note_kept_text(node)
                 is_object = name == "fldSimple" or node.name.endswith((":oMath", ":oMathPara"))
                 label = f"{name} {self._attribute(node, 'id')}"
                 items.append((None, Piece(Role.OBJECT if is_object else Role.MARK, node.start, node.end, label)))
@@ -101,11 +88,6 @@ class WordPart(WordRuns):
         if self._word_name(node) in RUN_CONTAINERS or PROSE_FIELD.search(self._attribute(node, "instr") or ""):
             return [child for child in self._children(node) if not child.name.endswith("Pr")]
         return []
-
-    def _text_inside(self, node: Node) -> str:
-        """Return the start of the text of all the runs in a node, for a warning."""
-        texts = self._text_element.finditer(self.source, node.start, min(node.end, node.start + 10_000))
-        return "".join(piece.text for text in texts for piece in self._character_data(*text.span(1), is_flowing=False))
 
     def _join_code(self, items: list[StyledPiece]) -> Iterator[StyledPiece]:
         """Join neighbouring runs of code, so that they are one object to their sentence."""
@@ -156,44 +138,6 @@ class WordPart(WordRuns):
             if isinstance(part, str) or part.role is Role.OBJECT:
                 break
         return cap + "".join(map(self._markup_of, marks)) + self.splicer.splice(between) + self._write(passage, parts)
-
-    def _find_bound_controls(self) -> Iterator[Span]:
-        """Yield the content of each control that Word fills in on opening, from data that is not translated."""
-        done = 0
-        for _, control in self._find_local("sdt") if "dataBinding" in self.source else ():
-            properties, content = self._child(control, "sdtPr"), self._child(control, "sdtContent")
-            path = self._attribute(self._child(properties, "dataBinding"), "xpath")
-            if not (path and content and control.start >= done) or TRANSLATED_PROPERTY.search(path[:200]):
-                continue
-            if not self._child(properties, "showingPlcHdr") and self.source.find("<", *_inside(content)) >= 0:
-                if "repeatingSection" not in self.source[slice(*_inside(properties or content))]:
-                    self._place, done = "form control", control.end
-                    self._skip_prose(self._text_inside(content))
-                    yield content.start, content.end
-
-    def _is_bound(self, node: Node) -> bool:
-        index = bisect_right(self._bound_controls, node.start, key=START)
-        return index > 0 and node.start < self._bound_controls[index - 1][1]
-
-    def _find_other_text(self) -> None:
-        """Add the text that is in attributes, and warn of what cannot be translated."""
-        prefix = self._prefix
-        for name, node in self._find_local(*ATTRIBUTES, "OLEObject", "textpath", "listItem", "listEntry", "txSp"):
-            if name in ATTRIBUTES:
-                place, *attributes = ATTRIBUTES[name]
-                self._add_attributes(node, place, *(attribute.replace("{w}", prefix) for attribute in attributes))
-            elif name == "OLEObject":
-                self._skip_embedded(node)
-            elif name == "txSp":
-                self._skip("A drawing with text", "drawing")
-            else:
-                texts = self._attributes(node, "string", f"{prefix}displayText", f"{prefix}val").values()
-                if has_letter(text := next(iter(texts), "")):
-                    self._skip(text, "WordArt" if name == "textpath" else "drop-down list")
-
-
-def _inside(node: Node) -> Span:
-    return node.inner_start, node.inner_end
 
 
 def _pair_ranges(pieces: list[Piece]) -> None:
