@@ -35,7 +35,9 @@ def office_file(main, main_type, other_type):
         is_xml = isinstance(part.content, str)
         xml = f"<p:root {NAMESPACES} {DRAWING_NAMESPACES}>{part.content}</p:root>"
         files[f"parts/{name}"] = xml if is_xml else part.content
-        targets = [(other.kind, add(other, TYPES.get(other.kind, other_type.format(other.kind)))) for other in part.related]
+        targets = [
+            (other.kind, add(other, TYPES.get(other.kind, other_type.format(other.kind)))) for other in part.related
+        ]
         entries = (
             f'<Relationship Id="r{index}" Type="urn:x/{kind}" Target="../parts/{target}"/>'
             for index, (kind, target) in enumerate(targets)

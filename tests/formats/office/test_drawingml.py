@@ -35,7 +35,9 @@ def test_fields_breaks_and_indexes_are_kept():
 
 def test_a_link_stays_on_its_words_even_if_it_is_most_of_the_paragraph():
     source = drawing_paragraph("a ", drawing_run("wonderfully comprehensive documentation", inside=LINK))
-    assert translate(source) == drawing_paragraph(german("DOCUMENTATION COMPREHENSIVE WONDERFULLY", "", LINK), german(" A"))
+    assert translate(source) == drawing_paragraph(
+        german("DOCUMENTATION COMPREHENSIVE WONDERFULLY", "", LINK), german(" A")
+    )
 
 
 def test_the_raised_ending_of_an_ordinal_goes_with_its_word():
@@ -44,7 +46,9 @@ def test_the_raised_ending_of_an_ordinal_goes_with_its_word():
     assert translate(source, translator) == drawing_paragraph(german("der 3. Stock"))
 
 
-@pytest.mark.parametrize(("target", "code"), [("fr", "fr-FR"), ("zh-Hant", "zh-TW"), ("he", "he-IL"), ("sr", "sr-Cyrl-RS")])
+@pytest.mark.parametrize(
+    ("target", "code"), [("fr", "fr-FR"), ("zh-Hant", "zh-TW"), ("he", "he-IL"), ("sr", "sr-Cyrl-RS")]
+)
 def test_a_run_with_no_language_gets_the_target(target, code):
     source = '<a:p><a:r><a:t>a</a:t></a:r></a:p><p xmlns="urn:a"><r><rPr b="1"/><t>b</t></r></p>'
     assert translate(source, target=target) == (

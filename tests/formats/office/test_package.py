@@ -31,7 +31,9 @@ def test_a_bad_file_is_refused_with_the_cause(content, format, code, phrase):
     assert refusal.value.code == code
 
 
-@pytest.mark.parametrize("target", ["/parts/My%20slide.xml", "MY SLIDE.XML", "./../parts/My slide.xml", r"..\parts\My slide.xml"])
+@pytest.mark.parametrize(
+    "target", ["/parts/My%20slide.xml", "MY SLIDE.XML", "./../parts/My slide.xml", r"..\parts\My slide.xml"]
+)
 def test_a_target_may_be_written_in_many_ways(target):
     parts = unzipped(pptx(drawing_paragraph("Hello")))
     parts["parts/My slide.xml"] = parts.pop("parts/slide1.xml")

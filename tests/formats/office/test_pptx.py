@@ -48,6 +48,12 @@ def test_an_embedded_document_gets_one_warning_and_an_equation_none():
     assert skipped(open_document(pptx(objects), "pptx")[0]) == [("slide 1, embedded object", "Word.Document.12")]
 
 
+def test_the_workbook_of_a_chart_gets_a_warning_if_labels_come_from_it():
+    charts = (Part("chart", chart("Sales", label), Part("package", b"PK")) for label in ("2020", "North"))
+    document = open_document(pptx(Part("slide", "", *charts)), "pptx")[0]
+    assert skipped(document) == [("slide 1, workbook of a chart", "package2.xml")]
+
+
 def test_python_pptx_reads_the_translation():
     library = pytest.importorskip("pptx")
     from pptx.chart.data import CategoryChartData

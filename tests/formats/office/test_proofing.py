@@ -39,7 +39,9 @@ def test_the_attribute_for_the_script_of_the_target_is_set(source, target, befor
 
 def test_runs_paragraph_marks_and_styles_follow_the_target_unless_they_name_another_language():
     english, french = '<w:lang w:val="en-US"/>', '<w:lang w:val="fr-FR"/>'
-    body = f"<w:p><w:pPr><w:rPr>{english}</w:rPr></w:pPr>{run('Bonjour', french)}{run(' is what they say', english)}</w:p>"
+    body = (
+        f"<w:p><w:pPr><w:rPr>{english}</w:rPr></w:pPr>{run('Bonjour', french)}{run(' is what they say', english)}</w:p>"
+    )
     styles = defaults(english) + "".join(f"<w:style><w:rPr>{mark}</w:rPr></w:style>" for mark in (english, french))
     result = through(word_file(body, Part("styles", styles)), "docx", same)
     assert part_of(result, "body1") == body.replace(english, GERMAN)
@@ -49,7 +51,9 @@ def test_runs_paragraph_marks_and_styles_follow_the_target_unless_they_name_anot
 def test_the_default_becomes_the_target_whatever_it_was():
     polish = '<w:lang w:val="pl-PL"/>'
     styles = f'{defaults(polish)}<w:style w:default="1"><w:rPr>{polish}</w:rPr></w:style>'
-    result = through(word_file("", Part("styles", styles), Part("settings", '<w:themeFontLang w:val="pl-PL"/>')), "docx")
+    result = through(
+        word_file("", Part("styles", styles), Part("settings", '<w:themeFontLang w:val="pl-PL"/>')), "docx"
+    )
     assert part_of(result, "styles1") == styles.replace(polish, GERMAN)
     assert part_of(result, "settings1") == '<w:themeFontLang w:val="de-DE"/>'
 
@@ -70,4 +74,7 @@ def test_a_missing_default_is_added_where_the_schema_wants_it(before, after):
 def test_a_tag_is_found_wherever_the_chunks_are_cut():
     xml = "<a><b c/>text<b d/></a>"
     for cut in range(len(xml)):
-        assert "".join(replace_tags([xml[:cut], xml[cut:]], re.compile("<b[^>]*>"), str.upper)) == "<a><B C/>text<B D/></a>"
+        assert (
+            "".join(replace_tags([xml[:cut], xml[cut:]], re.compile("<b[^>]*>"), str.upper))
+            == "<a><B C/>text<B D/></a>"
+        )

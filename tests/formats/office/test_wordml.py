@@ -83,7 +83,9 @@ def test_a_drop_cap_with_no_paragraph_after_it_is_read_alone():
 
 def test_the_raised_ending_of_an_ordinal_goes_with_its_word():
     body = paragraph(run("the 3"), run("rd", RAISED), run(" floor"))
-    assert translate(body, word_by_word({"the": "der", "3rd": "3.", "floor": "Stock"}.get)) == paragraph(run("der 3. Stock"))
+    assert translate(body, word_by_word({"the": "der", "3rd": "3.", "floor": "Stock"}.get)) == paragraph(
+        run("der 3. Stock")
+    )
     assert translate(body, same) == body
 
 
@@ -111,8 +113,16 @@ def test_charts_smartart_comments_and_alt_text_are_translated():
         (paragraph(field("REF a", run("The first chapter"))), "paragraph 1", "The first chapter"),
         (paragraph(f'<w:fldSimple w:instr="TITLE">{run("My old book")}</w:fldSimple>'), "paragraph 1", "My old book"),
         ('<p:textpath string="Draft"/>', "WordArt", "Draft"),
-        ('<p:OLEObject ProgID="Excel.Sheet.12"/><p:OLEObject ProgID="Equation.3"/>', "embedded object", "Excel.Sheet.12"),
-        ('<w:comboBox><w:listItem w:displayText="Yes"/><w:listItem w:value="No"/></w:comboBox>', "drop-down list", "Yes, No"),
+        (
+            '<p:OLEObject ProgID="Excel.Sheet.12"/><p:OLEObject ProgID="Equation.3"/>',
+            "embedded object",
+            "Excel.Sheet.12",
+        ),
+        (
+            '<w:comboBox><w:listItem w:displayText="Yes"/><w:listItem w:value="No"/></w:comboBox>',
+            "drop-down list",
+            "Yes, No",
+        ),
         (control('<w:dataBinding w:xpath="/a"/>', paragraph(run("It is bound"))), "form control", "It is bound"),
         (paragraph(control('<w:dataBinding w:xpath="/a"/>', run("It is bound"))), "form control", "It is bound"),
     ],

@@ -17,7 +17,7 @@ from dragoman.formats.office.proofing import (
     spoken_language,
 )
 from dragoman.formats.office.styled_runs import DEFAULT_LANGUAGE, RunPart, Style, StyledPiece
-from dragoman.formats.passage import Piece, Role
+from dragoman.formats.passage import Piece, Role, has_letter
 
 NOT_APPEARANCE = {"lang", "altLang", "dirty", "err", "noProof", "smtClean", "smtId"}
 ROLES_BESIDE_RUNS = {"br": Role.BREAK, "fld": Role.OBJECT, "m": Role.OBJECT, "AlternateContent": Role.OBJECT}
@@ -109,6 +109,7 @@ class ChartPart(DrawingPart):
     def __init__(self, source: str, options: DocumentOptions, keeps: StringFilter | None = None) -> None:
         """Read a chart. A string for which `keeps` returns true is not translated, as its cell may not be."""
         self._keeps = keeps
+        self.has_labels_from_cells = False  # among its passages
         super().__init__(source, options)
 
     def _find_passages(self) -> None:
@@ -137,5 +138,7 @@ class ChartPart(DrawingPart):
                 stack += [(child, point) for child in reversed(children)]
 
     def _add_string(self, node: Node, formula: str, point: int) -> None:
-        if not (self._keeps and self._keeps(ChartString(self._plain_text(node), formula, point))):
+        string = ChartString(self._plain_text(node), formula, point)
+        if not (self._keeps and self._keeps(string)):
+            self.has_labels_from_cells |= bool(formula) and has_letter(string.text)
             self._add_text(node, "labels")

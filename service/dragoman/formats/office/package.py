@@ -108,7 +108,7 @@ class OfficeDocument(ZippedDocument):
         return list(dict.fromkeys(targets))
 
     def _add_graphics(self, owner: str, label: str, keeps: StringFilter | None = None) -> list[str]:
-        """Add the charts, SmartArt and drawings that a part shows, and return their names. See `ChartPart` on `keeps`."""
+        """Add the charts, SmartArt and drawings that a part shows, and return their names. `keeps` is for charts."""
         names = [owner]
         for name in names:  # which grows, since a drawing may hold a chart, and a chart may hold shapes
             for _, target in self._relationships(name).values():
@@ -119,10 +119,11 @@ class OfficeDocument(ZippedDocument):
         return names[1:]
 
     def _add_charts_with_data(self, owner: str, label: str) -> None:
-        """Do as `_add_graphics` does, where each chart has a workbook of its own."""
+        """Do as `_add_graphics` does, and warn of each chart's own workbook, from which its old labels can return."""
         for name in self._add_graphics(owner, label):
-            for workbook in self._related(name, "package", "oleObject"):
-                self._report_skipped(f"{label}, data of a chart", posixpath.basename(workbook))
+            if isinstance(chart := self._parts[name][1], ChartPart) and chart.has_labels_from_cells:
+                for workbook in self._related(name, "package", "oleObject"):
+                    self._report_skipped(f"{label}, workbook of a chart", posixpath.basename(workbook))
 
     def _add_properties(self) -> None:
         """Add the file's title, subject and description."""
@@ -173,7 +174,9 @@ class _Relationships(OfficePart):
     """The list of one part's relationships, each with its target as it is written."""
 
     def _find_passages(self) -> None:
-        entries = (self._attributes(n, "Id", "Type", "Target", "TargetMode") for n in self._children(self._parse_root()))
+        entries = (
+            self._attributes(n, "Id", "Type", "Target", "TargetMode") for n in self._children(self._parse_root())
+        )
         self.by_id = {
             entry.get("Id", ""): (entry.get("Type", "").rpartition("/")[2], entry["Target"].replace("\\", "/"))
             for entry in entries

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from dragoman.formats.base import DocumentOptions, Writer
-from dragoman.formats.office.part import OfficePart
 from dragoman.formats.markup.xml_tree import Node
+from dragoman.formats.office.part import OfficePart
 from dragoman.formats.ordinals import is_ordinal_ending
 from dragoman.formats.passage import WORD, MarkedText, Passage, Piece, Role, has_letter, join_strings
 from dragoman.text.edits import Span

@@ -50,7 +50,7 @@ class WordObjects(WordXml):
             self._skip(text, place)
 
     def _skip_bound_controls(self) -> None:
-        """Find the controls that Word fills in on opening, from data that is not translated, and warn of their prose."""
+        """Find the controls that Word fills in on opening from untranslated data, and warn of their prose."""
         self._bound_controls: list[Span] = []
         for content in self._find_bound_contents():
             if not self._is_bound(content):

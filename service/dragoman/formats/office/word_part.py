@@ -39,7 +39,7 @@ class WordXml(OfficePart):
 
     def _attribute(self, node: Node | None, local_name: str) -> str | None:
         name = self._prefix + local_name
-        return node and self._attributes(node, name).get(name)
+        return self._attributes(node, name).get(name) if node else None
 
     def _word_name(self, node: Node) -> str:
         """Return an element's local name, or "" if it is in another namespace."""

@@ -57,7 +57,9 @@ class WordRuns(WordXml, RunPart):
         if properties is None or properties.is_hidden or properties.is_sub_or_sup or properties.is_code:
             return []
         opening = self._note_opening(run.start, max(run.inner_start, match.end(1)))
-        return [(Style(properties.appearance, properties.language, opening), Piece(Role.TEXT, *match.span(2), match[2]))]
+        return [
+            (Style(properties.appearance, properties.language, opening), Piece(Role.TEXT, *match.span(2), match[2]))
+        ]
 
     def _read_run(self, run: Node) -> Iterator[StyledPiece]:
         children = list(self._children(run))
@@ -83,7 +85,7 @@ class WordRuns(WordXml, RunPart):
 
     def _read_rpr(self, properties: Node | None) -> RunProperties:
         """Read a run's `w:rPr`, if it has one."""
-        key = properties and self.source[properties.start : properties.end]
+        key = self.source[properties.start : properties.end] if properties else None
         if properties and key not in self._run_properties:
             settings = {self._word_name(node): node for node in self._children(properties)}
             visible = (

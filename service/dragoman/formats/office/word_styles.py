@@ -22,7 +22,7 @@ CODE_STYLE = re.compile(
 CODE_WORD = re.compile(r"code|listing|source|console|terminal|shell|command|syntax|literal|program|mono|computer")
 MONOSPACED_FONT = re.compile(r"courier|consol|mono(?!type)|menlo|monaco|code\b|typewriter|cascadia", re.IGNORECASE)
 AFTER_LANGUAGE = {"eastAsianLayout", "specVanish", "oMath", "rPrChange", ""}  # the schema's order of run properties
-DEFAULT_LANGUAGE_PATH = ("docDefaults", "rPrDefault", "rPr", "lang")
+DEFAULT_LANGUAGE_PATH: tuple[str, ...] = ("docDefaults", "rPrDefault", "rPr", "lang")
 
 
 class _Definition(NamedTuple):
@@ -100,7 +100,7 @@ class Settings(WordXml):
 
 
 def _find_code_styles(definitions: dict[str, _Definition]) -> frozenset[str]:
-    """Return the ids of the styles for code. One that is based on such a style is one too, unless it sets a text font."""
+    """Return the ids of the styles for code. Their heirs count too, unless they set a font for prose."""
     resolved: dict[str | None, tuple[bool, bool]] = {}  # whether each style is for code, and whether it is monospaced
     for first in definitions:
         chain: dict[str, _Definition] = {}

@@ -92,7 +92,8 @@ class WordPart(WordRuns, WordObjects):
     def _join_code(self, items: list[StyledPiece]) -> Iterator[StyledPiece]:
         """Join neighbouring runs of code, so that they are one object to their sentence."""
         for is_code, group in groupby(items, key=lambda item: item[1].role is Role.OBJECT and item[1].text == CODE):
-            yield from [(None, self._merge(Role.OBJECT, list(group)))] if is_code else group
+            run = list(group)
+            yield from [(None, self._merge(Role.OBJECT, run))] if is_code else run
 
     def _is_drop_cap(self, paragraph: Node, properties: Node | None, nodes: list[Node]) -> bool:
         """Say whether a paragraph is only the large first letter of the next, which is how Word stores a drop cap."""
@@ -137,7 +138,9 @@ class WordPart(WordRuns, WordObjects):
                 parts[index : index + 1] = filter(None, [part[initial.end() :]])
             if isinstance(part, str) or part.role is Role.OBJECT:
                 break
-        return cap + "".join(map(self._markup_of, marks)) + self.splicer.splice(between) + self._write(passage, parts)
+        before = "".join(self._markup_of(mark) for mark in marks if mark.start < style.opening[0])
+        after = "".join(self._markup_of(mark) for mark in marks if mark.start >= style.opening[0])
+        return before + cap + after + self.splicer.splice(between) + self._write(passage, parts)
 
 
 def _pair_ranges(pieces: list[Piece]) -> None:
