@@ -3,7 +3,7 @@
 import io
 import random
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from benchmarks.hard_files.samples import (
     BOOK_CHARACTERS,
@@ -19,6 +19,8 @@ WORD_NAMESPACE = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 OFFICE_RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 PACKAGE_NAMESPACES = "http://schemas.openxmlformats.org/package/2006"
 BODY_TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
+SCHEMAS = "http://schemas.openxmlformats.org"
+PRESENTATION_TYPE = "application/vnd.openxmlformats-officedocument.presentationml.presentation.main+xml"
 
 
 def word_file(body: bytes, photos: Mapping[str, bytes] | None = None) -> bytes:
@@ -90,11 +92,46 @@ def word_book(characters: int = BOOK_CHARACTERS) -> bytes:
     return word_file("".join(parts).encode())
 
 
+def presentation(slides: Sequence[str]) -> bytes:
+    """Pack the XML of each slide's paragraphs as a presentation."""
+    namespaces = f'xmlns:p="{SCHEMAS}/presentationml/2006/main" xmlns:r="{OFFICE_RELATIONSHIPS}"'
+    namespaces += f' xmlns:a="{SCHEMAS}/drawingml/2006/main"'
+    numbers = range(len(slides))
+    ids = "".join(f'<p:sldId id="{256 + number}" r:id="r{number}"/>' for number in numbers)
+    links = "".join(f'<Relationship Id="r{n}" Type="{OFFICE_RELATIONSHIPS}/slide" Target="s{n}.xml"/>' for n in numbers)
+    result = io.BytesIO()
+    with zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED) as package:
+        main_type = f'<Override PartName="/ppt/main.xml" ContentType="{PRESENTATION_TYPE}"/>'
+        package.writestr("[Content_Types].xml", f"<Types>{main_type}</Types>")
+        package.writestr(
+            "ppt/main.xml", f"<p:presentation {namespaces}><p:sldIdLst>{ids}</p:sldIdLst></p:presentation>"
+        )
+        package.writestr("ppt/_rels/main.xml.rels", f"<Relationships>{links}</Relationships>")
+        for number, slide in enumerate(slides):
+            package.writestr(f"ppt/s{number}.xml", f"<p:sld {namespaces}><p:txBody>{slide}</p:txBody></p:sld>")
+    return result.getvalue()
+
+
+def slide_paragraph(text: str) -> str:
+    return f'<a:p><a:r><a:rPr lang="en-US"/><a:t>{text}</a:t></a:r></a:p>'
+
+
+def presentation_with_many_slides() -> bytes:
+    """Build a presentation with nearly as many parts as are allowed, and one sentence."""
+    return presentation([slide_paragraph(SENTENCE), *[slide_paragraph("1")] * 9_900])
+
+
+def presentation_with_many_runs() -> bytes:
+    return presentation([slide_paragraph(SENTENCE) + slide_paragraph("1") * (MANY_TAGS // 7)])
+
+
 HARD_FILES: dict[str, SampleFile] = {
     "docx with a 15 MB photo": SampleFile("photo.docx", "docx", lambda: word_file_with_photos(1, 15_000_000, 300)),
     "docx with a 90 MB picture": SampleFile("picture.docx", "docx", word_file_with_large_part),
     "docx with a 90 MB comment": SampleFile("comment.docx", "docx", lambda: word_file_with_padding("<!--", "a", "-->")),
     "docx with many attributes": SampleFile("attributes.docx", "docx", word_file_with_many_attributes),
+    "pptx with many slides": SampleFile("slides.pptx", "pptx", presentation_with_many_slides),
+    "pptx with many runs": SampleFile("runs.pptx", "pptx", presentation_with_many_runs),
 }
 REAL_FILES: dict[str, SampleFile] = {
     "docx book": SampleFile("book.docx", "docx", word_book),
