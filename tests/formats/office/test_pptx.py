@@ -2,7 +2,9 @@
 
 import io
 
-import pytest
+from pptx import Presentation
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
 
 from tests.support.documents import open_document, through, unzipped
 from tests.support.office import Part, chart, drawing_paragraph, places, pptx, skipped
@@ -55,19 +57,16 @@ def test_the_workbook_of_a_chart_gets_a_warning_if_labels_come_from_it():
 
 
 def test_python_pptx_reads_the_translation():
-    library = pytest.importorskip("pptx")
-    from pptx.chart.data import CategoryChartData
-
-    deck, data, source = library.Presentation(), CategoryChartData(), io.BytesIO()
+    deck, data, source = Presentation(), CategoryChartData(), io.BytesIO()
     slide = deck.slides.add_slide(deck.slide_layouts[5])
     slide.shapes.title.text, slide.notes_slide.notes_text_frame.text = "Our year\vIn books", "Speak slowly"
     slide.shapes.add_table(1, 1, 0, 0, 99, 99).table.cell(0, 0).text = "A cell"
     data.categories = ["Old books", "New books"]
     data.add_series("Sold", (3, 5))
-    slide.shapes.add_chart(library.enum.chart.XL_CHART_TYPE.PIE, 0, 0, 99, 99, data)
+    slide.shapes.add_chart(XL_CHART_TYPE.PIE, 0, 0, 99, 99, data)
     deck.save(source)
 
-    slide = library.Presentation(io.BytesIO(through(source.getvalue(), "pptx"))).slides[0]
+    slide = Presentation(io.BytesIO(through(source.getvalue(), "pptx"))).slides[0]
     title, table, graph = slide.shapes
     assert (title.text, table.table.cell(0, 0).text) == ("OUR YEAR\vIN BOOKS", "A CELL")
     assert title.text_frame.paragraphs[0].runs[0].font.language_id.name == "GERMAN"

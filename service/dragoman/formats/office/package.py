@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from abc import abstractmethod
 from collections.abc import Iterator
 from functools import partial
 from typing import ClassVar, NamedTuple
@@ -73,9 +74,9 @@ class OfficeDocument(ZippedDocument):
             message = f"Its formatting would take the translation far past the limit of {limit:,} bytes."
             raise DragomanError("document_too_large", f"{message} Send it in parts, or raise --max-unpacked.")
 
+    @abstractmethod
     def _find_text_parts(self) -> None:
         """Call `_add_part` for each part with text, in the order of reading."""
-        raise NotImplementedError
 
     def _find_part(self, name: str) -> str | None:
         """Return a part's name as the ZIP spells it, or None if there is no such part."""
