@@ -12,6 +12,7 @@ from dragoman.formats.messages import android, apple, json_file, po, properties,
 from dragoman.formats.messages.icu import find_selector_in_text
 from dragoman.formats.messages.icu_text import IcuText
 from dragoman.formats.office.docx import Docx
+from dragoman.formats.office.pptx import Pptx
 from dragoman.formats.subtitles import cues
 from dragoman.formats.zipped_document import ZippedDocument
 from dragoman.text.encoding import Decoded
@@ -35,6 +36,7 @@ TEXT_FORMATS: dict[str, tuple[type[TextDocument], re.Pattern[str] | None]] = {
 }
 ZIPPED_FORMATS: dict[str, type[ZippedDocument]] = {
     "docx": Docx,
+    "pptx": Pptx,
 }
 
 
