@@ -64,7 +64,8 @@ def save_random_model(config: TransformerConfig, folder: Path) -> None:
 
     No screen can approximate a random output projection, so this one has a low rank. It then passes the calibration
     like a trained model, and gets a screen of the same size. That times screening, but says nothing of its accuracy.
-    Random weights also leave few zeros to skip after a ReLU, and hardly a beam to drop.
+    Random weights also leave few zeros to skip after a ReLU. With beam 4 they are as quick as with greedy search, which
+    no trained model is.
     """
     import transformers
 

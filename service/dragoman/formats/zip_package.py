@@ -5,15 +5,25 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from dragoman.errors import DragomanError
 from dragoman.formats.zip_writer import LOCAL_HEADER, PackedPart, pack, write_zip
 
+ZIP_SIGNATURE, ENTRY_SIGNATURE = b"PK", b"PK\x01\x02"
 MAX_PARTS = 10_000
+MAX_QUICK_PARTS = 500  # more take too long to list on an event loop
 ENCRYPTED_FLAG = 1
 ENCRYPTED_MESSAGE = "The document is encrypted. Save a copy with no password, and send that."
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, ValueError, NotImplementedError)
+
+
+def estimate_unpacked_size(content: bytes) -> int:
+    """Return the size that a ZIP file declares, if that is quick to tell, or else its own size."""
+    if content.count(ENTRY_SIGNATURE) <= MAX_QUICK_PARTS:
+        with suppress(Exception), zipfile.ZipFile(io.BytesIO(content)) as package:  # `ZipPackage` will name any damage
+            return max(len(content), sum(entry.file_size for entry in package.infolist()))
+    return len(content)
 
 
 class ZipPackage:
@@ -22,7 +32,7 @@ class ZipPackage:
     def __init__(self, content: bytes, max_unpacked: int, *, kind: str, program: str) -> None:
         """Check the list of parts. Messages call the file by its `kind`, and name a `program` that can save it."""
         self._content, self._kind, self._program = content, kind, program
-        if content.count(b"PK\x01\x02") > MAX_PARTS:
+        if content.count(ENTRY_SIGNATURE) > MAX_PARTS:
             raise DragomanError("document_too_large", f"The document has more than {MAX_PARTS:,} parts. Split it up.")
         with self._report_damage():
             self._zip = zipfile.ZipFile(io.BytesIO(content))

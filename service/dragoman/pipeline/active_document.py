@@ -16,8 +16,8 @@ from dragoman.formats.messages.icu import find_selector_in_text
 from dragoman.formats.names import FileFormat, media_type_of, require_format, translated_name
 from dragoman.pipeline.active_request import ActiveRequest, FirstSentence
 from dragoman.pipeline.active_text import TextContent
-from dragoman.pipeline.document_jobs import DocumentJobs, estimate_size
-from dragoman.pipeline.executor import SHORT_CHARACTERS, TextExecutor
+from dragoman.pipeline.document_jobs import DocumentJobs, JobSize, estimate_size
+from dragoman.pipeline.executor import TextExecutor
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.settings import Settings
 from dragoman.text.warnings import WarningCode
@@ -37,7 +37,7 @@ class DocumentContent(TextContent):
         self.texts = [""] * len(request.texts)  # markup does not count as text, so the parser checks their length
         sizes = settings.max_characters, settings.max_depth, settings.max_markup, settings.max_unpacked
         self._options, self._jobs = DocumentOptions(*sizes, set(request.ignore_tags), hints), jobs
-        self._size = 0
+        self._size = JobSize(0, False)
         self._outlines: list[Outline] = []
         self._documents: list[DocumentTask] = []
 
@@ -88,8 +88,9 @@ class DocumentContent(TextContent):
     async def _write(self, which: slice, caller: Caller, executor: TextExecutor) -> None:
         documents, content, texts = self._documents[which], self._get_content(which), self.texts[which]
         results = await executor.run(lambda: list(map(DocumentTask.collect_result, documents)), texts, is_accepted=True)
-        # Parts of a request that needed a worker need one too, however small they are.
-        size = max(estimate_size(content), min(self._size, SHORT_CHARACTERS + 1))
+        size = self._size
+        if len(documents) < len(self._documents):  # a part needs a worker if the whole did, however small it is
+            size = size._replace(byte_count=estimate_size(content).byte_count)
         write = partial(write_documents, content, self.format, self._options, results)
         written = await self._jobs.run(write, caller, size, is_accepted=True)
 

@@ -1,14 +1,12 @@
 """Choose where a document is read and written: a small fragment in this process, and all else in a worker."""
 
-import io
 import math
 import multiprocessing
-import zipfile
 from collections.abc import Callable
-from contextlib import suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from dragoman.formats import jobs
+from dragoman.formats.zip_package import ZIP_SIGNATURE, estimate_unpacked_size
 from dragoman.host import usable_cores
 from dragoman.pipeline.executor import CHARACTERS_PER_TEXT, SHORT_CHARACTERS, TextExecutor
 from dragoman.pipeline.rate_limit import Caller
@@ -18,8 +16,11 @@ from dragoman.settings import Settings
 
 T = TypeVar("T")
 CORES_PER_PLACE = 4  # for short jobs, and for long ones: the model needs most of the time
-ZIP_SIGNATURE, ZIP_ENTRY_SIGNATURE = b"PK", b"PK\x01\x02"
-MAX_LISTED_ENTRIES = 500  # more would take the event loop too long to list
+
+
+class JobSize(NamedTuple):
+    byte_count: int  # about how much a parser must read. For a ZIP file, that is the size that it unpacks to
+    needs_worker: bool
 
 
 class DocumentJobs:
@@ -32,25 +33,22 @@ class DocumentJobs:
         self._executor = executor
         self._workers = WorkerPool((jobs.__name__,), caps, places, max_jobs, settings.max_unpacked)
 
-    async def run(self, job: Callable[[], T], caller: Caller, size: int, *, is_accepted: bool = False) -> T:
+    async def run(self, job: Callable[[], T], caller: Caller, size: JobSize, *, is_accepted: bool = False) -> T:
         """Run a job on documents whose `size` is from `estimate_size`."""
         # A worker of `multiprocessing.Pool` may not start processes, so a `Translator` there has no caps.
-        if size <= SHORT_CHARACTERS or multiprocessing.current_process().daemon:
-            return await self._executor.run(job, [], size, is_accepted=is_accepted)
-        return await self._workers.run(job, caller.id, size, is_accepted=is_accepted)
+        if not size.needs_worker or multiprocessing.current_process().daemon:
+            return await self._executor.run(job, [], size.byte_count, is_accepted=is_accepted)
+        return await self._workers.run(job, caller.id, size.byte_count, is_accepted=is_accepted)
 
     def close(self) -> None:
         self._workers.close()
 
 
-def estimate_size(content: jobs.Content) -> int:
-    """Return about how many bytes a parser must read. For a ZIP file, that is the size that it unpacks to."""
+def estimate_size(content: jobs.Content) -> JobSize:
     if not isinstance(content, bytes):
-        return sum(len(text) + CHARACTERS_PER_TEXT for text in content)
-    if not content.startswith(ZIP_SIGNATURE):
-        return len(content)
-    if len(content) < LARGE_BYTES and content.count(ZIP_ENTRY_SIGNATURE) <= MAX_LISTED_ENTRIES:
-        with suppress(Exception), zipfile.ZipFile(io.BytesIO(content)) as package:  # the parser will name any damage
-            unpacked = sum(entry.file_size for entry in package.infolist())
-            return max(len(content), unpacked, SHORT_CHARACTERS + 1)  # its sizes may be false, so it gets a worker
-    return max(len(content), SHORT_CHARACTERS + 1)
+        size = sum(len(text) + CHARACTERS_PER_TEXT for text in content)
+    elif content.startswith(ZIP_SIGNATURE):  # the sizes that it declares may be false, so it always gets a worker
+        return JobSize(estimate_unpacked_size(content) if len(content) < LARGE_BYTES else len(content), True)
+    else:
+        size = len(content)
+    return JobSize(size, size > SHORT_CHARACTERS)
