@@ -4,7 +4,9 @@ Each entry of `HARD_FILES` and `REAL_FILES` has a file name, a format, and a fun
 Every format needs at least one hard file.
 """
 
-from benchmarks.hard_files import markup, messages, office, plain, subtitles
+from benchmarks.hard_files import markup, messages, office, plain, sheets, subtitles
 
 HARD_FILES = office.HARD_FILES | markup.HARD_FILES | plain.HARD_FILES | subtitles.HARD_FILES | messages.HARD_FILES
 REAL_FILES = office.REAL_FILES | markup.REAL_FILES
+HARD_FILES |= sheets.HARD_FILES
+REAL_FILES |= sheets.REAL_FILES

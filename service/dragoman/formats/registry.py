@@ -11,6 +11,8 @@ from dragoman.formats.markup import html, markdown, xml, xml_tree
 from dragoman.formats.messages import po
 from dragoman.formats.office.docx import Docx
 from dragoman.formats.office.pptx import Pptx
+from dragoman.formats.office.xlsx import Xlsx
+from dragoman.formats.opendocument.odf import OpenDocument
 from dragoman.formats.subtitles import cues
 from dragoman.formats.zipped_document import ZippedDocument
 
@@ -28,6 +30,8 @@ TEXT_FORMATS: dict[str, tuple[type[TextDocument], re.Pattern[str] | None]] = {
 ZIPPED_FORMATS: dict[str, type[ZippedDocument]] = {
     "docx": Docx,
     "pptx": Pptx,
+    "xlsx": Xlsx,
+    "odf": OpenDocument,
 }
 
 

@@ -56,7 +56,9 @@ class ZippedDocument(ABC):
 
     def _add_part(self, name: str, label: str, parse: Callable[[str, DocumentOptions], Part]) -> Part:
         """Parse a part that is to be translated. Warnings call it by its `label`, such as "slide 3"."""
-        decoded, part = self._parse_part(name, parse)
+        return self._add_parsed_part(name, label, *self._parse_part(name, parse))
+
+    def _add_parsed_part(self, name: str, label: str, decoded: Decoded, part: Part) -> Part:
         part.charset, self._parts[name] = decoded.charset, (decoded, part)
         self.guessed_encoding = self.guessed_encoding or decoded.guessed_encoding
         passages, skipped = part.passages, part.skipped[: base.MAX_SKIPPED - len(self.skipped)]
@@ -77,9 +79,12 @@ class ZippedDocument(ABC):
             self.skipped.append(Passage([Piece(Role.TEXT, 0, 0, text[: base.MAX_SKIPPED_CHARACTERS])]))
             self._owners[self.skipped[-1]] = label, None
 
+    def _count_markup(self, name: str, content: bytes) -> int:
+        return content.count(b"<")
+
     def _parse_part(self, name: str, parse: Callable[[str, DocumentOptions], Part]) -> tuple[Decoded, Part]:
         content = self._package.read(name)
-        self._markup_count += content.count(b"<")
+        self._markup_count += self._count_markup(name, content)
         base.check_markup(self._markup_count, self.options)
         with _name_part_in_errors(name):
             decoded = base.decode_document(content, DECLARED_ENCODING)

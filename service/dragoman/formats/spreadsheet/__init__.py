@@ -1,0 +1,1 @@
+"""What XLSX and ODS share: finding the texts that formulas rely on, and translating all others consistently."""
