@@ -1,6 +1,7 @@
 """Excel workbooks. What XLSX shares with ODS is tested in `spreadsheet`."""
 
 import io
+import re
 from dataclasses import replace
 
 import openpyxl
@@ -73,13 +74,12 @@ def test_a_translation_that_begins_with_an_equals_sign_stays_text():
         ("<t>One day&#10;Two_x0009_days</t>", "<t>DAY ONE&#10;TWO_x0009_DAYS</t>"),
         ("<t>bell_x0007_ _xD83D__xDE00_</t>", "<t>😀 BELL_x0007_</t>"),
         (run("Red") + run(" ro") + run("ses", "") + run(" now", "<b/>"), run("NOW", "<b/>") + run(" ROSES RED")),
-        ("<t>Big </t>" + run("red\nRose", "<b/>"), run("RED", "<b/>") + run(" BIG") + run("\nROSE", "<b/>")),
+        ("<t>Big </t>" + run("Rose", "<b/>"), run("ROSE", "<b/>") + run(" BIG")),
+        (run("Red rose\nBig tree", "<b/>"), run("ROSE RED\nTREE BIG", "<b/>")),
     ],
 )
 def test_a_string_keeps_its_escapes_and_runs(string, expected):
-    result = translate_string(string, backwards)
-    assert result == expected or "\nRose" in string
-    assert result.count("\n") == string.count("\n")
+    assert translate_string(string, backwards) == expected
 
 
 def test_text_that_looks_like_an_escape_stays_text():
@@ -173,10 +173,9 @@ def test_a_charts_labels_agree_with_its_cells():
     content = xlsx(Part("worksheet", rows, excel_chart("Rain", "Sun", "Big")))
     words = {"Rain": "Regen", "Sun": "Sonne", "Big": "Groß", "Large": "Groß", "weather": "Wetter"}
     result = through(content, "xlsx", word_by_word(lambda word: words.get(word, word)))
-    assert passage_texts(repack(result, lambda xml: xml.replace(b"COUNTIF(A:A,", b"LEN(")), "xlsx") == [
-        *("Rain", "Sonne", "Big", "Large"),
-        *("The Wetter", "Rain", "Sonne", "Big"),
-    ]
+    assert re.findall("<t>(.*?)<", inside(result, SHEET, "root")) == ["Rain", "Sonne", "Big", "Large"]
+    assert re.findall("<c:v>(.*?)<", inside(result, "parts/chart1.xml", "c:cat")) == ["Rain", "Sonne", "Big"]
+    assert "The Wetter" in inside(result, "parts/chart1.xml", "c:title")
 
 
 def test_shapes_comments_and_prompts_have_their_places():

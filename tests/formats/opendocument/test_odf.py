@@ -69,6 +69,7 @@ def translate(body, translator=backwards, **others):
         ("one two<text:tab/>three four", "TWO ONE<text:tab/>FOUR THREE"),
         ("one two<text:line-break/>Three four", "TWO ONE<text:line-break/>FOUR THREE"),
         ('<text:s text:c="4"/>one two. <text:s/>Three four', '<text:s text:c="4"/>TWO ONE. <text:s/>FOUR THREE'),
+        (f"one {link(' two')}", f"{link('TWO')} ONE"),
         ("one\n   two", "TWO\n   ONE"),
         (f"one {START}two three{END} four", f"FOUR {START}THREE TWO{END} ONE"),
         (f"one two{NOTE.format('a note')} three", f"THREE TWO{NOTE.format('NOTE A')} ONE"),
@@ -223,13 +224,10 @@ def test_a_bad_file_is_refused_by_its_cause(content, code, message):
     assert raised.value.code == code
 
 
-@pytest.mark.parametrize("name", ["text:span", "text:a", "text:p", "draw:frame"])
-def test_nesting_up_to_the_limit_is_read(name):
-    assert "ONE" in translate(
-        f"<text:p>{f'<{name}>' * 250}<text:p>one</text:p>{f'</{name}>' * 250}</text:p>".replace(
-            "<text:p>one</text:p>", "one" if name in ("text:span", "text:a") else "<text:p>one</text:p>"
-        )
-    )
+@pytest.mark.parametrize("tags", ["<text:span>", "<text:a>", "<draw:frame><text:p>"])
+def test_nesting_up_to_the_limit_is_read(tags):
+    count, end_tags = 250 // tags.count("<"), "".join(f"</{tag}" for tag in tags.split("<")[:0:-1])
+    assert "ONE" in translate(f"<text:p>{f'{tags}one ' * count}{end_tags * count}</text:p>")
 
 
 def test_mangled_parts_are_translated_or_refused_with_a_4xx():

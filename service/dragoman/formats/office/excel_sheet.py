@@ -63,7 +63,7 @@ class Worksheet(SheetAttachment):
                 self._skip_embedded(node)
             else:
                 stack.append(self._children(node))
-        self._places |= {text: f"{name}, embedded object" for text in self.skipped}
+        self._places |= dict.fromkeys(self.skipped, f"{name}, embedded object")
 
     def _read_cells(self, data: Node) -> None:
         """Read the cells. One that does not say where it is comes after the one before."""

@@ -1,11 +1,19 @@
 """Excel workbooks."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from html import unescape
 
 from dragoman.formats.office.drawingml import ChartPart, ChartString
-from dragoman.formats.office.excel_parts import Notes, PivotPart, TablePart, ThreadedComments, WorkbookPart
+from dragoman.formats.office.excel_parts import (
+    Notes,
+    PivotPart,
+    SheetAttachment,
+    TablePart,
+    ThreadedComments,
+    WorkbookPart,
+)
 from dragoman.formats.office.excel_sheet import Worksheet
 from dragoman.formats.office.excel_strings import SharedStrings
 from dragoman.formats.office.package import OfficeDocument
@@ -14,7 +22,12 @@ from dragoman.formats.spreadsheet.document import SheetDocument
 from dragoman.formats.spreadsheet.part import CellText
 
 SHARED_STRINGS_TYPE = re.compile(r"\.sharedStrings\+xml$")
-ATTACHMENTS = {"table": TablePart, "pivotTable": PivotPart, "comments": Notes, "threadedComment": ThreadedComments}
+ATTACHMENTS: dict[str, Callable[..., SheetAttachment]] = {
+    "table": TablePart,
+    "pivotTable": PivotPart,
+    "comments": Notes,
+    "threadedComment": ThreadedComments,
+}
 # The text of an old control, such as a button. That part is often not well-formed, so it is only searched.
 CONTROL_TEXT = re.compile(rb"<(?:font|div)\b[^<>]*+>([^<]{5,}+)")
 OTHER_FILE = re.compile(r"\(?'?\[(?!0\])")  # how a reference to another workbook begins
@@ -40,7 +53,7 @@ class Xlsx(SheetDocument, OfficeDocument):
         for name in self._related(self._main_part, "pivotCacheDefinition") if sheets else ():
             self._read_part(name, partial(PivotPart, workbook=workbook, sheet=0))
         self._add_sheets()
-        controls = {}
+        controls: dict[str, str] = {}
         for name, number in sheets.items():
             label = workbook.sheets.names[number]
             for graphic in self._add_graphics(name, label, partial(self._keeps_label, label)):

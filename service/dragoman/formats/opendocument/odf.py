@@ -25,7 +25,9 @@ class OpenDocument(SheetDocument):
 
     def _find_parts(self) -> None:
         self._names = set(self._package.names)
-        types = self._read_part(MANIFEST, _Manifest).types if MANIFEST in self._names else {}
+        manifest = self._read_part(MANIFEST, _Manifest) if MANIFEST in self._names else None
+        if manifest and manifest.is_encrypted:
+            raise DragomanError("encrypted_document", ENCRYPTED_MESSAGE)
         self._check_kind()
         common = Styles()
         for name in (STYLES, CONTENT, PROPERTIES):
@@ -33,7 +35,7 @@ class OpenDocument(SheetDocument):
                 self._read_sheets(name, partial(OdfPart, common=common))
         self._sheet_parts = {CONTENT: self._sheet_parts[CONTENT]} | self._sheet_parts
         self._add_sheets()
-        for folder, media_type in types.items():
+        for folder, media_type in manifest.types.items() if manifest else ():
             self._add_object(folder, media_type)
         limit = self.options.max_unpacked
         if sum(part.max_growth for _, part in self._parts.values() if isinstance(part, RunPart)) > 2 * limit:
@@ -66,12 +68,12 @@ class OpenDocument(SheetDocument):
 
 
 class _Manifest(OfficePart):
-    """The list of the file's parts. It has no passages, and only sets `types` to each one's media type."""
+    """The list of the file's parts. It has no passages. `types` has each part's media type."""
 
     def _find_passages(self) -> None:
         self.types: dict[str, str] = {}
+        self.is_encrypted = False
         for entry in self._children(self._parse_root()):
-            if self._child(entry, "encryption-data"):
-                raise DragomanError("encrypted_document", ENCRYPTED_MESSAGE)
+            self.is_encrypted |= self._child(entry, "encryption-data") is not None
             attributes = {name.rpartition(":")[2]: value for name, value in self._attributes(entry).items()}
             self.types[attributes.get("full-path", "")] = attributes.get("media-type", "")

@@ -20,6 +20,7 @@ SHAPE_PREFIXES = ("draw:", "dr3d:")
 # What marks a place, and shows nothing: bookmarks, index entries, changes and the like. All else is a field.
 MARK = re.compile(r"\A#|(?:mark|change|annotation)(?:-start|-end)?\Z|soft-page-break|:number\Z|event-listeners")
 RANGE_IDS = ("text:name", "text:id", "text:change-id", "office:name")
+MAX_OPEN_LINKS = 8  # inside one another. A further one is kept as a field is
 MAX_PREVIEW_CHARACTERS = 2000  # of XML
 
 
@@ -52,6 +53,7 @@ class ParagraphSource(StyledSource):
             self._nested += self._children(paragraph)
             self._skip_prose("" if style.is_code else self._preview(paragraph), place)
             return None
+        self._ends_in_space, self._open_links = False, 0
         items = self._read_content(paragraph)
         count = len(self._writers)
         self._add_runs(items, (paragraph.inner_start, paragraph.inner_end), place)
@@ -78,18 +80,24 @@ class ParagraphSource(StyledSource):
 
     def _read_inside(self, node: Node, spans: Spans, items: list[StyledPiece]) -> None:
         for start, end, child in self._text_spans(node):
-            for text in self._character_data(start, end, is_flowing=True):
-                self._count_early(text)
-                for piece in self._cut_text(text.start, text.text) if isinstance(text, FlowingText) else (text,):
-                    if piece.role is Role.SPACE and self.source[piece.start : piece.end] == " ":
-                        piece = Piece(Role.TEXT, piece.start, piece.end, " ")
-                    elif piece.role is not Role.TEXT:
-                        piece.markup = spans.around((piece.start, piece.end))
-                    items.append((spans.style, piece))
+            items += ((spans.style, piece) for piece in self._read_flowing(start, end, spans))
             if child and child.name == CDATA:
                 items += ((spans.style, piece) for piece in self._literal_text(child.inner_start, child.inner_end))
             elif child:
                 self._read_element(child, spans, items)
+
+    def _read_flowing(self, start: int, end: int, spans: Spans) -> Iterator[Piece]:
+        """Yield the pieces of some text. White space that follows other white space is not shown, even after a tag."""
+        for text in self._character_data(start, end, is_flowing=True):
+            self._count_early(text)
+            for piece in self._cut_text(text.start, text.text) if isinstance(text, FlowingText) else (text,):
+                follows_space, self._ends_in_space = self._ends_in_space, piece.role is Role.SPACE
+                if piece.role is Role.TEXT:
+                    yield piece
+                elif not (follows_space and self._ends_in_space):
+                    is_plain = self.source[piece.start : piece.end] == " "
+                    piece.markup = spans.around((piece.start, piece.end))
+                    yield Piece(Role.TEXT, piece.start, piece.end, " ") if is_plain else piece
 
     def _read_element(self, node: Node, spans: Spans, items: list[StyledPiece]) -> None:
         name, label, role = self._name(node), "", Role.OBJECT
@@ -102,7 +110,8 @@ class ParagraphSource(StyledSource):
             label, role = ("code", Role.OBJECT) if style.is_code else ("", Role.MARK)
             self._skip_prose(self._preview(node) if style.is_hidden else "", self._place)
             self._nested.append(node)
-        elif name in CONTAINERS and (inner := next(self._children(node), None) if name == "text:ruby" else node):
+        elif name in CONTAINERS and self._open_links < MAX_OPEN_LINKS:
+            inner = next(self._children(node), node) if name == "text:ruby" else node  # its base, and not its reading
             items += ((None, piece) for piece in self._read_container(node, inner, spans))
             return
         elif name in ROLES:
@@ -119,6 +128,7 @@ class ParagraphSource(StyledSource):
             self._add_text(node, self._place)
         else:
             self._skip_prose(self._preview(node), self._place)
+        self._ends_in_space &= role is Role.MARK
         piece = Piece(role, node.start, node.end, label, spans.around((node.start, node.end)))
         items.append((spans.style if role is Role.SPACE else None, piece))
 
@@ -142,7 +152,9 @@ class ParagraphSource(StyledSource):
         opening = Piece(Role.OPEN, node.start, inner.inner_start, "link")
         closing = Piece(Role.CLOSE, inner.inner_end, node.end, "link")
         opening.markup, closing.markup = (*spans.start_tags, *opening.output()), (*closing.output(), spans.end_tags)
+        self._open_links += 1
         style, pieces = self._styles_to_spans(self._read_content(inner))
+        self._open_links -= 1
         self._styles[opening] = style or Spans().style
         yield from (opening, *pieces, closing)
 

@@ -13,13 +13,12 @@ NAMESPACE = re.compile(
 )
 PREFIXES = {"drawing": "draw", "xsl-fo-compatible": "fo", "svg-compatible": "svg", "datastyle": "number"}
 OTHER_NAMESPACES = {"http://purl.org/dc/elements/1.1/": "dc", "http://www.w3.org/1999/xlink": "xlink"}
+PLAIN_ATTRIBUTES = r'(?: (?:table:style-name|office:(?!value-type)[a-z-]++|calcext:[a-z-]++)="[^"<]*+")*+'
 NUMBER_CELL = (
-    r'<table:table-cell(?: table:style-name="[^"<]*+")? office:value-type="(?:float|percentage|currency|date|time)"'
-    r'(?: (?:office:[a-z-]++|calcext:value-type|table:style-name)="[^"<]*+")*+'
-    r"(?:/>|><text:p>[^<]*+</text:p></table:table-cell>)"
+    rf'<table:table-cell{PLAIN_ATTRIBUTES} office:value-type="(?:float|percentage|currency|date|time)"'
+    rf"{PLAIN_ATTRIBUTES}(?:/>|><text:p>[^<]*+</text:p></table:table-cell>)"
 )
 SPACE_COUNT = re.compile(r""":c\s*+=\s*+["']([0-9]++)""")
-WHITE_SPACE = re.compile(r"[ \t\r\n]++")
 SPECIAL_SPACE = re.compile(r"\t|\n|(?:\A|(?<=[ \n])) ++")
 MAX_SPACES = 100  # that one element is read as
 
@@ -73,7 +72,7 @@ class OdfSource(SheetPart):
 
 
 def read_paragraphs(markup: str) -> str:
-    """Return the text of the XML of some paragraphs, with a line for each."""
+    """Return the text of the XML of some paragraphs, with a line for each. As in Calc, all white space counts."""
     parts, depth = [], 0
     for name, text in scan(markup):
         if name in ("p", "h", "/p", "/h"):
@@ -84,7 +83,7 @@ def read_paragraphs(markup: str) -> str:
         elif name in ("tab", "line-break"):
             parts.append("\t" if name == "tab" else "\n")
         elif depth and not name:
-            parts.append(WHITE_SPACE.sub(" ", text))
+            parts.append(text)
     return "".join(parts).removesuffix("\n")
 
 

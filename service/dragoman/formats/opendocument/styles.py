@@ -115,7 +115,7 @@ class StyledSource(OdfSource):
 
     def _replace_attributes(self, node: Node, names: tuple[str, ...], added: str) -> str:
         """Return a start tag in which `added` takes the place of some attributes."""
-        parts, done = [], node.start
+        parts, done = list[str](), node.start
         for attribute in find_attributes(self.source, (node.start, node.inner_start), tuple(map(self._spell, names))):
             start = self.source.rindex(attribute.name, done, attribute.span[0])
             parts += self.source[done:start].rstrip(), added

@@ -74,7 +74,7 @@ class SheetPart(RunPart):
     def propose(self, translations: Translations) -> Iterator[tuple[str, str]]:
         """Yield the text of each cell that has passages, with its translation."""
         for cell in self.cell_texts.values():
-            parts, done = [], cell.span[0]
+            parts, done = list[str](), cell.span[0]
             for passage in cell.passages:
                 if passage in translations and passage.span[0] >= done:  # or else it lies inside another
                     written = self._writers[passage](passage, translations[passage])

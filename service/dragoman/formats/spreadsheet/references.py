@@ -116,7 +116,7 @@ def column_number(letters: str) -> int:
 
 def _find_bounds(ends: list[tuple[int, str]], back: int, forth: int, limit: int) -> tuple[int, int]:
     """Return the first and last column or row, given each end and its `$`. A reference that runs off wraps round."""
-    places = []
+    places: list[int] = []
     for place, dollar in ends:
         places += (place,) if dollar else (place - back, place + forth)
     low, high = min(places, default=0), max(places, default=0)

@@ -1,4 +1,4 @@
-"""What a formula may give, and what formulas do with text. Nothing is calculated: a value lists its possible sources."""
+"""What a formula may give, and what formulas do with text. Nothing is calculated: a value only lists its sources."""
 
 from dataclasses import dataclass, field
 

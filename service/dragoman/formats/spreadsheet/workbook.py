@@ -87,7 +87,7 @@ class Workbook:
                 self._cells |= {(sheet, column, row): content for row in range(top, bottom + 1)}
 
     def add_choices(self, cell: Area, choices: Formula) -> None:
-        """Note that a person may pick any of a list's texts for a cell, so that formulas use them as they do its own."""
+        """Note that a person may pick any of a list's texts for a cell, so formulas use them as they do its own."""
         self._inputs.append((cell, choices))
 
     def keep(self, texts: Iterable[str]) -> None:
@@ -181,7 +181,7 @@ class Workbook:
             self.formula_prose.setdefault(string, formula.cell)
 
     def _keep_sought(self, compared: set[str], criteria: set[str]) -> None:
-        """Keep the texts that strings and wildcards find, and those that are compared with their like in another case."""
+        """Keep the texts that strings and wildcards find, and compared texts that differ only in case."""
         spellings = Counter(map(str.casefold, compared))
         self.keep(key for key, count in spellings.items() if count > 1)
         self.keep(source for value in self.uses.compared for source in value if isinstance(source, str))
