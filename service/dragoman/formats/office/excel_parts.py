@@ -16,6 +16,7 @@ from dragoman.formats.spreadsheet.values import Formula
 from dragoman.formats.spreadsheet.workbook import Workbook
 from dragoman.text.edits import Edit, Span
 
+MAX_NAME_CHARACTERS = 255
 LINE_END = re.compile(r"(\r?\n)")
 
 
@@ -106,7 +107,7 @@ class Notes(SheetAttachment):
         authors = []
         for kind, node in self._find_local("author", "comment"):
             if kind == "author":
-                authors.append(self._plain_text(node))
+                authors.append(self._plain_text(node)[:MAX_NAME_CHARACTERS])
             elif text := self._child(node, "text"):
                 index = parse_count(self._attributes(node, "authorId").get("authorId"), len(authors))
                 self._add_string(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from dragoman.formats.base import DocumentOptions
 from dragoman.formats.markup.xml_tree import LEAF_OR_DECLARATION, REST_OF_TAG, Node
@@ -18,6 +19,7 @@ NUMBER_CELL = r'<c r="[A-Z]++[0-9]++"(?: s="[0-9]++"| t="[nb]")*+ ?(?:/>|><v>[^<
 NEXT_ROW = r'</row><row(?: [\w:]++="[^"<]*+")*+>'
 SHARED_STRING_CELL = re.compile(r'<c r="([A-Z]{1,3})([0-9]{1,7})"(?: s="[0-9]++")? t="s"><v>([0-9]{1,9})</v></c>')
 REFERENCE = re.compile(r"([A-Za-z]{1,3})([0-9]{1,7})")
+MAX_RULE_CHILDREN = 8  # Excel writes up to three formulas first
 MAX_HEADER_CHARACTERS = 255
 PROMPT_LIMITS = {"promptTitle": 32, "prompt": 255, "errorTitle": 32, "error": 255}
 HEADERS = {f"{page}{edge}": edge.lower() for page in ("odd", "even", "first") for edge in ("Header", "Footer")}
@@ -138,7 +140,7 @@ class Worksheet(SheetAttachment):
     def _read_rule_formulas(self, rule: Node, first: Area, whole: Area) -> Iterator[Formula]:
         """Yield a rule's formulas. Programs differ on whether they are written for `first` or for `whole`."""
         spread = Spread.over(whole, first)._replace(right=whole.right - whole.left, down=whole.bottom - whole.top)
-        for child in self._children(rule):
+        for child in islice(self._children(rule), MAX_RULE_CHILDREN):
             if local_name(child) in ("f", "formula", "formula1", "formula2"):
                 text = unescape_excel(self._plain_text(self._child(child, "f") or child))
                 yield self.workbook.add_formula(Formula(text, first, spread))

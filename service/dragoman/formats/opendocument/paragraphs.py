@@ -20,6 +20,7 @@ SHAPE_PREFIXES = ("draw:", "dr3d:")
 # What marks a place, and shows nothing: bookmarks, index entries, changes and the like. All else is a field.
 MARK = re.compile(r"\A#|(?:mark|change|annotation)(?:-start|-end)?\Z|soft-page-break|:number\Z|event-listeners")
 RANGE_IDS = ("text:name", "text:id", "text:change-id", "office:name")
+NO_WORDS = re.compile(r"(?:[^\w<&]++|\d++|</?text:(?:span|s|tab)(?=[ />])[^<>]*+>)*+")
 MAX_OPEN_LINKS = 8  # inside one another. A further one is kept as a field is
 MAX_PREVIEW_CHARACTERS = 2000  # of XML
 
@@ -46,7 +47,7 @@ class ParagraphSource(StyledSource):
     def _add_paragraph(self, paragraph: Node, place: str) -> Passage | None:
         """Add a paragraph's passage, and set `_nested` to what has text of its own inside it."""
         self._nested, self._place, self._max_opening_length = [], place, 0
-        if paragraph.inner_start == paragraph.inner_end:
+        if NO_WORDS.fullmatch(self.source, paragraph.inner_start, paragraph.inner_end):  # only quicker
             return None
         style = self._find_style("paragraph", paragraph)
         if style.is_code or style.is_hidden:

@@ -1,7 +1,7 @@
 """Deciding which of a workbook's texts may be translated, so that its formulas still give the same results."""
 
 import re
-from bisect import bisect_right, insort
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -16,7 +16,7 @@ from dragoman.formats.spreadsheet.values import UNREADABLE, Formula, Uses, Value
 MAX_PATTERNS = 50  # of criteria with wildcards. With more, every text that is compared stays
 MAX_REPEATS = 100_000  # of cells that OpenDocument writes once for many. Further ones stay
 MAX_CELL_CHARACTERS = 32_767
-MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}+"
+MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|ust|t?ember|ober|[ety])?"
 NUMBER_LIKE = re.compile(rf"true|false|(?=\D*+\d)(?:[\W\d]|{MONTH}|[ap]m|[et])++", re.IGNORECASE)
 CELL_REFERENCE = re.compile(r"(?<!\w)[A-Z]{1,3}+\$?[0-9]++(?![\w(\[])")
 STRINGS = re.compile(f"{STRING}?")
@@ -59,11 +59,13 @@ class Workbook:
 
     def add_array(self, area: Area, formula: Formula) -> None:
         """Note that a formula fills an area, although only the first cell says so."""
-        insort(self._arrays, (area, formula), key=lambda array: array[0][:2])
+        index = bisect_left(self._arrays, area[:2], key=_first_column)
+        end = bisect_right(self._arrays, area[:2], key=_first_column)
+        self._arrays[index:end] = [(area, formula)]  # an earlier one in this column has ended
 
     def find_array(self, cell: Area) -> Formula | None:
         """Return the formula that fills a cell. Cells must be asked for row by row."""
-        while index := bisect_right(self._arrays, cell[:2], key=lambda array: array[0][:2]):
+        while index := bisect_right(self._arrays, cell[:2], key=_first_column):
             area, formula = self._arrays[index - 1]
             if area.sheet != cell.sheet:
                 break
@@ -101,7 +103,7 @@ class Workbook:
         texts = {content for content in self._cells.values() if isinstance(content, str) and has_letter(content)}
         number_like = set(filter(NUMBER_LIKE.fullmatch, texts))
         self._read_formulas(notes_numbers=bool(number_like))
-        self.keep(result for formula, result in self._results if formula.makes_text)
+        self.keep({result for formula, result in self._results if formula.makes_text})
         cells = {at: content for at, content in self._cells.items() if isinstance(content, str) or content.value}
         for cell, choices in self._inputs:
             own = cells.get(cell[:3])
@@ -195,6 +197,10 @@ class Workbook:
         else:
             self._patterns = list(map(re.compile, patterns))
             self.keep(filter(self._has_pattern, spellings))
+
+
+def _first_column(array: tuple[Area, Formula]) -> tuple[int, int]:
+    return array[0].sheet, array[0].left
 
 
 def find_strings(formula: str) -> Iterator[str]:
