@@ -55,11 +55,11 @@ def excel_rows(*rows):
             return f'<c r="{reference}"><f>{escape(value[1:])}</f></c>'
         return f'<c r="{reference}" t="inlineStr"><is><t>{escape(value)}</t></is></c>'
 
-    lines = (
-        f'<row r="{number}">{"".join(cell(value, f"{chr(65 + index)}{number}") for index, value in enumerate(row))}</row>'
-        for number, row in enumerate(rows, start=1)
-    )
-    return f"<sheetData>{''.join(lines)}</sheetData>"
+    def line(number, row):
+        cells = (cell(value, f"{chr(65 + index)}{number}") for index, value in enumerate(row))
+        return f'<row r="{number}">{"".join(cells)}</row>'
+
+    return f"<sheetData>{''.join(line(number, row) for number, row in enumerate(rows, start=1))}</sheetData>"
 
 
 def odf_rows(*rows, name="Sales", after=""):

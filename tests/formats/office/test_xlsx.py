@@ -94,7 +94,8 @@ def test_a_phonetic_reading_is_not_translated_and_stays_while_its_characters_exi
 
 
 def test_cells_are_found_with_or_without_their_references():
-    rows = '<row><c><v>1</v></c><c t="str"><v>Rain</v></c></row><row r="7"><c r="C7"><v>1</v></c><c t="s"><v>0</v></c></row>'
+    rows = '<row><c><v>1</v></c><c t="str"><v>Rain</v></c></row>'
+    rows += '<row r="7"><c r="C7"><v>1</v></c><c t="s"><v>0</v></c></row>'
     document, _ = open_document(xlsx(f"<sheetData>{rows}</sheetData>", strings=["<t>Sun</t>"]), "xlsx")
     assert places(document) == [("Sales, D7", "Sun"), ("Sales, B1", "Rain")]
 
@@ -180,7 +181,8 @@ def test_a_charts_labels_agree_with_its_cells():
 
 def test_shapes_comments_and_prompts_have_their_places():
     author = run("Anna:", "<b/>")
-    comment = f'<author>Anna</author><comment ref="B7" authorId="0"><text>{author}{run(chr(10) + "Too high")}</text></comment>'
+    text = author + run("\nToo high")
+    comment = f'<author>Anna</author><comment ref="B7" authorId="0"><text>{text}</text></comment>'
     xml = '<dataValidation sqref="C2:C9" prompt="Type a day"/><headerFooter><oddFooter>Draft</oddFooter></headerFooter>'
     content = xlsx(Part("worksheet", xml, Part("comments", comment), Part("drawing", drawing_paragraph("A box"))))
     assert places(open_document(content, "xlsx")[0]) == [

@@ -27,7 +27,8 @@ from tests.test_fuzz import mangled
 
 def style(name, properties="", parent="", family="text"):
     parent = parent and f' style:parent-style-name="{parent}"'
-    return f'<style:style style:name="{name}" style:family="{family}"{parent}><style:text-properties {properties}/></style:style>'
+    content = f"<style:text-properties {properties}/>"
+    return f'<style:style style:name="{name}" style:family="{family}"{parent}>{content}</style:style>'
 
 
 STYLES = (
@@ -40,7 +41,8 @@ STYLES = (
     + style("Code1", parent="Source_20_Text")
     + style("P1", parent="Preformatted_20_Text", family="paragraph")
 )
-NOTE = "<text:note><text:note-citation>i</text:note-citation><text:note-body><text:p>{}</text:p></text:note-body></text:note>"
+NOTE = "<text:note><text:note-citation>i</text:note-citation>"
+NOTE += "<text:note-body><text:p>{}</text:p></text:note-body></text:note>"
 COMMENT = '<office:annotation office:name="c"><dc:creator>Anna</dc:creator><text:p>{}</text:p></office:annotation>'
 START, END = '<text:bookmark-start text:name="a"/>', '<text:bookmark-end text:name="a"/>'
 
@@ -133,7 +135,8 @@ def test_slides_and_their_notes_are_translated_but_not_a_masters_prompts():
     def box(text, kind="title"):
         return f'<draw:frame presentation:class="{kind}"><text:p>{text}</text:p></draw:frame>'
 
-    body = f"<draw:page>{box('One')}</draw:page><draw:page><presentation:notes>{box('Two')}</presentation:notes></draw:page>"
+    body = f"<draw:page>{box('One')}</draw:page>"
+    body += f"<draw:page><presentation:notes>{box('Two')}</presentation:notes></draw:page>"
     master = f"<office:master-styles>{box('Click to edit')}{box('Our firm', 'footer')}</office:master-styles>"
     assert places(open_document(odf(body, "presentation", styles=master), "odf")[0]) == [
         ("slide 1, paragraph 1", "One"),
@@ -184,7 +187,8 @@ def test_a_link_to_a_heading_follows_its_translation():
     ],
 )
 def test_the_proofing_language_becomes_the_targets(properties, target, expected):
-    default = '<office:styles><style:default-style><style:text-properties fo:language="it"/></style:default-style></office:styles>'
+    default = '<style:default-style><style:text-properties fo:language="it"/></style:default-style>'
+    default = f"<office:styles>{default}</office:styles>"
     result = through(
         odf("<text:p>One</text:p>", automatic=style("A", properties), styles=default), "odf", target=target
     )

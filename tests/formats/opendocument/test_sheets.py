@@ -47,7 +47,8 @@ def test_only_text_cells_change_and_their_values_agree_with_what_they_show(sourc
 
 
 def test_places_count_repeated_rows_columns_and_numbers():
-    empty = '<table:table-row table:number-rows-repeated="5"><table:table-cell table:number-columns-repeated="999"/></table:table-row>'
+    empty = cell('table:number-columns-repeated="999"')
+    empty = f'<table:table-row table:number-rows-repeated="5">{empty}</table:table-row>'
     comment = "<table:table-cell><office:annotation><text:p>Check</text:p></office:annotation></table:table-cell>"
     sheet = odf_rows(('<table:covered-table-cell table:number-columns-repeated="26"/>', *[1] * 1000, "Rain", comment))
     content = ods(
@@ -122,8 +123,10 @@ def test_names_pivot_tables_and_filters_are_followed(after, expected):
 
 def test_a_validations_list_stays_and_its_prompt_is_translated():
     validation = (
-        '<table:content-validation table:name="v" table:condition="of:cell-content-is-in-list(&quot;Red&quot;;&quot;Blue&quot;)">'
-        '<table:help-message table:title="Hint"><text:p>Pick one</text:p></table:help-message></table:content-validation>'
+        '<table:content-validation table:name="v"'
+        ' table:condition="of:cell-content-is-in-list(&quot;Red&quot;;&quot;Blue&quot;)">'
+        '<table:help-message table:title="Hint"><text:p>Pick one</text:p></table:help-message>'
+        "</table:content-validation>"
     )
     assert passage_texts(ods(odf_rows(("Red", "Pear")), before=validation), "odf") == ["Hint", "Pick one", "Pear"]
 
