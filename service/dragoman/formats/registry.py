@@ -13,6 +13,8 @@ from dragoman.formats.messages.icu import find_selector_in_text
 from dragoman.formats.messages.icu_text import IcuText
 from dragoman.formats.office.docx import Docx
 from dragoman.formats.office.pptx import Pptx
+from dragoman.formats.office.xlsx import Xlsx
+from dragoman.formats.opendocument.odf import OpenDocument
 from dragoman.formats.subtitles import cues
 from dragoman.formats.zipped_document import ZippedDocument
 from dragoman.text.encoding import Decoded
@@ -37,6 +39,8 @@ TEXT_FORMATS: dict[str, tuple[type[TextDocument], re.Pattern[str] | None]] = {
 ZIPPED_FORMATS: dict[str, type[ZippedDocument]] = {
     "docx": Docx,
     "pptx": Pptx,
+    "xlsx": Xlsx,
+    "odf": OpenDocument,
 }
 
 
