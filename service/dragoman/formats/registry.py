@@ -10,7 +10,7 @@ from dragoman.formats.base import Document, DocumentOptions, TextDocument
 from dragoman.formats.markup import html, markdown, xml, xml_tree
 from dragoman.formats.messages import po
 from dragoman.formats.office.docx import Docx
-from dragoman.formats.subtitles import cues
+from dragoman.formats.subtitles import ass, srt, webvtt
 from dragoman.formats.zipped_document import ZippedDocument
 
 # Each format's parser, and the pattern of its encoding declaration.
@@ -20,8 +20,9 @@ TEXT_FORMATS: dict[str, tuple[type[TextDocument], re.Pattern[str] | None]] = {
     "html": (html.Html, html.DECLARED_ENCODING),
     "xml": (xml.Xml, xml_tree.DECLARED_ENCODING),
     "markdown": (markdown.Markdown, None),
-    "srt": (cues.Srt, None),
-    "vtt": (cues.WebVtt, None),
+    "srt": (srt.Srt, None),
+    "vtt": (webvtt.WebVtt, None),
+    "ass": (ass.Ass, None),
     "po": (po.Po, po.DECLARED_ENCODING),
 }
 ZIPPED_FORMATS: dict[str, type[ZippedDocument]] = {

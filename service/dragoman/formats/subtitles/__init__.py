@@ -1,1 +1,1 @@
-"""SRT and WebVTT subtitles."""
+"""SRT, WebVTT and ASS subtitles. `document` tells the way from cues to sentences and back."""

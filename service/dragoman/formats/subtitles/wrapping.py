@@ -5,6 +5,8 @@ import unicodedata
 from functools import partial
 from itertools import accumulate, pairwise
 
+import regex
+
 from dragoman.formats.passage import MarkedText, Piece, Role, join_strings
 from dragoman.formats.word_links import PAUSES
 from dragoman.text.scripts import IS_UNSPACED
@@ -13,6 +15,7 @@ LINE_COLUMNS = 42  # the usual limit in broadcasters' style guides
 MAX_LINE_COLUMNS = 50  # past this, a cue gets more lines than it should have
 PAUSE_BONUS_COLUMNS = 8  # how uneven the lines may become so that one ends at a comma or a full stop
 MAX_CUE_CHARACTERS = 2000  # more is no real subtitle, and stays on one line
+LETTER = regex.compile(r"\X")  # with its accents
 
 
 def split_into_cues(translation: MarkedText) -> list[MarkedText]:
@@ -36,6 +39,16 @@ def split_into_cues(translation: MarkedText) -> list[MarkedText]:
     return cues
 
 
+def spread_gradient(cue: MarkedText, gradient: list[tuple[float, Piece]]) -> MarkedText:
+    """Put each tag of a gradient as far through the translation as it was through the source."""
+    if not gradient:
+        return cue
+    units: MarkedText = [unit for part in cue for unit in (LETTER.findall(part) if isinstance(part, str) else [part])]
+    places = [0, *(round(share * len(units)) for share, _ in gradient), len(units)]
+    tags: MarkedText = ["", *(tag for _, tag in gradient)]
+    return [part for tag, span in zip(tags, pairwise(places), strict=True) for part in (tag, *units[slice(*span)])]
+
+
 def wrap_cue(cue: MarkedText, line_count: int | None, *, max_lines: int) -> list[MarkedText]:
     """Wrap into `line_count` lines, or if None into as few as fit, up to `max_lines`. Few words give fewer lines."""
     units: MarkedText = [unit for part in cue for unit in (part if isinstance(part, str) else [part])]
@@ -54,7 +67,7 @@ def wrap_cue(cue: MarkedText, line_count: int | None, *, max_lines: int) -> list
         return abs(columns[index] - goal) - (PAUSE_BONUS_COLUMNS if fits and str(units[index - 1]) in PAUSES else 0)
 
     for line in range(1, line_count):
-        if candidates := [index for index in breaks if columns[index] > columns[starts[-1]] + 1]:
+        if candidates := [index for index in breaks if columns[index] > columns[starts[-1]] + (line > 1)]:
             starts.append(min(candidates, key=partial(cost, goal=width * line / line_count)))
     lines = [units[start:end] for start, end in pairwise([*starts, len(units)])]
     return [join_strings(line[1:] if line[0] == " " else line) for line in lines]

@@ -4,14 +4,7 @@ import pytest
 
 from dragoman.errors import DragomanError
 from tests.support.documents import always, open_document, passage_texts, through
-
-
-def srt(*cues, pause=0):
-    times = [(number * (1 + pause), number * (1 + pause) + 1) for number in range(len(cues))]
-    return "\n".join(
-        f"{number + 1}\n00:00:{start:02},000 --> 00:00:{end:02},000\n{cue}\n"
-        for number, (cue, (start, end)) in enumerate(zip(cues, times, strict=True))
-    )
+from tests.support.subtitles import srt, vtt
 
 
 @pytest.mark.parametrize(
@@ -117,3 +110,21 @@ def test_damage_is_named_with_its_line(format, source, message):
 def test_a_cue_with_a_written_line_break_is_not_wrapped_again():
     cue = "1\n00:00:01,000 --> 00:00:02,900\nClose the door of the big house\\Nand open all of its windows.\n"
     assert through(cue, "srt") == cue.upper()
+
+
+@pytest.mark.parametrize("build", [srt, vtt])
+def test_a_windows_path_has_no_line_break(build):
+    source, format = build(r"Open C:\New\home now."), build.__name__
+    assert passage_texts(source, format) == [r"Open C:\New\home now."]
+    assert through(source, format, always(r"Öffne C:\New\home.")) == build(r"Öffne C:\New\home.")
+
+
+def test_a_cue_at_the_top_of_webvtt_is_not_joined_to_one_at_the_bottom():
+    source = vtt("I told you that", "No parking", "Tom is here.").replace("02.000\n", "02.000 line:10%\n")
+    assert passage_texts(source, "vtt") == ["I told you that Tom is here.", "No parking"]
+    assert passage_texts(source.replace("10%", "85%"), "vtt") == ["I told you that No parking Tom is here."]
+
+
+def test_prose_before_the_first_cue_of_webvtt_is_reported():
+    source = "WEBVTT\n\nThis has no timing.\n\nNOTE This is a note.\n\nThe first cue\n00:01.000 --> 00:02.000\nYes."
+    assert [skipped.text for skipped in open_document(source, "vtt")[0].skipped] == ["This has no timing."]
