@@ -137,7 +137,15 @@ def test_prose_that_stays_is_reported():
     syllables = [event(0, 1, rf"{{\pos({at},9)}}{text}", effect="fx") for at, text in enumerate(["twin", "kle"])]
     source = script(*syllables, event(1, 2, r"{\pos(1,1)}E\Nx\Ni\Nt\N!"), "and this has no times.\n")
     assert through(source, "ass") == source
-    assert sorted(skipped(source)) == ["E x i t !", "and this has no times.", "twin"]
+    assert sorted(skipped(source)) == ["E x i t !", "and this has no times.", "twin kle"]
+
+
+def test_a_song_that_is_laid_out_by_syllables_stays():
+    syllables = [consonant + vowel for consonant in "kstn" for vowel in "aiueo"]
+    song = [rf"{{\pos({at},9)}}{text}" for at, text in enumerate(syllables)]
+    assert passage_texts(ass(*song, r"{\pos(1,1)}Way out"), "ass") == ["Way out"]
+    assert skipped(ass(*song)) == [" ".join(syllables)]
+    assert skipped(ass(*song[:3])) == []
 
 
 @pytest.mark.parametrize(

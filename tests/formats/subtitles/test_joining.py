@@ -36,6 +36,9 @@ def test_a_sign_is_translated_alone_and_the_speech_around_it_as_one(format, sign
         ([SECOND, FIRST], [SPEECH]),
         (["I told you that we", r"{\an8}should have taken the train."], [SPEECH]),
         ([r"{\an8}No parking", r"{\an8}Way out"], ["No parking", "Way out"]),
+        (["Then I'll—", "What?", "I said—", "no."], ["Then I'll—", "What?", "I said— no."]),
+        (["حقًا؟", "!هذا رائع", "لا"], ["حقًا؟", "!هذا رائع", "لا"]),
+        ([r"{\pos(1,2)}No\NParking"], ["No Parking"]),
         (["Ask Mr.", "Smith."], ["Ask Mr. Smith."]),
         (["I TOLD YOU THAT", "WE MUST GO."], ["I TOLD YOU THAT WE MUST GO."]),
         (["I was going to", "What?", "say no."], ["I was going to What?", "say no."]),
@@ -59,6 +62,13 @@ def test_a_sign_is_translated_alone_and_the_speech_around_it_as_one(format, sign
 )
 def test_what_is_joined(format, cues, expected):
     assert passage_texts(BUILDERS[format](*cues), format) == expected
+
+
+def test_japanese_with_no_full_stops_is_joined_only_at_commas(format):
+    cues = ["寒いから、", "帰ろう", "そうだね"]
+    assert passage_texts(BUILDERS[format](*cues * 7), format) == ["寒いから、 帰ろう", "そうだね"] * 7
+    cues[1:] = ["家に", "帰ろう。"]
+    assert passage_texts(BUILDERS[format](*cues * 7), format) == ["寒いから、 家に 帰ろう。"] * 7
 
 
 def test_sentences_whose_cues_alternate_go_back_to_their_own(format):

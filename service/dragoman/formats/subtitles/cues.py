@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from dragoman.formats.passage import Piece, Role
 
-SENTENCE_END = re.compile(r"""(?:(?<!\bM[rs])(?<!\bMrs)(?<!\bDr)\.|[!?…。！？\])♪♫])["'”’»」]*$""")
+SENTENCE_END = re.compile(r"""(?:(?<!\bM[rs])(?<!\bMrs)(?<!\bDr)\.|[!?…。！？؟۔।\])♪♫—–]|--)["'”’»」]*$""")
+MIRRORED_END = re.compile(r"[.!][\u0590-\u06ff]")  # Arabic and Hebrew subtitles often have their final mark in front
 
 
 @dataclass(eq=False, slots=True)
@@ -54,4 +55,4 @@ def plain_text(pieces: list[Piece]) -> str:
 
 
 def ends_sentence(text: str) -> bool:
-    return SENTENCE_END.search(text, max(0, len(text) - 8)) is not None
+    return bool(SENTENCE_END.search(text, max(0, len(text) - 8)) or MIRRORED_END.match(text))

@@ -15,16 +15,15 @@ from dragoman.formats.base import Languages, TextDocument, Translations, check_c
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role, has_letter, join_strings
 from dragoman.formats.subtitles import overrides
 from dragoman.formats.subtitles.cues import Cue, CueLine, Turn, plain_text
+from dragoman.formats.subtitles.effects import SPELLED_OUT, find_fragments
 from dragoman.formats.subtitles.joining import join_turns
 from dragoman.formats.subtitles.overrides import HARD_SPACE, OVERRIDE
 from dragoman.formats.subtitles.turns import SPEAKER_DASH, Row, find_turns, split_rows
 from dragoman.formats.subtitles.wrapping import split_into_cues, spread_gradient, wrap_cue
 from dragoman.formats.writing import Escaper, Splicer
 from dragoman.text.edits import Edit
-from dragoman.text.scripts import SPACED
 
 WORD_JOINER = "\u2060"
-SPELLED_OUT = re.compile(rf"\W*+{SPACED}(?:\s\W*+{SPACED}){{2,}}+\W*+")  # as in E X I T
 MAX_EXCERPT_SOURCE = 2000  # characters of a line that are read for a warning
 LINE_ENDS_TO_SPACES = str.maketrans("\r\n", "  ")
 
@@ -67,7 +66,13 @@ class Subtitles(TextDocument):
             turns += find_turns(self.source, cue, [row for line in lines for row in self._read_rows(line)])
         for turn in turns:
             self._check_depth(sum(piece.role is Role.OPEN for piece in turn.pieces), turn.pieces[0].start)
-        for group in sorted(join_turns(turns), key=lambda group: group[0].pieces[0].start):
+        kept: set[Turn] = set()
+        for fragments in find_fragments(turns):
+            kept.update(fragments)
+            text = " ".join(text for text, _ in groupby(turn.text for turn in fragments))
+            self._report_skipped(fragments[0].pieces[0].start, fragments[0].pieces[-1].end, text)
+        groups = join_turns([turn for turn in turns if turn not in kept])
+        for group in sorted(groups, key=lambda group: group[0].pieces[0].start):
             self._add_group(group)
 
     def _read_rows(self, line: CueLine) -> Iterator[Row]:
@@ -82,20 +87,16 @@ class Subtitles(TextDocument):
             self._count_early(piece)
             pieces.append(piece)
         self._read_place(cue, pieces)
-        text = plain_text(pieces)
-        if cue.is_sign and SPELLED_OUT.fullmatch(text):
+        if cue.is_sign and SPELLED_OUT.fullmatch(text := plain_text(pieces)):
             self._report_once(line, text)
-        elif cue.is_sign and _is_fragment(text, cue):
-            self._report_once(line, text, key=f"{cue.style},")
-        else:
-            overrides.pair_overrides(self.source, pieces)
-            return split_rows(pieces, speaker)
-        return split_rows([], speaker)
+            return split_rows([], speaker)
+        overrides.pair_overrides(self.source, pieces)
+        return split_rows(pieces, speaker)
 
-    def _report_once(self, line: CueLine, text: str, key: str = "") -> None:
-        """Warn of a text that stays, unless the same text or `key` has a warning. Effects repeat theirs very often."""
-        if has_letter(text) and (key or text) not in self._reported:
-            self._reported.add(key or text)
+    def _report_once(self, line: CueLine, text: str) -> None:
+        """Warn of a text that stays, unless it has a warning already. Effects repeat theirs very often."""
+        if has_letter(text) and text not in self._reported:
+            self._reported.add(text)
             self._report_skipped(line.start, line.end, text)
 
     def _read_place(self, cue: Cue, pieces: list[Piece]) -> None:
@@ -187,11 +188,6 @@ class Subtitles(TextDocument):
 
     def _escape_line(self, line: str) -> str:
         return line
-
-
-def _is_fragment(text: str, cue: Cue) -> bool:
-    """Say whether a sign is one letter or syllable of a text that an effect lays out piece by piece."""
-    return (cue.is_generated and " " not in text) or re.fullmatch(SPACED, text) is not None
 
 
 def _is_unchanged(turn: Turn, share: MarkedText) -> bool:

@@ -17,6 +17,8 @@ MAX_OPEN_SENTENCES = 4  # on one track
 ROLL_UP_CHARACTERS = 12  # captions that roll up show each line twice. This many equal characters are taken for that
 MIN_ROLLING_CUES, MIN_ROLLING_SHARE = 5, 0.6  # with so many overlaps, each cue stays up while the next is spoken
 MIN_SIGN_LETTERS = 4
+MIN_TELLING_TURNS, MAX_FULL_STOP_SHARE = 20, 0.02  # a file with so few full stops leaves them out on purpose
+BREAKS_OFF, COMMAS = ("...", "…", "—", "–", "--"), ",，、،"
 
 Track = tuple[str, str, str, bool]  # the style, layer and place that cues share, and whether they are signs
 
@@ -31,6 +33,7 @@ def join_turns(turns: Sequence[Turn]) -> Iterator[list[Turn]]:
     """Yield the groups of turns that are translated together. A copy is in none: its original lists it."""
     turns = _take_copies(sorted((turn for turn in turns if has_letter(turn.text)), key=lambda turn: turn.cue.start))
     _set_capitals_apart(turns)
+    _part_caseless_cues(turns)
     yield from ([turn] for turn in turns if turn.stands_alone)
     joiner = _Joiner([turn for turn in turns if not turn.stands_alone])
     yield from (sentence.turns for sentence in joiner.sentences)
@@ -62,6 +65,15 @@ def _set_capitals_apart(turns: list[Turn]) -> None:
     for turn in capitals if 2 * len(capitals) <= len(turns) else ():
         if len(turn.text) >= MIN_SIGN_LETTERS and turn.text[-1].isalnum():
             turn.stands_alone = True
+
+
+def _part_caseless_cues(turns: list[Turn]) -> None:
+    """End a sentence at each cue if the file has neither capitals nor full stops to tell, as is usual in Japanese."""
+    stops = sum(turn.text.endswith((".", "。", "।", "۔")) and not turn.text.endswith("...") for turn in turns)
+    if len(turns) >= MIN_TELLING_TURNS and stops <= MAX_FULL_STOP_SHARE * len(turns):
+        for before, after in pairwise(turns):
+            if after.text[0].lower() == after.text[0].upper() and before.text[-1] not in COMMAS:
+                after.starts_sentence = after.starts_sentence or after.text[0].isalpha()
 
 
 class _Joiner:
@@ -139,11 +151,11 @@ def _continues(sentence: _Sentence, after: Turn, *, is_rolling: bool) -> bool:
         return False
     if len(later) > ROLL_UP_CHARACTERS and later[:ROLL_UP_CHARACTERS] in earlier[-MAX_JOINED_CHARACTERS:]:
         return False
-    if ends_sentence(earlier) and not (earlier.endswith(("...", "…")) and later[0].islower()):
+    if ends_sentence(earlier) and not (earlier.endswith(BREAKS_OFF) and later[0].islower()):
         return False
-    goes_on = later[0].islower() or earlier[-1] == ","
+    goes_on = later[0].islower() or earlier[-1] in COMMAS
     may_be_new = later[0].isupper() and not goes_on
-    if (after.cue.is_sign and not goes_on) or (after.cue.place and may_be_new):
+    if (after.cue.is_sign and (not goes_on or _overlaps(before, after))) or (after.cue.place and may_be_new):
         return False
     pause = after.cue.start - before.end
     if pause > (MAX_PAUSE_BEFORE_CAPITAL_SECONDS if may_be_new else MAX_PAUSE_SECONDS):

@@ -47,7 +47,8 @@ def split_rows(pieces: list[Piece], speaker: str) -> Iterator[Row]:
 
 def find_turns(source: str, cue: Cue, rows: Sequence[Row]) -> list[Turn]:
     """Return the turns of a cue. A row with no text belongs to none."""
-    starts = [index for index in range(1, len(rows)) if _begins_turn(rows[index - 1], rows[index], cue)]
+    is_list = cue.is_sign and (len(rows) > 2 or " " in rows[0].text)  # unlike NO\NPARKING, which is one phrase
+    starts = [index for index in range(1, len(rows)) if _begins_turn(rows[index - 1], rows[index], is_list)]
     turns: list[Turn] = []
     for start, end in pairwise([0, *starts, len(rows)]):
         for first in range(start, end if rows[start].text else start, MAX_LINES):
@@ -59,7 +60,7 @@ def find_turns(source: str, cue: Cue, rows: Sequence[Row]) -> list[Turn]:
     return turns
 
 
-def _begins_turn(before: Row, row: Row, cue: Cue) -> bool:
+def _begins_turn(before: Row, row: Row, is_list: bool) -> bool:
     if not (before.text and row.text) or row.starts_sentence or row.speaker != before.speaker:
         return True
     if before.text[-1] in "])♪♫" or changes_language(before.text, row.text):
@@ -67,7 +68,7 @@ def _begins_turn(before: Row, row: Row, cue: Cue) -> bool:
     if not row.follows_written_break or row.text[0].islower() or before.text[-1] == ",":
         return False
     is_restyled = is_override(before.pieces[-1]) or is_override(row.pieces[0])
-    return ends_sentence(before.text) or is_restyled or (cue.is_sign and row.text[0].isupper())
+    return ends_sentence(before.text) or is_restyled or (is_list and row.text[0].isupper())
 
 
 def _make_turn(source: str, cue: Cue, rows: Sequence[Row]) -> Turn:
