@@ -79,7 +79,7 @@ def test_files_as_people_save_them(encoding, line_end):
         (r"{\an8\i1}a{\i0} b c", r"{\an8}C B {\i1}A{\i0}"),
         (r"a {\an8\i1}b{\i0} c", r"C {\an8\i1}B{\i0} A"),
         (r"{\fad(1,2)}{a note\Nof mine}a b{mine}", r"{\fad(1,2)}{a note\Nof mine}B A{mine}"),
-        (r"a\hb c", r"C B A\h"),
+        (r"a\hb c", r"C\hB A"),
         (r"{\p1}m 0 0 l 5 5{\p0} a b {\pos(1,1)\p2}m 1 1", r"{\p1}m 0 0 l 5 5{\p0} B A {\pos(1,1)\p2}m 1 1"),
         (r"{\pbo2\p1\p0}a b", r"{\pbo2\p1\p0}B A"),
     ],

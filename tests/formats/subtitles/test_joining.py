@@ -126,6 +126,11 @@ def test_a_translation_is_never_read_as_markup(format, text):
     assert read.translate({0x2060: None, ord("｛"): "{", ord("｝"): "}"}) == text.replace("\n", " ")
 
 
+def test_a_drawing_is_not_text(format):
+    source = BUILDERS[format](r"{\p1}m 0 0 l 5 5", r"{\p2}m 1 1 b 2 2{\p0}Way out")
+    assert through(source, format) == source.replace("Way out", "WAY OUT")
+
+
 def test_karaoke_stays_and_is_reported_once(format):
     song = r"{\k20}Twin{\k25}kle {\kf30}lit{\K20}tle star"
     source = BUILDERS[format](song, song, r"{\k90}One beat.")

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 from dragoman.errors import quoted
 from dragoman.formats.base import Languages, is_language
-from dragoman.formats.passage import Passage, Piece, Role, is_prose
+from dragoman.formats.passage import Passage, is_prose
 from dragoman.formats.subtitles.cues import Cue, CueLine
 from dragoman.formats.subtitles.document import WORD_JOINER, Subtitles
 from dragoman.formats.subtitles.overrides import HARD_SPACES
@@ -20,9 +19,9 @@ MAX_FIELDS = 100
 OTHER_EVENTS = ("comment", "picture", "sound", "movie", "command")
 TIME = re.compile(r"(-?\d{1,9}+):(-?\d{1,9}+):(-?\d{1,9}+)(?:[.:](-?\d{1,9}+))?")  # a shift may leave one below zero
 ESCAPES = re.compile(rf"(?P<break>\\[Nn])|{HARD_SPACES}|\\(?P<brace>[{{}}])")
-DRAWING_SCALE = re.compile(r"\\p(?![a-z])\s*+0*+([1-9]?)")  # \p1 begins a drawing, and \p0 ends it
 SIGN_NAME = re.compile(r"(?i:(?<![a-z])(?:signs?|ts)(?![a-z])|(?<!sub)(?<!sub )title|typeset|credit|on.?screen)|Sign")
 MOVING_EFFECT = re.compile("banner|scroll", re.IGNORECASE)
+GENERATED_EFFECT = re.compile(r"\bfx\b")  # as karaoke templates mark their events
 BRACES = {"{": "｛", "}": "｝"}  # no escape for them works in every player
 BACKSLASH = re.compile(r"\\(?=[Nnh{}]|\Z)")
 
@@ -67,7 +66,7 @@ class Ass(Subtitles):
         event = {name: value.strip() for name, value in zip(fields[:-1], values, strict=False)}
         style, speaker, effect = event.get("style", "").lstrip("*"), event.get("name", ""), event.get("effect", "")
         cue = Cue(self._read_time(start, event["start"]), self._read_time(start, event["end"]), style)
-        cue.layer, cue.is_generated = event.get("layer", ""), effect == "fx"  # as Aegisub's karaoke templates mark them
+        cue.layer, cue.is_generated = event.get("layer", ""), GENERATED_EFFECT.search(effect) is not None
         cue.is_sign = cue.is_generated or bool(
             SIGN_NAME.search(style) or SIGN_NAME.fullmatch(speaker) or MOVING_EFFECT.match(effect)
         )
@@ -77,26 +76,12 @@ class Ass(Subtitles):
         if not (time := TIME.fullmatch(value)):
             raise self._syntax_error(start, f"{quoted(value)} is not a time like '0:00:01.50'")
         hours, minutes, seconds, fraction = time.groups("0")
-        return int(hours) * 3600 + int(minutes) * 60 + int(seconds) + int(fraction) / 10 ** max(2, len(fraction))
+        return int(hours) * 3600 + int(minutes) * 60 + int(seconds) + int(fraction) * 0.1 ** max(2, len(fraction))
 
-    def _find_markup(self, start: int, end: int) -> Iterator[Piece]:
-        """Yield the blocks and escapes of a line. A drawing is one mark, with the blocks that begin and end it."""
+    def _find_markup(self, start: int, end: int) -> Iterator[re.Match[str]]:
         blocks_end = max(start, self.source.rfind("}", start, end) + 1)  # after which a brace is text
-        matches = chain(
-            self.MARKUP.finditer(self.source, start, blocks_end), ESCAPES.finditer(self.source, blocks_end, end)
-        )
-        drawing = None
-        for match in matches:
-            scales = DRAWING_SCALE.findall(self.source, *match.span()) if match.lastgroup == "block" else []
-            if drawing is None and scales and scales[-1]:
-                drawing = match.start()
-            elif drawing is None:
-                yield self._read_markup(match)
-            elif scales and not scales[-1]:
-                yield Piece(Role.MARK, drawing, match.end())
-                drawing = None
-        if drawing is not None:
-            yield Piece(Role.MARK, drawing, end)
+        yield from self.MARKUP.finditer(self.source, start, blocks_end)
+        yield from ESCAPES.finditer(self.source, blocks_end, end)
 
     def _make_escaper(self, passage: Passage) -> Escaper:
         """Return a function that writes braces as the source escaped them, or else at full width."""

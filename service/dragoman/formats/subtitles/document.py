@@ -7,12 +7,12 @@ A format yields the lines of its cues. `turns` splits them by speaker, `joining`
 import re
 from abc import abstractmethod
 from collections.abc import Iterator
-from itertools import chain, groupby
+from itertools import accumulate, chain, groupby, pairwise
 from operator import attrgetter
 from typing import ClassVar
 
 from dragoman.formats.base import Languages, TextDocument, Translations, check_characters
-from dragoman.formats.passage import MarkedText, Passage, Piece, Role, has_letter, join_strings
+from dragoman.formats.passage import MarkedText, Passage, Piece, Role, depth_change, has_letter, join_strings
 from dragoman.formats.subtitles import overrides
 from dragoman.formats.subtitles.cues import Cue, CueLine, Turn, plain_text
 from dragoman.formats.subtitles.effects import SPELLED_OUT, find_fragments
@@ -65,7 +65,7 @@ class Subtitles(TextDocument):
         for cue, lines in groupby(self._find_cue_lines(), key=attrgetter("cue")):
             turns += find_turns(self.source, cue, [row for line in lines for row in self._read_rows(line)])
         for turn in turns:
-            self._check_depth(sum(piece.role is Role.OPEN for piece in turn.pieces), turn.pieces[0].start)
+            self._check_depth(max(accumulate(map(depth_change, turn.pieces))), turn.pieces[0].start)
         kept: set[Turn] = set()
         for fragments in find_fragments(turns):
             kept.update(fragments)
@@ -109,7 +109,8 @@ class Subtitles(TextDocument):
     def _read_line(self, start: int, end: int) -> Iterator[Piece]:
         """Yield the pieces of a line. A speaker's dash is a piece of its own."""
         is_before_text = True
-        for markup in chain(self._find_markup(start, end), [None]):
+        found = map(self._read_markup, self._find_markup(start, end))
+        for markup in chain(overrides.merge_drawings(self.source, found, end), [None]):
             text_end = markup.start if markup else end
             if is_before_text and (dash := SPEAKER_DASH.match(self.source, start, text_end)):
                 text = "".join(piece.text for piece in self._read_text(start, dash.end()))
@@ -118,14 +119,13 @@ class Subtitles(TextDocument):
             is_before_text = is_before_text and not self.source[start:text_end].strip()
             yield from self._read_text(start, text_end)
             if markup:
+                if markup.text == HARD_SPACE:  # it stays before its word, and the model reads a space
+                    yield Piece(Role.SPACE, markup.start, markup.start)
                 yield markup
                 start, is_before_text = markup.end, is_before_text or markup.role is Role.BREAK
-                if markup.text == HARD_SPACE:  # it stays beside its word, and the model reads a space
-                    yield Piece(Role.SPACE, start, start)
 
-    def _find_markup(self, start: int, end: int) -> Iterator[Piece]:
-        matches = self.MARKUP.finditer(self.source, start, end)
-        return (self._read_markup(match) for match in matches if match.lastgroup != "path")
+    def _find_markup(self, start: int, end: int) -> Iterator[re.Match[str]]:
+        return (match for match in self.MARKUP.finditer(self.source, start, end) if match.lastgroup != "path")
 
     def _read_markup(self, match: re.Match[str]) -> Piece:
         match match.lastgroup:
@@ -197,9 +197,9 @@ def _is_unchanged(turn: Turn, share: MarkedText) -> bool:
 
 
 def _drop_stand_in_spaces(share: MarkedText) -> MarkedText:
-    """Drop the space after each hard space, which the model read in its place."""
+    """Drop the space before each hard space, which the model read in its place."""
     parts = join_strings(share)
     return [
-        part.removeprefix(" ") if isinstance(part, str) and getattr(before, "text", "") == HARD_SPACE else part
-        for before, part in zip(["", *parts], parts, strict=False)
+        part.removesuffix(" ") if isinstance(part, str) and getattr(after, "text", "") == HARD_SPACE else part
+        for part, after in pairwise([*parts, ""])
     ]

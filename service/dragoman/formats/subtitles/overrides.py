@@ -2,6 +2,7 @@ r"""ASS's override tags, such as `{\i1}`, and its escapes. Converted SRT and Web
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dragoman.formats.passage import Piece, Role
@@ -14,6 +15,7 @@ SWITCHES = frozenset("bius")  # bold, italics, underline and strikeout
 LAST_SWITCHES = re.compile(r"(?:\\[bius]1){1,4}+\}$")
 POSITION = re.compile(r"\\(?:pos|move)\s*+\(")
 ALIGNMENT = re.compile(r"\\an?(\d{1,2}+)")
+DRAWING_SCALE = re.compile(r"\\p(?![a-z])\s*+0*+([1-9]?)")  # \p1 begins a drawing, and \p0 ends it
 SYLLABLE = re.compile(r"\\(?:k[fo]?|K)\d")
 MAX_BLOCK_CHARACTERS = 2000  # a longer block holds an outline or an animation, and is paired with no other
 
@@ -37,6 +39,22 @@ def is_karaoke(source: str, start: int, end: int) -> bool:
     """Say whether a line times its syllables one by one."""
     first = SYLLABLE.search(source, start, end)
     return first is not None and SYLLABLE.search(source, first.end(), end) is not None
+
+
+def merge_drawings(source: str, markup: Iterable[Piece], line_end: int) -> Iterator[Piece]:
+    """Yield the markup of a line, with each drawing as one mark that includes the blocks which begin and end it."""
+    start = None
+    for piece in markup:
+        scales = DRAWING_SCALE.findall(source, piece.start, piece.end) if is_override(piece) else []
+        if start is None and scales and scales[-1]:
+            start = piece.start
+        elif start is None:
+            yield piece
+        elif scales and not scales[-1]:
+            yield Piece(Role.MARK, start, piece.end)
+            start = None
+    if start is not None:
+        yield Piece(Role.MARK, start, line_end)
 
 
 def pair_overrides(source: str, pieces: list[Piece]) -> None:
