@@ -15,7 +15,7 @@ from dragoman.formats.office.docx import Docx
 from dragoman.formats.office.pptx import Pptx
 from dragoman.formats.office.xlsx import Xlsx
 from dragoman.formats.opendocument.odf import OpenDocument
-from dragoman.formats.subtitles import cues
+from dragoman.formats.subtitles import ass, srt, webvtt
 from dragoman.formats.zipped_document import ZippedDocument
 from dragoman.text.encoding import Decoded
 
@@ -26,8 +26,9 @@ TEXT_FORMATS: dict[str, tuple[type[TextDocument], re.Pattern[str] | None]] = {
     "html": (html.Html, html.DECLARED_ENCODING),
     "xml": (xml.Xml, xml_tree.DECLARED_ENCODING),
     "markdown": (markdown.Markdown, None),
-    "srt": (cues.Srt, None),
-    "vtt": (cues.WebVtt, None),
+    "srt": (srt.Srt, None),
+    "vtt": (webvtt.WebVtt, None),
+    "ass": (ass.Ass, None),
     "po": (po.Po, po.DECLARED_ENCODING),
     "json": (json_file.Json, None),
     "yaml": (yaml_file.Yaml, None),
