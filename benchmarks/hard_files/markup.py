@@ -1,5 +1,7 @@
-"""Costly and large files of HTML, XML and Markdown."""
+"""Costly and large files of HTML, XML, Markdown and EPUB."""
 
+import io
+import zipfile
 from collections.abc import Iterator
 
 from benchmarks.hard_files.samples import BOOK_CHARACTERS, SENTENCE, SampleFile, book_paragraphs, fill, text_file
@@ -27,9 +29,31 @@ def markdown_book(characters: int = BOOK_CHARACTERS) -> bytes:
     return "".join(f"{text}\n\n" for text in marked_paragraphs(characters, "*{}*")).encode()
 
 
+def epub(chapters: list[str]) -> bytes:
+    """Build a book from the bodies of its chapters."""
+    numbers, result = range(len(chapters)), io.BytesIO()
+    items = "".join(f'<item id="c{n}" href="{n}.xhtml" media-type="application/xhtml+xml"/>' for n in numbers)
+    spine = "".join(f'<itemref idref="c{n}"/>' for n in numbers)
+    package = f'<package version="3.0"><metadata/><manifest>{items}</manifest><spine>{spine}</spine></package>'
+    with zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("mimetype", "application/epub+zip", zipfile.ZIP_STORED)
+        book.writestr("META-INF/container.xml", '<container><rootfile full-path="book.opf"/></container>')
+        book.writestr("book.opf", package)
+        for number, body in enumerate(chapters):
+            book.writestr(f"{number}.xhtml", f"<html><body>{body}</body></html>")
+    return result.getvalue()
+
+
+def many_chapters() -> bytes:
+    """Build a book with nearly as many parts and tags as the limits allow, and hardly any text."""
+    return epub([f"<p>{SENTENCE}</p>", *["<b>1</b>" * 50] * 9_000])
+
+
 HARD_FILES: dict[str, SampleFile] = {
     "markdown with wide tables": SampleFile("tables.md", "markdown", wide_tables),
     "markdown of dashes": text_file("dashes.md", "markdown", "", "- ", "a"),
+    "mdx with open braces": SampleFile("braces.mdx", "markdown", lambda: fill("{/**/}\n", "1 {\n", size=1_000_000)),
+    "epub with many chapters": SampleFile("chapters.epub", "epub", many_chapters),
     "html with data in a script": text_file("script.html", "html", f"<p>{SENTENCE}<script>", "1\t22\t", "</script>"),
     "html with double spaces": SampleFile("spaces.html", "html", lambda: fill("<p>", "word  ", size=18_000_000)),
     "xml with double spaces": text_file("spaces.xml", "xml", "<p>", "word  ", "</p>"),

@@ -13,6 +13,7 @@ from babel.messages.pofile import read_po
 from markdown_it import MarkdownIt
 
 from tests.support.documents import docx, run, unzipped
+from tests.support.markup import without_anchors
 
 FORMATS = ["text", "wrapped", "html", "xml", "markdown", "srt", "vtt", "po", "docx"]  # those that have a generator
 SENTENCES = [
@@ -217,6 +218,6 @@ def structure(content, format):
         names = Counter(path[-1] for cue in parsed for path in cue.tags.elements())
         return ([cue[1] for cue in cues], names, text.count("\n- ")), [word for cue in parsed for word in cue.words]
     if format == "markdown":
-        text = MarkdownIt().enable(["table", "strikethrough"]).render(text).replace("del>", "s>")
+        text = MarkdownIt().enable(["table", "strikethrough"]).render(without_anchors(text)).replace("del>", "s>")
     parsed = _Tags(text)
     return parsed.tags, parsed.words

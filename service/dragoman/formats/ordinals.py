@@ -14,8 +14,8 @@ from dragoman.text.protected import STAND_IN
 
 ENDING = "(?i:st|nd|rd|th)"
 ONLY_AN_ENDING = re.compile(rf"{ENDING}\s*+")
-# A number, a variable as in "nth", or an object, and then the ending.
-ORDINAL = re.compile(rf"(?:(?<!\d)\d++|\b[a-zN](?=th)|{STAND_IN})(?P<ending>{ENDING})(?![A-Za-z])")
+# A number, a variable as in "nth", a placeholder or an object, and then the ending.
+ORDINAL = re.compile(rf"(?:(?<!\d)\d++|\b[a-zN](?=th)|\}}|{STAND_IN})(?P<ending>{ENDING})(?![A-Za-z])")
 
 
 def is_ordinal_ending(text: str) -> bool:
@@ -28,9 +28,9 @@ def place_ordinal_endings(passage: Passage, translation: str) -> dict[Inline, Sp
     endings: dict[Inline, None] = {}
     for inline in reversed(passage.inlines):  # children before their parents
         is_plain = inline.role is Role.OPEN and inline.piece.is_plain_formatting
-        if is_plain and ONLY_AN_ENDING.fullmatch(passage.text, inline.start, inline.end):
-            if all(child in endings for child in inline.children):
-                endings[inline] = None
+        is_ending = is_plain and ONLY_AN_ENDING.fullmatch(passage.text, inline.start, inline.end)
+        if is_ending and all(child in endings for child in inline.children):
+            endings[inline] = None
     if not endings:
         return {}
     copies: dict[str, deque[int]] = defaultdict(deque)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from dragoman.errors import DragomanError
 from dragoman.formats import base, plain
 from dragoman.formats.base import Document, DocumentOptions, TextDocument
+from dragoman.formats.epub import Epub
 from dragoman.formats.markup import html, markdown, xml, xml_tree
 from dragoman.formats.messages import po
 from dragoman.formats.office.docx import Docx
@@ -26,6 +27,7 @@ TEXT_FORMATS: dict[str, tuple[type[TextDocument], re.Pattern[str] | None]] = {
 }
 ZIPPED_FORMATS: dict[str, type[ZippedDocument]] = {
     "docx": Docx,
+    "epub": Epub,
 }
 
 

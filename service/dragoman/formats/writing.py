@@ -19,9 +19,10 @@ class Spelling(NamedTuple):
 
     parts: Sequence[Edited | str]  # for each part of the marked text: its text with the escapes, or its markup
     quote: str = ""  # to write before and after
+    suffix: str = ""  # markup to add at the end
 
     def __str__(self) -> str:
-        return self.quote + "".join(map(spelled, self.parts)) + self.quote
+        return self.quote + "".join(map(spelled, self.parts)) + self.quote + self.suffix
 
 
 class WrittenPart(NamedTuple):

@@ -1,5 +1,6 @@
 """Reading and rewriting a document that is a ZIP of parts. A part that is not asked for is never unpacked."""
 
+import copy
 import io
 import struct
 import zipfile
@@ -45,6 +46,12 @@ class ZipPackage:
         """Return the package with new content, given in chunks, for some parts. The others are copied as they are."""
         parts = self._parts.items()
         return write_zip(pack(part, new_contents[name]) if name in new_contents else part for name, part in parts)
+
+    def store_first(self, name: str, content: bytes) -> None:
+        """Make a part the first, and leave it uncompressed, so that a program finds it at a fixed offset."""
+        entry = copy.copy(self._parts.pop(name).entry) if name in self._parts else zipfile.ZipInfo(name)
+        entry.compress_type = zipfile.ZIP_STORED
+        self._parts = {name: pack(PackedPart(entry, name.encode(), b""), [content]), **self._parts}
 
     def _check_entries(self, entries: list[zipfile.ZipInfo], max_unpacked: int) -> None:
         if (size := sum(entry.file_size for entry in entries)) > max_unpacked:

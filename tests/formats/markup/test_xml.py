@@ -7,7 +7,8 @@ import pytest
 
 from dragoman.errors import DragomanError
 from dragoman.formats.registry import open_texts
-from tests.support.documents import OPTIONS, always, open_document, passage_texts, through
+from tests.support.documents import OPTIONS, always, backwards, open_document, passage_texts, through
+from tests.support.markup import skipped_texts
 
 
 @pytest.mark.parametrize(
@@ -51,3 +52,17 @@ def test_an_xml_text_needs_no_root_and_a_file_does():
             open_texts(["", text], "xml", OPTIONS)
     with pytest.raises(DragomanError, match="Line 3: <b> of line 2 is not closed"):
         open_document("<a>\n<b>é\n</a>", "xml")
+
+
+@pytest.mark.parametrize(
+    "index", ["<superscript>3</superscript>", "<d:sub xmlns:d='u'><i>n</i></d:sub>", "&lt;sup&gt;3&lt;/sup&gt;"]
+)
+def test_an_index_stays_beside_its_word_and_takes_no_part_of_it(index):
+    xml = f"<p>forty m{index} of water</p>"
+    assert passage_texts(xml, "xml") == ["forty m of water"]
+    assert through(xml, "xml", backwards) == f"<p>WATER OF M{index} FORTY</p>"
+
+
+def test_prose_in_an_attribute_gets_a_warning():
+    xml = '<r a="Open the door" b="big red box">c <d e="Shut the door"/><f translate="no" g="Lock the door"/></r>'
+    assert skipped_texts(xml, "xml") == ["Open the door", "Shut the door"]

@@ -1,14 +1,16 @@
 """XML of any dialect."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import chain
 
 from dragoman.formats.base import Languages, is_language
 from dragoman.formats.markup import entities
-from dragoman.formats.markup.html import BLOCKS
+from dragoman.formats.markup.html_names import BLOCKS
+from dragoman.formats.markup.indexes import read_indexes
 from dragoman.formats.markup.items import separate_items
+from dragoman.formats.markup.kept_prose import find_prose_attributes
 from dragoman.formats.markup.xml_tree import CDATA, COMMENT, Node, XmlSource
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
 from dragoman.formats.writing import Spelling, respell
@@ -44,8 +46,8 @@ class Xml(XmlSource):
         attributes = self._attributes(node, "xml:space", "xml:lang")
         is_flowing = {"preserve": False, "default": True}.get(attributes.get("xml:space", ""), is_flowing)
         if "xml:lang" in attributes:
-            languages = entities.find_attributes(self.source, (node.start, node.inner_start), ("xml:lang",))
-            self._language_spans += [attribute.span for attribute in languages if attribute.name == "xml:lang"]
+            self._note_language(node)
+        self._report_attributes(node)
         # The children of an inline element are beside text too: <b><i>word</i></b>
         has_text = bool(self._pieces) or self._has_own_text(node)
         for start, end, child in self._text_spans(node):
@@ -67,12 +69,23 @@ class Xml(XmlSource):
             elif self._is_skipped(child):
                 self._pieces.append(Piece(Role.OBJECT, child.start, child.end))
             elif child.inner_start == child.inner_end:
+                self._report_attributes(child)
                 role = Role.BREAK if child.name in ("br", "lb") else Role.FIGURE
                 self._pieces.append(Piece(role, child.start, child.end))
             else:
                 self._pieces.append(Piece(Role.OPEN, child.start, child.inner_start, child.name))
                 self._read_element(child, is_flowing=is_flowing)
                 self._pieces.append(Piece(Role.CLOSE, child.inner_end, child.end, child.name))
+
+    def _note_language(self, node: Node) -> None:
+        languages = entities.find_attributes(self.source, (node.start, node.inner_start), ("xml:lang",))
+        self._language_spans += [attribute.span for attribute in languages if attribute.name == "xml:lang"]
+
+    def _report_attributes(self, node: Node) -> None:
+        """Warn of prose in attributes. With no schema, nothing says whether a program relies on it."""
+        if node.inner_start - node.start > len(node.name) + len("</>"):
+            for _, span in find_prose_attributes(self.source, (node.start, node.inner_start)):
+                self._report_skipped(*span)
 
     def _has_own_text(self, node: Node) -> bool:
         return any(
@@ -125,6 +138,7 @@ class Xml(XmlSource):
         for piece in pieces:
             if piece.role is Role.SPACE and BLANK_LINE.search(self.source, piece.start, piece.end):
                 piece.role = Role.BOUNDARY
+        pieces = list(read_indexes(self.source, pieces))
         self._add_passage(list(separate_items(pieces, lambda name: name not in MAY_SPLIT_A_WORD)), self._write)
 
     def _metadata_edits(self, languages: Languages) -> Iterator[Edit]:
@@ -134,16 +148,7 @@ class Xml(XmlSource):
                 yield Edit(start, end, languages.target)
 
     def _write(self, passage: Passage, translation: MarkedText) -> Spelling:
-        spellings = {key: spelling for key, spelling in self._spellings(passage).items() if spelling not in ("&", "<")}
-        escape, parts, is_in_cdata = entities.make_escaper(spellings), list[Edited | str](), False
-        for part in translation:
-            if isinstance(part, str):
-                text = entities.replace_illegal_xml(part)
-                parts.append(_escape_in_cdata(text) if is_in_cdata else escape(text))
-            else:
-                is_in_cdata = not is_in_cdata if part.text == CDATA else is_in_cdata
-                parts.append(self._markup_of(part))
-        return Spelling(parts)
+        return write_xml(translation, self._spellings(passage), self._markup_of)
 
 
 class XmlFragment(Xml):
@@ -151,6 +156,22 @@ class XmlFragment(Xml):
 
     def _parse_content(self) -> Node:
         return super()._parse_content() if PROLOG.match(self.source) else self._parse_tree(is_fragment=True)
+
+
+def write_xml(
+    translation: MarkedText, spellings: Mapping[str, str], markup_of: Callable[[Piece], str], quote: str = ""
+) -> Spelling:
+    """Write a translation as the content of an element, or of an attribute that `quote` encloses."""
+    spellings = {key: spelling for key, spelling in spellings.items() if spelling not in ("&", "<")}
+    escape, parts, is_in_cdata = entities.make_escaper(spellings, quote), list[Edited | str](), False
+    for part in translation:
+        if isinstance(part, str):
+            text = entities.replace_illegal_xml(part)
+            parts.append(_escape_in_cdata(text) if is_in_cdata else escape(text))
+        else:
+            is_in_cdata = not is_in_cdata if part.text == CDATA else is_in_cdata
+            parts.append(markup_of(part))
+    return Spelling(parts)
 
 
 def _escape_in_cdata(text: str) -> Edited:
