@@ -25,6 +25,7 @@ def anchors(*names):
             f"<h2>Gebrauch{anchors('usage')}</h2>\n\n# Gebrauch{anchors('usage-1', 'usage_1')}",
         ),
         ("# Setup\n# Installation", f"# Installation {anchors('setup')}\n# Installation"),
+        ("# Usage\n# `usage`", f"# Gebrauch{anchors('usage')}\n# `usage`{anchors('usage-1', 'usage_1')}"),
         ("# Setup {#a}\n# Usage", "# Installation {#a}\n# Gebrauch {#usage}"),
         ("# Usage {/* #a */}", "# Gebrauch {/* #a */}"),
         ("{{< toc >}}\n# Café", "{{< toc >}}\n# Kaffee {#café}"),

@@ -27,6 +27,8 @@ from tests.support.documents import always, passage_texts, through
         ("<del>small</del><ins>big</ins> <s>$20</s><b>$15</b>", ["small\nbig $20\n$15"]),
         ("One <?php echo $a->name; ?> <i class='material-icons'>delete</i>", ["One ¤"]),
         ("<html lang=de><body lang=en>One", ["One"]),
+        ("One $$way / time$$ [gallery] [contact-form] [laughs] [a-b]two[/a-b]", ["One ¤ ¤ ¤ [laughs] [a-b]two[/a-b]"]),
+        ("It costs $$ and that one $$$.", ["It costs $$ and that one $$$."]),
         ("One</>two<p title='x", ["Onetwo"]),
     ],
 )
@@ -41,6 +43,7 @@ def test_what_is_translated_in_html(html, expected):
         ("a <a title='b' href=c>d <img alt=e></a> f", "A <a title='B' href=c>D <img alt=\"E\"></a> F"),
         ("<html lang=EN-us><p lang='en'>a", "<html lang=de><p lang='de'>A"),
         ("{% if a < b && c > d %}", "{% IF A < B && C > D %}"),
+        ('&quot;a&quot; [b c="d"]', '"A" [B C="D"]'),
         ("a <b>b <i>c</b> d</i>", "A <b>B <i>C</b> D</i>"),
     ],
 )

@@ -71,6 +71,7 @@ def test_the_direction_becomes_that_of_the_target(html, languages, expected):
         '<input type=submit name=go value="Open the door">',
         '<a data-confirm="Open the door" data-classes="big red box" class="Big Red Box">',
         "<script type=text/template><p>Open the door</p></script>",
+        '[button text="Open the door"]',
         "<option><b>Open the door</b></option>",
     ],
 )

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from dragoman.errors import DragomanError
-from tests.support.documents import always, at_random, passage_texts, same, through
+from tests.support.documents import always, at_random, backwards, passage_texts, same, through
 from tests.support.markup import skipped_texts
 
 # In each, what is translated is in capitals. The source is the same with those in lower case, but for «Kept» words.
@@ -28,6 +28,7 @@ CASES = [
     '=== "linux"\n\n    ONE\n\n    ```\n    !!! note "a"\n    ```\n\n===+ "TWO THREE"\n    FOUR',
     '- ONE\n\n    !!! note ""\n        TWO\n\n- !!! tip\n\n      THREE',
     ":::tip ONE\nTWO\n:::\n\n::::note[THREE **FOUR**]{#a}\n::: details FIVE {open}\n::: a.b\n::: {.c d=e}\n::::",
+    '<!-- a -->\n\n:   !!! note "ONE"\n\n        TWO\n\n    THREE\n    { .b }',
     "/// note | ONE\nTWO\n///\n\n//// tab | rust\nTHREE\n////",
     '````\n```\n:::tip a\n```\n=== "b c"\n````\n\n<!--\n```\n-->\n\n:::tip ONE',
     '[ONE]({{< ref "a_b" >}}) TWO {{< c\n  d="*e*" >}}\n\n{{% note %}}THREE FOUR FIVE{{% /note %}}',
@@ -89,6 +90,7 @@ def test_a_translation_never_becomes_syntax(place, text, expected):
         "{% if a %}Open the door{% endif %}",
         "!!! note Open the door",
         '[a](b "Open the door")',
+        '```py title="Open the door"\n```',
         "```{note}\nOpen the door\n```",
         "{/**/}\n\n    Open the door",
     ],
@@ -96,6 +98,10 @@ def test_a_translation_never_becomes_syntax(place, text, expected):
 def test_prose_that_stays_gets_a_warning(markdown):
     [text] = skipped_texts(markdown, "markdown")
     assert "Open the door" in text
+
+
+def test_attributes_stay_with_their_link():
+    assert through("a [b](c){ .d } e", "markdown", backwards) == "E [B](c){ .d } A"
 
 
 def test_a_damaged_page_is_read_or_refused():

@@ -47,10 +47,11 @@ def write_anchors(headings: Sequence[Heading], taken: Collection[str], *, allows
         takes_over = slug in others and slug != github_slug(heading.old)
         texts.append(heading.old if heading.new is None else heading.new.rstrip() + " " * takes_over)
     new = [list(_number(texts, *scheme)) for scheme in SCHEMES]
-    used = {"", *taken}
+    used, made = {"", *taken}, {name for names in new for name in names}
     for index, heading in enumerate(headings):
         lost = [before[index] for before, after in zip(old, new, strict=True) if before[index] != after[index]]
-        ids = [] if heading.new is None else [name for name in dict.fromkeys(lost) if name not in used]
+        # An unchanged heading loses its anchor only if that had a number, and an earlier one no longer repeats it.
+        ids = [name for name in dict.fromkeys(lost) if name not in used and (heading.new or name not in made)]
         used.update(ids)
         attribute = f" {{#{ids.pop(0)}}}" if ids and heading.takes_attribute else ""
         tags = "".join(f'<a id="{name}"></a>' for name in ids if allows_html or not attribute)

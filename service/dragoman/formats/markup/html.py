@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from turbohtml import Token, TokenType
 
-from dragoman.formats.base import Writer
+from dragoman.formats.base import Writer, check_markup
 from dragoman.formats.markup import entities
 from dragoman.formats.markup import html_names as names
 from dragoman.formats.markup.html_attributes import USED_ATTRIBUTES, HtmlAttributes
 from dragoman.formats.markup.html_names import BLOCKS, FIGURES, HEADINGS
 from dragoman.formats.markup.html_tokens import find_tokens, tag_name
 from dragoman.formats.markup.items import separate_items
-from dragoman.formats.markup.kept_prose import reads_as_sentence
+from dragoman.formats.markup.kept_prose import find_prose_attributes, reads_as_sentence
 from dragoman.formats.ordinals import ENDING
 from dragoman.formats.passage import WORD, MarkedText, Passage, Piece, Role
 from dragoman.formats.writing import Spelling
@@ -26,6 +26,12 @@ DECLARED_ENCODING = re.compile(
 )
 SUB_OR_SUP_CONTENT = re.compile(r"(?:[^<]|<(?!/su[bp]\b)){0,400}+", re.IGNORECASE)
 ORDINAL_ENDING = re.compile(rf"(?:<\w{{1,9}}+>){{0,3}}+{ENDING} ?</")  # as the whole content of an element
+# MathJax's $$...$$, and WordPress's shortcodes. One with no settings is told from [laughs] by its name.
+FORMULA_OR_SHORTCODE = re.compile(
+    r"(?<![$\w])\$\$(?![\s,.]++[a-z]{2})[^$]++\$\$(?!\$)"
+    r"|\[(?:gallery|playlist|toc|[a-z]++(?:[-_][a-z0-9]++)++)(?: ?/)?\](?![^\[]*+\[/)"
+    r"|\[[\w-]++ (?P<settings>[\w-]++=[^\[\]]*+)\]"
+)
 TEMPLATE_TYPE = re.compile("template|html|handlebars")  # of a <script> that holds markup
 BOOK_MARKS = {"pagebreak", "noteref", "backlink", "page-list"}  # the values of epub:type for numbers of pages and notes
 
@@ -73,7 +79,7 @@ class Html(HtmlAttributes):
                 self._add(entities.reference_piece(start, end, token.data or ""))
             elif token.type is TokenType.TEXT and token.source is None:
                 if not self._is_skipping:
-                    self._add(*self._flowing_text(start, end, text[column:done]))
+                    self._add_text(start, text[column:done])
             elif token.type is TokenType.DOCTYPE:
                 self._end_passage()
             else:
@@ -91,6 +97,25 @@ class Html(HtmlAttributes):
             for piece in pieces:
                 self._count_early(piece)
                 self._pieces.append(piece)
+
+    def _add_text(self, offset: int, text: str) -> None:
+        """Add text, with an object for each formula or shortcode that would be taken for words in plain text."""
+        done = 0
+        for match in FORMULA_OR_SHORTCODE.finditer(text) if "[" in text or "$$" in text else ():
+            start, end = offset + match.start(), offset + match.end()
+            self._count_markup()
+            if match["settings"]:  # which show that it is a tag, in plain text too
+                for _, span in find_prose_attributes(self.source, (start, end)):
+                    self._report_skipped(*span)
+                continue
+            self._add(*self._flowing_text(offset + done, start, text[done : match.start()]))
+            self._add(Piece(Role.OBJECT, start, end))
+            done = match.end()
+        self._add(*self._flowing_text(offset + done, offset + len(text), text[done:]))
+
+    def _count_markup(self, count: int = 1) -> None:
+        self.markup_count += count
+        check_markup(self.markup_count, self.options)
 
     def _end_passage(self) -> Passage | None:
         pieces, self._pieces, self._skipped_inline = self._pieces, [], None
@@ -210,9 +235,10 @@ class Html(HtmlAttributes):
                 self._end_passage()
 
     def _report_content(self, name: str, start: int, end: int) -> None:
-        """Warn of prose in a skipped element. A <pre> mostly holds code, so it must have only text, and no code."""
+        """Warn of prose in a skipped element. In those that often hold code, it must have no tags or signs of code."""
         content = self.source[start:end]
-        if name != "pre" or (content.count("<") <= 1 and reads_as_sentence(unescape(content.partition("<")[0]))):
+        is_plain = content.count("<") <= 1 and reads_as_sentence(unescape(content.partition("<")[0]))
+        if is_plain or name not in ("pre", "textarea"):
             self._report_markup(start, end, content)
 
     def _depth_of(self, name: str) -> int:
@@ -220,4 +246,7 @@ class Html(HtmlAttributes):
         return depths[-1] if depths else -1
 
     def _write_html(self, passage: Passage, translation: MarkedText) -> Spelling:
-        return self._spell_parts(translation, entities.make_escaper(self._spellings(passage)))
+        spellings = self._spellings(passage)
+        if '"' in spellings and any('="' in piece.text for piece in passage.pieces):
+            spellings['"'] = '"'  # a shortcode needs its quotes as they are, however the prose writes its own
+        return self._spell_parts(translation, entities.make_escaper(spellings))

@@ -10,13 +10,16 @@ QUOTED = r"""(?:"(?P<double>[^"]*+)"|'(?P<single>[^']*+)')"""
 ATTRIBUTE = re.compile(rf"""\s(?P<name>[^\s="'<>]++)\s*+=\s*+{QUOTED}""")
 STRING_OR_JSX_TEXT = re.compile(r""""([^"\n]*+)"|(?<!\w)'([^'\n]*+)'|`([^`]*+)`|>([^<>{}]++)(?=[<{])""")
 SIGN_OF_CODE = re.compile(r"[{}=$#\\|]|\w[_/]\w|\w\(|--")
+MIN_WORDS_PER_SIGN = 6  # prose has a few of them too, as in "and/or"
 MAX_EXAMINED_CHARACTERS = 2000
 
 
 def reads_as_sentence(text: str) -> bool:
     """Say whether a value is prose, and not a list of names in lower case, as a class is, or a piece of code."""
     text = " ".join(text[:MAX_EXAMINED_CHARACTERS].split())
-    return is_prose(text) and not (text.islower() and text[-1] not in ".!?") and not SIGN_OF_CODE.search(text)
+    if not is_prose(text) or (text.islower() and text[-1] not in ".!?"):
+        return False
+    return len(SIGN_OF_CODE.findall(text)) * MIN_WORDS_PER_SIGN <= text.count(" ") + 1
 
 
 def find_prose_attributes(source: str, tag: Span) -> Iterator[tuple[str, Span]]:

@@ -5,7 +5,6 @@ import string
 from functools import partial
 from typing import Any
 
-from dragoman.formats.base import check_markup
 from dragoman.formats.markup import front_matter
 from dragoman.formats.markup.kept_prose import reads_as_sentence
 from dragoman.formats.markup.markdown_dialects import MASK, Kind, Rewriter
@@ -22,6 +21,7 @@ PUNCTUATION = frozenset(string.punctuation)
 PROSE_FENCE = re.compile(
     r"\{(?:note|tip|hint|warning|caution|danger|important|admonition|seealso)\}|ad-|mdx-code-block"
 )
+FENCE_TITLE = re.compile(r'\btitle="([^"]*+)"')
 
 
 class Markdown(MarkdownHeadings):
@@ -53,10 +53,6 @@ class Markdown(MarkdownHeadings):
                 self._end_element(value[0], start, end)
             elif not self._is_code:
                 self._read_leaf(kind, value, start, end)
-
-    def _count_markup(self, count: int = 1) -> None:
-        self.markup_count += count
-        check_markup(self.markup_count, self.options)
 
     def _read_front_matter(self, text: str) -> int:
         """Add the title and the description, and return where the Markdown begins."""
@@ -100,6 +96,8 @@ class Markdown(MarkdownHeadings):
             holds_prose = self._is_mdx and reads_as_sentence(self.source[start:end])
         else:
             holds_prose = bool(PROSE_FENCE.match(language))
+            if title := FENCE_TITLE.search(language):
+                self._report_markup(start, end, title[1])
         if holds_prose:
             self._report_markup(start, end, self.source[start:end])
 
@@ -192,4 +190,4 @@ class Markdown(MarkdownHeadings):
     def _write_markdown(self, block: str, passage: Passage, translation: MarkedText) -> Spelling:
         writer = MarkdownWriter(self._markup_of, is_mdx=self._is_mdx)
         spelling = writer.write(translation, self._spellings(passage), block)
-        return spelling._replace(suffix=self._anchors.get(passage, ""))
+        return spelling._replace(suffix=self._suffixes.get(passage, ""))

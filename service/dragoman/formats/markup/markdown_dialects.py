@@ -17,14 +17,17 @@ from dragoman.formats.passage import is_prose
 from dragoman.text.edits import Edit
 
 RULE, HEADING, MASK = "___", "# ", "%"
-LINE = re.compile(r"(?P<indent>[ \t]*+)(?P<markers>(?:(?:>|(?:[-+*]|\d{1,9}[.)])(?=[ \t]))[ \t]*+)*+)(?P<body>.*)")
+LINE = re.compile(r"(?P<indent>[ \t]*+)(?P<markers>(?:(?:>|(?:[-+*:]|\d{1,9}[.)])(?=[ \t]))[ \t]*+)*+)(?P<body>.*)")
 FENCE = re.compile(r"```++(?!.*`)|~~~++")
 # Blocks that hold no Markdown, and may have blank lines.
 RAW_HTML = re.compile(r"<(?:!--|(?P<name>script|style|pre|textarea)\b)")
 HIGHLIGHTED = re.compile(r"\{(?:%-?|\{[<%]) *+(?P<name>highlight|mermaid|katex)\b")
-TEMPLATE_LINE = re.compile(r"\{(?:%|\{[<%]|:).*\}")  # of Liquid, Hugo or kramdown
+TEMPLATE_LINE = re.compile(r"\{(?:%|\{[<%]|:| ?[.#]).*\}")  # of Liquid or Hugo, or a block's attributes
 TEMPLATE_TAG = re.compile(r"\{\{?[^{}]*+\}\}?")
-INLINE = r"(?P<ticks>`++)|(?P<shortcode>\{\{[<%])|(?P<variable>(?<=\]\()\{[{%][^{}]*+\}\}?)|(?P<math>\\\\?[(\[])|\\."
+INLINE = (
+    r"(?P<ticks>`++)|(?P<shortcode>\{\{[<%])|(?P<variable>(?<=\]\()\{[{%][^{}]*+\}\}?)|(?P<math>\\\\?[(\[])|\\."
+    r"|(?P<attributes>(?<=[)\]`])\{:? ?(?:[.#]|[\w-]++=(?![=>]))[^{}]*+\})"
+)
 INLINES = {False: re.compile(INLINE), True: re.compile(INLINE + r"|(?P<tag><)|(?P<expression>\{(?![#:.]))")}
 IN_PARAGRAPH = r"\n(?![ \t\r>]*+(?:\n|```|~~~))"
 CODE_SPAN = re.compile(rf"(`++)(?:[^`\n]++|{IN_PARAGRAPH}|(?!\1(?!`))`++){{0,50}}+\1")
@@ -41,6 +44,7 @@ class Kind(Enum):
     CODE = auto()  # JavaScript
     TAG = auto()  # of JSX
     SHORTCODE = auto()  # of Hugo
+    ATTRIBUTES = auto()  # of a link or an image: { .button }
     LITERAL = auto()  # a formula, or a variable in a link's target
 
 
@@ -91,6 +95,10 @@ class Rewriter:
             if body.startswith(self._fence[0]) and not body.strip(body[0]) and column < self._fence[1] + 4:
                 self._fence, self._follows_blank = None, True
             return end
+        if body and markers.startswith(
+            ":"
+        ):  # the parser knows a definition only after a plain term, but a list anywhere
+            self._rewrite(line.start("markers"), line.start("markers") + 1, "-")
         if fence := FENCE.match(body):
             self._fence = fence[0], column, is_quoted
             return end
@@ -159,8 +167,8 @@ class Rewriter:
         source, start, group = self._source, match.start(), match.lastgroup
         if group == "ticks":
             return None, (CODE_SPAN.match(source, start) or match).end()
-        if group == "variable":
-            return Hidden(Kind.LITERAL, *match.span()), match.end()
+        if group in ("variable", "attributes"):
+            return Hidden(Kind.LITERAL if group == "variable" else Kind.ATTRIBUTES, *match.span()), match.end()
         if group == "shortcode" and (shortcode := SHORTCODE.match(source, start)):
             return Hidden(Kind.SHORTCODE, *shortcode.span()), shortcode.end()
         if group == "math" and (math := MATH.match(source, start)) and _is_a_formula(math["formula"]):

@@ -13,7 +13,7 @@ from dragoman.formats.markup.markdown_events import BREAKS, EMPHASES
 from dragoman.formats.markup.markdown_tags import MarkdownTags
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
 from dragoman.formats.writing import Spelling
-from dragoman.text.edits import Span
+from dragoman.text.edits import Edit, Span
 
 EXPLICIT_ID = re.compile(r"(?:\{:?|\{/\*|<!--)(?:\s*+\.[\w-]++)*+\s*+#(?P<id>[^\s{}*]++)[^{}`]*+[}>]\s*+\Z")
 NOT_SHOWN = re.compile(r"<(?![a-z]++://)[^<>]*+>|\{\{?[^{}]*+\}\}?|\[\^[^\[\]]*+\]")  # tags, code and footnotes
@@ -24,6 +24,7 @@ SIGN_OF_HUGO = re.compile(r"\A\+\+\+|\{\{[<%]")
 class _Found(NamedTuple):
     text: str
     passage: Passage | None
+    end: int  # of its content
     is_html: bool
 
 
@@ -34,30 +35,37 @@ class MarkdownHeadings(MarkdownTags):
         self._headings: list[_Found] = []
         self._ids: set[str] = set()  # that the author gave to anything
         self._has_id_attributes = self._is_in_html_heading = False
-        self._anchors: dict[Passage | None, str] = {}
+        self._anchors: dict[_Found, str] = {}
+        self._suffixes: dict[Passage | None, str] = {}  # the same, by passage
 
     def write_in_chunks(self, translations: Translations, languages: Languages) -> Iterator[str]:
         # Hugo leaves out all HTML unless it is told otherwise, and GitHub shows {#id} as text.
         self._translations, is_hugo = translations, SIGN_OF_HUGO.search(self.source) is not None
         headings = [self._describe(found, is_hugo or self._has_id_attributes) for found in self._headings]
         anchors = write_anchors(headings, self._ids, allows_html=not is_hugo)
-        self._anchors = {found.passage: anchor for found, anchor in zip(self._headings, anchors, strict=True)}
+        self._anchors = {found: anchor for found, anchor in zip(self._headings, anchors, strict=True) if anchor}
+        self._suffixes = {found.passage: anchor for found, anchor in self._anchors.items()}
         return super().write_in_chunks(translations, languages)
 
+    def _metadata_edits(self, languages: Languages) -> Iterator[Edit]:
+        yield from super()._metadata_edits(languages)
+        for found, anchor in self._anchors.items():
+            if found.passage not in self._translations:
+                yield Edit(found.end, found.end, anchor)
+
     def _describe(self, found: _Found, knows_attributes: bool) -> Heading:
-        if found.passage is None or not self._is_changed(found.passage):
-            return Heading(found.text, None, takes_attribute=False)
-        ends_line = not found.is_html and LINE_END.match(self.source, found.passage.span[1]) is not None
-        return Heading(found.text, self._plain_text(self._translations[found.passage]), knows_attributes and ends_line)
+        passage, ends_line = found.passage, not found.is_html and LINE_END.match(self.source, found.end) is not None
+        new = self._plain_text(self._translations[passage]) if passage and self._is_changed(passage) else None
+        return Heading(found.text, new, takes_attribute=knows_attributes and ends_line)
 
     def _end_heading(self, start: int, end: int) -> None:
-        text, explicit = self._plain_text(self._pieces), EXPLICIT_ID.search(self.source, start, end)
+        pieces, explicit = self._pieces, EXPLICIT_ID.search(self.source, start, end)
         passage = self._end_passage()
         if explicit:
             self._ids.add(explicit["id"])
             self._has_id_attributes |= explicit[0].startswith("{#")
-        else:
-            self._headings.append(_Found(text, passage, is_html=False))
+        elif pieces:
+            self._headings.append(_Found(self._plain_text(pieces), passage, pieces[-1].end, is_html=False))
 
     def _start_tag(self, name: str, tag: Span, attributes: list[entities.Attribute], *, is_empty: bool) -> None:
         super()._start_tag(name, tag, attributes, is_empty=is_empty)
@@ -68,8 +76,8 @@ class MarkdownHeadings(MarkdownTags):
     def _end_passage(self) -> Passage | None:
         if not (self._is_in_html_heading and self._pieces):
             return super()._end_passage()
-        text, passage = " ".join(self._plain_text(self._pieces).split()), super()._end_passage()
-        self._headings.append(_Found(text, passage, is_html=True))
+        pieces, passage = self._pieces, super()._end_passage()
+        self._headings.append(_Found(" ".join(self._plain_text(pieces).split()), passage, pieces[-1].end, is_html=True))
         self._is_in_html_heading = False
         return passage
 
@@ -92,4 +100,4 @@ class MarkdownHeadings(MarkdownTags):
         return markup.strip("`").strip() if markup.startswith("`") else unescape(NOT_SHOWN.sub("", markup))
 
     def _write_html(self, passage: Passage, translation: MarkedText) -> Spelling:
-        return super()._write_html(passage, translation)._replace(suffix=self._anchors.get(passage, ""))
+        return super()._write_html(passage, translation)._replace(suffix=self._suffixes.get(passage, ""))

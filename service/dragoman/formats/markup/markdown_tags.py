@@ -35,6 +35,10 @@ class MarkdownTags(Html):
             self._end_passage()
         elif hidden.tag:
             self._read_jsx_tag(hidden.tag, start, end)
+        elif hidden.kind is Kind.ATTRIBUTES and self._follows_markup(start):
+            self._report_code(start, end)
+            last = self._pieces[-1]  # the attributes apply to what they touch
+            last.end, last.markup = end, last.markup and (*last.markup, (start, end))
         elif hidden.kind in (Kind.LITERAL, Kind.TITLE):
             self._add(Piece(Role.OBJECT, start, end))
         elif self.source.startswith("{/*", start):
@@ -42,6 +46,9 @@ class MarkdownTags(Html):
         else:
             self._report_code(start, end, is_directive=hidden.kind is Kind.DIRECTIVE)
             self._add(self._make_code_piece(hidden))
+
+    def _follows_markup(self, offset: int) -> bool:
+        return any(piece.end == offset and piece.role is not Role.TEXT for piece in self._pieces[-1:])
 
     def _make_code_piece(self, hidden: Hidden) -> Piece:
         start, end = hidden.start, hidden.end

@@ -83,7 +83,7 @@ class JavaScript:
         """Return the tag that begins at `start` and its end, if there is one."""
         if not (opening := TAG_START.match(self._source, start)):
             return None
-        at, attributes, expressions = opening.end(), [], []
+        at, attributes, expressions = opening.end(), list[Attribute](), list[tuple[int, int]]()
         while self._spare_characters > 0 and (part := TAG_PART.match(self._source, at)):
             at = part.end()
             self._count()

@@ -33,7 +33,7 @@ class Xhtml(Html):
         self._writer, done = self._write_xml, 0
         while token := TOKEN.search(self.source, done):
             if self._stack and not self._is_skipping:
-                self._add(*self._flowing_text(done, token.start()))
+                self._add_text(done, self.source[done : token.start()])
             done = self._read_token(token)
 
     def _read_token(self, token: re.Match[str]) -> int:
