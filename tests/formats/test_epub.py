@@ -60,6 +60,7 @@ def test_the_media_type_comes_first_and_is_stored(has_mimetype):
             '<p>a <b epub:type="pagebreak" title="iv">iv</b>b</p>',
             '<p>A <b epub:type="pagebreak" title="iv">iv</b>B</p>',
         ),
+        ('<p title="a &own; &lt;b"/>', '<p title="A &own; &lt;B"/>'),
         ("<p>a<p>b & c", "<p>A<p>B & C"),
     ],
 )

@@ -10,7 +10,7 @@ from dragoman.formats.markup import entities
 from dragoman.formats.markup.direction import direction_of
 from dragoman.formats.markup.entities import Attribute
 from dragoman.formats.markup.kept_prose import find_prose_attributes
-from dragoman.formats.passage import MarkedText, Passage, Role, has_letter, is_prose
+from dragoman.formats.passage import MarkedText, Passage, Piece, Role, has_letter, is_prose
 from dragoman.formats.writing import Spelling
 from dragoman.text.edits import Edit, Span
 
@@ -93,7 +93,7 @@ class HtmlAttributes(TextDocument):
         for attribute in attributes:
             name = attribute.name.lower()
             if name in shown:
-                pieces = list(entities.parse_references(self.source, attribute.span, self._flowing_text))
+                pieces = list(self._parse_value(attribute.span))
                 self._add_passage(self._cut_at_spaces(pieces), partial(self._write_attribute, attribute.quote))
             elif name == "srcdoc":
                 self._report_markup(*attribute.span, unescape(attribute.value))
@@ -103,6 +103,9 @@ class HtmlAttributes(TextDocument):
             for name, span in find_prose_attributes(self.source, tag):
                 if name.startswith("data-"):
                     self._report_skipped(*span)
+
+    def _parse_value(self, span: Span) -> Iterator[Piece]:
+        return entities.parse_references(self.source, span, self._flowing_text)
 
     def _find_shown(self, element: str, values: Mapping[str, str]) -> frozenset[str]:
         """Return the names of an element's attributes that are translated."""

@@ -16,6 +16,7 @@ from dragoman.formats.writing import Spelling
 from dragoman.text.edits import Edit, Span
 
 EXPLICIT_ID = re.compile(r"(?:\{:?|\{/\*|<!--)(?:\s*+\.[\w-]++)*+\s*+#(?P<id>[^\s{}*]++)[^{}`]*+[}>]\s*+\Z")
+MAX_ID_CHARACTERS = 300  # with the other attributes, and the line under the heading
 NOT_SHOWN = re.compile(r"<(?![a-z]++://)[^<>]*+>|\{\{?[^{}]*+\}\}?|\[\^[^\[\]]*+\]")  # tags, code and footnotes
 LINE_END = re.compile(r"[ \t]*+(?:[\r\n]|\Z)")
 SIGN_OF_HUGO = re.compile(r"\A\+\+\+|\{\{[<%]")
@@ -59,7 +60,7 @@ class MarkdownHeadings(MarkdownTags):
         return Heading(found.text, new, takes_attribute=knows_attributes and ends_line)
 
     def _end_heading(self, start: int, end: int) -> None:
-        pieces, explicit = self._pieces, EXPLICIT_ID.search(self.source, start, end)
+        pieces, explicit = self._pieces, EXPLICIT_ID.search(self.source, max(start, end - MAX_ID_CHARACTERS), end)
         passage = self._end_passage()
         if explicit:
             self._ids.add(explicit["id"])

@@ -1,6 +1,7 @@
 """The chapters of a book, which are XHTML. A reader refuses one that is not well-formed, so they are read as XML."""
 
 import re
+from collections.abc import Iterator
 from html import unescape
 from html.entities import html5
 
@@ -12,12 +13,14 @@ from dragoman.formats.markup.xml_check import find_error
 from dragoman.formats.markup.xml_tree import CDATA, REFERENCE, UP_TO_TAG_END
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
 from dragoman.formats.writing import Spelling
+from dragoman.text.edits import Span
 
 COMMENT = r"<!--(?s:.*?)-->|<\?(?s:.*?)\?>"
 TOKEN = re.compile(
     rf"<(?P<start>[^\s/>!?]++){UP_TO_TAG_END}>|</(?P<end>[^\s>]++)\s*+>|<!\[CDATA\[(?P<cdata>(?s:.*?))\]\]>"
     rf"|(?P<comment>{COMMENT})|(?P<declaration><!{UP_TO_TAG_END})|(?P<reference>{REFERENCE.pattern})"
 )
+MAX_REFERENCE_CHARACTERS = 20  # a number may have any count of leading zeros
 END_TAG = re.compile(r"\s*+</[^>]*+>")
 
 
@@ -53,19 +56,30 @@ class Xhtml(Html):
             self._add(Piece(Role.OPEN, start, first, CDATA), *text, Piece(Role.CLOSE, last, end, CDATA))
         elif not self._stack:
             self._note_xml_declaration(start, end)
-        elif token["reference"] and (token[0][1] == "#" or token[0][1:] in html5):
-            self._add(entities.reference_piece(start, end, unescape(token[0])))
-        else:  # an entity that the book defines, or a comment
-            self._add(Piece(Role.OBJECT if token["reference"] else Role.MARK, start, end))
+        else:
+            self._add(_read_reference(token) if token["reference"] else Piece(Role.MARK, start, end))
         return end
+
+    def _parse_value(self, span: Span) -> Iterator[Piece]:
+        done, end = span
+        for reference in REFERENCE.finditer(self.source, done, end):
+            yield from (*self._flowing_text(done, reference.start()), _read_reference(reference))
+            done = reference.end()
+        yield from self._flowing_text(done, end)
 
     def _write_xml(self, passage: Passage, translation: MarkedText) -> Spelling:
         return write_xml(translation, self._spellings(passage), self._markup_of)
 
     def _write_attribute(self, quote: str, passage: Passage, translation: MarkedText) -> Spelling:
-        return write_xml(translation, self._spellings(passage), self._markup_of, quote or '"')._replace(
-            quote="" if quote else '"'
-        )
+        spelling = write_xml(translation, self._spellings(passage), self._markup_of, quote or '"')
+        return spelling._replace(quote="" if quote else '"')
+
+
+def _read_reference(reference: re.Match[str]) -> Piece:
+    """Return the character that a reference stands for, or an object for an entity that the book defines."""
+    if reference[0][1:] in html5 or (reference[0][1] == "#" and len(reference[0]) <= MAX_REFERENCE_CHARACTERS):
+        return entities.reference_piece(*reference.span(), unescape(reference[0]))
+    return Piece(Role.OBJECT, *reference.span())
 
 
 def _local_name(name: str) -> str:
