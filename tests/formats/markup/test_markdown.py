@@ -3,7 +3,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.support.documents import always, through, word_by_word
+from tests.support.documents import always, backwards, same, through, word_by_word
 from tests.support.markup import without_anchors
 
 
@@ -61,3 +61,8 @@ def test_a_line_is_not_wrapped_before_a_bullet():
 @pytest.mark.parametrize("source", ["Garden\\\nhouse", "Garden  \nhouse", "> Garden\\\n> house", "*Garden\\\nhouse*"])
 def test_a_hard_break_is_dropped_if_nothing_is_left_after_it(source):
     assert through(source, "markdown", always("Gartenhaus")).strip("> *") == "Gartenhaus"
+
+
+def test_a_hard_break_never_begins_a_paragraph():
+    assert through("[one two three](a)  \nfour", "markdown", same) == "[one two three](a)  \nfour"
+    assert through("- a  \n[b c d e](f)", "markdown", backwards) == "- [E D C B](f) A"

@@ -45,15 +45,15 @@ class MarkdownWriter:
     def _drop_unsafe_wraps(self, translation: MarkedText) -> Iterator[str | Piece]:
         """Replace a soft line break with a space if the next line would begin a list, a quotation or the like.
 
-        Also drop a hard break that has nothing left after it, as where two words became one.
+        Also drop a hard break that has nothing left before or after it, as where two words became one.
         """
-        last_shown = max((at for at, part in enumerate(translation) if _is_shown(part)), default=0)
+        shown = [at for at, part in enumerate(translation) if _is_shown(part)] or [0]
         for at, (part, following) in enumerate(zip(translation, [*translation[1:], ""], strict=True)):
             if isinstance(part, Piece) and part.role is Role.SPACE and part.text in BREAKS:
                 line = following if isinstance(following, str) else self._markup_of(following)
                 is_inline = isinstance(following, Piece) and following.role is not Role.MARK and line[:1] in "*_`!"
                 yield " " if MAY_BEGIN_A_BLOCK.match(line) and not is_inline else part
-            elif isinstance(part, Piece) and part.text == "HardBreak" and at > last_shown:
+            elif isinstance(part, Piece) and part.text == "HardBreak" and not shown[0] < at < shown[-1]:
                 yield ""
             else:
                 yield part
