@@ -7,6 +7,7 @@ from dataclasses import replace
 from dragoman.errors import DragomanError
 from dragoman.formats import base, plain
 from dragoman.formats.base import Document, DocumentOptions, TextDocument
+from dragoman.formats.epub import Epub
 from dragoman.formats.markup import html, markdown, xml, xml_tree
 from dragoman.formats.messages import android, apple, json_file, po, properties, xliff, yaml_file
 from dragoman.formats.messages.icu import find_selector_in_text
@@ -42,6 +43,7 @@ ZIPPED_FORMATS: dict[str, type[ZippedDocument]] = {
     "pptx": Pptx,
     "xlsx": Xlsx,
     "odf": OpenDocument,
+    "epub": Epub,
 }
 
 
