@@ -43,6 +43,9 @@ def configure(form: LogFormat, level: LogLevel) -> None:
     handler.setFormatter(Formatter(form))
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(True)
+    # No line shows its source file, thread or process. The logging HOWTO gives these ways to save finding them.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     for package in ("dragoman", "dragoman_model"):
         logging.getLogger(package).setLevel(level.upper())
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -23,6 +23,7 @@ from dragoman.pipeline.service import Pipeline
 logger = logging.getLogger("dragoman.requests")
 
 ID_HEADER = "X-Request-Id"
+RAW_ID_HEADER = ID_HEADER.lower().encode()
 SAFE_ID = re.compile(r"[A-Za-z0-9._:=-]{1,100}")
 PROBES = {"/health", "/ready", "/metrics", "/libretranslate/health"}  # asked every few seconds, so logged as debug
 METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
@@ -49,7 +50,7 @@ class RequestLogMiddleware:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                MutableHeaders(scope=message)[ID_HEADER] = name
+                message["headers"] = [*message.get("headers", ()), (RAW_ID_HEADER, name.encode())]
             await send(message)
 
         outer = request_id.set(name)
@@ -75,11 +76,11 @@ class RequestLogMiddleware:
         """Log and count a request under its route's pattern. Its path is left out, since it may hold a user's text."""
         route, code = getattr(scope.get("route"), "path", "other"), scope.get(ERROR_CODE)
         method = scope["method"] if scope["method"] in METHODS else "OTHER"
-        self.pipeline.metrics.requests.labels(route, status).inc()
+        self.pipeline.metrics.requests_for(route, status).inc()
         if code:
             self.pipeline.metrics.errors.labels(code).inc()
         elif status < 400:  # quick refusals would make an overloaded server look fast
-            self.pipeline.metrics.latency.labels(route).observe(seconds)
+            self.pipeline.metrics.latency_for(route).observe(seconds)
         level = logging.DEBUG if route in PROBES else logging.INFO
         if code == "overloaded" and (now := time.monotonic()) >= self._next_overload:
             self._next_overload = now + 1

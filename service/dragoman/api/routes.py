@@ -9,6 +9,7 @@ from dragoman import schemas
 from dragoman.api import openapi
 from dragoman.api.auth import Keys, key_in_header
 from dragoman.api.body import BodyReader, read_query
+from dragoman.api.direct_route import DirectRoute
 from dragoman.api.forms import read_upload
 from dragoman.api.responses import EVENTS, JSON, EventStream, attention_reply, file_reply, json_reply, while_connected
 from dragoman.pipeline.active_request import RequestContext
@@ -18,7 +19,8 @@ from dragoman.pipeline.service import Pipeline
 
 def native_routes(pipeline: Pipeline, bodies: BodyReader, keys: Keys) -> APIRouter:
     # The dependency only adds the "Authorize" button to /docs. Each route checks the key itself.
-    router = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))] if keys.are_required else [])
+    dependencies = [Depends(HTTPBearer(auto_error=False))] if keys.are_required else []
+    router = APIRouter(dependencies=dependencies, route_class=DirectRoute)
 
     def authenticate(request: Request) -> Caller:
         return keys.require(key_in_header(request, "bearer"), "Send 'Authorization: Bearer KEY'.")

@@ -117,6 +117,11 @@ class Engine:
             model, state = self._jobs.pop(job_id)
             self.schedulers[model].cancel(state)
 
+    def count_reuse(self, model: str, sentences: int) -> None:
+        """Count sentences that a cache outside the engine has answered."""
+        with self._lock:
+            self.schedulers[model].totals.reused += sentences
+
     def run_in_background(self, task: Callable[[], T]) -> Future[T]:
         """Queue other work for the model's cores, such as attention maps. It runs between two steps."""
         future: Future[T] = Future()

@@ -81,6 +81,8 @@ class CoreServer:
                 self._jobs[call.id] = await core.open_job(call.model, call.sentences, call.caller, on_result, held)
             case messages.Release():
                 self._release(call.call)
+            case messages.CountReuse():
+                core.count_reuse(call.jobs)
             case messages.ExtendJob():
                 self._jobs[call.job](call.sentences)
             case messages.CheckRate():

@@ -15,6 +15,7 @@ from dragoman.catalog.offer import OfferState, Role
 from dragoman.catalog.pairs import LanguagePair
 from dragoman.engine.admission import Backlog
 from dragoman.errors import ErrorCode
+from dragoman.pipeline.core import JobSize
 from dragoman.pipeline.rate_limit import Caller, Charge
 from dragoman_model.checkpoint.loader import Summary
 from dragoman_model.decoding.interface import Hypothesis, Sentence
@@ -120,6 +121,10 @@ class ExtendJob(Call):
     sentences: Sequence[Sentence]
 
 
+class CountReuse(Call):
+    jobs: Sequence[JobSize]
+
+
 class JoinInspectionQueue(Call):
     """Holds a place."""
 
@@ -210,7 +215,7 @@ class ProvidedModel(msgspec.Struct):
 ToEngine = (
     GetSetup | GetCatalog | ReportReady | Probe | DescribeModels | RenderMetrics | CheckRate | ChargeCaller | Refund
     | CountCharactersSent | HoldBody | ResizeBody | PrepareModels | ProvideModel | FindFullModels | OpenJob | ExtendJob
-    | JoinInspectionQueue | Inspect | Release
+    | CountReuse | JoinInspectionQueue | Inspect | Release
 )
 # fmt: on
 ToFrontEnd = Reply | Refusal | Decoded | CutOff | Status

@@ -14,7 +14,7 @@ from dragoman.frontends.connection import Connection
 from dragoman.frontends.messages import CutOff, Decoded, Refusal
 from dragoman.frontends.remote_catalog import RemoteCatalog
 from dragoman.logs import request_id
-from dragoman.pipeline.core import ExtendJob, Health, Models, OnResult
+from dragoman.pipeline.core import ExtendJob, Health, JobSize, Models, OnResult
 from dragoman.pipeline.rate_limit import Caller, Charge
 from dragoman.settings import ServerSettings
 from dragoman_model.decoding.interface import Sentence
@@ -97,6 +97,9 @@ class RemoteCore:
 
         job = await self._connection.hold(messages.OpenJob(model, sentences, caller), cleanup, on_event)
         return lambda more: self._connection.send(messages.ExtendJob(job, more))
+
+    def count_reuse(self, jobs: Sequence[JobSize]) -> None:
+        self._connection.send(messages.CountReuse(jobs))
 
     async def join_inspection_queue(self, caller: Caller, cleanup: ExitStack) -> None:
         await self._connection.hold(messages.JoinInspectionQueue(caller), cleanup)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from dragoman.engine.admission import Backlog
 from dragoman.engine.messages import JobFailed, SentenceDecoded
 from dragoman.errors import DragomanError
-from dragoman.pipeline.core import Core, ExtendJob
+from dragoman.pipeline.core import Core, ExtendJob, JobSize
 from dragoman.pipeline.rate_limit import Caller, Charge
 from dragoman.schemas import Delta, Progress
 from dragoman.translation.text_task import TextTask
@@ -120,10 +120,34 @@ class ActiveRequest:
         _, hypotheses = await self._next_result()
         return hypotheses
 
-    def receive_results(self, tasks: Sequence[TextTask], on_delta: Callable[[Delta], object] | None = None) -> None:
-        """Give each result to its task as it comes, in the background. `on_delta` gets every part that is final."""
+    async def complete(self, tasks: Sequence[TextTask], on_delta: Callable[[Delta], object] | None = None) -> None:
+        """Give each result to its task as it comes, until none is left. `on_delta` gets every part that is final."""
         _send_deltas(enumerate(tasks), on_delta)
-        self.cleanup.callback(asyncio.create_task(self._receive(tasks, on_delta)).cancel)
+        next_pause = time.monotonic() + MAX_BUSY_SECONDS
+        while self.sentences_left:
+            if not self._inbox.empty() and time.monotonic() > next_pause:  # the cache can answer thousands at once
+                await asyncio.sleep(0)
+                next_pause = time.monotonic() + MAX_BUSY_SECONDS
+            (index, number), hypotheses = await self._next_result()
+            if follow_up := tasks[index].receive(number, hypotheses):  # a retry, or a pivot's second model
+                await self._follow_up((index, number), *follow_up)
+                continue
+            self.sentences_left -= 1
+            _send_deltas([(index, tasks[index])], on_delta)
+            if tasks[index].is_complete:
+                self._text_completed.set()
+
+    def receive_results(self, tasks: Sequence[TextTask]) -> None:
+        """Complete the tasks in the background, so that each can be used as soon as `wait_for` returns."""
+
+        async def complete_or_note_error() -> None:
+            try:
+                await self.complete(tasks)
+            except Exception as error:
+                self._error = error
+                self._text_completed.set()
+
+        self.cleanup.callback(asyncio.create_task(complete_or_note_error()).cancel)
 
     async def wait_for(self, task: TextTask) -> None:
         """Wait until every sentence of a text is translated, or raise what made the request fail."""
@@ -133,24 +157,9 @@ class ActiveRequest:
             self._text_completed.clear()
             await self._text_completed.wait()
 
-    async def _receive(self, tasks: Sequence[TextTask], on_delta: Callable[[Delta], object] | None) -> None:
-        next_pause = 0.0
-        try:
-            while self.sentences_left:
-                if not self._inbox.empty() and time.monotonic() > next_pause:  # the cache can answer thousands at once
-                    await asyncio.sleep(0)
-                    next_pause = time.monotonic() + MAX_BUSY_SECONDS
-                (index, number), hypotheses = await self._next_result()
-                if follow_up := tasks[index].receive(number, hypotheses):  # a retry, or a pivot's second model
-                    await self._follow_up((index, number), *follow_up)
-                    continue
-                self.sentences_left -= 1
-                _send_deltas([(index, tasks[index])], on_delta)
-                if tasks[index].is_complete:
-                    self._text_completed.set()
-        except Exception as error:
-            self._error = error
-            self._text_completed.set()
+    def measure_jobs(self) -> tuple[JobSize, ...]:
+        first = (JobSize(model, len(job.origins), False) for model, job in self._first_jobs.items())
+        return *first, *(JobSize(model, len(job.origins), True) for model, job in self._follow_up_jobs.items())
 
     async def _next_result(self) -> tuple[Origin, list[Hypothesis]]:
         origins, event = await self._inbox.get()

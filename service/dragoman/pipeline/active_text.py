@@ -39,12 +39,14 @@ class TextContent:
 
     async def decode_and_postprocess(self, active: ActiveRequest, executor: TextExecutor) -> None:
         """Check each result as the engine sends it, and retry if need be."""
-        active.receive_results(self.tasks, active.context.on_delta)
-        for task in self.tasks:
-            await active.wait_for(task)
+        await active.complete(self.tasks, active.context.on_delta)
 
     def warning_codes(self) -> list[WarningCode]:
         return [warning.code for task in self.tasks for warning in task.warnings]
+
+    def use_reply(self, reply: TranslationReply) -> None:
+        """Take a reply from the cache, in place of all the steps after `route`."""
+        self._reply = reply
 
     def reply(self) -> TranslationReply:
         """Return the reply, which is built once. With links or details that is slow, so it may be built on a thread."""

@@ -31,6 +31,14 @@ class Health(NamedTuple):
     is_draining: bool = False
 
 
+class JobSize(NamedTuple):
+    """How many sentences one of a request's jobs had in the end."""
+
+    model: str
+    sentences: int
+    is_follow_up: bool  # it had the retries, or the second half of a pivot
+
+
 class Provider(Protocol):
     """Provides the model for a pair of languages, from its `choices`. Any of them may have to be downloaded first."""
 
@@ -97,6 +105,9 @@ class Core(Protocol):
         self, model: str, sentences: Sequence[Sentence], caller: Caller, on_result: OnResult, cleanup: ExitStack
     ) -> ExtendJob:
         """Queue sentences for a model, or raise 503. Whatever is left of them is dropped at the cleanup."""
+
+    def count_reuse(self, jobs: Sequence[JobSize]) -> None:
+        """Count the jobs that a cached reply has saved, as if the result cache had answered all their sentences."""
 
     async def join_inspection_queue(self, caller: Caller, cleanup: ExitStack) -> None:
         """Take one of the places for requests that will call `inspect`, or raise 503."""

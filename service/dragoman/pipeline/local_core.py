@@ -14,7 +14,7 @@ from dragoman.engine.admission import MAX_WAIT_SHARE, BackgroundQueue, Backlog
 from dragoman.engine.messages import Event, Job, JobStarted, job_ids
 from dragoman.errors import starting
 from dragoman.pipeline.body_budget import BodyBudget
-from dragoman.pipeline.core import ExtendJob, Health, Models, OnResult
+from dragoman.pipeline.core import ExtendJob, Health, JobSize, Models, OnResult
 from dragoman.pipeline.metrics import EngineMetrics
 from dragoman.pipeline.model_waiter import read_model
 from dragoman.pipeline.rate_limit import Caller, Charge, RateLimiter
@@ -134,6 +134,12 @@ class LocalCore:
         engine.submit(job, listen)
         cleanup.callback(engine.cancel, job.id)
         return partial(engine.extend, job.id)
+
+    def count_reuse(self, jobs: Sequence[JobSize]) -> None:
+        for job in jobs:
+            self.started.engine.count_reuse(job.model, job.sentences)
+            if not job.is_follow_up:
+                self.metrics.record_queue_wait(job.model, 0)
 
     async def join_inspection_queue(self, caller: Caller, cleanup: ExitStack) -> None:
         throughput = self.started.engine.background_throughput.per_second

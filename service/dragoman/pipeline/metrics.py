@@ -63,8 +63,10 @@ class RequestMetrics:
         for counter, codes in ((self.errors, STATUSES), (self.warnings, get_args(WarningCode))):
             for code in codes:  # each starts at zero, so that its first count shows as an increase
                 counter.labels(code)
+        # The library's own look-up of labels costs more than the counting.
+        self.requests_for, self.latency_for = cache(self.requests.labels), cache(self.latency.labels)
 
-    def count_warnings(self, codes: Iterable[WarningCode]) -> None:
+    def count_warnings(self, codes: Iterable[str]) -> None:
         for code in codes:
             self.warnings.labels(code).inc()
 

@@ -28,6 +28,7 @@ from dragoman.pipeline.executor import TextExecutor
 from dragoman.pipeline.metrics import RequestMetrics
 from dragoman.pipeline.model_waiter import ModelsByRoute, ModelWaiter
 from dragoman.pipeline.rate_limit import Caller
+from dragoman.pipeline.reply_cache import CachedReply, ReplyCache
 from dragoman.schemas import FileRequest, TranslationRequest, Upload
 from dragoman.settings import Settings
 from dragoman.text.detection import Detection, detect_candidates
@@ -46,6 +47,7 @@ class Pipeline:
         self.settings, self.core, self.metrics, self.is_draining = settings, core, RequestMetrics(), False
         self._executor = TextExecutor(math.ceil(settings.max_queued_requests / pipelines))
         self._documents = DocumentJobs(settings, self._executor, pipelines)
+        self._replies = ReplyCache(settings.cache_size)
         self._in_flight = 0
 
     async def translate(
@@ -65,7 +67,7 @@ class Pipeline:
 
     async def _translate(self, content: TextContent, context: RequestContext, on_routes: OnRoutes = None) -> None:
         """Run a request from admission to its result. `content` has the steps that differ for documents."""
-        request = content.request
+        request, is_document = content.request, isinstance(content, DocumentContent)
         router = await self._admit(request, content.texts, context.caller)
         limits.check_options(self.settings, request, content.format)
         async with self._open(context) as active:
@@ -79,12 +81,18 @@ class Pipeline:
                 on_routes(routes)
             models = await waiter.get_models(router, routes)
             routes = await waiter.add_foreign_models(router, routes, models)
+            key = None if is_document or context.on_delta else self._replies.make_key(request, routes, models)
+            if key and (cached := self._replies.get(key)):
+                self._answer_from_cache(active, content, cached)
+                return
             await self._preprocess_and_submit(active, content, routes, models)
-            active.accept(keeps_body=isinstance(content, DocumentContent))
+            active.accept(keeps_body=is_document)
             await content.decode_and_postprocess(active, self._executor)
             if request.alignment or request.details:
                 await self._executor.run(content.reply, content.texts, is_accepted=True)
             self.metrics.count_warnings(content.warning_codes())
+            if key:
+                self._replies.put(key, content.reply(), active.measure_jobs())
 
     async def attention(self, request: schemas.AttentionRequest, context: RequestContext) -> AttentionResult | str:
         """Return the attention maps of one sentence's translation, or for the format `svg`, a picture of one."""
@@ -180,6 +188,13 @@ class Pipeline:
 
     def _model_waiter(self, context: RequestContext) -> ModelWaiter:
         return ModelWaiter(self.core.models.provider, self._executor, context)
+
+    def _answer_from_cache(self, active: ActiveRequest, content: TextContent, cached: CachedReply) -> None:
+        """Accept a request, give it a cached reply, and count that as if it had been made afresh."""
+        active.accept(keeps_body=False)
+        content.use_reply(reply := cached.unpack())
+        self.core.count_reuse(cached.jobs)
+        self.metrics.count_warnings(warning.code for text in reply.translations for warning in text.warnings)
 
     async def _preprocess_and_submit(
         self, active: ActiveRequest, content: TextContent, routes: list[Route], models: ModelsByRoute

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 from dragoman.api import openapi
 from dragoman.api.auth import Keys, key_in_header
 from dragoman.api.compat.common import CompatAdapter, ErrorFormat, Fields, get_choice, get_string, translated_reply
+from dragoman.api.direct_route import DirectRoute
 from dragoman.errors import DragomanError
 from dragoman.formats.base import Hints
 from dragoman.pipeline.rate_limit import Caller
@@ -37,7 +38,7 @@ METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 
 def deepl_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
-    router = APIRouter(tags=["DeepL"], responses=openapi.compat_errors("message"))
+    router = APIRouter(tags=["DeepL"], responses=openapi.compat_errors("message"), route_class=DirectRoute)
 
     async def authenticate(request: Request) -> Caller:
         key = key_in_header(request, "deepl-auth-key", "bearer") or adapter.read_query(request).get("auth_key")

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from dragoman.api import openapi
 from dragoman.api.auth import Keys, key_in_header
 from dragoman.api.compat.common import CompatAdapter, ErrorFormat, Fields, get_choice, get_string, translated_reply
+from dragoman.api.direct_route import DirectRoute
 from dragoman.errors import DragomanError
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.schemas import TranslationRequest
@@ -22,7 +23,8 @@ KEY_ADVICE = "Send it in the field 'api_key'."
 
 
 def libretranslate_routes(adapter: CompatAdapter, keys: Keys) -> APIRouter:
-    router = APIRouter(prefix=PREFIX, tags=["LibreTranslate"], responses=openapi.compat_errors("error"))
+    errors = openapi.compat_errors("error")
+    router = APIRouter(prefix=PREFIX, tags=["LibreTranslate"], responses=errors, route_class=DirectRoute)
     pipeline = adapter.pipeline
 
     async def authenticate_before_body(request: Request) -> Caller | None:
