@@ -40,8 +40,8 @@ def create_app(pipeline: Pipeline, settings: ServerSettings, second_port: int | 
     adapter = CompatAdapter(pipeline, bodies, settings)
     routers = [native_routes(pipeline, bodies, keys), probe_routes(pipeline), page_routes()]
     routers += [libretranslate.libretranslate_routes(adapter, keys), deepl.deepl_routes(adapter, keys)]
-    for router in routers:
-        app.include_router(router)
+    # `include_router` would add a second level of matching to every request, after the routes of /docs.
+    app.router.routes[:0] = [route for router in routers for route in router.routes]
     app.add_middleware(CompatPathMiddleware, second_port=second_port)
     if settings.cors_origin:
         app.add_middleware(

@@ -13,7 +13,7 @@ from starlette.requests import Request
 
 from dragoman.errors import DragomanError, quoted
 from dragoman.host import return_free_memory
-from dragoman.pipeline.active_request import RequestContext, time_limit
+from dragoman.pipeline.active_request import RequestContext, time_limit, timed_out
 from dragoman.pipeline.core import Core
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.settings import ServerSettings
@@ -53,8 +53,7 @@ class BodyReader:
         content, started = bytearray(), time.monotonic()
         held: ExitStack = request.scope[UNTIL_REPLIED].enter_context(ExitStack())
         try:
-            async with time_limit(self._timeout, started):
-                await self._receive(request, content, held, is_authenticated=is_authenticated)
+            await self._receive(request, content, held, is_authenticated=is_authenticated)
             yield Body(content, started, held.close)
         finally:
             content.clear()
@@ -88,8 +87,11 @@ class BodyReader:
         return fields
 
     async def _receive(self, request: Request, content: bytearray, held: ExitStack, *, is_authenticated: bool) -> None:
-        clock, timer = asyncio.get_running_loop().time, asyncio.timeout(self._client_timeout)
+        """Receive the body. One timer ends the wait, when the caller stalls or at the request's deadline."""
+        clock = asyncio.get_running_loop().time
         started, number, is_cut_off = clock(), None, False
+        deadline = started + self._timeout
+        timer = asyncio.timeout_at(min(started + self._client_timeout, deadline))
 
         def cut_off() -> None:
             nonlocal is_cut_off
@@ -111,9 +113,9 @@ class BodyReader:
                         raise TimeoutError
                     if chunk:
                         earned = started + len(content) / MIN_BYTES_PER_SECOND
-                        timer.reschedule(min(clock(), earned) + self._client_timeout)
+                        timer.reschedule(min(min(clock(), earned) + self._client_timeout, deadline))
         except TimeoutError:
-            raise _too_slow() from None
+            raise timed_out(self._timeout) if timer.when() == deadline and not is_cut_off else _too_slow() from None
 
     def _trim_soon(self) -> None:
         """Give the memory of large requests back to the system, a while after they have ended."""

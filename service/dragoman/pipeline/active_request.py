@@ -51,10 +51,14 @@ async def time_limit(seconds: float, started: float, awaited_pairs: Collection[s
         async with asyncio.timeout(started + seconds - time.monotonic()):
             yield
     except TimeoutError:
-        advice = "Send less at once, or raise --timeout."
-        if awaited_pairs:
-            advice = f"The model for {', '.join(awaited_pairs)} is still being fetched. Send the request again later."
-        raise DragomanError("timeout", f"The request took more than {seconds:g} s. {advice}") from None
+        raise timed_out(seconds, awaited_pairs) from None
+
+
+def timed_out(seconds: float, awaited_pairs: Collection[str] = ()) -> DragomanError:
+    advice = "Send less at once, or raise --timeout."
+    if awaited_pairs:
+        advice = f"The model for {', '.join(awaited_pairs)} is still being fetched. Send the request again later."
+    return DragomanError("timeout", f"The request took more than {seconds:g} s. {advice}")
 
 
 class OpenJob(NamedTuple):
