@@ -1,13 +1,14 @@
 """What a request costs apart from the model, which is what limits a GPU: in the front ends, and in the engine."""
 
 import http.client
+import itertools
 import json
 import os
 import statistics
 import sys
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -27,6 +28,7 @@ from dragoman.frontends.messages import Decoded
 MAX_SHARE_OF_BASELINE, MAX_ENGINE_SECONDS = 0.6, 0.0001
 LINES, REPEATS, ENGINE_SENTENCES = 200, 5, 20_000
 ESTIMATED_CORES = 16
+REPEATED, NEW = "the whole reply", "only the decoding"  # what is in the cache
 CROWD, ALONE = Traffic("32 callers", 4, callers=32), Traffic("1 caller", 4, callers=1)
 
 
@@ -62,6 +64,13 @@ def measure_requests(server: ServerProcess, traffic: Traffic, lines: Sequence[st
     return Cost(*((end - start) / len(lines) for start, end in zip(before, read_clocks(), strict=True)))
 
 
+def pad_differently(lines: Sequence[str]) -> Iterator[str]:
+    """Yield the lines over and over, each time with other spaces around them: new texts with the same tokens."""
+    for spaces in itertools.count(1):
+        for before in range(spaces + 1):
+            yield from (" " * before + line + " " * (spaces - before) for line in lines)
+
+
 def benchmark(
     source: Annotated[Path, typer.Argument(help="English text, one sentence a line.")],
     baseline: Annotated[Path | None, typer.Option(help="An older checkout, to run in turns with this one.")] = None,
@@ -82,23 +91,27 @@ def benchmark(
                 ServerProcess(*options, env={"PYTHONPATH": path})
             ).wait_until_ready()
         for server in servers.values():
-            measure_requests(server, CROWD, lines * 2)  # fills the cache
-        costs = {(name, traffic): list[Cost]() for traffic in (ALONE, CROWD) for name in servers}
-        for name, traffic in [*costs] * runs:
-            costs[name, traffic].append(measure_requests(servers[name], traffic, lines * REPEATS))
+            measure_requests(server, CROWD, lines * REPEATS * 2)  # fills the caches, of which each front end has one
+        texts = {REPEATED: itertools.cycle(lines), NEW: pad_differently(lines)}
+        costs = {
+            (name, traffic, cached): list[Cost]() for cached in texts for traffic in (ALONE, CROWD) for name in servers
+        }
+        for name, traffic, cached in [*costs] * runs:
+            sent = list(itertools.islice(texts[cached], REPEATS * len(lines)))
+            costs[name, traffic, cached].append(measure_requests(servers[name], traffic, sent))
     medians = {key: Cost(*map(statistics.median, zip(*found, strict=True))) for key, found in costs.items()}
-    print_row("CPU for a cached request", "Traffic", "In all, ms", "In the engine's process, ms", header=True)
-    for (name, traffic), cost in medians.items():
-        print_row(name, traffic.name, f"{1000 * sum(cost):.2f}", f"{1000 * cost.main:.2f}")
+    print_row("CPU for a request", "Traffic", "Cached", "In all, ms", "In the engine's process, ms", header=True)
+    for (name, traffic, cached), cost in medians.items():
+        print_row(name, traffic.name, cached, f"{1000 * sum(cost):.2f}", f"{1000 * cost.main:.2f}")
 
     worker_seconds, goals = _time_engine(runs), []
     for traffic in (ALONE, CROWD) if baseline else ():
-        share = medians["One process", traffic].main / medians["Baseline", traffic].main
+        share = medians["One process", traffic, REPEATED].main / medians["Baseline", traffic, REPEATED].main
         what = f"A cached request's CPU, as a share of the baseline's, {traffic.name}"
         goals.append(Goal(what, f"{share:.2f}", f"{MAX_SHARE_OF_BASELINE}", share <= MAX_SHARE_OF_BASELINE))
     what, measured = "The engine thread's time for a sentence", f"{1000 * worker_seconds:.3f} ms"
     goals.append(Goal(what, measured, f"{1000 * MAX_ENGINE_SECONDS} ms", worker_seconds <= MAX_ENGINE_SECONDS))
-    _print_estimate(medians["Two front ends", CROWD], worker_seconds)
+    _print_estimate(medians["Two front ends", CROWD, NEW], worker_seconds)  # a GPU gets only new texts
     sys.exit(not print_goals(goals))
 
 

@@ -55,6 +55,16 @@ def test_the_cache_and_the_metrics_are_shared(lines):
     assert [line.metric("dragoman_requests_total", route="/translate", status="200") for line in lines] == [2, 2]
 
 
+def test_a_front_ends_cached_reply_is_counted_for_the_whole(lines):
+    first, second = lines
+    names, asked = ("dragoman_sentences_total", "dragoman_cache_hits_total"), SHORT | {"text": "她住在上海。"}
+    before = [second.metric(name) for name in names]
+    assert first.ask("/translate", asked) == first.ask("/translate", asked)
+    first.ask("/health")  # by whose reply the engine's process has had all earlier messages
+    decoded, reused = (second.metric(name) - earlier for name, earlier in zip(names, before, strict=True))
+    assert decoded == reused > 0
+
+
 def test_the_memory_metric_counts_every_process(fleet, lines):
     total = sum(process.memory_info().rss for process in (fleet.parent, *fleet.front_ends))
     assert lines[0].metric("process_resident_memory_bytes") == pytest.approx(total, rel=0.05)

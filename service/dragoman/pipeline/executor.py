@@ -13,7 +13,8 @@ T = TypeVar("T")
 SHORT_CHARACTERS = 2000  # so few are tokenised in less time than it takes to wake a thread
 LONG_CHARACTERS = 50_000
 CHARACTERS_PER_TEXT = 20  # what even an empty text costs
-MAX_INLINE_SECONDS = 0.01  # of such work on the event loop itself, in one pass of that loop
+# The limits on work that is done on the event loop itself: its longest burst, and its average share of the time.
+INLINE_BURST_SECONDS, INLINE_SHARE = 0.01, 0.2
 
 
 class TextExecutor:
@@ -22,7 +23,7 @@ class TextExecutor:
     def __init__(self, max_waiting: int) -> None:
         # There is a thread for each size, so that a page never waits for a book. More would only share the GIL.
         self._threads = [ThreadPoolExecutor(1, name) for name in ("lines", "pages", "books")]
-        self._inline_seconds = 0.0  # in this pass of the event loop
+        self._inline_repaid_at = 0.0  # when the inline work so far will be back within its share
         self._free_places = max_waiting
         self._closed = False
 
@@ -30,10 +31,14 @@ class TextExecutor:
         self, work: Callable[[], T], texts: Sequence[str], extra_cost: int = 0, *, is_accepted: bool = False
     ) -> T:
         """Run `work`, which costs as much as `texts` and `extra_cost` characters. If cancelled, it never starts."""
-        cost = extra_cost + sum(map(len, texts)) + CHARACTERS_PER_TEXT * len(texts)
+        cost, started = extra_cost + sum(len(text) + CHARACTERS_PER_TEXT for text in texts), time.monotonic()
         # A burst of short texts goes to a thread too, or the health probes would wait behind it.
-        if cost <= SHORT_CHARACTERS and self._inline_seconds < MAX_INLINE_SECONDS:
-            return self._run_inline(work)
+        if cost <= SHORT_CHARACTERS and self._inline_repaid_at - started < INLINE_BURST_SECONDS / INLINE_SHARE:
+            try:
+                return work()
+            finally:
+                seconds = time.monotonic() - started
+                self._inline_repaid_at = max(self._inline_repaid_at, started) + seconds / INLINE_SHARE
         if self._closed:
             raise draining()
         if self._free_places <= 0 and not is_accepted:
@@ -44,18 +49,6 @@ class TextExecutor:
             return await asyncio.wrap_future(thread.submit(self._run_unless_closed, work))
         finally:
             self._free_places += 1
-
-    def _run_inline(self, work: Callable[[], T]) -> T:
-        if not self._inline_seconds:
-            asyncio.get_running_loop().call_soon(self._start_pass)
-        started = time.perf_counter()
-        try:
-            return work()
-        finally:
-            self._inline_seconds += time.perf_counter() - started
-
-    def _start_pass(self) -> None:
-        self._inline_seconds = 0.0
 
     def _run_unless_closed(self, work: Callable[[], T]) -> T:
         if self._closed:

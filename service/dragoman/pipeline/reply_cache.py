@@ -1,7 +1,7 @@
 """Remember the replies to short requests for plain text, so that a repeated one skips the work on its text.
 
 The engine's result cache saves only the decoding. Splitting, masking and checking a sentence cost far more than a
-look-up there. A request is still admitted, charged and routed before it comes here, and is counted as before.
+look-up there. A request is still admitted, charged and routed before it comes here, and it adds to the same metrics.
 """
 
 from collections import OrderedDict
