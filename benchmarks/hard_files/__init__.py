@@ -6,7 +6,6 @@ Every format needs at least one hard file.
 
 from benchmarks.hard_files import markup, messages, office, plain, sheets, subtitles
 
-HARD_FILES = office.HARD_FILES | markup.HARD_FILES | plain.HARD_FILES | subtitles.HARD_FILES | messages.HARD_FILES
-REAL_FILES = office.REAL_FILES | markup.REAL_FILES
-HARD_FILES |= sheets.HARD_FILES
-REAL_FILES |= sheets.REAL_FILES
+MODULES = office, sheets, markup, plain, subtitles, messages
+HARD_FILES = {name: file for module in MODULES for name, file in module.HARD_FILES.items()}
+REAL_FILES = office.REAL_FILES | sheets.REAL_FILES | markup.REAL_FILES

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from benchmarks.hard_files.office import OFFICE_RELATIONSHIPS, PACKAGE_NAMESPACES
 from benchmarks.hard_files.samples import MANY_TAGS, SENTENCE, SampleFile
@@ -24,13 +24,16 @@ def pack(parts: Mapping[str, str]) -> bytes:
 
 def excel_file(row: str, count: int) -> bytes:
     """Build a workbook with one sentence, and `count` rows. `row` has their cells, with {0} for the row's number."""
+    return pack_workbook(row.format(number) for number in range(2, count + 2))
 
+
+def pack_workbook(cells_by_row: Iterable[str]) -> bytes:
     def relate(kind: str, target: str) -> str:
         entry = f'<Relationship Id="r1" Type="{OFFICE_RELATIONSHIPS}/{kind}" Target="{target}"/>'
         return f'<Relationships xmlns="{PACKAGE_NAMESPACES}/relationships">{entry}</Relationships>'
 
     first = f'<row r="1"><c r="A1" t="inlineStr"><is><t>{SENTENCE}</t></is></c></row>'
-    rows = "".join(f'<row r="{number}">{row.format(number)}</row>' for number in range(2, count + 2))
+    rows = "".join(f'<row r="{number}">{cells}</row>' for number, cells in enumerate(cells_by_row, start=2))
     return pack(
         {
             "[Content_Types].xml": f'<Types xmlns="{PACKAGE_NAMESPACES}/content-types">'

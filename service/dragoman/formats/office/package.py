@@ -62,7 +62,8 @@ class OfficeDocument(ZippedDocument):
         super().__init__(content, options)
 
     def _find_parts(self) -> None:
-        self._names = {unquote(name).lower(): name for name in self._package.names}  # a part's name has no case
+        # A part's name has no case, and some programs write it with backslashes.
+        self._names = {unquote(name).replace("\\", "/").lower(): name for name in self._package.names}
         self._relationships_by_part: dict[str, dict[str, Relationship]] = {}
         if not (types_part := self._find_part(CONTENT_TYPES)):
             raise self._wrong_kind("This is a ZIP file, but")
@@ -83,7 +84,7 @@ class OfficeDocument(ZippedDocument):
         return self._names.get(unquote(name).lstrip("/").lower())
 
     def _content_type(self, name: str) -> str:
-        key = unquote(name).lower()
+        key = unquote(name).replace("\\", "/").lower()
         return self._types.by_part.get(key) or self._types.by_extension.get(key.rpartition(".")[2], "")
 
     def _find_by_type(self, content_type: re.Pattern[str]) -> Iterator[tuple[str, re.Match[str]]]:
@@ -95,7 +96,7 @@ class OfficeDocument(ZippedDocument):
     def _relationships(self, name: str) -> dict[str, Relationship]:
         """Return a part's relationships by their ids, without those to the web or to missing parts."""
         if name not in self._relationships_by_part:
-            folder, file = posixpath.split(name)
+            folder, file = posixpath.split(name.replace("\\", "/"))
             found = self._relationships_by_part[name] = {}
             if list_part := self._find_part(f"{folder}/_rels/{file}.rels"):
                 for key, (kind, path) in self._read_part(list_part, _Relationships).by_id.items():
