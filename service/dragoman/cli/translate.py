@@ -29,6 +29,7 @@ LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 NOT_PROSE = {
     *("eml", "mbox", "mht", "mhtml", "ics", "vcf", "sub", "ttml", "csv", "tsv", "tex", "rst", "svg", "php", "ipynb"),
     *("toml", "json5", "jsonl", "plist", "stringsdict", "xcstrings", "resx", "resw", "ftl", "tmx", "tbx"),
+    *("sdlxliff", "mqxliff", "ts", "js", "ini"),
 }
 MIN_PROGRESS_CHARACTERS = 2000  # a shorter text is done before a progress bar could be read
 
@@ -56,7 +57,7 @@ def translate(
     text: Annotated[str | None, typer.Argument(metavar="TEXT", help="Translate this text.")] = None,
     source: options.Source = "auto",
     file: Annotated[Path | None, INPUT.option("FILE", "Translate this text file or document.", "--file")] = None,
-    format: Annotated[FileFormat | None, INPUT.option(None, "Read this format, whatever the file's extension.")] = None,
+    format: Annotated[FileFormat | None, INPUT.option("NAME", f"Whatever the extension: {', '.join(FORMATS)}.")] = None,
     ignore_tags: Annotated[str | None, INPUT.option("A,B", "Leave these XML or HTML elements untranslated.")] = None,
     split_sentences: Annotated[bool, INPUT.option(None, "Split each line into sentences, or take it as one.")] = True,
     output: options.Output = None,

@@ -81,6 +81,7 @@ class TextDocument(ABC):
 
     NAME: ClassVar[str]  # for messages
     MARKUP_CHARACTERS: ClassVar[str] = "\n\r"  # each makes work for the parser, so `max_markup` limits their number
+    ENCODING_DECLARATION: ClassVar[re.Pattern[str] | None] = None  # captures the encoding that a file declares
 
     def __init__(self, source: str, options: DocumentOptions) -> None:
         self.source, self.options = source, options

@@ -43,9 +43,9 @@ FORMATS: dict[FileFormat, FileType] = {
 ODF_KINDS = {"odp": "presentation", "ods": "spreadsheet"}
 # What to convert the commonest other documents to, by their extensions.
 CONVERSIONS = {
-    **dict.fromkeys(("pdf", "doc", "rtf", "pages"), "DOCX"),
-    **dict.fromkeys(("ppt", "pps", "key"), "PPTX"),
-    **dict.fromkeys(("xls", "csv", "tsv", "numbers"), "XLSX"),
+    **dict.fromkeys(("pdf", "doc", "rtf", "pages", "docm", "dotx"), "DOCX"),
+    **dict.fromkeys(("ppt", "pps", "key", "pptm", "ppsx", "potx"), "PPTX"),
+    **dict.fromkeys(("xls", "xlsm", "xltx", "csv", "tsv", "numbers"), "XLSX"),
     **dict.fromkeys(("mobi", "azw3", "fb2"), "EPUB"),
     **dict.fromkeys(("stringsdict", "xcstrings"), "XLIFF"),
     "sub": "SRT",
@@ -80,10 +80,10 @@ def require_format(filename: str, content: bytes = b"") -> FileFormat:
     if format := format_of(filename, content):
         return format
     if better := CONVERSIONS.get(extension_of(filename)):
-        message = f"Files such as {quoted(filename)} cannot be translated as they are. Convert it to {better} first."
+        message = f"The file {quoted(filename)} cannot be translated as it is. Convert it to {better} first."
     else:
         known = ", ".join(f".{extension}" for extension in list_extensions())
-        message = f"The name {quoted(filename)} ends in none of {known}. Convert it, or if it is one, set 'format'."
+        message = f"The name {quoted(filename)} ends in none of {known}. Convert it, or name its format in 'format'."
     raise DragomanError("unsupported_format", message, "file")
 
 

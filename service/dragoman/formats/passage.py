@@ -79,6 +79,7 @@ class Passage:
 
     def __init__(self, pieces: Sequence[Piece]) -> None:
         self.pieces, self.span = pieces, (pieces[0].start, pieces[-1].end)
+        self.offset = 0  # in the source, of what the pieces' own offsets count from
         self.inlines: list[Inline] = []  # the whole tree, parents before their children
         self.roots: list[Inline] = []
         self.spaces: list[Inline] = []
@@ -93,7 +94,7 @@ class Passage:
             start += span[0] - self._starts[first]
         if self.pieces[last].is_literal:
             end = self.pieces[last].start + span[1] - self._starts[last]
-        return start, max(start, end)
+        return self.offset + start, self.offset + max(start, end)
 
     def _build(self) -> Iterator[str]:
         """Yield each piece's share of `text`, and build the tree of inlines on the way."""

@@ -1,50 +1,40 @@
 """Opening a text or a file with the parser for its format."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pkgutil import resolve_name
+from typing import Any
 
 from dragoman.errors import DragomanError
 from dragoman.formats import base, plain
 from dragoman.formats.base import Document, DocumentOptions, TextDocument
-from dragoman.formats.epub import Epub
-from dragoman.formats.markup import html, markdown, xml, xml_tree
-from dragoman.formats.messages import android, apple, json_file, po, properties, xliff, yaml_file
 from dragoman.formats.messages.icu import find_selector_in_text
-from dragoman.formats.messages.icu_text import IcuText
-from dragoman.formats.office.docx import Docx
-from dragoman.formats.office.pptx import Pptx
-from dragoman.formats.office.xlsx import Xlsx
-from dragoman.formats.opendocument.odf import OpenDocument
-from dragoman.formats.subtitles import ass, srt, webvtt
-from dragoman.formats.zipped_document import ZippedDocument
 from dragoman.text.encoding import Decoded
 
-# Each format's parser, and the pattern of its encoding declaration.
-TEXT_FORMATS: dict[str, tuple[type[TextDocument], re.Pattern[str] | None]] = {
-    "text": (plain.PlainText, None),
-    "wrapped": (plain.WrappedText, None),
-    "html": (html.Html, html.DECLARED_ENCODING),
-    "xml": (xml.Xml, xml_tree.DECLARED_ENCODING),
-    "markdown": (markdown.Markdown, None),
-    "srt": (srt.Srt, None),
-    "vtt": (webvtt.WebVtt, None),
-    "ass": (ass.Ass, None),
-    "po": (po.Po, po.DECLARED_ENCODING),
-    "json": (json_file.Json, None),
-    "yaml": (yaml_file.Yaml, None),
-    "properties": (properties.Properties, None),
-    "android": (android.Android, xml_tree.DECLARED_ENCODING),
-    "strings": (apple.AppleStrings, None),
-    "xliff": (xliff.Xliff, xml_tree.DECLARED_ENCODING),
+# Each format's parser. It is imported when it is first needed, since all of them together would slow every start.
+PARSERS = {
+    "text": "plain:PlainText",
+    "wrapped": "plain:WrappedText",
+    "html": "markup.html:Html",
+    "xml": "markup.xml:Xml",
+    "markdown": "markup.markdown:Markdown",
+    "srt": "subtitles.srt:Srt",
+    "vtt": "subtitles.webvtt:WebVtt",
+    "ass": "subtitles.ass:Ass",
+    "po": "messages.po:Po",
+    "json": "messages.json_file:Json",
+    "yaml": "messages.yaml_file:Yaml",
+    "properties": "messages.properties:Properties",
+    "android": "messages.android:Android",
+    "strings": "messages.apple:AppleStrings",
+    "xliff": "messages.xliff:Xliff",
+    "docx": "office.docx:Docx",
+    "pptx": "office.pptx:Pptx",
+    "xlsx": "office.xlsx:Xlsx",
+    "odf": "opendocument.odf:OpenDocument",
+    "epub": "epub:Epub",
 }
-ZIPPED_FORMATS: dict[str, type[ZippedDocument]] = {
-    "docx": Docx,
-    "pptx": Pptx,
-    "xlsx": Xlsx,
-    "odf": OpenDocument,
-    "epub": Epub,
-}
+ICU_TEXT, XML_FRAGMENT = "messages.icu_text:IcuText", "markup.xml:XmlFragment"
 
 
 def open_texts(texts: Sequence[str], format: str, options: DocumentOptions) -> list[TextDocument]:
@@ -67,15 +57,15 @@ def open_texts(texts: Sequence[str], format: str, options: DocumentOptions) -> l
 def open_file(content: bytes, format: str, options: DocumentOptions) -> tuple[Document, Callable[[str], bytes]]:
     """Parse a file. Returns the document, and the function that encodes its translation if that is text."""
     try:
-        if format in ZIPPED_FORMATS:
-            return ZIPPED_FORMATS[format](content, options), str.encode
-        parser, declaration = TEXT_FORMATS[format]
-        decoded = base.decode_document(content, declaration)
+        parser = _load_parser(PARSERS[format])
+        if not issubclass(parser, TextDocument):  # it is zipped, and decodes its own parts
+            return parser(content, options), str.encode
+        decoded = base.decode_document(content, parser.ENCODING_DECLARATION)
         if format == "properties" and decoded.guessed_encoding:  # Java reads what is not Unicode as Latin-1
             decoded = Decoded(content.decode("latin-1"), "latin-1", b"", None, None)
-        document = (IcuText if format == "text" and find_selector_in_text(decoded.text) else parser)(
-            decoded.text, options
-        )
+        if format == "text" and find_selector_in_text(decoded.text):
+            parser = _load_parser(ICU_TEXT)
+        document = parser(decoded.text, options)
     except DragomanError as error:
         raise error.reworded(error.message, "file") from None
     document.charset, document.guessed_encoding = decoded.charset, decoded.guessed_encoding
@@ -86,6 +76,11 @@ def open_file(content: bytes, format: str, options: DocumentOptions) -> tuple[Do
 
 
 def _choose_text_parser(text: str, format: str) -> type[TextDocument]:
-    if format == "text":  # plain texts are read as documents only if some of them have ICU's branches
-        return IcuText if find_selector_in_text(text) else plain.WholeText
-    return xml.XmlFragment if format == "xml" else TEXT_FORMATS[format][0]
+    name = XML_FRAGMENT if format == "xml" else ICU_TEXT if format == "text" else PARSERS[format]
+    parser: type[TextDocument] = _load_parser(name)
+    # Plain texts are read as documents only if some of them have ICU's branches.
+    return plain.WholeText if format == "text" and not find_selector_in_text(text) else parser
+
+
+def _load_parser(name: str) -> Any:
+    return resolve_name(f"dragoman.formats.{name}")

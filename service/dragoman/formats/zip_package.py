@@ -91,5 +91,6 @@ class ZipPackage:
             yield
         except ZIP_ERRORS as error:
             cause = str(error)[:200].rstrip(".") or "it ends too soon"
+            cause = "it is no ZIP file, or is cut short" if cause == "File is not a zip file" else cause
             message = f"This {self._kind} file is damaged ({cause}). Resave it in {self._program}."
             raise DragomanError("damaged_document", message) from None

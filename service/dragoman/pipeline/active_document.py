@@ -16,7 +16,7 @@ from dragoman.formats.messages.icu import find_selector_in_text
 from dragoman.formats.names import FileFormat, media_type_of, require_format, translated_name
 from dragoman.pipeline.active_request import ActiveRequest, FirstSentence
 from dragoman.pipeline.active_text import TextContent
-from dragoman.pipeline.document_jobs import DocumentJobs, JobSize, estimate_size
+from dragoman.pipeline.document_jobs import DocumentJobs, DocumentSize, estimate_size
 from dragoman.pipeline.executor import TextExecutor
 from dragoman.pipeline.rate_limit import Caller
 from dragoman.settings import Settings
@@ -37,7 +37,7 @@ class DocumentContent(TextContent):
         self.texts = [""] * len(request.texts)  # markup does not count as text, so the parser checks their length
         sizes = settings.max_characters, settings.max_depth, settings.max_markup, settings.max_unpacked
         self._options, self._jobs = DocumentOptions(*sizes, set(request.ignore_tags), hints), jobs
-        self._size = JobSize(0, False)
+        self._size = DocumentSize(0, False)
         self._outlines: list[Outline] = []
         self._documents: list[DocumentTask] = []
 

@@ -18,7 +18,7 @@ T = TypeVar("T")
 CORES_PER_PLACE = 4  # for short jobs, and for long ones: the model needs most of the time
 
 
-class JobSize(NamedTuple):
+class DocumentSize(NamedTuple):
     byte_count: int  # about how much a parser must read. For a ZIP file, that is the size that it unpacks to
     needs_worker: bool
 
@@ -33,7 +33,7 @@ class DocumentJobs:
         self._executor = executor
         self._workers = WorkerPool((jobs.__name__,), caps, places, max_jobs, settings.max_unpacked)
 
-    async def run(self, job: Callable[[], T], caller: Caller, size: JobSize, *, is_accepted: bool = False) -> T:
+    async def run(self, job: Callable[[], T], caller: Caller, size: DocumentSize, *, is_accepted: bool = False) -> T:
         """Run a job on documents whose `size` is from `estimate_size`."""
         # A worker of `multiprocessing.Pool` may not start processes, so a `Translator` there has no caps.
         if not size.needs_worker or multiprocessing.current_process().daemon:
@@ -44,11 +44,11 @@ class DocumentJobs:
         self._workers.close()
 
 
-def estimate_size(content: jobs.Content) -> JobSize:
+def estimate_size(content: jobs.Content) -> DocumentSize:
     if not isinstance(content, bytes):
         size = sum(len(text) + CHARACTERS_PER_TEXT for text in content)
     elif content.startswith(ZIP_SIGNATURE):  # the sizes that it declares may be false, so it always gets a worker
-        return JobSize(estimate_unpacked_size(content) if len(content) < LARGE_BYTES else len(content), True)
+        return DocumentSize(estimate_unpacked_size(content) if len(content) < LARGE_BYTES else len(content), True)
     else:
         size = len(content)
-    return JobSize(size, size > SHORT_CHARACTERS)
+    return DocumentSize(size, size > SHORT_CHARACTERS)

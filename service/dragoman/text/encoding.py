@@ -66,7 +66,8 @@ def decode(
     """
     for signature, kind in FILE_SIGNATURES.items():
         if content.startswith(signature):
-            raise DecodeError("unsupported_format", f"This is {kind}, not a text file. Save it as DOCX or plain text.")
+            advice = "Save it as DOCX or plain text, or if it has sheets or slides, as XLSX or PPTX."
+            raise DecodeError("unsupported_format", f"This is {kind}, not a text file. {advice}")
     # chardet names no encoding for text with many control characters, such as a terminal's colour codes.
     detected = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"] or "utf-8"
     is_utf = detected.lower().startswith("utf")

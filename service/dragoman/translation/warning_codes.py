@@ -23,7 +23,7 @@ WARNING_MESSAGES: dict[WarningCode, str] = {
     "plural_forms_missing": "The target language has plural forms that this message does not cover. Add or check them.",
     "repetition": f"The model kept repeating itself. {WITHHELD}",
     "source_guessed": "The text could be in several languages, so one was guessed. Set 'source' to its language.",
-    "text_skipped": "This text is in a place where it cannot be translated safely, so it is unchanged.",
+    "text_skipped": "Some text here is not translated, since that could break the file. Translate it by hand.",
     "unit_changed": "This number has another unit or currency in the translation. Check it.",
     "unreadable_source": "The model cannot read some of these characters, so this was not translated.",
     "unsupported_source": "No model here translates this text's language to the target, so what is in it is unchanged.",

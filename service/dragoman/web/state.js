@@ -20,7 +20,7 @@ const CHOICES = {
 };
 const URL_DELAY = 150; // Safari throws if the URL is replaced too often
 
-export const state = fromUrl();
+export const state = fromUrl(location.href);
 const listeners = [];
 let urlTimer = null;
 
@@ -45,7 +45,8 @@ export function reset(changes) {
   update({ ...DEFAULTS, ...changes });
 }
 
-addEventListener("hashchange", () => update(fromUrl()));
+// The event's own URL is read, since `writeUrl` may have put the old one back before the event comes.
+addEventListener("hashchange", ({ newURL }) => update(fromUrl(newURL)));
 
 function fragment() {
   return `#${new URLSearchParams(Object.entries(state).filter(([name, value]) => value !== DEFAULTS[name]))}`;
@@ -56,10 +57,10 @@ function writeUrl() {
   if (urlTimer !== null) history.replaceState(null, "", fragment());
 }
 
-function fromUrl() {
+function fromUrl(url) {
   const found = { ...DEFAULTS };
   const isIndex = (value) => /^\d{1,4}$/.test(value);
-  for (const [name, value] of new URLSearchParams(location.hash.slice(1))) {
+  for (const [name, value] of new URLSearchParams(new URL(url).hash.slice(1))) {
     if (!Object.hasOwn(DEFAULTS, name)) continue;
     if (name === "heads") found.heads = value.split(",").filter(isIndex).map(Number);
     else if (["layer", "focus", "step"].includes(name)) found[name] = isIndex(value) ? Number(value) : DEFAULTS[name];

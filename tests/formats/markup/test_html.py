@@ -54,3 +54,15 @@ def test_html_keeps_its_spelling(html, expected):
 def test_a_translation_is_escaped_for_text_and_for_each_kind_of_attribute():
     result = through("<p title='a' alt=b>c < d &</p>", "html", always("<i>&lt; \"'"))
     assert result == "<p title='&lt;i&gt;&amp;lt; \"&#39;' alt=\"&lt;i&gt;&amp;lt; &quot;'\">&lt;i&gt;&amp;lt; \"'</p>"
+
+
+@pytest.mark.parametrize(
+    ("source", "texts"),
+    [
+        ('<a href="#r">1</a>The door', ["1\nThe door"]),
+        ("<b>3</b>D is new", ["3D is new"]),
+        ("<h1>I</h1><h1>I<br>The door</h1><p>I <b>see</b>", ["The door", "I see"]),
+    ],
+)
+def test_the_number_of_a_note_or_a_chapter_is_no_word(source, texts):
+    assert passage_texts(source, "html") == texts

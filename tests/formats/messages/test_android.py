@@ -26,6 +26,7 @@ def plurals(**items):
         ("<b>open</b> the door", "open the door", "DOOR THE <b>OPEN</b>"),
         ('ask <xliff:g id="a">the %s</xliff:g>', "ask ¤", '<xliff:g id="a">the %s</xliff:g> ASK'),
         ("copy %s to %d", "copy ¤ to ¤", "%2$d TO %1$s COPY"),
+        ("<g>%s</g> has <g>%d</g>", "¤ has ¤", "<g>%2$d</g> HAS <g>%1$s</g>"),
         ("&app; is open", "¤ is open", "OPEN IS &app;"),
         ('<![CDATA[<a href="b">it\\\'s</a> & c]]>', "it's & c", '<![CDATA[C & <a href="b">IT\\\'S</a>]]>'),
         ("&lt;b>open&lt;/b> it", "open it", "IT &lt;b>OPEN&lt;/b>"),
@@ -45,12 +46,13 @@ def test_a_translation_keeps_its_spaces_and_apostrophes():
 def test_what_is_not_for_people_is_kept():
     template = """<resources>
       <string name="a" translatable="false">a door</string> <string name="b">@string/a</string> <string name="c"/>
+      <string name="pref_key">theme</string>
       <string-array name="d"><item>?attr/a</item><item>{}</item></string-array> <color name="e">red</color>
       <item type="string" name="f">{}</item> <style name="g"><item name="h">one two three</item></style>
       <string-array name="theme_values"><item>dark</item></string-array> <other>one two three</other>
     </resources>"""
     assert through(template.format("a", "b"), "android") == template.format("A", "B")
-    assert warnings_of(template, "android") == [("text_skipped", "line 5")]
+    assert warnings_of(template, "android") == [("text_skipped", "line 6")]
 
 
 @pytest.mark.parametrize(

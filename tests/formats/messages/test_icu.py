@@ -145,3 +145,9 @@ def test_a_catalogue_and_a_text_have_branches_too():
     assert through(f"Look\nAt {FILES}\n".replace(" other", "\n other"), "text") == (
         "LOOK\n{n, plural, one {AT # FILE}\n other {AT # FILES}}\n"
     )
+
+
+def test_a_broken_message_spares_the_other_lines_of_a_text():
+    template = "{}\nSee {{n, plural, one {{a file}}.\n{}"
+    assert through(template.format("one", "two"), "text") == template.format("ONE", "TWO")
+    assert warnings_of(template.format("one", "two"), "text") == [("text_skipped", "line 2")]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dragoman.errors import DragomanError
-from dragoman.formats.messages.identifiers import is_identifier
+from dragoman.formats.identifiers import is_identifier
 from tests.support.documents import always, backwards, passage_texts, same, through, warnings_of
 
 
@@ -51,7 +51,18 @@ def test_escapes_are_written_as_the_file_has_them(source, expected):
             "userName",
             "/home",
         ),
-        *("logo.png", "en-GB", "12px", "text/html", "3f2a9c77", "2024-01-01T10:00:00Z", "MAX_SIZE", "A" * 300),
+        *(
+            "logo.png",
+            "en-GB",
+            "12px",
+            "text/html",
+            "3f2a9c77",
+            "2024-01-01T10:00:00Z",
+            "MAX_SIZE",
+            "AB-12",
+            "true",
+            "A" * 300,
+        ),
     ],
 )
 def test_a_value_that_is_no_prose_is_kept(value):
@@ -67,7 +78,8 @@ def test_a_single_word_is_prose(value):
 
 
 def test_a_key_tells_whether_a_word_is_an_id():
-    source = '{"type": "button", "iconColor": "red", "label": "red", "language": "Language", "paid": "paid"}'
+    source = '{"id": "Home", "className": "btn btn-big", "type": "button",'
+    source += ' "iconColor": "red", "label": "red", "language": "Language", "paid": "paid"}'
     assert passage_texts(source, "json") == ["red", "Language", "paid"]
 
 
@@ -77,6 +89,8 @@ def test_a_key_tells_whether_a_word_is_an_id():
         ("%user% has %count% of %link", "¤ has ¤ of ¤"),
         ("no cars | one car | {count} cars", "no cars\none car\n¤ cars"),
         ("see @:common.name, 5% of it", "see ¤, 5% of it"),
+        ("see {{ name | upper }} or :Name", "see ¤ or ¤"),
+        ("Research&Development", "Research&Development"),
         ("run <code>make it so</code> now", "run ¤ now"),
         ("see <0>the {{page}}</0>", "see the {{page}}"),
     ],

@@ -35,6 +35,7 @@ def test_properties_keep_their_encoding(source, expected):
     [
         ("a=it''s {0} or {1,number}", "a={1,number} OR {0} IT''S"),
         ("a=it's open", "a=OPEN IT'S"),
+        ("a={0} can't", "a=CAN\\u2019T {0}"),
         ("a=copy %s to %d", "a=%2$d TO %1$s COPY"),
         ("a b =", "a \\= B"),
         ("a={n, select, \\\n  other {a door}}", "a={n, select, \\\n  other {DOOR A}}"),

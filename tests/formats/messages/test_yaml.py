@@ -62,8 +62,8 @@ def test_a_long_folded_text_is_wrapped_again():
 
 def test_tags_are_not_run_and_aliases_are_not_expanded():
     aliases = "".join(f"a{level + 1}: &a{level + 1} [{f'*a{level}, ' * 9}]\n" for level in range(30))
-    source = f"a0: &a0 a door\n{aliases}b: !!python/name:no.such.module ''\nc: !own a long text\n"
-    assert passage_texts(source, "yaml") == ["a door"]
+    source = f"a0: &a0 a door\n{aliases}b: !!python/name:no.such.module ''\nc: !own a long text\nd: ! a wall\n"
+    assert passage_texts(source, "yaml") == ["a door", "a wall"]
     assert warnings_of(source, "yaml") == [("text_skipped", "line 33")]
 
 

@@ -65,6 +65,7 @@ def translated(format, rows, words):
         ('=COUNTIF(A1:A3,">B")', KEYS),
         ("=A1<A2", {"Apple", "Pear"}),
         ("=LEN(A1)", {"Apple"}),
+        ("=IF(LEN(TRIM(A1))>0,LEN(A2)=0,9-LEN(A3)>0)", {"Plum"}),
         ('="The "&A2', {"Pear"}),
         ("=MYMACRO(B1:B2)", {"Red fruit", "Green fruit"}),
         ("=LEFT(VLOOKUP(A1,A1:C3,2,0),3)", COLOURS),
@@ -145,9 +146,14 @@ def test_a_refused_translation_gets_a_warning_at_its_cell(format):
 
 def test_prose_that_stays_gets_a_warning_at_its_cell(format):
     rows = [(1, 2), (3, "Waiting for the parts", "Done", '=IF(B2=C2&"",1,"Call the owner today")')]
-    expected = [("Sales, B2", "Waiting for the parts"), ("Sales, D2", "Call the owner today")]
+    expected = [("Sales, B2", "Waiting for the parts"), ("Sales, C2", "Done"), ("Sales, D2", "Call the owner today")]
     assert skipped(open_document(build(format, rows), format)[0]) == expected
 
 
 def test_equal_cells_are_translated_once(format):
     assert passage_texts(build(format, [("Rain", "Sun")] * 50), format) == ["Rain", "Sun"]
+
+
+def test_a_code_in_a_cell_is_no_prose(format):
+    rows = [("OPEN-12", "US", "TRUE", "ann@a.org", "No", "Open")]
+    assert kept(format, rows) == {"OPEN-12", "US", "TRUE", "ann@a.org"}

@@ -2,7 +2,7 @@
 
 import re
 from html import unescape
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from turbohtml import Token, TokenType
 
@@ -49,6 +49,7 @@ class Html(HtmlAttributes):
     """An HTML document. It tracks the open elements as a browser does, and ends a passage at each block."""
 
     NAME, MARKUP_CHARACTERS = "HTML", "<&\n"
+    ENCODING_DECLARATION: ClassVar[re.Pattern[str] | None] = DECLARED_ENCODING
 
     def _find_passages(self) -> None:
         self._pieces: list[Piece] = []  # of the current passage

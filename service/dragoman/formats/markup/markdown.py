@@ -28,6 +28,7 @@ class Markdown(MarkdownHeadings):
     """A Markdown document. It extends `Html`, because Markdown may hold HTML."""
 
     NAME, MARKUP_CHARACTERS = "Markdown", "\n\r<>&*_[{`|~$\\"
+    ENCODING_DECLARATION = None
 
     @classmethod
     def count_markup(cls, source: str) -> int:

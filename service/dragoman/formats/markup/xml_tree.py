@@ -44,6 +44,7 @@ class XmlSource(TextDocument):
     """The base class of documents in XML."""
 
     NAME, MARKUP_CHARACTERS = "XML", "<&"
+    ENCODING_DECLARATION = DECLARED_ENCODING
 
     def _parse_root(self) -> Node:
         """Check the source, and return its root element."""

@@ -61,8 +61,8 @@ class Android(XmlMessageFile):
                 continue
             if kind == "plurals":
                 self._add_plurals(node)
-            elif kind == "string":
-                self._add_string(node)
+            elif kind == "string":  # one with a name such as pref_theme_key holds an id
+                self._add_string(node, "key" if "key" in attributes.get("name", "").split("_") else "")
             elif kind in ("string-array", "array"):  # one with a name such as theme_values holds ids
                 for item in self._elements(node, "item"):
                     self._add_string(item, attributes.get("name", ""))
@@ -104,7 +104,7 @@ class Android(XmlMessageFile):
     def _describe_element(self, node: Node) -> tuple[Role, str] | None:
         content = self.source[node.inner_start : node.inner_end]
         if local_name(node) == "g":  # xliff:g, which marks what must not be translated
-            return Role.OBJECT, content if re.fullmatch(LIKELY_PRINTF, content) else ""
+            return Role.OBJECT, placeholder[0] if (placeholder := re.search(LIKELY_PRINTF, content)) else ""
         return None if content else (Role.BREAK if node.name == "br" else Role.FIGURE, "")
 
     def _read_string(self, node: Node) -> _String:

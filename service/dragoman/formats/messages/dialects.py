@@ -15,9 +15,10 @@ BRACES = r"\{(?:[^{}]|\{[^{}]{0,99}+\}){0,200}+\}|[{}]"
 EMPTY_BRACES = r"(?<![{$])\{\}"  # all other placeholders in braces are protected in any text
 OTHER_DIRECTIVE = r"%[^\s%]{0,99}+(?:%(?![a-zA-Z(]))?"  # of a dialect that is not printf's, such as Ruby's %{name}
 MOBILE_PLACEHOLDERS = r"%(?:\d{1,2}\$)?#@\w{1,99}+@|%(?:\d{1,2}\$)?,d"  # Apple's plurals, and Java's grouped digits
-# Symfony's %name%, Drupal's %name, a count in braces, and Vue's link to another message.
+# Symfony's %name%, Drupal's %name, a count or a filter in braces, Laravel's :Name, and Vue's link to another message.
 WEB_PLACEHOLDERS = (
     rf"%[A-Za-z_]\w{{1,40}}+%|(?<![\d%])%[a-z_]{{4,40}}+|(?<!\{{)(?:{COUNT_PLACEHOLDER.pattern})(?!\}})"
+    r"|\{{1,2}+[^{}|]{0,200}+\|[^{}]{0,200}+\}{1,2}+|(?<![^\s(\"']):[A-Z][A-Za-z_]{2,40}+(?!:)"
     r"|@(?:\.\w{1,20}+)?:\w(?:\.?\w){0,200}+"
 )
 JAVA_ARGUMENT = re.compile(r"\{\d{1,2}[,}]")
@@ -32,6 +33,7 @@ class Dialect(NamedTuple):
     doubled: str = ""  # the characters that are escaped by doubling
     allows_numbering: bool = False  # as in %2$s
     quotes_braces: bool = False  # as in '{', which Java and ICU read as a plain brace
+    curls_apostrophes: bool = False  # since it is not known whether ' is an escape
     has_pipes: bool = False  # between the plural forms, as in Vue, Laravel and Symfony
 
 
@@ -56,7 +58,8 @@ def choose_java_dialect(text: str) -> Dialect:
     """Return the dialect of a Java property. With an argument such as {0}, it is that of MessageFormat."""
     if JAVA_ARGUMENT.search(text) and "'" not in text.replace("''", "").replace("'{'", "").replace("'}'", ""):
         return Dialect(rf"'[{{}}]'|{LIKELY_PRINTF}|\$?(?:{BRACES})", "'", quotes_braces=True)
-    return choose_web_dialect(text)._replace(allows_numbering=True, has_pipes=False)
+    has_argument = JAVA_ARGUMENT.search(text) is not None
+    return choose_web_dialect(text)._replace(allows_numbering=True, curls_apostrophes=has_argument, has_pipes=False)
 
 
 def choose_web_dialect(text: str) -> Dialect:

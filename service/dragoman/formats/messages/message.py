@@ -27,7 +27,7 @@ class Message:
     """
 
     def __init__(self, text: str, dialect: Dialect, codes: InlineCodes, target: str, sample: int | None) -> None:
-        self.text, self._dialect, self._is_icu = text, dialect, has_selector(text)
+        self.text, self._dialect, self._codes, self._is_icu = text, dialect, codes, has_selector(text)
         self.variants: list[Variant] = []
         self.warnings: list[tuple[WarningCode, int]] = []  # from `write`, each with the index of its variant
         self._parts: list[str | int] = []  # syntax to copy, or the index of a variant
@@ -84,15 +84,22 @@ class Message:
         markup = {
             piece: str(piece.markup[0]) if piece.markup else self.text[piece.start : piece.end] for piece in pieces
         }
-        unnumbered = [piece for piece in pieces if piece.role is Role.OBJECT and UNNUMBERED.match(markup[piece])]
+        unnumbered = [piece for piece in pieces if piece.role is Role.OBJECT and UNNUMBERED.match(piece.text)]
         numbers = {piece: number for number, piece in enumerate(unnumbered, start=1)}
         new_order = [part for part in translation if isinstance(part, Piece) and part in numbers]
         if new_order == unnumbered:
             return markup
         if self._dialect.allows_numbering and not any("*" in piece.text or "{" in piece.text for piece in new_order):
-            return markup | {piece: f"%{number}${piece.text[1:]}" for piece, number in numbers.items()}
+            return markup | {piece: self._add_number(piece, number) for piece, number in numbers.items()}
         self.warnings.append(("placeholders_reordered", index))
-        return markup | {piece: original.text for piece, original in zip(new_order, unnumbered, strict=True)}
+        return markup | {piece: markup[original] for piece, original in zip(new_order, unnumbered, strict=True)}
+
+    def _add_number(self, placeholder: Piece, number: int) -> str:
+        """Write %s as %2$s, even if it stands inside one of the file's own tags."""
+        numbered = f"%{number}${placeholder.text[1:]}"
+        if code := self._codes.get(self.text[placeholder.start]):
+            return self._codes.add(code.role, numbered.join(code.markup.rsplit(code.name, 1)))
+        return numbered
 
     def _escape(self, text: str, variant: Variant) -> str:
         if self._is_icu:
@@ -100,6 +107,8 @@ class Message:
             if self._doubles_apostrophes or re.search(syntax, text):
                 return re.sub(syntax, r"'\g<0>'", text.replace("'", "''"))
             return re.sub(r"'(?='|\Z)|(?<=')'", "''", FINAL_ELISION.sub("’", text))  # syntax may come next
+        if self._dialect.curls_apostrophes:
+            text = text.replace("'", "’")
         braces = {"{": "'{'", "}": "'}'"} if self._dialect.quotes_braces else {}
         return text.translate(str.maketrans({character: 2 * character for character in self._dialect.doubled} | braces))
 

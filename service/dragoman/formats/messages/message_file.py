@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from dragoman.formats import base
 from dragoman.formats.base import DocumentOptions, Languages, TextDocument, Translations
+from dragoman.formats.identifiers import is_identifier
 from dragoman.formats.messages.dialects import Dialect, choose_web_dialect
-from dragoman.formats.messages.identifiers import is_identifier
 from dragoman.formats.messages.inline_codes import InlineCodes
 from dragoman.formats.messages.message import Message
 from dragoman.formats.messages.plurals import list_plural_forms
@@ -84,7 +84,7 @@ class MessageFile(TextDocument):
             self._check_depth(_measure_depth(piece.role for piece in variant.pieces), offset)
             passages.append(passage := self._add_passage(variant.pieces, _never_called))
             if passage:
-                passage.span = offset, offset
+                passage.span, passage.offset = (offset, offset), offset
         return FileMessage(message, passages)
 
     def _message_edits(self, translations: Translations) -> Iterator[Edit]:

@@ -14,9 +14,9 @@ WRAP = r"(?<=[^\s.!?:])(?P<wrap> ?\n *+)(?=[a-z])"  # a line break inside a sent
 PIPE = r"(?<![\s|])(?P<pipe> ?\| ?)(?![\s|])"
 SHORTCUT = (  # the mark before the letter of a keyboard shortcut, as in _Open or E&xit
     r"(?P<shortcut>(?<![^\s(])_(?=[^\W_]++(?![\w(]))"
-    r"|(?<![A-Z&])&(?=[A-Za-z])(?!\w{1,10};)|(?<=\b[A-Z])&(?=[a-z])(?!\w{1,10};))"
+    r"|(?<![A-Z&])(?!(?<=[a-z])&[A-Z])&(?=[A-Za-z])(?!\w{1,10};)|(?<=\b[A-Z])&(?=[a-z])(?!\w{1,10};))"
 )
-MAY_BEGIN_SYNTAX = rf"(?=[%{{}}<'\n$@#|]| [\n|]|{CODE})"  # passes over plain text quickly
+MAY_BEGIN_SYNTAX = rf"(?=[%{{}}<'\n$@#|:]| [\n|]|{CODE})"  # passes over plain text quickly
 ICU_QUOTATION = r"'[{}#](?:[^']|'')*+'"  # syntax between apostrophes is plain text
 MAX_SHORTCUT_CHARACTERS = 60  # a longer message is no label
 

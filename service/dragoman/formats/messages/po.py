@@ -21,6 +21,8 @@ LOCALES = {"zh": "zh_CN", "zh-Hant": "zh_TW", "sr-Latn": "sr@latin"}
 class Po(PoSource):
     """A catalogue. Its empty entries are filled and marked fuzzy, so a program shows none before it is reviewed."""
 
+    ENCODING_DECLARATION = DECLARED_ENCODING
+
     def _find_passages(self) -> None:
         self._header: Entry | None = None
         self._untranslated: list[Entry] = []

@@ -127,7 +127,7 @@ def _read_scalar(source: str, event: yaml.ScalarEvent, parent: _Collection, dept
         indent = _count_indent(body) - _count_indent(text)
         start, end = header.end() + indent, header.end() + len(body)
         line_start = ("\r\n" if header[0].endswith("\r\n") else header[0][-1]) + " " * indent
-    is_string = event.tag == STRING_TAG if event.tag else bool(style) or _is_plain_string(text)
+    is_string = event.tag in (STRING_TAG, "!") if event.tag else bool(style) or _is_plain_string(text)
     return Scalar(start, end, text, style, depth, parent.key, is_key, is_string, parent.is_flow, line_start)
 
 

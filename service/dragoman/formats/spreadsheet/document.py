@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from dragoman.formats.base import DocumentOptions, Languages, Translations, check_markup
 from dragoman.formats.passage import Passage
-from dragoman.formats.spreadsheet.part import SheetPart
+from dragoman.formats.spreadsheet.part import SheetPart, is_code
 from dragoman.formats.spreadsheet.workbook import Workbook
 from dragoman.formats.zipped_document import ZippedDocument
 from dragoman.text.edits import Span
@@ -35,7 +35,7 @@ class SheetDocument(ZippedDocument):
         for label in self._labels:
             if label.text in self._workbook.translations:
                 accepted[label] = [self._workbook.translations[label.text]]
-            elif label.text in refused or self._workbook.is_kept(label.text):
+            elif label.text in refused or self._workbook.is_kept(label.text) or is_code(label.text):
                 accepted.pop(label, None)
         return super().write(accepted, languages)
 

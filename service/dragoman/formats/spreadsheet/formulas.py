@@ -34,6 +34,10 @@ MAKERS_PREFIX = re.compile(r"\A(?:_XL[A-Z]++\.|COM\.MICROSOFT\.)++")
 COMPARISONS = ("=", "<>", "<", ">", "<=", ">=")
 PRECEDENCE = dict.fromkeys(COMPARISONS, 1) | {"&": 2} | dict.fromkeys("+-*/^", 3) | dict.fromkeys(":~!", 4)
 SEPARATORS, CLOSERS = (",", ";", "|"), (")", "}")
+# A length that is only compared with 0, as in LEN(TRIM(A1))>0, does not depend on what the text says.
+TEST_FOR_BLANK = re.compile(
+    r'(?<![^(,;])LEN\((?:TRIM\(([^()"]++)\)|([^()"]++))\) ?(?:=|>|<>) ?0(?![^),;])', re.IGNORECASE
+)
 TESTS_FOR_ERRORS = ("ISNUMBER", "ISERROR", "ISERR")
 
 
@@ -140,9 +144,12 @@ class FormulaReader:
 
     def _read_tokens(self) -> Iterator[_Token]:
         text, done = self._formula.text.strip().removeprefix("="), 0
+        if len(text) > MAX_FORMULA_CHARACTERS:
+            raise UnreadableFormulaError
+        text = TEST_FOR_BLANK.sub(r"ISBLANK(\1\2)", text)
         pattern = ODF_TOKEN if self._formula.is_open_formula else EXCEL_TOKEN
         while done < len(text):
-            if len(text) > MAX_FORMULA_CHARACTERS or not (match := pattern.match(text, done)):
+            if not (match := pattern.match(text, done)):
                 raise UnreadableFormulaError
             done = match.end()
             if match.lastgroup == "sign":

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import ClassVar
 
 from dragoman.formats.base import MAX_SKIPPED, DocumentOptions, Languages, Translations
+from dragoman.formats.identifiers import is_identifier
 from dragoman.formats.markup.xml_tree import PAIRED_TAG, UP_TO_TAG_END, Node
 from dragoman.formats.office.styled_runs import RunPart
 from dragoman.formats.passage import Passage, has_letter, is_prose
@@ -62,9 +63,11 @@ class SheetPart(RunPart):
         """Make passages of the cells' texts, apart from those that the workbook keeps."""
         for cell in self.cell_texts.values():
             cell.place = cell.place or "a text that no cell shows"
+            if not has_letter(cell.text) or is_code(cell.text):
+                continue
             if self.workbook.is_kept(cell.text):
-                self._skip_prose(cell.text, cell.place)
-            elif has_letter(cell.text):
+                self._skip(cell.text, cell.place)
+            else:
                 count = len(self._writers)
                 cell.add_passages()
                 added = islice(reversed(self._writers), len(self._writers) - count)
@@ -140,6 +143,11 @@ def scan(markup: str) -> Iterator[tuple[str, str]]:
         elif token.lastgroup:
             text = token[token.lastgroup].replace("\r\n", "\n").replace("\r", "\n")
             yield "", unescape(text) if token["text"] else text
+
+
+def is_code(text: str) -> bool:
+    """Say whether a cell's text is an id, an address or two capitals such as US, which a model would misread."""
+    return is_identifier(text, "") or (len(text) == 2 and text.isascii() and text.isupper())
 
 
 def parse_count(text: str | None, default: int = 1) -> int:
