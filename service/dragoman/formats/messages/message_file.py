@@ -17,6 +17,7 @@ from dragoman.formats.passage import Passage, Role, has_letter
 from dragoman.text.edits import Edit, Edited, Span
 
 PLURAL_KEY = re.compile(r"(?P<stem>.*[_.])?(?P<category>one|other)")  # as in Rails, or files_one in i18next
+MARKUP_PER_VARIANT = 12  # what a further branch costs to read, in tags. A short message can have hundreds
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -77,7 +78,8 @@ class MessageFile(TextDocument):
         message = Message(text, dialect, codes or InlineCodes(), self.options.target, sample)
         if message.has_skipped_prose:
             self._report_skipped(offset, offset + len(text), text)
-        self._piece_count += sum(len(variant.pieces) for variant in message.variants)  # which ICU's branches multiply
+        self._piece_count += sum(len(variant.pieces) for variant in message.variants)
+        self._piece_count += MARKUP_PER_VARIANT * len(message.variants[1:])
         base.check_markup(self._piece_count, self.options)
         passages = []
         for variant in message.variants:
