@@ -1,10 +1,8 @@
 """Costly and large files of HTML, XML, Markdown and EPUB."""
 
-import io
-import zipfile
 from collections.abc import Iterator
 
-from benchmarks.hard_files.samples import BOOK_CHARACTERS, SENTENCE, SampleFile, book_paragraphs, fill, text_file
+from benchmarks.hard_files.samples import BOOK_CHARACTERS, SENTENCE, SampleFile, book_paragraphs, fill, pack, text_file
 
 
 def wide_tables() -> bytes:
@@ -31,17 +29,13 @@ def markdown_book(characters: int = BOOK_CHARACTERS) -> bytes:
 
 def epub(chapters: list[str]) -> bytes:
     """Build a book from the bodies of its chapters."""
-    numbers, result = range(len(chapters)), io.BytesIO()
+    numbers = range(len(chapters))
     items = "".join(f'<item id="c{n}" href="{n}.xhtml" media-type="application/xhtml+xml"/>' for n in numbers)
     spine = "".join(f'<itemref idref="c{n}"/>' for n in numbers)
     package = f'<package version="3.0"><metadata/><manifest>{items}</manifest><spine>{spine}</spine></package>'
-    with zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED) as book:
-        book.writestr("mimetype", "application/epub+zip", zipfile.ZIP_STORED)
-        book.writestr("META-INF/container.xml", '<container><rootfile full-path="book.opf"/></container>')
-        book.writestr("book.opf", package)
-        for number, body in enumerate(chapters):
-            book.writestr(f"{number}.xhtml", f"<html><body>{body}</body></html>")
-    return result.getvalue()
+    container = '<container><rootfile full-path="book.opf"/></container>'
+    parts = {"mimetype": "application/epub+zip", "META-INF/container.xml": container, "book.opf": package}
+    return pack(parts | {f"{n}.xhtml": f"<html><body>{body}</body></html>" for n, body in enumerate(chapters)})
 
 
 def many_chapters() -> bytes:

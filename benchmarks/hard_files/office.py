@@ -13,6 +13,7 @@ from benchmarks.hard_files.samples import (
     book_paragraphs,
     fill,
     make_sentence,
+    pack,
 )
 
 WORD_NAMESPACE = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
@@ -99,17 +100,14 @@ def presentation(slides: Sequence[str]) -> bytes:
     numbers = range(len(slides))
     ids = "".join(f'<p:sldId id="{256 + number}" r:id="r{number}"/>' for number in numbers)
     links = "".join(f'<Relationship Id="r{n}" Type="{OFFICE_RELATIONSHIPS}/slide" Target="s{n}.xml"/>' for n in numbers)
-    result = io.BytesIO()
-    with zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED) as package:
-        main_type = f'<Override PartName="/ppt/main.xml" ContentType="{PRESENTATION_TYPE}"/>'
-        package.writestr("[Content_Types].xml", f"<Types>{main_type}</Types>")
-        package.writestr(
-            "ppt/main.xml", f"<p:presentation {namespaces}><p:sldIdLst>{ids}</p:sldIdLst></p:presentation>"
-        )
-        package.writestr("ppt/_rels/main.xml.rels", f"<Relationships>{links}</Relationships>")
-        for number, slide in enumerate(slides):
-            package.writestr(f"ppt/s{number}.xml", f"<p:sld {namespaces}><p:txBody>{slide}</p:txBody></p:sld>")
-    return result.getvalue()
+    parts = {
+        "[Content_Types].xml": f'<Types><Override PartName="/ppt/main.xml" ContentType="{PRESENTATION_TYPE}"/></Types>',
+        "ppt/main.xml": f"<p:presentation {namespaces}><p:sldIdLst>{ids}</p:sldIdLst></p:presentation>",
+        "ppt/_rels/main.xml.rels": f"<Relationships>{links}</Relationships>",
+    }
+    for number, slide in enumerate(slides):
+        parts[f"ppt/s{number}.xml"] = f"<p:sld {namespaces}><p:txBody>{slide}</p:txBody></p:sld>"
+    return pack(parts)
 
 
 def slide_paragraph(text: str) -> str:

@@ -1,7 +1,9 @@
 """The filler and the generated prose that the files of all formats are built from."""
 
+import io
 import random
-from collections.abc import Callable, Iterator
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from dragoman.formats.names import FileFormat
@@ -25,6 +27,15 @@ class SampleFile(NamedTuple):
 def fill(before: str, unit: str, after: str = "", size: int = LARGE_BYTES) -> bytes:
     """Repeat `unit` for about `size` bytes, between two other strings."""
     return before.encode() + unit.encode() * (size // len(unit.encode())) + after.encode()
+
+
+def pack(parts: Mapping[str, str]) -> bytes:
+    """Zip some parts by their names. As EPUB and OpenDocument require, `mimetype` is not compressed."""
+    result = io.BytesIO()
+    with zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED) as package:
+        for name, content in parts.items():
+            package.writestr(name, content, zipfile.ZIP_STORED if name == "mimetype" else None)
+    return result.getvalue()
 
 
 def make_sentence(chance: random.Random) -> str:

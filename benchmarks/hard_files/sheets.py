@@ -1,25 +1,15 @@
 """Costly and large Excel and OpenDocument files."""
 
-import io
-import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from benchmarks.hard_files.office import OFFICE_RELATIONSHIPS, PACKAGE_NAMESPACES
-from benchmarks.hard_files.samples import MANY_TAGS, SENTENCE, SampleFile
+from benchmarks.hard_files.samples import MANY_TAGS, SENTENCE, SampleFile, pack
 
 EXCEL_NAMESPACE = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 EXCEL_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml"
 ODF_NAMESPACES = " ".join(
     f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "text", "table")
 )
-
-
-def pack(parts: Mapping[str, str]) -> bytes:
-    result = io.BytesIO()
-    with zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED) as package:
-        for name, content in parts.items():
-            package.writestr(name, content, zipfile.ZIP_STORED if name == "mimetype" else None)
-    return result.getvalue()
 
 
 def excel_file(row: str, count: int) -> bytes:

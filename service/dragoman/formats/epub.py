@@ -15,7 +15,7 @@ from dragoman.formats.markup import entities
 from dragoman.formats.markup.direction import direction_of
 from dragoman.formats.markup.xhtml import Xhtml
 from dragoman.formats.markup.xml import Xml, write_xml
-from dragoman.formats.markup.xml_tree import Node, XmlSource
+from dragoman.formats.markup.xml_tree import Node, XmlSource, local_name
 from dragoman.formats.passage import MarkedText, Passage, is_prose
 from dragoman.formats.writing import Spelling
 from dragoman.formats.zipped_document import ZippedDocument
@@ -170,7 +170,7 @@ def _choose_parser(item: Item) -> Parser | None:
 
 
 def _local_name(node: Node) -> str:
-    return node.name.rpartition(":")[2].lower()
+    return local_name(node).lower()
 
 
 def _loosen(name: str) -> str:

@@ -11,7 +11,7 @@ from dragoman.formats.markup.html_names import BLOCKS
 from dragoman.formats.markup.indexes import read_indexes
 from dragoman.formats.markup.items import separate_items
 from dragoman.formats.markup.kept_prose import find_prose_attributes
-from dragoman.formats.markup.xml_tree import CDATA, COMMENT, Node, XmlSource
+from dragoman.formats.markup.xml_tree import CDATA, COMMENT, Node, XmlSource, local_name
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
 from dragoman.formats.writing import Spelling, respell
 from dragoman.text.edits import Edit, Edited, Span
@@ -97,7 +97,7 @@ class Xml(XmlSource):
         hints = self.options.hints
         if node.name in hints.blocks or node.name in hints.inlines or not hints.finds_blocks:
             return not any(element.name in hints.blocks for element in chain([node], self._children(node)))
-        return is_beside_text and node.name.rpartition(":")[2] not in XML_BLOCKS and not self._is_like_a_list(node)
+        return is_beside_text and local_name(node) not in XML_BLOCKS and not self._is_like_a_list(node)
 
     def _is_like_a_list(self, node: Node) -> bool:
         """Say whether a node holds only elements, each on a line of its own."""
@@ -109,7 +109,7 @@ class Xml(XmlSource):
         return has_children
 
     def _is_skipped(self, node: Node) -> bool:
-        is_ignored = not {node.name, node.name.rpartition(":")[2]}.isdisjoint(self.options.ignore_tags)
+        is_ignored = not {node.name, local_name(node)}.isdisjoint(self.options.ignore_tags)
         return is_ignored or not DO_NOT_TRANSLATE.items().isdisjoint(self._attributes(node, *DO_NOT_TRANSLATE).items())
 
     def _add_text(self, start: int, end: int, html_tag: re.Pattern[str], parse_text: entities.TextParser) -> None:

@@ -40,6 +40,11 @@ class Node:
     end: int
 
 
+def local_name(node: Node) -> str:
+    """Return an element's name without its prefix."""
+    return node.name.rpartition(":")[2]
+
+
 class XmlSource(TextDocument):
     """The base class of documents in XML."""
 

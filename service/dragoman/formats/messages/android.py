@@ -6,13 +6,13 @@ from functools import partial
 from typing import NamedTuple
 
 from dragoman.formats.base import Translations
-from dragoman.formats.markup.xml_tree import Node
+from dragoman.formats.markup.xml_tree import Node, local_name
 from dragoman.formats.messages import backslashes
 from dragoman.formats.messages.dialects import LIKELY_PRINTF, Dialect, choose_mobile_dialect
 from dragoman.formats.messages.inline_codes import InlineCodes
 from dragoman.formats.messages.message_file import FileMessage
 from dragoman.formats.messages.plurals import CATEGORIES, PluralForm, list_plural_forms
-from dragoman.formats.messages.xml_messages import XmlMessageFile, local_name
+from dragoman.formats.messages.xml_messages import XmlMessageFile
 from dragoman.formats.passage import Role, is_prose
 from dragoman.text.edits import Edit, Span
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from dragoman.formats.base import Languages, Translations, is_language
 from dragoman.formats.identifiers import is_identifier
-from dragoman.formats.markup.xml_tree import CDATA, COMMENT, Node
+from dragoman.formats.markup.xml_tree import CDATA, COMMENT, Node, local_name
 from dragoman.formats.messages.inline_codes import InlineCodes
 from dragoman.formats.messages.message_file import FileMessage
-from dragoman.formats.messages.xml_messages import XmlMessageFile, local_name
+from dragoman.formats.messages.xml_messages import XmlMessageFile
 from dragoman.formats.passage import Role, is_prose
 from dragoman.text.edits import Edit, Span
 

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 
 from dragoman.formats.markup import entities
-from dragoman.formats.markup.xml_tree import CDATA, COMMENT, Node, XmlSource
+from dragoman.formats.markup.xml_tree import CDATA, COMMENT, Node, XmlSource, local_name
 from dragoman.formats.messages.inline_codes import InlineCode, InlineCodes
 from dragoman.formats.messages.message_file import MessageFile
 from dragoman.formats.passage import Role
@@ -97,7 +97,3 @@ class XmlMessageFile(XmlSource, MessageFile):
         indent = before[len(before.rstrip(" \t")) :]
         line_end = next((end for end in ("\r\n", "\n", "\r") if before.endswith(end + indent)), None)
         return line_end + indent if line_end else ""
-
-
-def local_name(node: Node) -> str:
-    return node.name.rpartition(":")[2]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from dragoman.formats.base import DocumentOptions, Languages, Translations
 from dragoman.formats.markup.entities import find_attributes
-from dragoman.formats.markup.xml_tree import Node
-from dragoman.formats.office.part import ANY_PREFIX, escape_text, local_name
+from dragoman.formats.markup.xml_tree import Node, local_name
+from dragoman.formats.office.part import ANY_PREFIX, escape_text
 from dragoman.formats.office.proofing import (
     REST_OF_SHORT_TAG,
     office_code,

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from dragoman.formats.base import DocumentOptions
-from dragoman.formats.markup.xml_tree import LEAF_OR_DECLARATION, REST_OF_TAG, Node
+from dragoman.formats.markup.xml_tree import LEAF_OR_DECLARATION, REST_OF_TAG, Node, local_name
 from dragoman.formats.office.excel_parts import SheetAttachment
 from dragoman.formats.office.excel_strings import spell_string, unescape_excel
-from dragoman.formats.office.part import escape_text, local_name
+from dragoman.formats.office.part import escape_text
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
 from dragoman.formats.spreadsheet.part import NUMBERS, CellText, parse_count, scan
 from dragoman.formats.spreadsheet.references import Area, Spread, column_number, enclose, parse_areas

@@ -7,8 +7,8 @@ from itertools import groupby
 from operator import itemgetter
 
 from dragoman.formats.markup.entities import ILLEGAL_IN_XML, find_attributes
-from dragoman.formats.markup.xml_tree import Node
-from dragoman.formats.office.part import ATTRIBUTE_ESCAPERS, escape, local_name
+from dragoman.formats.markup.xml_tree import Node, local_name
+from dragoman.formats.office.part import ATTRIBUTE_ESCAPERS, escape
 from dragoman.formats.office.styled_runs import Style, StyledPiece
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role, join_strings
 from dragoman.formats.spreadsheet.part import CellText, SheetPart, parse_count, scan

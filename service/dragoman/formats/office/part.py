@@ -7,7 +7,7 @@ from html import unescape
 
 from dragoman.formats.base import DocumentOptions
 from dragoman.formats.markup.entities import find_attributes, make_escaper, replace_illegal_xml
-from dragoman.formats.markup.xml_tree import CDATA, LEAF_OR_DECLARATION, REST_OF_TAG, Node, XmlSource
+from dragoman.formats.markup.xml_tree import CDATA, LEAF_OR_DECLARATION, REST_OF_TAG, Node, XmlSource, local_name
 from dragoman.formats.passage import MarkedText, Passage, Piece, Role
 from dragoman.formats.writing import Escaper
 from dragoman.text.edits import Span
@@ -20,11 +20,6 @@ escape = make_escaper({})
 ATTRIBUTE_ESCAPERS = {quote: make_escaper({"\n": "&#xA;", "\r": "&#xD;", "\t": "&#x9;"}, quote) for quote in "\"'"}
 # The programs whose embedded objects hold no prose: editors of equations, pictures and molecules, and media players.
 NO_PROSE_PROGRAM = re.compile(r"Equation|MathType|Paint|PBrush|Photo|Picture|ChemDraw|Sound|Media", re.IGNORECASE)
-
-
-def local_name(node: Node) -> str:
-    """Return an element's name without its prefix."""
-    return node.name.rpartition(":")[2]
 
 
 def escape_text(text: str) -> str:

@@ -1,9 +1,10 @@
 """PowerPoint presentations: slides, with their notes and comments. Layouts and masters are copied."""
 
 from dragoman.errors import DragomanError
+from dragoman.formats.markup.xml_tree import local_name
 from dragoman.formats.office.drawingml import DrawingPart
 from dragoman.formats.office.package import OfficeDocument
-from dragoman.formats.office.part import OfficePart, local_name
+from dragoman.formats.office.part import OfficePart
 from dragoman.formats.passage import is_prose
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dragoman.formats.base import Languages
-from dragoman.formats.markup.xml_tree import Node
-from dragoman.formats.office.part import local_name
+from dragoman.formats.markup.xml_tree import Node, local_name
 from dragoman.formats.office.proofing import retarget_word_tag, spoken_language
 from dragoman.formats.office.styled_runs import DEFAULT_LANGUAGE
 from dragoman.formats.office.word_part import WordXml
