@@ -31,6 +31,12 @@ def base_language(canonical_code: str) -> str:
     return canonical_code.partition("-")[0]
 
 
+def script_of(canonical_code: str) -> str | None:
+    """Return the script that a language is written in, such as Arab or Latn."""
+    script: str | None = Language.get(canonical_code).maximize().script
+    return script
+
+
 def short_code(code: str) -> str:
     """Return the language as it was spelled, without script or region, in two letters if it has them: de for deu-AT."""
     spelled = code.lower().replace("_", "-").partition("-")[0]

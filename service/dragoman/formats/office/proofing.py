@@ -8,7 +8,7 @@ from langcodes import Language
 
 from dragoman.formats.base import Languages
 from dragoman.formats.markup.entities import find_attributes
-from dragoman.text.languages import base_language, canonical_language
+from dragoman.text.languages import base_language, canonical_language, script_of
 
 MAX_TAG_CHARACTERS = 1000  # of a tag that names a language
 REST_OF_SHORT_TAG = rf"\s[^<>]{{0,{MAX_TAG_CHARACTERS - 100}}}+>"
@@ -43,7 +43,7 @@ def retarget_drawing_tag(tag: str, languages: Languages) -> str:
 
 def retarget_word_tag(tag: str, languages: Languages, prefix: str, *, is_default: bool = False) -> str:
     """Make a `w:lang` tag name the target, unless it marks its text as being in a language other than the source."""
-    source_name, target_name = (prefix + _word_attribute(language) for language in languages)
+    source_name, target_name = (prefix + word_attribute(language) for language in languages)
     if (marked := _get(tag, source_name)) is None:  # the text inherits its language, and so must the translation
         applies = _get(tag, target_name) is not None
     else:
@@ -64,9 +64,9 @@ def replace_tags(chunks: Iterable[str], tags: re.Pattern[str], rewrite: Callable
     yield held
 
 
-def _word_attribute(language: str) -> str:
+def word_attribute(language: str) -> str:
     """Return the attribute of `w:lang` that Word consults for text in a language's script."""
-    script = Language.get(language).maximize().script
+    script = script_of(language)
     return "eastAsia" if script in EAST_ASIAN_SCRIPTS else "bidi" if script in COMPLEX_SCRIPTS else "val"
 
 

@@ -9,7 +9,7 @@ from langcodes import Language
 from dragoman.formats.base import DocumentOptions, Languages
 from dragoman.formats.markup.entities import find_attributes
 from dragoman.formats.markup.xml_tree import Node
-from dragoman.formats.office.proofing import COMPLEX_SCRIPTS, EAST_ASIAN_SCRIPTS, office_code, spoken_language
+from dragoman.formats.office.proofing import office_code, spoken_language, word_attribute
 from dragoman.formats.office.word_styles import CODE_STYLE
 from dragoman.formats.opendocument.source import OdfSource
 from dragoman.formats.spreadsheet.workbook import Workbook
@@ -129,5 +129,5 @@ def _is_code(name: str) -> bool:
 
 
 def _language_attributes(language: str) -> tuple[str, ...]:
-    script = Language.get(language).maximize().script
-    return ASIAN if script in EAST_ASIAN_SCRIPTS else COMPLEX if script in COMPLEX_SCRIPTS else WESTERN
+    """Return the attributes for a language's script. OpenDocument groups the scripts as Word does."""
+    return {"val": WESTERN, "eastAsia": ASIAN, "bidi": COMPLEX}[word_attribute(language)]
